@@ -1,0 +1,1 @@
+"""The examples, shipped as the package `tabga_data`."""

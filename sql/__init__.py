@@ -1,0 +1,1 @@
+"""The SQL that tabga runs, shipped as the package `tabga_sql`."""

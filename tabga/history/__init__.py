@@ -1,0 +1,1 @@
+"""What is remembered: writing and reading the `.duckdb` file."""

@@ -1,0 +1,1 @@
+"""What people take away: answers, comparisons, exports and reports."""

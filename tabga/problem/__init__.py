@@ -1,0 +1,1 @@
+"""What is searched: variables, measures and the user's tables."""
