@@ -1,0 +1,62 @@
+"""What every use of DuckDB shares: confined connections, frames in and out, and quoting."""
+
+import datetime
+from importlib.resources import files
+
+import duckdb
+import polars as pl
+
+Connection = duckdb.DuckDBPyConnection
+
+
+def connect(**config: str | int | bool) -> Connection:
+    """An in-memory database of its own that downloads nothing and cannot see Python's variables."""
+    closed = {"autoinstall_known_extensions": False, "autoload_known_extensions": False, "temp_directory": ""}
+    connection = duckdb.connect(config={**closed, **config})  # type: ignore[dict-item]
+    connection.execute("set python_enable_replacements = false; set enable_progress_bar = false")
+    return connection
+
+
+def confine(connection: Connection) -> None:
+    """From here on the connection reaches no file that it has not attached, and no setting."""
+    connection.execute("set enable_external_access = false; set lock_configuration = true")
+
+
+class Stream:
+    """Shows DuckDB a polars frame without pyarrow. Register it once; swap `frame` between statements."""
+
+    def __init__(self, frame: pl.DataFrame) -> None:
+        self.frame = frame
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self.frame.__arrow_c_stream__(requested_schema)
+
+
+def script(path: str) -> str:
+    """A file of `sql/`, such as "rules/wheel"."""
+    return files("tabga_sql").joinpath(f"{path}.sql").read_text(encoding="utf-8")
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def literal(value: object) -> str:
+    """A Python value, or a list of them, as SQL that gives exactly that value."""
+    match value:
+        case None:
+            return "null"
+        case bool() | int():
+            return str(value).lower()
+        case float():
+            return f"'{value!r}'::double"
+        case list():
+            return f"[{', '.join(map(literal, value))}]"
+        case datetime.datetime():
+            return f"'{value}'::timestamp"
+        case datetime.date():
+            return f"'{value}'::date"
+        case datetime.time():
+            return f"'{value}'::time"
+        case _:
+            return "'" + str(value).replace("'", "''") + "'"

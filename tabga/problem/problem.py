@@ -1,0 +1,168 @@
+"""A problem: variables and measures over the user's tables."""
+
+import inspect
+import re
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Self
+
+from tabga.checks import about, build, check_type
+from tabga.errors import TabgaError, unknown
+from tabga.problem.inputs import read_table
+from tabga.problem.measures import Constraint, Measure
+from tabga.problem.queries import derive
+from tabga.problem.space import Space
+from tabga.problem.variables import TYPES, Variable
+
+SIGNS = {"maximize": 1.0, "minimize": -1.0}
+RESERVED = ("run_id", "individual_id", "generation", "fitness", "violation")
+"""The columns that `solutions` has beside the variables and measures."""
+
+
+class Problem:
+    """Takes the keys of a problem file. Mappings may stand wherever the file has them; paths start at `folder`."""
+
+    def __init__(
+        self,
+        *,
+        variables: Mapping[str, Any] | None = None,
+        maximize: Any = None,
+        minimize: Any = None,
+        objectives: Mapping[str, Any] | None = None,
+        tables: Mapping[str, Any] | None = None,
+        constraints: Mapping[str, Any] | None = None,
+        outputs: Mapping[str, Any] | None = None,
+        search: Mapping[str, Any] | None = None,
+        name: str = "problem",
+        folder: str | Path = ".",
+    ) -> None:
+        self.name, self.folder, self.search = name, Path(folder).resolve(), section("search", search)
+        self.path: Path | None = None
+        self.text: str | None = None
+        self.signs: dict[str, float] = {}
+        self.objectives: dict[str, Measure] = {}
+        for key, words in goals(maximize, minimize, objectives).items():
+            with about(f"Objective {key}" if objectives else next(iter(words))):
+                self.signs[key], self.objectives[key] = objective(words)
+        self.constraints = each("Constraint", section("constraints", constraints), Constraint.of)
+        self.outputs = each("Output", section("outputs", outputs), Measure.of)
+        self.variables = each("Variable", section("variables", variables), variable)
+        self.measures: dict[str, Measure] = {**self.objectives, **self.constraints, **self.outputs}
+
+        sources = section("tables", tables)
+        queries = {key: words for key, words in sources.items() if isinstance(words, Mapping) and "sql" in words}
+        files = {key: read_table(key, words, self.folder) for key, words in sources.items() if key not in queries}
+        self.tables, self.derived = derive(files, each("Table", queries, query), self.variables)
+        """The tables that are the same for every candidate, and the SQL of those that are not."""
+        self.space = Space(self.variables, self.tables)
+        self.refuse_shadows(list(sources))
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        """Read a problem file."""
+        path = Path(path)
+        try:
+            text = path.read_text(encoding="utf-8-sig")
+            words = tomllib.loads(text)
+        except OSError as error:
+            raise TabgaError(f"Cannot read {path}: {error.strerror}. `tabga example` lists problems.") from None
+        except ValueError as error:
+            raise TabgaError(f"{path} is not a TOML file in UTF-8: {error}.") from None
+        with about(path.name):
+            known = [key for key in inspect.signature(cls).parameters if key not in ("name", "folder")]
+            for key in words:
+                if key not in known:
+                    raise unknown("key", key, known)
+            problem = cls(**words, name=path.stem, folder=path.parent)
+        problem.path, problem.text = path.resolve(), text
+        return problem
+
+    @property
+    def is_trade_off(self) -> bool:
+        return len(self.objectives) > 1
+
+    @property
+    def is_noisy(self) -> bool:
+        return any(measure.noisy for measure in self.measures.values())
+
+    def refuse_shadows(self, tables: list[str]) -> None:
+        """SQL ignores letter case, so a name that another would hide is refused."""
+        blocks = self.space.blocks
+        singles = [(name, f"the row name {name} of {block.name}") for block in blocks for name in block.names]
+        singles += [(block.name, f"the variable {block.name}") for block in blocks if block.cells.single]
+        many = [(block.name, f"the variable {block.name}") for block in blocks if not block.cells.single]
+        refuse_repeats(singles + many)
+        refuse_repeats(
+            [(name, f"the history's column {name}") for name in RESERVED]
+            + [(name, f"the variable {name}") for name in self.variables]
+            + [(name, f"the objective {name}") for name in self.objectives if self.is_trade_off]
+            + [(name, f"the constraint {name}") for name in self.constraints]
+            + [(name, f"the output {name}") for name in self.outputs]
+        )
+        sized = [(block.name, f"the variable {block.name}") for block in blocks if block.variable.size]
+        refuse_repeats([(name, f"the table {name}") for name in tables] + sized)
+        for table in self.tables.values():
+            own = [(block.name, f"the variable {block.name}") for block in blocks if block.cells.table is table]
+            refuse_repeats([(name, f"the column {table.name}.{name}") for name in table.frame.columns] + own + singles)
+
+
+def refuse_repeats(names: list[tuple[str, str]]) -> None:
+    seen: dict[str, str] = {}
+    for name, what in names:
+        if name.lower() in seen:
+            raise TabgaError(f"{what} has the same name as {seen[name.lower()]}. Rename one of them.")
+        seen[name.lower()] = what
+
+
+def section(key: str, words: Any) -> dict[str, Any]:
+    check_type(key, words, dict | None)
+    for name in words or {}:
+        if not isinstance(name, str) or not re.fullmatch(r"[^\x00-\x1f]+", name):
+            raise TabgaError(f"{name!r} in [{key}] cannot be a name. Use some text on one line.")
+    return dict(words or {})
+
+
+def each(kind: str, entries: Mapping[str, Any], parse: Any) -> dict[str, Any]:
+    parsed = {}
+    for name, words in entries.items():
+        with about(f"{kind} {name}"):
+            parsed[name] = parse(words)
+    return parsed
+
+
+def goals(maximize: Any, minimize: Any, objectives: Any) -> dict[str, Any]:
+    """The objectives by name; a lone one is called fitness."""
+    if sum(words is not None for words in (maximize, minimize, objectives)) != 1:
+        raise TabgaError("give exactly one of maximize, minimize and [objectives], above the first [section].")
+    if objectives is None:
+        return {"fitness": {"maximize": maximize} if minimize is None else {"minimize": minimize}}
+    if len(section("objectives", objectives)) < 2:
+        raise TabgaError("[objectives] needs two or more. For one, use maximize or minimize.")
+    return dict(objectives)
+
+
+def objective(words: Any) -> tuple[float, Measure]:
+    if not isinstance(words, Mapping) or len(words) != 1:
+        raise TabgaError("write it as { minimize = ... } or { maximize = ... }.")
+    ((sense, measure),) = words.items()
+    if sense not in SIGNS:
+        raise unknown("key", sense, SIGNS)
+    return SIGNS[sense], Measure.of(measure)
+
+
+def variable(words: Any) -> Variable:
+    if isinstance(words, Variable):
+        return words
+    if not isinstance(words, Mapping) or "type" not in words:
+        raise TabgaError(f'it needs a type, as in {{ type = "bool" }}. Types: {", ".join(TYPES)}.')
+    if str(words["type"]) not in TYPES:
+        raise unknown("type", words["type"], TYPES)
+    return build(TYPES[words["type"]], {key: value for key, value in words.items() if key != "type"})
+
+
+def query(words: Mapping[str, Any]) -> str:
+    if len(words) > 1:
+        raise TabgaError(f"a derived table takes sql and no other key, but it has {', '.join(words)}.")
+    check_type("sql", words["sql"], str)
+    return str(words["sql"])

@@ -1,0 +1,67 @@
+"""`choice`: one of a list of values."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from tabga.database import literal
+from tabga.errors import TabgaError, unknown
+from tabga.problem.variables.base import Cells, Domain, Variable
+from tabga.table import Array, Ints
+
+
+@dataclass(frozen=True)
+class Choice(Variable):
+    values: list[Any] | None = None
+    from_: str | None = None
+
+    def bind(self, cells: Cells) -> "Options":
+        if (self.values is None) == (self.from_ is None):
+            raise TabgaError('a choice needs either values = [...] or from = "table.column".')
+        options = self.column(self.from_, cells) if self.from_ is not None else self.listed(list(self.values or ()))
+        if options.is_empty():
+            raise TabgaError("there is nothing to choose from. Give it one value at least.")
+        return Options(cells, options.unique(maintain_order=True))
+
+    @staticmethod
+    def column(source: str, cells: Cells) -> pl.Series:
+        name, dot, column = source.partition(".")
+        if not dot:
+            raise TabgaError(f'from = "{source}" must name a table and its column, as in "agents.name".')
+        table = cells.lookup(name)
+        table.require(column)
+        return table.column(column).drop_nulls()
+
+    @staticmethod
+    def listed(values: list[Any]) -> pl.Series:
+        kinds = {float if type(value) is int else type(value) for value in values}
+        if len(kinds) > 1 or kinds & {list, dict, tuple, type(None)}:
+            raise TabgaError(f"values must be all numbers, all text or all dates, not {values}.")
+        return pl.Series(values, strict=False)
+
+
+class Options(Domain):
+    """Code k is the k-th option; the options have no order that matters."""
+
+    def __init__(self, cells: Cells, options: pl.Series) -> None:
+        super().__init__(np.full(cells.free_count, len(options)))
+        self.options, self.dtype = options, options.dtype
+        plain = options.dtype.is_integer() or options.dtype.is_float() or options.dtype == pl.Boolean
+        self.array = options.to_numpy() if plain else np.array(options.to_list(), object)
+        self.index = {option: code for code, option in enumerate(options.to_list())}
+
+    def values(self, codes: Array) -> Array:
+        return self.array.take(codes)
+
+    def sql(self) -> str:
+        return f"{literal(self.options.to_list())}[code + 1]"
+
+    def parse(self, value: Any, cell: int) -> Any:
+        if isinstance(value, list | dict) or value not in self.index:
+            raise unknown("option", value, map(str, self.index))
+        return self.array[self.index[value]]
+
+    def codes(self, values: Array) -> Ints:
+        return np.array([self.index[value] for value in values.tolist()], np.int64)

@@ -1,0 +1,65 @@
+"""The table that the search passes around: named numpy columns, which cost nothing to build or read."""
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Floats: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[np.int64]
+Mask: TypeAlias = NDArray[np.bool_]
+
+
+class Table(dict[str, Array]):
+    """Columns of one height. A column may have a second axis, as `genome` has."""
+
+    @property
+    def height(self) -> int:
+        return len(next(iter(self.values()), ()))
+
+    def take(self, rows: Array) -> "Table":
+        return Table({name: column.take(rows, axis=0) for name, column in self.items()})
+
+    def filter(self, keep: Mask) -> "Table":
+        """The rows to keep; the table itself if that is all of them."""
+        rows = keep.nonzero()[0]
+        return self if len(rows) == len(keep) else self.take(rows)
+
+    def select(self, *names: str) -> "Table":
+        return Table({name: self[name] for name in names})
+
+    def add(self, **columns: Array) -> "Table":
+        return Table(self, **columns)
+
+    def sort(self, name: str) -> "Table":
+        return self.take(np.argsort(self[name], kind="stable"))
+
+    def frame(self) -> pl.DataFrame:
+        return pl.DataFrame([pl.Series(name, column) for name, column in self.items()])
+
+
+def concat(tables: Sequence[Table]) -> Table:
+    """The rows of all the tables, with the columns of the first that has any rows."""
+    filled = [table for table in tables if table.height] or tables[:1]
+    if len(filled) == 1:
+        return filled[0]
+    return Table({name: np.concatenate([table[name] for table in filled]) for name in filled[0]})
+
+
+def places(groups: Ints) -> Ints:
+    """Each row's place, from 0, within its stretch of a sorted column."""
+    if len(groups) == 0 or groups[0] == groups[-1]:
+        return np.arange(len(groups))
+    sizes = np.bincount(groups)
+    first: Ints = (sizes.cumsum() - sizes)[groups]
+    return np.arange(len(groups)) - first
+
+
+def starts(groups: Ints) -> Ints:
+    """The first row of each stretch of equal values."""
+    if len(groups) == 0:
+        return np.zeros(0, np.int64)
+    return np.concatenate(([0], (groups[1:] != groups[:-1]).nonzero()[0] + 1))
