@@ -1,5 +1,6 @@
 """Genomes as packed words: one row each, locus 0 in the top bit of word 0, unused bits zero."""
 
+from functools import cache
 from typing import TypeAlias
 
 import numpy as np
@@ -8,6 +9,9 @@ from numpy.typing import NDArray
 from tabga.table import Array, Ints, Mask, starts
 
 Genomes: TypeAlias = NDArray[np.uint64]
+
+GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+MIXERS = ((np.uint64(30), np.uint64(0xBF58476D1CE4E5B9)), (np.uint64(27), np.uint64(0x94D049BB133111EB)))
 
 
 def words(bits: int) -> int:
@@ -32,9 +36,25 @@ def pack(bits: Array) -> Genomes:
     return from_bytes(np.packbits(bits, axis=1))
 
 
-def keys(genomes: Genomes) -> Array:
-    """One comparable value a genome, for finding equal ones."""
-    return np.ascontiguousarray(genomes).view(f"V{8 * genomes.shape[1]}").ravel()
+def fingerprints(genomes: Genomes, groups: Ints | None = None) -> NDArray[np.uint64]:
+    """A 64-bit hash of each genome, and of its group if given, for finding equal ones."""
+    mixed = scramble(genomes ^ salts(genomes.shape[1]))
+    hashes: NDArray[np.uint64] = np.einsum("ij->i", mixed)
+    return hashes if groups is None else hashes + groups.astype(np.uint64) * GOLDEN
+
+
+@cache
+def salts(count: int) -> NDArray[np.uint64]:
+    return scramble(np.arange(1, count + 1, dtype=np.uint64) * GOLDEN)
+
+
+def scramble(numbers: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """SplitMix64's finaliser, in place."""
+    for shift, factor in MIXERS:
+        numbers ^= numbers >> shift
+        numbers *= factor
+    numbers ^= numbers >> np.uint64(31)
+    return numbers
 
 
 class Fields:

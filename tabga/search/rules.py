@@ -1,0 +1,159 @@
+"""Runs the table rules that are written in SQL: the book's, from `sql/`, and the user's own."""
+
+import re
+from collections.abc import Callable, Mapping
+from importlib.resources import files
+
+import duckdb
+import numpy as np
+import polars as pl
+
+from tabga.database import Stream, confine, connect, script
+from tabga.errors import TabgaError
+from tabga.genomes import fingerprints, unpack
+from tabga.search.algorithm import Context, best_first
+from tabga.table import Array, Ints, Table, places
+
+WHEELS = sorted(file.name.removesuffix(".sql") for file in files("tabga_sql").joinpath("wheels").iterdir())
+
+
+def rank_column(table: Table, context: Context) -> Ints:
+    rank = np.empty(table.height, np.int64)
+    rank[best_first(table)] = places(table["group"]) + 1
+    return rank
+
+
+def genome_column(table: Table, context: Context) -> Array:
+    digits = unpack(table["genome"], context.space.bits) + np.uint8(ord("0"))
+    return digits.view(f"S{context.space.bits}")[:, 0].astype(str)
+
+
+COLUMNS: dict[str, Callable[[Table, Context], Array]] = {
+    "run_id": lambda table, context: table["group"],
+    "slot": lambda table, context: np.arange(table.height),
+    "individual_id": lambda table, context: table["individual_id"],
+    "score": lambda table, context: table["score"],
+    "fitness": lambda table, context: table["score"] * context.signs[0],
+    "violation": lambda table, context: table["violation"],
+    "rank": rank_column,
+    "genome": genome_column,
+    "fingerprint": lambda table, context: fingerprints(table["genome"]),
+    "is_child": lambda table, context: table["is_child"],
+    "random": lambda table, context: context.dice(table["group"]).uniform(1)[:, 0],
+}
+"""What a rule can read of an individual. Only the columns that it mentions are worked out."""
+
+
+def mentioned(query: str) -> list[str]:
+    words = set(re.findall(r"\w+", re.sub("--.*", "", query).lower()))
+    return [name for name in COLUMNS if name in words or name in ("run_id", "slot")]
+
+
+class Rule:
+    """One query over tables that change between calls, in a database of its own."""
+
+    def __init__(self, query: str, **variables: int) -> None:
+        self.query, self.variables = query, variables
+        self.views: dict[str, str] = {}
+        self.columns = mentioned(query)
+        self.streams: dict[str, Stream] = {}
+
+    def open(self, frames: Mapping[str, pl.DataFrame]) -> None:
+        self.connection = connect(threads=1)
+        self.streams = {name: Stream(frame) for name, frame in frames.items()}
+        for name, stream in self.streams.items():
+            self.connection.register(name, stream)
+        for name, value in self.variables.items():
+            self.connection.execute(f"set variable {name} = {value}")
+        self.prepare()
+
+    def prepare(self) -> None:
+        # The book's rules are written to run as they stand, and optimising takes longer than running them.
+        self.connection.execute("set enable_optimizer = false")
+        for name, view in self.views.items():
+            self.connection.execute(f"create temp view {name} as {view}")
+        (self.statement,) = self.connection.extract_statements(self.query)
+
+    def __call__(self, **frames: pl.DataFrame) -> dict[str, Array]:
+        if not self.streams:
+            self.open(frames)
+        for name, frame in frames.items():
+            self.streams[name].frame = frame
+        return self.connection.execute(self.statement).fetchnumpy()
+
+    def frame(self, table: Table, context: Context) -> pl.DataFrame:
+        return pl.DataFrame([pl.Series(name, COLUMNS[name](table, context)) for name in self.columns])
+
+    def slots(self, name: str, table: Table, context: Context, **others: pl.DataFrame) -> Ints:
+        """The rows of the table that the rule picks when it sees it under that name, in order of group."""
+        slots = self.checked(self(**{name: self.frame(table, context)}, **others), table)
+        return slots[np.argsort(table["group"][slots], kind="stable")] if context.groups > 1 else slots
+
+    def checked(self, result: dict[str, Array], table: Table) -> Ints:
+        return result["slot"]
+
+
+class OwnRule(Rule):
+    """A rule of the user's: confined, and its faults explained."""
+
+    def __init__(self, role: str, query: str, **variables: int) -> None:
+        super().__init__(query, **variables)
+        self.subject = f"Your {role} rule"
+        if role == "selection" and "is_child" in self.columns:
+            self.columns.remove("is_child")
+
+    def prepare(self) -> None:
+        self.connection.execute("set memory_limit = '4GB'")
+        confine(self.connection)
+        statements = self.connection.extract_statements(self.query)
+        if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
+            raise TabgaError(f"{self.subject} must be one SELECT query.")
+        if re.search(r"\b(random|uuid\w*)\s*\(|\b(using\s+|table)sample\b", re.sub("--.*", "", self.query), re.I):
+            raise TabgaError(f"{self.subject} draws its own random numbers, which no seed repeats. Read `random`.")
+        (self.statement,) = statements
+
+    def __call__(self, **frames: pl.DataFrame) -> dict[str, Array]:
+        try:
+            return {name.lower(): column for name, column in super().__call__(**frames).items()}
+        except duckdb.Error as error:
+            raise TabgaError(f"{self.subject}: {error}") from None
+
+    def checked(self, result: dict[str, Array], table: Table) -> Ints:
+        slots = result.get("slot")
+        if slots is None or slots.dtype.kind not in "iu" or np.ma.is_masked(slots):
+            raise TabgaError(f"{self.subject} must return the column slot, with no NULL.")
+        if ((slots < 0) | (slots >= table.height)).any():
+            raise TabgaError(f"{self.subject} returned a slot that no individual has. Pass slot through unchanged.")
+        if len(np.unique(table["group"][slots])) < len(np.unique(table["group"])):
+            raise TabgaError(f"{self.subject} picked nobody for a run. Work per run, with PARTITION BY run_id.")
+        return np.asarray(slots, np.int64)
+
+
+def book_rule(name: str, **variables: int) -> Rule:
+    return Rule(script(f"rules/{name}"), **variables)
+
+
+def wheel_steps(wheel: str) -> dict[str, str]:
+    """The named queries that lead from `members` to `wheel`, for the search and for the history alike."""
+    return {"ranked": script("rules/ranked"), "weighted": script(f"wheels/{wheel}"), "wheel": script("rules/wheel")}
+
+
+def wheel_rule(wheel: str, query: str) -> Rule:
+    """A query that may read those steps, given the table `population`."""
+    rule = Rule(query)
+    rule.views = {"members": "select *, 0 as generation, 0 as island from population", **wheel_steps(wheel)}
+    rule.columns = ["run_id", "slot", "score", "violation"]
+    return rule
+
+
+class Weights:
+    """Each member's weight on a wheel."""
+
+    def __init__(self, wheel: str, context: Context) -> None:
+        self.rule, self.context = wheel_rule(wheel, "select slot, weight from weighted"), context
+
+    def __call__(self, members: Table) -> Array:
+        result = self.rule(population=self.rule.frame(members, self.context))
+        weights = np.empty(members.height)
+        weights[result["slot"]] = result["weight"]
+        return weights

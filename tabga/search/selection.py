@@ -1,0 +1,98 @@
+"""Selection: from the members that did not fail to the rows of the parents. Mates follow one another."""
+
+from collections.abc import Callable
+from functools import lru_cache, partial
+from typing import TypeAlias
+
+import numpy as np
+import polars as pl
+
+from tabga.database import script
+from tabga.search.algorithm import Context, best_first
+from tabga.search.rank_space import rank_space
+from tabga.search.rules import WHEELS, OwnRule, Rule, book_rule, wheel_rule
+from tabga.table import Ints, Mask, Table, places
+
+Selection: TypeAlias = Callable[[Table, Ints], Ints]
+"""Takes the members, and the group of each parent that is wanted. A rule with its own idea may give more or fewer."""
+
+
+def beats(challengers: Table, holders: Table, ties: bool = False) -> Mask:
+    """Whether each challenger is better than its holder or, with `ties`, no worse."""
+    score, other = pl.Series(challengers["score"]), pl.Series(holders["score"])
+    wins = score >= other if ties else score > other
+    if challengers["violation"].any() or holders["violation"].any():
+        violation, other = pl.Series(challengers["violation"]), pl.Series(holders["violation"])
+        wins = (violation < other) | ((violation == other) & wins)
+    return wins.to_numpy()
+
+
+def stretches(groups: Ints, of: Ints) -> tuple[Ints, Ints]:
+    """The first row and the number of rows, in a sorted column, of each of some groups."""
+    sizes = np.bincount(groups)
+    return (sizes.cumsum() - sizes).take(of), sizes.take(of)
+
+
+def tournament(context: Context) -> Selection:
+    """The better of two members drawn with replacement; the first drawn wins a tie."""
+
+    def select(members: Table, wanted: Ints) -> Ints:
+        first_row, size = stretches(members["group"], wanted)
+        random, merit = context.dice(wanted).uniform(2), members.select("score", "violation")
+        first, second = (first_row + (column * size).astype(np.int64) for column in random.T)
+        picked: Ints = first + (second - first) * beats(merit.take(second), merit.take(first))
+        return picked
+
+    return select
+
+
+def spinning(rule: Rule, context: Context) -> Selection:
+    def select(members: Table, wanted: Ints) -> Ints:
+        spins = Table(run_id=wanted, spin=np.arange(len(wanted)), point=context.dice(wanted).uniform(1)[:, 0])
+        return rule.slots("population", members, context, spins=spins.frame())
+
+    return select
+
+
+def wheel(name: str, context: Context) -> Selection:
+    return spinning(wheel_rule(name, script("rules/spin")), context)
+
+
+def pairing(name: str, context: Context) -> Selection:
+    rule = book_rule(name)
+
+    @lru_cache(maxsize=64)
+    def pairs(sizes: bytes) -> Ints:
+        """Rows of the ranked members. They depend on nothing but the groups' sizes, which seldom change."""
+        size = np.frombuffer(sizes, np.int64)
+        found = rule(sizes=Table(run_id=np.arange(len(size)), size=size).filter(size > 0).frame())
+        first_row = (size.cumsum() - size)[found["run_id"]]
+        rows: Ints = (np.stack([found["mother"], found["father"]], axis=1) - 1 + first_row[:, None]).ravel()
+        return rows
+
+    return lambda members, wanted: best_first(members)[pairs(np.bincount(members["group"]).tobytes())]
+
+
+def diverse(context: Context) -> Selection:
+    """A quarter of the members survive by the rank-space method, and mate at random."""
+
+    def select(members: Table, wanted: Ints) -> Ints:
+        survivors = rank_space(members, max(2, int(places(wanted).max() + 1) // 4), context)
+        first_row, size = stretches(members["group"][survivors], wanted)
+        return survivors.take(first_row + context.dice(wanted).below(size))
+
+    return select
+
+
+SELECTIONS: dict[str, Callable[[Context], Selection]] = {
+    **{name: partial(wheel, name) for name in WHEELS},
+    "rank-space": diverse,
+    "tournament": tournament,
+    "vasconcelos": partial(pairing, "vasconcelos"),
+    "nietzsche": partial(pairing, "nietzsche"),
+}
+
+
+def selection(context: Context) -> Selection:
+    rule = context.settings.selection
+    return SELECTIONS[rule](context) if rule in SELECTIONS else spinning(OwnRule("selection", rule), context)

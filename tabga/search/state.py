@@ -1,0 +1,55 @@
+"""Search state is plain data in attributes, never in stack frames, so that a run can stop and go on anywhere."""
+
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+
+from tabga.table import Array, Table
+
+
+class Stateful:
+    """Saves the attributes that `state` names: arrays, Tables, numbers, generators, Statefuls and lists of them.
+
+    A list must have its full length, and a Stateful must exist, from `__init__` on.
+    """
+
+    state: ClassVar[tuple[str, ...]] = ()
+
+    def save(self) -> dict[str, Array]:
+        return dict(flatten(self, ""))
+
+    def restore(self, arrays: Mapping[str, Array]) -> None:
+        rebuild(self, "", arrays)
+
+
+def flatten(value: Any, path: str) -> Iterator[tuple[str, Array]]:
+    if isinstance(value, Stateful):
+        for name in value.state:
+            yield from flatten(getattr(value, name), f"{path}/{name}")
+    elif isinstance(value, list):
+        for index, item in enumerate(value):
+            yield from flatten(item, f"{path}/{index}")
+    elif isinstance(value, Table):
+        yield path, np.array(list(value), str)
+        yield from ((f"{path}/{name}", column.copy()) for name, column in value.items())
+    elif isinstance(value, np.random.Generator):
+        yield path, np.array(json.dumps(value.bit_generator.state).encode())
+    else:
+        yield path, np.array(value)
+
+
+def rebuild(value: Any, path: str, arrays: Mapping[str, Array]) -> Any:
+    if isinstance(value, Stateful):
+        for name in value.state:
+            setattr(value, name, rebuild(getattr(value, name), f"{path}/{name}", arrays))
+        return value
+    if isinstance(value, list):
+        return [rebuild(item, f"{path}/{index}", arrays) for index, item in enumerate(value)]
+    if isinstance(value, Table):
+        return Table({name: arrays[f"{path}/{name}"] for name in arrays[path].tolist()})
+    if isinstance(value, np.random.Generator):
+        value.bit_generator.state = json.loads(arrays[path].item())
+        return value
+    return arrays[path] if arrays[path].ndim else arrays[path].item()
