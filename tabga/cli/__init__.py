@@ -1,0 +1,43 @@
+"""The command line: a thin layer over the API. Commands import their work when they run, so that help is quick."""
+
+import logging
+import signal
+import sys
+from typing import Any
+
+import click
+
+from tabga import __version__
+from tabga.cli import example, query, run
+from tabga.errors import TabgaError
+
+
+class Commands(click.Group):
+    """The one place where an error becomes a message and an exit status."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except TabgaError as error:
+            raise click.ClickException(str(error)) from None
+        except KeyboardInterrupt:
+            click.echo("Interrupted.", err=True)
+            sys.exit(130)
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(__version__, prog_name="tabga")
+def main() -> None:
+    """A genetic algorithm whose populations are database tables.
+
+    \b
+      tabga example knapsack
+      tabga run knapsack/knapsack.toml
+      tabga query knapsack/knapsack.duckdb "FROM generations"
+    """
+    logging.basicConfig(format="%(message)s")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+
+for command in (run.run, query.query, query.runs, example.example):
+    main.add_command(command)

@@ -5,14 +5,18 @@ import numpy as np
 from tabga.genomes import GOLDEN
 from tabga.search.algorithm import Context
 from tabga.search.cache import Cache
+from tabga.search.state import Stateful
 from tabga.table import Ints, Table, places
 
 
-class Ledger:
+class Ledger(Stateful):
+    state = ("failures",)
+
     def __init__(self, context: Context, budget: int) -> None:
         self.context, self.budget = context, budget
         self.scores = ("score", "violation", "objectives")[: 3 if len(context.signs) > 1 else 2]
         self.cache = Cache(self.scores) if context.settings.cache else None
+        self.failures = np.zeros(len(context.seeds), np.int64)
         self.tickets = (np.array(context.seeds, np.uint64) * GOLDEN >> np.uint64(2)).astype(np.int64)
         """Added to an id, a run's entry makes the evaluation's ticket."""
 
@@ -44,6 +48,8 @@ class Ledger:
         new = Table(batch if whole else batch.take(due), **results, **self.signed(results))
         new["generation"] = context.generation.take(new["run"])
         context.evaluations += np.bincount(new["run"], minlength=len(context.evaluations))
+        if np.count_nonzero(failed := new["violation"] == np.inf):
+            np.add.at(self.failures, new["run"][failed], 1)
         for name in self.scores:
             batch[name][slice(None) if whole else due] = new[name]
         if self.cache:

@@ -31,7 +31,7 @@ class Step(NamedTuple):
 class Loop(Stateful):
     """All the runs of one search, in lockstep. Its state is whole between any two calls."""
 
-    state = ("context", "algorithm", "leaders", "stops", "batch", "held", "owing", "waiting", "recorded")
+    state = ("context", "algorithm", "leaders", "ledger", "stops", "batch", "held", "owing", "waiting", "recorded")
 
     def __init__(
         self, space: Space, signs: Sequence[float], settings: Settings, limits: Limits, leaders: type[Leaders] = Leaders
@@ -111,7 +111,7 @@ class Loop(Stateful):
         self.context.generation[runs] += 1
         return step
 
-    def generations(self, runs: Ints) -> tuple[Table, Table]:
+    def generations(self, runs: Ints, is_partial: bool = False) -> tuple[Table, Table]:
         """One row a group of those runs, and the groups' members."""
         context, islands = self.context, self.context.settings.islands
         groups = runs if islands == 1 else (runs[:, None] * islands + np.arange(islands)).ravel()
@@ -124,6 +124,7 @@ class Loop(Stateful):
             score=self.leaders.best["score"].take(runs),
             violation=self.leaders.best["violation"].take(runs),
             hypervolume=self.leaders.hypervolume.take(runs),
+            is_partial=np.full(len(groups), is_partial),
             rates=self.algorithm.rates.take(groups, axis=0),
         )
         return rows, members
@@ -145,4 +146,4 @@ class Loop(Stateful):
             return Step()
         self.algorithm.population = self.algorithm.population.filter(self.algorithm.population["individual_id"] > 0)
         self.leaders.close(runs, np.ones(len(runs), bool))
-        return Step(NOTHING, *self.generations(runs))
+        return Step(NOTHING, *self.generations(runs, is_partial=True))

@@ -1,0 +1,117 @@
+"""Settles the options of a run: the caller's, over the problem's `[search]`, over those of a resumed run."""
+
+import dataclasses
+import secrets
+from collections.abc import Mapping
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+from tabga.checks import about, build, check_types
+from tabga.errors import TabgaError, unknown
+from tabga.history.resume import Saved
+from tabga.problem.problem import Problem
+from tabga.search.presets import foreign, settle
+from tabga.search.settings import Limits, Settings, within
+
+
+@dataclasses.dataclass(frozen=True)
+class Place:
+    """Where a search runs and is stored, which never changes its rows."""
+
+    db: str | Path | None = None
+    resume: bool = False
+    run: int | None = None
+    workers: int = 1
+    cluster: str | None = None
+
+    def __post_init__(self) -> None:
+        check_types(self)
+        within(self, workers=(1, 1024))
+        if self.run is not None and not self.resume:
+            raise TabgaError("run names the run to resume. Add resume, or use from_run to start from its best.")
+
+
+KEYS = {field.name: kind for kind in (Settings, Limits, Place) for field in dataclasses.fields(kind)}
+OWN_RULES = ("selection", "elitism")
+
+
+class Options:
+    def __init__(self, problem: Problem, given: Mapping[str, Any]) -> None:
+        with about("[search]"):
+            self.written = clean(problem.search, problem.folder)
+        self.given = clean(given, Path())
+        if "algorithm" in self.given:  # The file's parts were written for the file's algorithm.
+            self.written = {k: v for k, v in self.written.items() if k not in foreign(self.given["algorithm"])}
+        self.place = build(Place, part(self.written | self.given, Place))
+        default = problem.path.with_suffix(".duckdb") if problem.path else f"{problem.name}.duckdb"
+        self.db = Path(self.place.db or default).resolve()
+        self.problem = problem
+
+    def settle(self, saved: Saved | None) -> tuple[Settings, Limits]:
+        settings, limits = self.resumed(saved) if saved else self.fresh()
+        if self.problem.is_trade_off and limits.target is not None:
+            raise TabgaError("A trade-off has no one fitness for target to apply to. Use evaluations or stall.")
+        if self.problem.is_trade_off and self.problem.is_noisy:
+            raise TabgaError("noisy needs one objective. Average several readings inside the measure instead.")
+        return settings, limits
+
+    def fresh(self) -> tuple[Settings, Limits]:
+        options = {"seed": secrets.randbelow(2**31), **self.written, **self.given}
+        if self.problem.is_noisy and options.setdefault("cache", False):
+            raise TabgaError("A noisy measure must be sampled again, which the cache would prevent. Leave cache out.")
+        return settle(part(options, Settings), own_rules(options)), build(Limits, part(options, Limits))
+
+    def resumed(self, saved: Saved) -> tuple[Settings, Limits]:
+        edited = {key: value for key, value in self.written.items() if saved.options["written"].get(key) != value}
+        edited = {key: value for key, value in edited.items() if key not in foreign(saved.options["algorithm"])}
+        new = edited | self.given
+        for key, value in (part(new, Settings) | own_rules(new)).items():
+            if value != saved.options[key]:
+                was = f"another {key} rule" if "\n" in str(saved.options[key]) else f"{key} = {saved.options[key]!r}"
+                raise TabgaError(
+                    f"Run {saved.first_run} was started with {was}, and resuming cannot change that. "
+                    "Leave the option out, or leave out --resume to start a new run."
+                )
+        limits = part(saved.options, Limits)
+        if part(new, Limits):  # A new limit lifts the ones that the runs have come to.
+            limits = {key: value for key, value in limits.items() if key == "target" or key not in saved.stop_reasons}
+        return build(Settings, part(saved.options, Settings)), build(Limits, limits | part(new, Limits))
+
+    def record(self, settings: Settings, limits: Limits) -> dict[str, Any]:
+        return dataclasses.asdict(settings) | dataclasses.asdict(limits) | {"written": self.written}
+
+
+def part(options: Mapping[str, Any], kind: type) -> dict[str, Any]:
+    return {key: value for key, value in options.items() if KEYS.get(key) is kind}
+
+
+def clean(options: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+    """The options that are set, as plain values, with paths that start at the folder."""
+    cleaned = {}
+    for key, value in options.items():
+        if key not in KEYS:
+            raise unknown("option", key, KEYS)
+        if isinstance(value, str | Path) and (key == "db" or (key in OWN_RULES and is_sql_file(value))):
+            value = str(folder / Path(value).expanduser())
+        elif isinstance(value, Integral | float) and not isinstance(value, bool):
+            value = int(value) if float(value).is_integer() and key != "target" else float(value)
+        if value is not None:
+            cleaned[key] = value
+    return cleaned
+
+
+def is_sql_file(value: object) -> bool:
+    return str(value).lower().endswith(".sql")
+
+
+def own_rules(options: Mapping[str, Any]) -> dict[str, str]:
+    """The text of each rule that is given as a file."""
+    rules = {}
+    for key in OWN_RULES:
+        if is_sql_file(path := options.get(key, "")):
+            try:
+                rules[key] = Path(path).read_text(encoding="utf-8-sig") + "\n"
+            except (OSError, ValueError) as error:
+                raise TabgaError(f"Cannot read the {key} rule {path}: {getattr(error, 'strerror', error)}.") from None
+    return rules

@@ -1,0 +1,52 @@
+"""The progress bar of a run, shown only on a terminal."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import click
+import numpy as np
+
+from tabga.search.algorithm import best_first
+from tabga.search.loop import Loop
+
+STEPS = 1000
+
+
+def share_done(loop: Loop) -> float:
+    """The mean, over the runs, of the share of its nearest limit that each has used."""
+    context, stops, limits = loop.context, loop.stops, loop.stops.limits
+    shares = [context.evaluations / limits.budget, stops.reasons > 0]
+    if limits.generations is not None:
+        shares.append(context.generation / (limits.generations + 1))
+    if limits.time:
+        shares.append(stops.seconds / limits.time)
+    return float(np.max(shares, axis=0).clip(max=1).mean())
+
+
+def status(loop: Loop) -> str:
+    best = loop.leaders.best
+    leader = best_first(best.add(group=np.zeros(best.height)))[0]
+    fitness, violation = best["score"][leader] * loop.context.signs[0], best["violation"][leader]
+    standing = f"best {fitness:.8g}" if violation == 0 else f"none feasible, violation {violation:.3g}"
+    return f"{loop.context.evaluations.sum():,} evaluations, {standing}"
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[Loop], None] | None]:
+    if not sys.stderr.isatty():
+        yield None
+        return
+    with click.progressbar(length=STEPS, file=sys.stderr, item_show_func=lambda text: text, width=20) as bar:
+        shown = 0.0
+
+        def watch(loop: Loop) -> None:
+            nonlocal shown
+            if loop.is_done or time.monotonic() > shown + 0.1:
+                shown = time.monotonic()
+                bar.current_item = status(loop)  # type: ignore[assignment]
+                bar.make_step(int(STEPS * share_done(loop)) - bar.pos)
+                bar.render_progress()
+
+        yield watch

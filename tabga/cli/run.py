@@ -1,0 +1,87 @@
+"""`tabga run`."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from tabga.cli.options import FILE
+
+NOTHING_FEASIBLE = 3
+
+
+class Part(click.ParamType[str]):
+    """One of the names in a table of parts. The table is loaded on use, since that imports numpy."""
+
+    name = "name"
+
+    def __init__(self, key: str, or_file: bool = False) -> None:
+        self.key, self.or_file = key, or_file
+
+    def names(self) -> list[str]:
+        from tabga.search.presets import ALGORITHMS, CHOICES
+
+        return list(ALGORITHMS if self.key == "algorithm" else CHOICES[self.key])
+
+    def get_metavar(self, param: click.Parameter, ctx: click.Context) -> str:
+        return f"[{'|'.join(self.names() + ['FILE.sql'] * self.or_file)}]"
+
+    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        if self.or_file and value.lower().endswith(".sql"):
+            return value
+        return click.Choice(self.names()).convert(value, param, ctx)
+
+
+def option(name: str, kind: Any, text: str, metavar: str | None = None) -> Callable[[Any], Any]:
+    return click.option(f"--{name}", type=kind, help=text, metavar=metavar or {int: "N", float: "X"}.get(kind))
+
+
+@click.command()
+@click.argument("problem", type=FILE)
+@option("db", FILE, "The history; an existing one gains a run.  [default: the problem's name, .duckdb]", "FILE")
+@option("evaluations", int, "Stop after this many evaluations.  [default: 100,000 if there is no other stop rule]")
+@option("generations", int, "Stop after this generation.")
+@option("target", float, "Stop once a feasible candidate is this good.")
+@option("stall", int, "Stop after this many generations with no gain.")
+@option("time", float, "Stop after this long.", "SECONDS")
+@click.option("--resume", is_flag=True, default=None, help="Go on with the latest run, or extend it to a larger limit.")
+@option("run", int, "With --resume: the run to go on with.", "ID")
+@option("from-run", int, "Start from the best individuals of this earlier run.", "ID")
+@option("seed", int, "The same seed gives the same rows.  [default: random, and stored]")
+@option("runs", int, "Make this many runs, in lockstep.")
+@option("workers", int, "Call Python and programs on this many processes.")
+@option("cluster", str, "Call them on a Dask cluster.", "ADDRESS")
+@click.option("--cache/--no-cache", default=None, help="Never pay twice for a genome.  [default: on for auto]")
+@option("algorithm", Part("algorithm"), "A preset of the parts below.  [default: auto]")
+@option("population", int, "The members of a generation, on each island.")
+@option("selection", Part("selection", or_file=True), "How parents are picked.")
+@option("elitism", Part("elitism", or_file=True), "Who survives.")
+@option("elites", int, "How many of the best partial elitism keeps.  [default: 1]")
+@option("crossover", Part("crossover"), "How a pair exchanges bits.")
+@option("crossover-rate", float, "The chance that a pair crosses.  [default: 0.9]")
+@option("mutation", Part("mutation"), "Flip bits, or move whole genes.")
+@option("mutation-rate", float, "The chance that a bit or gene mutates.  [default: one a genome]")
+@option("mutation-range", float, "The largest uniform step, as a share of the gene's range.  [default: 0.1]")
+@option("adaptation", Part("adaptation"), "Let the rates evolve with the individuals.")
+@option("islands", int, "Split each run into this many populations on a ring.")
+@option("migration-interval", int, "The generations between migrations.  [default: 10]")
+@option("migrants", int, "How many move from each island.  [default: a twentieth]")
+def run(problem: Path, **options: Any) -> None:
+    """Search a problem, store every candidate, and print the answer.
+
+    Limits are for each run. Any option can also stand in the problem's [search]; the command line wins.
+
+    \b
+      tabga run knapsack.toml --evaluations 50000 --seed 1
+    """
+    from tabga.api import Search
+    from tabga.cli.progress import progress_bar
+
+    search = Search(problem, **options)
+    with progress_bar() as watch:
+        result = search.run(watch)
+    click.echo(result.best)
+    if not result.best.feasible:
+        sys.exit(NOTHING_FEASIBLE)

@@ -1,0 +1,120 @@
+"""Opening the `.duckdb` file. DuckDB allows one writer or many readers, so everyone holds it only for a moment."""
+
+import os
+import random
+import re
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+import duckdb
+from filelock import FileLock, Timeout
+
+from tabga.database import Connection, confine, connect, literal
+from tabga.errors import TabgaError
+from tabga.history import layout
+
+TURNS: dict[Path, threading.Lock] = defaultdict(threading.Lock)
+"""The system's file locks do not keep the threads of one process apart."""
+
+
+class Held(TabgaError):
+    """Another program has the file open."""
+
+    def __init__(self, path: Path, holder: str) -> None:
+        super().__init__(f"{path.name} is held by {holder}. Close it there, and try again.")
+        self.holder = holder
+
+
+def beside(path: Path, suffix: str) -> Path:
+    return path.with_name(f"{path.name}.{suffix}")
+
+
+def siblings(path: Path, pattern: str) -> list[Path]:
+    """The files beside this one whose further suffix matches the pattern, in order."""
+    return sorted(file for file in path.parent.iterdir() if re.fullmatch(re.escape(path.name) + pattern, file.name))
+
+
+@contextmanager
+def locked(path: Path, seconds: float) -> Iterator[None]:
+    """Hold a lock file, which the system lets go if the process dies."""
+    with FileLock(path, timeout=seconds, thread_local=False):
+        try:
+            yield
+        finally:
+            with suppress(OSError):
+                path.unlink()
+
+
+def is_locked(path: Path) -> bool:
+    try:
+        if path.exists():
+            with locked(path, 0):
+                pass
+    except (Timeout, OSError):
+        return True
+    return False
+
+
+def create(path: Path) -> None:
+    """Make the file if there is none. It appears whole: a kill during creation would leave one that never opens."""
+    if path.exists():
+        return
+    with locked(beside(path, "lock"), 60):
+        if path.exists():
+            return
+        draft = beside(path, "new")
+        for stale in (draft, beside(draft, "wal"), beside(path, "wal")):
+            stale.unlink(missing_ok=True)
+        with closing(connect(threads=1)) as connection:
+            connection.execute(f"attach {literal(str(draft))} as tabga_file (storage_version 'v1.0.0')")
+            connection.execute("use tabga_file; begin")
+            layout.create(connection)
+            connection.execute("commit; checkpoint")
+        os.replace(draft, path)
+
+
+@contextmanager
+def attached(path: Path, write: bool, seconds: float, **config: str | int) -> Iterator[Connection]:
+    """A confined connection to the file, for which it waits that long."""
+    deadline = time.monotonic() + seconds
+    if not TURNS[path].acquire(timeout=seconds):
+        raise Held(path, "another thread of this process")
+    try:
+        with closing(connect(**config)) as connection:
+            while holder := attach(connection, path, write):
+                if time.monotonic() > deadline:
+                    raise Held(path, holder)
+                time.sleep(random.uniform(0.005, 0.025))
+            confine(connection)
+            check_format(connection, path)
+            yield connection
+    finally:
+        TURNS[path].release()
+
+
+def attach(connection: Connection, path: Path, write: bool) -> str | None:
+    """Attach the file, or say who holds it."""
+    try:
+        mode = "read_write" if write else "read_only"
+        connection.execute(f"attach {literal(str(path))} as tabga_file (type duckdb, {mode}); use tabga_file")
+    except duckdb.Error as error:
+        if "Could not set lock" in str(error) or "already open" in str(error):
+            holder = re.search(r"held in (.*?) \(PID (\d+)\)", str(error))
+            return f"{Path(holder[1]).name} (PID {holder[2]})" if holder else "another process"
+        if "file handle conflict" in str(error):
+            return f"another connection of this process (PID {os.getpid()})"
+        raise TabgaError(f"{path} does not open as a tabga file. Name another. DuckDB says: {error}") from None
+    return None
+
+
+def check_format(connection: Connection, path: Path) -> None:
+    try:
+        ((version,),) = connection.execute("from tabga_store.format").fetchall()
+    except (duckdb.Error, ValueError):
+        raise TabgaError(f"{path} is not a tabga file, so it is left as it is. Name another file.") from None
+    if version > layout.FORMAT_VERSION:
+        raise TabgaError(f"{path} has format {version}, and this tabga reads {layout.FORMAT_VERSION}. Upgrade tabga.")

@@ -1,0 +1,153 @@
+"""A version of a problem in the file: its text, a copy of its tables, and the views that decode its genomes."""
+
+import hashlib
+import json
+from typing import Any
+
+import polars as pl
+
+from tabga.database import Connection, Stream, identifier, literal
+from tabga.history.layout import annotate, create_view
+from tabga.problem.identity import fingerprint
+from tabga.problem.problem import Problem
+from tabga.problem.scoring import measure_columns
+from tabga.problem.space import Block
+from tabga.problem.variables import TYPES
+
+
+def record(problem: Problem) -> dict[str, Any]:
+    """All that the file keeps of a problem but the tables' rows, as JSON."""
+    parts = fingerprint(problem)
+    schema = "tabga_problem_" + hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:12]
+    views = problem_views(problem, schema)
+    return {
+        "schema": schema,
+        "name": problem.name,
+        "text": problem.text,
+        "fingerprint": parts,
+        "description": describe(problem, [name.lower() for name in views]),
+        "views": views,
+    }
+
+
+def describe(problem: Problem, taken: list[str]) -> dict[str, Any]:
+    kinds = {kind: name for name, kind in TYPES.items()}
+    variables = {
+        block.name: {
+            "type": kinds[type(block.variable)],
+            "per": block.cells.table and block.cells.table.name,
+            "single": block.cells.single,
+            "names": block.names,
+        }
+        for block in problem.space.blocks
+    }
+    tables = {
+        # A table named like one of the views is stored under a longer name.
+        name: {"stored": f"{name}_input" if name.lower() in taken else name, "path": table.path and str(table.path)}
+        for name, table in problem.tables.items()
+    }
+    bounds = {
+        name: [None if bound in (float("inf"), float("-inf")) else bound for bound in constraint.bounds]
+        for name, constraint in problem.constraints.items()
+    }
+    return {
+        "path": problem.path and str(problem.path),
+        "objectives": {name: "maximize" if sign > 0 else "minimize" for name, sign in problem.signs.items()},
+        "constraints": {name: {"min": low, "max": high} for name, (low, high) in bounds.items()},
+        "outputs": list(problem.outputs),
+        "measures": measure_columns(problem),
+        "variables": variables,
+        "coding": hashlib.sha256(coding(problem).encode()).hexdigest()[:16],
+        "tables": tables,
+    }
+
+
+def coding(problem: Problem) -> str:
+    """The same for two problems if a genome is valid, and means the same, in both."""
+    rules = [(getattr(block.variable, "count", None), block.domain.levels.tolist()) for block in problem.space.blocks]
+    return repr([(block.name, block.sql("genome")) for block in problem.space.blocks] + rules)
+
+
+def problem_views(problem: Problem, schema: str) -> dict[str, str]:
+    """The SQL of each view. `answers` is decoded from `runs`, so that reading an answer never scans the history."""
+    blocks, own = problem.space.blocks, f"problem_schema = {literal(schema)}"
+    decoded = ", ".join(f"{block.sql('tabga_bits')} as {identifier(block.name)}" for block in blocks)
+    measures = "".join(
+        f", nullif(e.measures[{index + 1}], 'nan') as {identifier(name)}"
+        for index, (name, part) in enumerate(measure_columns(problem))
+        if part == "value"
+    )
+    views = {
+        "solutions": f"""-- One row per individual of this problem, decoded.
+            select run_id, e.individual_id, e.generation, e.fitness, e.violation, {decoded}{measures}
+            from (select *, genome::bit as tabga_bits from tabga_store.evaluations) as e
+            where run_id in (select run_id from tabga_store.runs where {own})""",
+        "answers": f"""-- One row per run of this problem, with its answer.
+            select run_id, r.best_individual_id as individual_id, r.best as fitness, r.violation, {decoded}
+            from (select *, best_genome::bit as tabga_bits from tabga_store.runs where {own}) as r
+            where r.best_genome is not null""",
+    }
+    if problem.is_trade_off:
+        views["front"] = f"""-- One row per feasible individual that no other of its run dominates.
+            from {schema}.solutions
+            semi join (select run_id, unnest(front) as individual_id from tabga_store.runs)
+                using (run_id, individual_id)
+            order by run_id, fitness, individual_id"""
+    latest = f"coalesce(getvariable('run')::integer, (select max(run_id) from tabga_store.runs where {own}))"
+    answer = f"from {schema}.answers where run_id = {latest}"
+    taken = [*views, *(f"best_{name}".lower() for name in tables_with_variables(problem))]
+    for name, columns in tables_with_variables(problem).items():
+        cells = ", ".join(f"unnest({identifier(block.name)}) as {identifier(block.name)}" for block in columns)
+        query = f"select generate_subscripts({identifier(name)}, 1) as i, unnest({identifier(name)}) as value {answer}"
+        if name in problem.tables:
+            stored = identifier(describe(problem, taken)["tables"][name]["stored"])
+            query = f"from {schema}.{stored} positional join (select {cells} {answer})"
+        views[f"best_{name}"] = f"-- One row per row of {name}, in the latest answer.\n{query}"
+    return views
+
+
+def tables_with_variables(problem: Problem) -> dict[str, list[Block]]:
+    """The user's tables that have variables, and the table that each variable with a `size` is."""
+    tables: dict[str, list[Block]] = {}
+    for block in problem.space.blocks:
+        if not block.cells.single:
+            tables.setdefault(block.cells.table.name if block.cells.table else block.name, []).append(block)
+    return tables
+
+
+def install(connection: Connection, problem: dict[str, Any], frames: dict[str, pl.DataFrame]) -> None:
+    """Add the version if it is new, and make it the one that the views in main show."""
+    schema, description = problem["schema"], problem["description"]
+    latest = connection.execute(
+        "select problem_schema, views from tabga_store.runs join tabga_store.problems using (problem_schema) "
+        "order by run_id desc limit 1"
+    ).fetchone()
+    if latest and latest[0] == schema:
+        return
+    comments = dict.fromkeys(description["variables"], "A variable.")
+    comments |= {name: "A measure; of a constraint, its tightest row." for name, _ in description["measures"]}
+    columns = {column: "A column of your table." for frame in frames.values() for column in frame.columns}
+    if not connection.execute(f"from tabga_store.problems where problem_schema = {literal(schema)}").fetchone():
+        add_version(connection, problem, frames, columns | comments)
+    for name in latest[1] if latest else ():
+        connection.execute(f"drop view if exists main.{identifier(name)}")
+    for name, query in problem["views"].items():
+        alias = query.partition("\n")[0] + f"\nfrom {schema}.{identifier(name)}"
+        create_view(connection, f"main.{identifier(name)}", alias, columns | comments)
+
+
+def add_version(
+    connection: Connection, problem: dict[str, Any], frames: dict[str, pl.DataFrame], comments: dict[str, str]
+) -> None:
+    schema = problem["schema"]
+    connection.execute(f"create schema {schema}")
+    for name, frame in frames.items():
+        table = f"{schema}.{identifier(problem['description']['tables'][name]['stored'])}"
+        connection.register("tabga_rows", Stream(frame))
+        connection.execute(f"create table {table} as from tabga_rows")
+        annotate(connection, "table", table, f"Your table {name}, as it was read.", comments)
+    for name, query in problem["views"].items():
+        create_view(connection, f"{schema}.{identifier(name)}", query, comments)
+    row = [schema, problem["name"], problem["text"], json.dumps(problem["description"])]
+    row += [json.dumps(problem["fingerprint"]), list(problem["views"])]
+    connection.execute("insert into tabga_store.problems values (?, ?, ?, ?, ?, ?)", row)

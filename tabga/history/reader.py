@@ -1,0 +1,129 @@
+"""Reading a history: while runs write to it, and while a viewer holds it."""
+
+import json
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import polars as pl
+
+from tabga.database import Connection, identifier, literal
+from tabga.errors import TabgaError
+from tabga.history import file, parcels
+
+PATIENCE = 3.0
+"""How long to wait for a writer before reading a copy."""
+
+
+class History:
+    """An open file, which keeps writers out: fetch what you need, close it, and then print."""
+
+    def __init__(self, connection: Connection, path: Path) -> None:
+        self.connection, self.path = connection, path
+
+    def records(self, query: str, parameters: Sequence[Any] = ()) -> list[dict[str, Any]]:
+        cursor = self.connection.execute(query, parameters)
+        names = [column[0] for column in cursor.description]
+        return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
+
+    def run(self, run_id: int | None = None) -> dict[str, Any]:
+        """A row of the store's `runs`, by default the latest, with its problem's `description`."""
+        found = self.records(
+            "select runs.* exclude (front), description from tabga_store.runs join tabga_store.problems "
+            "using (problem_schema) where run_id = coalesce(?, run_id) order by run_id desc limit 1",
+            [run_id],
+        )
+        if not found:
+            missing = "no run yet" if run_id is None else f"no run {run_id}"
+            raise TabgaError(f"{self.path.name} has {missing}. `tabga runs {self.path.name}` lists them.")
+        return found[0] | {key: json.loads(found[0][key]) for key in ("description", "settings")}
+
+    def focus(self, run_id: int | None) -> None:
+        """Let queries see a run's problem: its tables, and its `solutions` and `best_` views."""
+        if run_id is None and not self.connection.execute("from tabga_store.runs").fetchone():
+            return
+        run = self.run(run_id)
+        public = (
+            "select lower(view_name) from duckdb_views() where database_name = 'tabga_file' and schema_name = 'main'"
+        )
+        taken = {name for (name,) in self.connection.execute(public).fetchall()}
+        (own,) = self.records(
+            "select views from tabga_store.problems where problem_schema = ?", [run["problem_schema"]]
+        )
+        tables = [table["stored"] for table in run["description"]["tables"].values()]
+        for name in [name for name in tables if name.lower() not in taken] + (own["views"] if run_id else []):
+            source = f"tabga_file.{identifier(run['problem_schema'])}.{identifier(name)}"
+            self.connection.execute(f"create or replace temp view {identifier(name)} as from {source}")
+        self.connection.execute(f"set variable run = {literal(run['run_id'])}")
+
+    def relation(self, query: str) -> duckdb.DuckDBPyRelation:
+        """A user's query, with any column that polars cannot hold as text, and each name made unique."""
+        statements = self.connection.extract_statements(query)
+        if len(statements) != 1 or statements[0].type not in (
+            duckdb.StatementType.SELECT,
+            duckdb.StatementType.EXPLAIN,
+        ):
+            raise TabgaError("Give one query that only reads, such as: FROM generations")
+        relation = self.connection.sql(query)
+        names = relation.project("*").columns
+        columns = [
+            f"#{index}{portable(str(kind))} as {identifier(name)}"
+            for index, (name, kind) in enumerate(zip(names, relation.types, strict=True), 1)
+        ]
+        return relation.project(", ".join(columns))
+
+    def query(self, query: str) -> pl.DataFrame:
+        return pl.DataFrame(self.relation(query))
+
+
+def portable(kind: str) -> str:
+    if kind in ("BIT[]", "INTERVAL[]"):
+        return "::varchar[]"
+    return "::varchar" if kind in ("BIT", "INTERVAL", "UUID", "TIME WITH TIME ZONE", "BIGNUM", "UHUGEINT") else ""
+
+
+@contextmanager
+def reading(path: str | Path) -> Iterator[History]:
+    """Open a history. Any error of DuckDB's inside comes out as a TabgaError."""
+    path = Path(path).resolve()
+    if not path.is_file():
+        raise TabgaError(f"There is no file {path}. `tabga run PROBLEM.toml` makes one.")
+    with ExitStack() as stack:
+        try:
+            if parcels.waiting(path):
+                with file.attached(path, False, PATIENCE):  # Never open a stranger's file for writing.
+                    pass
+                with file.attached(path, True, 0.3) as connection:
+                    parcels.deliver_waiting(connection, path)
+            connection = stack.enter_context(file.attached(path, False, PATIENCE))
+        except file.Held as held:
+            copy = snapshot(path, Path(stack.enter_context(tempfile.TemporaryDirectory())), held)
+            connection = stack.enter_context(file.attached(copy, False, 0))
+        try:
+            yield History(connection, path)
+        except duckdb.Error as error:
+            raise TabgaError(str(error)) from None
+
+
+def snapshot(path: Path, folder: Path, held: file.Held) -> Path:
+    """A copy of a held file, with the parcels that wait beside it."""
+    if "this process" in held.holder:
+        raise held  # Copying would drop that connection's lock.
+    originals, copy = (path, file.beside(path, "wal")), folder / path.name
+
+    def stamps() -> list[tuple[int, int]]:
+        return [(each.stat().st_mtime_ns, each.stat().st_size) for each in originals if each.exists()]
+
+    with suppress(OSError):
+        before = stamps()
+        for original in filter(Path.exists, originals):
+            shutil.copyfile(original, folder / original.name)
+        if stamps() == before:
+            with file.attached(copy, True, 0) as connection:
+                parcels.deliver_waiting(connection, path, keep=True)
+            return copy
+    raise held

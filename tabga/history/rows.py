@@ -1,0 +1,108 @@
+"""Turns the search's steps into rows of the store."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from tabga.genomes import Genomes, to_bytes
+from tabga.search.algorithm import RATES, Context
+from tabga.search.loop import Step
+from tabga.table import Array, Floats, Ints, Table, concat, places
+
+SAMPLE = 255
+"""The members that diversity is measured on: as many as a byte can count."""
+LOW_BITS = np.uint64(0x0101010101010101)
+
+
+def frames(steps: Sequence[Step], context: Context) -> dict[str, pl.DataFrame]:
+    if not steps:
+        return {}
+    individuals, generations, members, migrations = (concat(tables) for tables in zip(*steps, strict=True))
+    rows = {}
+    if individuals.height:
+        rows["evaluations"] = evaluations(individuals, context)
+    if members.height:
+        ids = lists(members["individual_id"], generations["size"])
+        run, island = np.divmod(generations["group"], context.settings.islands)
+        rows["members"] = pl.DataFrame(
+            {"run": run, "island": island, "members": ids, **generations.select("generation", "is_partial")}
+        )
+        rows["generations"] = summaries(generations, members, context)
+    if migrations.height:
+        rows["migrations"] = migrations.frame()
+    return rows
+
+
+def blobs(genomes: Genomes, bits: int) -> pl.Series:
+    packed = np.ascontiguousarray(to_bytes(genomes)[:, : (bits + 7) // 8])
+    return pl.Series(packed).cast(pl.List(pl.UInt8)).cast(pl.Binary)
+
+
+def lists(values: Ints, sizes: Ints) -> pl.Series:
+    """The values, cut into consecutive lists of those sizes."""
+    if (sizes == sizes[0]).all():
+        return pl.Series(values.reshape(len(sizes), -1))
+    owners = pl.DataFrame({"owner": np.arange(len(sizes)).repeat(sizes), "value": values}).set_sorted("owner")
+    filled = owners.group_by("owner", maintain_order=True).agg("value")
+    return pl.DataFrame({"owner": np.arange(len(sizes))}).join(filled, "owner", "left", maintain_order="left")["value"]
+
+
+def evaluations(individuals: Table, context: Context) -> pl.DataFrame:
+    columns = individuals.select("run", "individual_id", "generation", "origin", "parent_1", "parent_2", "violation")
+    frame = columns.frame().with_columns(
+        island=individuals["group"] % context.settings.islands if context.settings.islands > 1 else 0,
+        genome=blobs(individuals["genome"], context.space.bits),
+        fitness=pl.Series(individuals["fitness"], nan_to_null=True),
+    )
+    if individuals["measures"].shape[1]:
+        frame = frame.with_columns(measures=pl.Series(individuals["measures"]))
+    if len(failed := np.isinf(individuals["violation"]).nonzero()[0]):
+        reasons = [reason.encode(errors="replace").decode() for reason in individuals["error"][failed].tolist()]
+        errors = pl.repeat(None, frame.height, dtype=pl.String, eager=True).scatter(failed, reasons)
+        frame = frame.with_columns(error=errors, violation=pl.col("violation").replace(np.inf, None))
+    return frame
+
+
+def summaries(groups: Table, members: Table, context: Context) -> pl.DataFrame:
+    """One row a generation, from one row for each of its islands."""
+    islands, sign = context.settings.islands, context.signs[0]
+    sizes = groups["size"].reshape(-1, islands).sum(axis=1)
+    rates = groups["rates"].reshape(len(sizes), islands, -1).mean(axis=1)[sizes > 0]
+    rows, sizes = groups.take(islands * sizes.nonzero()[0]), sizes[sizes > 0]
+    first = sizes.cumsum() - sizes
+    feasible, scores = members["violation"] == 0, members["score"]
+    counts = np.add.reduceat(feasible, first, dtype=np.int64)
+    with np.errstate(invalid="ignore", over="ignore"):
+        mean = np.add.reduceat(np.where(feasible, scores, 0), first) / counts
+        squares = np.add.reduceat(np.where(feasible, scores - mean.repeat(sizes), 0) ** 2, first)
+        columns: dict[str, Array] = {
+            "run": rows["group"] // islands,
+            **rows.select("generation", "evaluations", "hypervolume", "is_partial"),
+            "size": sizes,
+            "feasible_members": counts,
+            "best": sign * np.fmax.reduceat(np.where(feasible, scores, np.nan), first),
+            "mean": sign * mean,
+            "stddev": np.sqrt(squares / counts),
+            "best_so_far": np.where(rows["violation"] == 0, sign * rows["score"], np.nan),
+            "least_violation": rows["violation"],
+            "diversity": diversity(members["genome"], sizes, context.space.bits),
+            **dict(zip(RATES, rates.T, strict=True)),
+        }
+    return pl.DataFrame(columns, nan_to_null=True)
+
+
+def diversity(genomes: Genomes, sizes: Ints, bits: int) -> Floats:
+    """The mean share of loci at which two members differ, in each consecutive population."""
+    counted = np.minimum(sizes, SAMPLE)
+    if (sizes > SAMPLE).any():
+        owners = np.arange(len(sizes)).repeat(counted)
+        spread = places(owners) * sizes[owners] // counted[owners]
+        genomes = genomes.take((sizes.cumsum() - sizes)[owners] + spread, axis=0)
+    differing = np.zeros(len(sizes))
+    for shift in np.arange(8, dtype=np.uint64):
+        # Adding words counts the ones at eight loci at once, each in a byte of its own.
+        ones = np.add.reduceat((genomes >> shift) & LOW_BITS, counted.cumsum() - counted).view(np.uint8)
+        differing += np.einsum("ij,ij->i", ones, counted.astype(np.uint8)[:, None] - ones, dtype=np.int64)
+    shares: Floats = 2 * differing / np.maximum(counted * (counted - 1), 1) / bits
+    return shares

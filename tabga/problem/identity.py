@@ -1,0 +1,77 @@
+"""Tells one version of a problem from another, part by part, so that a change can be named."""
+
+import hashlib
+import inspect
+import io
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from tabga.problem.measures import Measure
+from tabga.problem.problem import Problem
+
+PATIENCE = ("timeout", "retries")
+"""Keys that may change between one sitting and the next."""
+
+
+def fingerprint(problem: Problem) -> dict[str, str]:
+    parts = {"the order of the variables and measures": repr([*problem.variables, *problem.measures]).encode()}
+    for name, variable in problem.variables.items():
+        keys = {
+            key: value.tolist() if isinstance(value, np.ndarray) else value for key, value in vars(variable).items()
+        }
+        parts[f"the variable {name}"] = repr((type(variable).__name__, given(keys))).encode()
+    for name, measure in problem.measures.items():
+        kind = "objective" if name in problem.objectives else "constraint" if name in problem.constraints else "output"
+        keys = {key: source(value) if callable(value) else value for key, value in vars(measure).items()}
+        subject = "the objective" if name == "fitness" else f"the {kind} {name}"
+        parts[subject] = repr((problem.signs.get(name), given(keys))).encode()
+        if path := code_file(measure, problem.folder):
+            parts[f"the file {path.name}"] = path.read_bytes()
+    parts |= {f"the table {name}": query.encode() for name, query in problem.derived.items()}
+    parts |= {f"the table {name}": contents(table.frame) for name, table in problem.tables.items()}
+    return {subject: hashlib.sha256(content).hexdigest()[:16] for subject, content in parts.items()}
+
+
+def given(keys: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in keys.items() if value is not None and key not in PATIENCE}
+
+
+def source(function: Callable[..., Any]) -> str:
+    if isinstance(function, partial):
+        return source(function.func)
+    code = getattr(inspect.unwrap(function), "__code__", None) or getattr(type(function).__call__, "__code__", None)
+    return getattr(function, "__name__", type(function).__name__) if code is None else instructions(code)
+
+
+def instructions(code: Any) -> str:
+    """What a function does, apart from where it stands: so a notebook's or a lambda's is known too."""
+    constants = [
+        instructions(value)
+        if inspect.iscode(value)
+        else sorted(map(repr, value))
+        if type(value) is frozenset
+        else value
+        for value in code.co_consts
+    ]
+    return repr((code.co_code, code.co_names, code.co_varnames, constants))
+
+
+def code_file(measure: Measure, folder: Path) -> Path | None:
+    """The Python file, or the first word of the command that is a file in the problem's folder."""
+    if isinstance(measure.python, str):
+        paths = [folder / measure.python.rpartition(":")[0]]
+    else:
+        paths = [folder / word for word in measure.command or () if len(word) < 255]
+        paths = [path for path in paths if path.is_relative_to(folder)]
+    return next((path for path in paths if path.is_file()), None)
+
+
+def contents(frame: pl.DataFrame) -> bytes:
+    text = io.BytesIO()
+    frame.with_columns(pl.col(pl.Binary).bin.encode("hex")).write_ndjson(text)
+    return text.getvalue()
