@@ -22,7 +22,10 @@ create table tabga_store.runs (
 
 create table tabga_store.evaluations (
     run_id integer, individual_id integer, generation integer, island smallint, origin utinyint,
-    parent_1 integer, parent_2 integer, genome blob, fitness double, violation double, measures double[], error varchar
+    parent_1 integer, parent_2 integer,
+    -- Genomes hardly compress, and trying to would cost more than all the rest of a write.
+    genome blob using compression uncompressed,
+    fitness double, violation double, measures double[], error varchar
 );
 
 create table tabga_store.members (

@@ -59,7 +59,7 @@ def is_locked(path: Path) -> bool:
     return False
 
 
-def create(path: Path) -> None:
+def create(connection: Connection, path: Path) -> None:
     """Make the file if there is none. It appears whole: a kill during creation would leave one that never opens."""
     if path.exists():
         return
@@ -69,29 +69,39 @@ def create(path: Path) -> None:
         draft = beside(path, "new")
         for stale in (draft, beside(draft, "wal"), beside(path, "wal")):
             stale.unlink(missing_ok=True)
-        with closing(connect(threads=1)) as connection:
-            connection.execute(f"attach {literal(str(draft))} as tabga_file (storage_version 'v1.0.0')")
-            connection.execute("use tabga_file; begin")
-            layout.create(connection)
-            connection.execute("commit; checkpoint")
+        connection.execute(f"attach {literal(str(draft))} as tabga_file (storage_version 'v1.0.0')")
+        connection.execute("use tabga_file; begin")
+        layout.create(connection)
+        connection.execute("commit; checkpoint; use memory; detach tabga_file")
         os.replace(draft, path)
 
 
 @contextmanager
-def attached(path: Path, write: bool, seconds: float, **config: str | int) -> Iterator[Connection]:
-    """A confined connection to the file, for which it waits that long."""
+def attached(path: Path, write: bool, seconds: float) -> Iterator[Connection]:
+    """A connection that reaches the file and nothing else. It waits that long for the file."""
+    with closing(connect()) as connection, visiting(connection, path, write, seconds):
+        confine(connection)
+        check_format(connection, path)
+        yield connection
+
+
+@contextmanager
+def visiting(connection: Connection, path: Path, write: bool, seconds: float) -> Iterator[None]:
+    """Attach the file for a while. An error inside closes the connection, which lets the file go."""
     deadline = time.monotonic() + seconds
     if not TURNS[path].acquire(timeout=seconds):
         raise Held(path, "another thread of this process")
     try:
-        with closing(connect(**config)) as connection:
-            while holder := attach(connection, path, write):
-                if time.monotonic() > deadline:
-                    raise Held(path, holder)
-                time.sleep(random.uniform(0.005, 0.025))
-            confine(connection)
-            check_format(connection, path)
-            yield connection
+        while holder := attach(connection, path, write):
+            if time.monotonic() > deadline:
+                raise Held(path, holder)
+            time.sleep(random.uniform(0.005, 0.025))
+        try:
+            yield
+            connection.execute("use memory; detach tabga_file")
+        except BaseException:
+            connection.close()
+            raise
     finally:
         TURNS[path].release()
 

@@ -3,6 +3,7 @@
 import io
 import logging
 import threading
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ import duckdb
 import numpy as np
 import polars as pl
 
+from tabga.database import Connection, confine, connect, literal
 from tabga.history import file, parcels, rows
 from tabga.history.journal import cannot_write
 from tabga.history.parcels import Parcel
@@ -18,8 +20,10 @@ from tabga.search.loop import Loop, Step
 
 log = logging.getLogger("tabga")
 
+import os
+THREADS = int(os.environ.get("TH",1))
 SECONDS = 1.0
-BUFFER_BYTES = 40_000_000
+BUFFER_BYTES = int(os.environ.get("BB",40))*1_000_000
 """The search waits for the disk when this much is buffered."""
 PATIENCE = 1.0
 """How long to wait for a reader before spilling."""
@@ -114,9 +118,19 @@ class Writer:
         except (OSError, duckdb.IOException, duckdb.TransactionException, duckdb.FatalException) as error:
             raise cannot_write(self.path, error) from None
 
+    @cached_property
+    def connection(self) -> Connection:
+        """One for the whole search. Vacuuming would write every row twice, and there is nothing to vacuum."""
+        connection = connect(threads=THREADS, max_vacuum_tasks=0)
+        connection.execute(f"set allowed_directories = {literal([str(self.path.parent)])}")
+        confine(connection)
+        return connection
+
     def commit(self, parcel: Parcel) -> None:
-        file.create(self.path)
-        with file.attached(self.path, True, 0.05 if self.holder else PATIENCE, threads=1) as connection:
+        connection = self.connection
+        file.create(connection, self.path)
+        with file.visiting(connection, self.path, True, 0.05 if self.holder else PATIENCE):
+            file.check_format(connection, self.path)
             parcels.deliver_waiting(connection, self.path)
             first_run = parcel.deliver(connection)
             connection.execute("checkpoint")  # Closing would hide a failure.
