@@ -1,6 +1,7 @@
 """Reading a history: while runs write to it, and while a viewer holds it."""
 
 import json
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -17,6 +18,7 @@ from tabga.history import file, parcels
 
 PATIENCE = 3.0
 """How long to wait for a writer before reading a copy."""
+FOREIGN = "BIT|INTERVAL|UUID|TIME WITH TIME ZONE|BIGNUM|UHUGEINT|VARIANT|GEOMETRY"
 
 
 class History:
@@ -81,9 +83,11 @@ class History:
 
 
 def portable(kind: str) -> str:
-    if kind in ("BIT[]", "INTERVAL[]"):
-        return "::varchar[]"
-    return "::varchar" if kind in ("BIT", "INTERVAL", "UUID", "TIME WITH TIME ZONE", "BIGNUM", "UHUGEINT") else ""
+    """The cast, if one is needed, that turns the types that polars lacks into text, however deep they lie."""
+    if "UNION(" in kind:
+        return "::varchar"
+    plain = re.sub(rf"""("[^"]*"|'[^']*')|\b(?:{FOREIGN})(?=[,)[]|$)""", lambda match: match[1] or "VARCHAR", kind)
+    return "" if plain == kind else f"::{plain}"
 
 
 @contextmanager

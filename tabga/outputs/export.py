@@ -1,0 +1,77 @@
+"""Rows into a file of the format that its extension names: whole or not at all, and never over an input."""
+
+import json
+import os
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path, PureWindowsPath
+from typing import IO
+
+import polars as pl
+
+from tabga.errors import TabgaError
+from tabga.history.reader import History
+from tabga.outputs.sheets import write_xlsx
+from tabga.outputs.tables import Rows, rows_of, write_csv, write_json, write_parquet
+
+FORMATS: dict[str, Callable[[Rows, IO[bytes]], None]] = {
+    ".xlsx": write_xlsx,
+    ".csv": write_csv,
+    ".parquet": write_parquet,
+    ".json": write_json,
+}
+
+
+def write_frame(frame: pl.DataFrame, path: str | Path) -> None:
+    with rows_of(frame) as rows:
+        write_rows(rows, Path(path))
+
+
+def write_rows(rows: Rows, path: Path) -> None:
+    write = FORMATS[extension(path)]
+    with whole(path) as file:
+        write(rows, file)
+
+
+def extension(path: Path) -> str:
+    if path.suffix.lower() not in FORMATS:
+        raise TabgaError(f"{path} names no format. End it in one of {', '.join(FORMATS)}.")
+    return path.suffix.lower()
+
+
+@contextmanager
+def whole(path: Path) -> Iterator[IO[bytes]]:
+    """A file that takes the place of `path` only once it is complete."""
+    target = Path(os.path.realpath(path))
+    if target.suffix.lower() != path.suffix.lower():
+        raise TabgaError(f"{path} is a link to {target}, a file of another kind. Name another file.")
+    try:
+        with tempfile.TemporaryDirectory(prefix=".tabga-", dir=target.parent) as folder:
+            with (draft := Path(folder, "draft")).open("wb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            if target.exists():
+                draft.chmod(target.stat().st_mode)
+            draft.replace(target)
+    except OSError as error:
+        raise TabgaError(f"Cannot write {path}: {error.strerror or error}. Name another file.") from None
+
+
+def refuse_inputs(history: History, path: Path) -> None:
+    """Inputs are known by name as well as by place, since their folder may have been moved or copied."""
+    if not os.path.exists(path):
+        return
+    if path.samefile(history.path):
+        raise TabgaError(f"{path} is the database itself. Name another file.")
+    paths = []
+    for problem in history.records("select description, fingerprint from tabga_store.problems"):
+        description = json.loads(problem["description"])
+        paths += [description["path"], *(table["path"] for table in description["tables"].values())]
+        paths += [part[9:] for part in json.loads(problem["fingerprint"]) if part.startswith("the file ")]
+    names = {path.name.lower(), path.resolve().name.lower()}
+    for source in filter(None, paths):
+        # A Windows path splits at either slash, wherever the file was made.
+        if PureWindowsPath(source).name.lower() in names or (os.path.exists(source) and path.samefile(source)):
+            raise TabgaError(f"{path} may be the problem's input {source}, so it is left as it is. Name another file.")

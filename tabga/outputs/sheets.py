@@ -1,0 +1,156 @@
+"""Rows as Excel sheets: streamed, typed, and with nothing cut."""
+
+import datetime
+import math
+import re
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from decimal import Decimal
+from itertools import chain, islice
+from typing import IO, Any
+
+from tabga.errors import TabgaError
+from tabga.outputs.tables import NUMBERS, Rows, as_text, select, streamed
+from tabga.outputs.text import shown, width
+
+ROWS, COLUMNS, CHARACTERS, NAME = 1_048_576, 16_384, 32_767, 31
+"""Excel's limits: on a sheet's rows and columns, on a cell's text and on a sheet's name."""
+DIGITS = 15
+"""Excel keeps this many digits, so a longer integer or decimal is written as text."""
+SAMPLE = 1000
+"""The rows that set the widths and the number formats."""
+WIDEST = 70
+TIMES = {"date": "yyyy-mm-dd", "timestamp": "yyyy-mm-dd hh:mm:ss", "time": "hh:mm:ss"}
+NATIVE = NUMBERS | {"boolean"}
+HEADER = {"bold": True, "font_color": "#FFFFFF", "bg_color": "#1F3864"}
+
+
+class Book:
+    def __init__(self, workbook: Any) -> None:
+        self.workbook = workbook
+
+    def style(self, **properties: Any) -> Any:
+        return self.workbook.add_format({"valign": "top", **properties})
+
+    def sheet(self, title: str) -> Any:
+        """A new sheet, with the nearest name that Excel allows."""
+        title = re.sub(r"[\[\]:*?/\\]|^'", "_", title)
+        taken = {"history", *(sheet.name.lower() for sheet in self.workbook.worksheets())}
+        endings = ("", *(f" ({number})" for number in range(2, len(taken) + 2)))
+        names = (title[: NAME - len(ending)].rstrip("'") + ending for ending in endings)
+        sheet = self.workbook.add_worksheet(next(name for name in names if name.lower() not in taken))
+        sheet.set_landscape()
+        sheet.fit_to_pages(1, 0)
+        return sheet
+
+    def add(self, title: str, rows: Rows, looks: Mapping[str, Mapping[str, Any]] | None = None) -> tuple[Any, int]:
+        """Write the rows on as many sheets as they need. Gives the first sheet, and how many rows it has."""
+        if len(rows.columns) > COLUMNS:
+            raise TabgaError(f"{title} has {len(rows.columns):,} columns, and Excel holds {COLUMNS:,}. Export to .csv.")
+        cells = values(rows)
+        sample = list(islice(cells, SAMPLE))
+        remaining = chain(sample, cells)
+        columns = [
+            column_look(name, kind.id, [row[index] for row in sample], (looks or {}).get(name, {}))
+            for index, (name, kind) in enumerate(zip(rows.columns, rows.types, strict=True))
+        ]
+        pages = [self.fill(self.sheet(title), rows.columns, columns, islice(remaining, ROWS - 1))]
+        for first in remaining:
+            page = chain([first], islice(remaining, ROWS - 2))
+            pages.append(self.fill(self.sheet(title), rows.columns, columns, page))
+        return pages[0]
+
+    def fill(
+        self, sheet: Any, names: list[str], columns: list[tuple[int, dict[str, Any]]], rows: Iterator[tuple[Any, ...]]
+    ) -> tuple[Any, int]:
+        styles, number = [self.style(**look) for _, look in columns], 0
+        for index, (name, (size, _)) in enumerate(zip(names, columns, strict=True)):
+            sheet.set_column(index, index, size)
+            write_cell(sheet, 0, index, name, self.style(**HEADER))
+        for number, row in enumerate(rows, 1):
+            for index, value in enumerate(row):
+                write_cell(sheet, number, index, value, styles[index])
+        sheet.freeze_panes(1, 0)
+        sheet.repeat_rows(0)
+        sheet.autofilter(0, 0, number, len(names) - 1)
+        return sheet, number
+
+
+def values(rows: Rows) -> Iterator[tuple[Any, ...]]:
+    """Dates come as text, since DuckDB has some that Python lacks."""
+    times = {index: kind.id for index, kind in enumerate(rows.types) if kind.id in TIMES}
+    with streamed(select(rows, lambda kind: "{}" if kind in NATIVE else as_text(kind))) as frame:
+        for batch in frame.collect_batches():
+            for row in batch.iter_rows():
+                yield tuple(moment(value, times.get(index)) for index, value in enumerate(row)) if times else row
+
+
+def moment(value: Any, kind: str | None) -> Any:
+    """A date or a time from its text, if Excel's calendar has it."""
+    with suppress(ValueError):
+        if kind and value and (kind == "time" or value > "1901"):
+            return (datetime.time if kind == "time" else datetime.datetime).fromisoformat(value)
+    return value
+
+
+def column_look(name: str, kind: str, sample: list[Any], own: Mapping[str, Any]) -> tuple[int, dict[str, Any]]:
+    """A column's width and style."""
+    look: dict[str, Any] = {"num_format": TIMES.get(kind, "General")}
+    sizes = [abs(value) for value in sample if isinstance(value, float) and 0 < abs(value) < math.inf]
+    if sizes and min(sizes) >= 1e-3 and max(sizes) < 1e15:
+        # As many decimals as the values have, up to four, so that their points line up.
+        decimals = max(len(f"{size:.4f}".rstrip("0").partition(".")[2]) for size in sizes)
+        look["num_format"] = f"#,##0.{'0' * decimals}".rstrip(".")
+        sample = [f"-{max(sizes):,.{decimals}f}"]
+    size = max(width(name) + 3, max((width(shown(value)) for value in sample), default=0), 7) + 2
+    return min(size, WIDEST) if name != "genome" else min(size, 255), look | dict(own)
+
+
+def write_cell(sheet: Any, row: int, column: int, value: Any, style: Any) -> None:
+    """Text is always a string cell, and so is any value that Excel would change."""
+    match value:
+        case None:
+            pass
+        case bool():
+            sheet.write_boolean(row, column, value, style)
+        case float() if math.isfinite(value):
+            sheet.write_number(row, column, value, style)
+        case int() if abs(value) < 10**DIGITS:
+            sheet.write_number(row, column, value, style)
+        case Decimal() if abs(value) < 10**DIGITS and Decimal(f"{value:.{DIGITS}g}") == value:
+            sheet.write_number(row, column, float(value), style)
+        case datetime.datetime() | datetime.time():
+            sheet.write_datetime(row, column, value, style)
+        case _:
+            write_text(sheet, row, column, str(value), style)
+
+
+def write_text(sheet: Any, row: int, column: int, text: str, style: Any) -> None:
+    if len(text) > CHARACTERS // 2 and len(text.encode("utf-16-le")) > 2 * CHARACTERS:
+        raise TabgaError(
+            f"Row {row + 1:,}, column {column + 1} of the sheet {sheet.name} has {len(text):,} characters, and an Excel "
+            f"cell holds {CHARACTERS:,}. Leave that column out with --sql, or export to .csv or .parquet."
+        )
+    if text.startswith("<r>") and text.endswith("</r>"):  # xlsxwriter would take it for its own markup.
+        sheet.write_rich_string(row, column, text[:1], text[1:2], text[2:], style)
+    else:
+        sheet.write_string(row, column, text, style)
+
+
+@contextmanager
+def new_book(file: IO[bytes]) -> Iterator[Book]:
+    import xlsxwriter
+
+    with tempfile.TemporaryDirectory() as folder:
+        workbook = xlsxwriter.Workbook(file, {"constant_memory": True, "tmpdir": folder, "use_zip64": True})
+        yield Book(workbook)
+        try:
+            workbook.close()
+        except xlsxwriter.exceptions.FileCreateError as error:
+            raise error.args[0] from None
+
+
+def write_xlsx(rows: Rows, file: IO[bytes], title: str = "Rows") -> None:
+    with new_book(file) as book:
+        book.add(title, rows)

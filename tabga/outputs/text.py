@@ -1,0 +1,51 @@
+"""Values as text for a terminal."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from itertools import zip_longest
+from typing import Any
+
+DIGITS = 10
+CONTROLS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+
+def printable(text: str) -> str:
+    """With every character that would command a terminal spelled out, as JSON spells it."""
+    return CONTROLS.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+
+
+def shown(value: Any) -> str:
+    match value:
+        case None:
+            return ""
+        case bool():
+            return str(value).lower()
+        case float():
+            return f"{value + 0:.0f}" if 10 ** (DIGITS - 1) <= abs(value) < 1e15 else f"{value + 0:.{DIGITS}g}"
+        case _:
+            return printable(str(value))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    return sum(0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in text)
+
+
+def grid(names: Sequence[str], rows: Iterable[Sequence[Any]], numeric: Sequence[bool]) -> str:
+    """Columns under a ruled header. Numbers line up on the right, and a cell may have several lines."""
+    cells = [[shown(value).split("\n") for value in row] for row in (names, *rows)]
+    blocks = [list(zip_longest(*row, fillvalue="")) for row in cells]
+    widths = [max(map(width, column)) for column in zip(*(line for block in blocks for line in block), strict=True)]
+    blocks.insert(1, [tuple("-" * size for size in widths)])
+
+    def padded(text: str, size: int, right: bool) -> str:
+        padding = " " * (size - width(text))
+        return padding + text if right else text + padding
+
+    return "\n".join("  ".join(map(padded, line, widths, numeric)).rstrip() for block in blocks for line in block)
