@@ -24,8 +24,8 @@ class Scorer:
         self, problem: Problem, workers: int = 1, cluster: str | None = None, journal: Journal | None = None
     ) -> None:
         self.problem, self.columns = problem, measure_columns(problem)
-        self.queries = Queries(problem)
-        self.calls = Calls(problem, workers, cluster, journal)
+        self.queries = Queries(problem.measures, problem.space, problem.tables, problem.derived)
+        self.calls = Calls(problem, workers, cluster, journal, self.queries.table)
 
     def __call__(self, genomes: Genomes, tickets: Ints, told: Mapping[str, Reading] | None = None) -> Table:
         """Columns `fitness`, `violation`, `measures` and `error`.
