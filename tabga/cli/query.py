@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from tabga.cli.options import db_argument, format_option, run_option
+from tabga.cli.printing import show, stream
 
 
 @click.command()
@@ -20,17 +21,34 @@ def query(db: Path, sql: str, run_id: int | None, form: str) -> None:
     \b
       tabga query knapsack.duckdb "FROM populations WHERE generation = 3"
     """
-    from tabga.history.reader import reading
+    import tempfile
 
-    with reading(db) as history:
-        history.focus(run_id)
-        frame = history.query(sql)
-    click.echo(frame.write_csv() if form == "csv" else frame.write_json() if form == "json" else frame)
+    from tabga.history.reader import reading
+    from tabga.outputs.tables import FORMS
+
+    # The rows wait on disk, so that a slow reader of the pipe never keeps a run out of its file.
+    with tempfile.TemporaryFile("w+", encoding="utf-8", newline="") as spool:
+        with reading(db) as history:
+            history.focus(run_id)
+            FORMS[form](history.relation(sql), spool.buffer)
+        spool.seek(0)
+        stream(iter(lambda: spool.read(1 << 20), ""))
 
 
 @click.command()
 @db_argument
-@run_option
+@click.option("--run", "run_id", type=int, metavar="ID", help="List this run alone.")
 @format_option
 def runs(db: Path, run_id: int | None, form: str) -> None:
-    """List the runs of a file."""
+    """List the runs of a file. The view `runs` has more columns.
+
+    \b
+      tabga runs knapsack.duckdb
+    """
+    from tabga.history.reader import reading
+    from tabga.outputs.runs import listing
+    from tabga.outputs.tables import render
+
+    with reading(db) as history:
+        frame = listing(history, run_id)
+    show(render(frame, form))

@@ -8,8 +8,7 @@ from typing import Any
 import click
 
 from tabga.cli.options import FILE
-
-NOTHING_FEASIBLE = 3
+from tabga.cli.printing import INTERRUPTED, NOTHING_FEASIBLE, show
 
 
 class Part(click.ParamType[str]):
@@ -78,10 +77,16 @@ def run(problem: Path, **options: Any) -> None:
     """
     from tabga.api import Search
     from tabga.cli.progress import progress_bar
+    from tabga.outputs.runs import ending, interruption
 
     search = Search(problem, **options)
-    with progress_bar() as watch:
-        result = search.run(watch)
-    click.echo(result.best)
-    if not result.best.feasible:
+    try:
+        with progress_bar() as watch:
+            result = search.run(watch)
+    except KeyboardInterrupt:
+        show(interruption(search.result, problem))
+        sys.exit(INTERRUPTED)
+    text, feasible = ending(result)
+    show(text)
+    if not feasible:
         sys.exit(NOTHING_FEASIBLE)

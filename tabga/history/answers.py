@@ -1,14 +1,19 @@
 """An individual in the user's own terms."""
 
 import math
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from tabga.database import identifier
+from tabga.database import identifier, literal, script
 from tabga.errors import TabgaError
 from tabga.history.reader import History
+from tabga.search.noise import SURE
+
+Run: TypeAlias = dict[str, Any]
+"""What `History.run` gives."""
 
 
 @dataclass(frozen=True)
@@ -32,23 +37,38 @@ class Answer:
 def answer(history: History, run_id: int | None = None, individual_id: int | None = None) -> Answer:
     """An individual of a run: by default the answer of the latest."""
     run = history.run(run_id)
-    description, individual_id = run["description"], individual_id or run["best_individual_id"]
-    if individual_id is None:
+    if (individual_id := individual_id or run["best_individual_id"]) is None:
         raise no_answer(history, run)
-    where = f"where run_id = {int(run['run_id'])} and individual_id = {int(individual_id)}"
-    is_best = individual_id == run["best_individual_id"]
-    view = f"{identifier(run['problem_schema'])}.{'answers' if is_best else 'solutions'}"
-    (row,) = history.records(f"from {view} {where}")
-    (stored,) = history.records(f"select generation, measures from tabga_store.evaluations {where}")
+    if not (found := answers(history, run, [individual_id])):
+        raise TabgaError(f"Run {run['run_id']} has no individual {individual_id}. Its ids start at 1.")
+    return found[0]
+
+
+def answers(history: History, run: Run, ids: Sequence[int]) -> list[Answer]:
+    """These individuals, in this order. Only their own rows are read."""
+    where = f"where run_id = {int(run['run_id'])} and individual_id in {literal([int(each) for each in ids])}"
+    rows: dict[int, dict[str, Any]] = {}
+    for view in ("solutions", "answers"):  # The second has the run's own verdict, which under noise is a mean.
+        for row in history.records(f"from {identifier(run['problem_schema'])}.{view} {where}"):
+            rows[row["individual_id"]] = rows.get(row["individual_id"], {}) | row
+    measures = dict(
+        history.connection.execute(f"select individual_id, measures from tabga_store.evaluations {where}").fetchall()
+    )
+    limits = history.records(f"from limits {where}") if run["description"]["constraints"] else []
+    own = {run["best_individual_id"]: limits}
+    return [assemble(run, rows[each], measures[each] or [], own.get(each, [])) for each in ids if each in measures]
+
+
+def assemble(run: Run, row: dict[str, Any], stored: list[float], limits: list[dict[str, Any]]) -> Answer:
+    description = run["description"]
     measures = {
         (name, part): value if math.isfinite(value) else None
-        for (name, part), value in zip(description["measures"], stored["measures"] or [], strict=True)
+        for (name, part), value in zip(description["measures"], stored, strict=True)
     }
-    limits = history.records(f"from limits {where}") if description["constraints"] else []
     return Answer(
         run_id=run["run_id"],
-        individual_id=individual_id,
-        generation=stored["generation"],
+        individual_id=row["individual_id"],
+        generation=row["generation"],
         fitness=row["fitness"],
         feasible=row["violation"] == 0,
         violation=row["violation"],
@@ -63,8 +83,46 @@ def answer(history: History, run_id: int | None = None, individual_id: int | Non
         },
         outputs={name: measures[name, "value"] for name in description["outputs"]},
         objectives={name: measures.get((name, "value"), row["fitness"]) for name in description["objectives"]},
-        samples=run["samples"] if is_best else None,
+        samples=run["samples"] if row["individual_id"] == run["best_individual_id"] else None,
     )
+
+
+def start(history: History, run: Run) -> Answer | None:
+    """The individual that `start` put into the first population."""
+    found = history.records(
+        f"select individual_id from tabga_store.evaluations where run_id = {int(run['run_id'])} and generation = 0 "
+        f"and origin = {run['origins'].index('start')} order by individual_id limit 1"
+    )
+    return answers(history, run, [found[0]["individual_id"]])[0] if found else None
+
+
+def alternatives(history: History, run: Run, count: int) -> list[Answer]:
+    """The best individuals after the answer, each with a genome of its own."""
+    noisy = run["samples"] is not None
+    depth = run["evaluations"] if noisy else 64 * count
+    given = {"run": run["run_id"], "sign": run["sign"], "answer": run["best_genome"], "n": count}
+    while True:  # Grouping all of a long history would take gigabytes, and its best rows are enough.
+        given |= {"depth": depth, "sure": SURE if noisy else 0}
+        found = history.connection.execute(script("history/alternatives"), given).fetchall()
+        if len(found) == count or depth >= run["evaluations"]:
+            break
+        depth *= 16
+    others = answers(history, run, [row[0] for row in found])
+    if not noisy:
+        return others
+    return [
+        replace(other, fitness=mean, objectives={"fitness": mean}, violation=excess, feasible=not excess, samples=n)
+        for other, (_, mean, excess, n) in zip(others, found, strict=True)
+    ]
+
+
+def front(history: History, run: Run) -> list[int]:
+    """The ids of a trade-off's front, in order of the first objective."""
+    rows = history.connection.execute(
+        f"select individual_id from tabga_store.evaluations where run_id = {int(run['run_id'])} and individual_id in "
+        f"(select unnest(front) from tabga_store.runs where run_id = {int(run['run_id'])}) order by fitness, 1"
+    )
+    return [individual_id for (individual_id,) in rows.fetchall()]
 
 
 def limit_row(limit: dict[str, Any]) -> dict[str, Any]:
@@ -72,7 +130,7 @@ def limit_row(limit: dict[str, Any]) -> dict[str, Any]:
     return {"label": limit["label"], **numbers}
 
 
-def no_answer(history: History, run: dict[str, Any]) -> TabgaError:
+def no_answer(history: History, run: Run) -> TabgaError:
     failed = history.records("select error from tabga_store.evaluations where run_id = ? limit 1", [run["run_id"]])
     if failed and failed[0]["error"]:
         return TabgaError(f"Every candidate of run {run['run_id']} failed. The first: {failed[0]['error']}")

@@ -38,6 +38,7 @@ def describe(problem: Problem, taken: list[str]) -> dict[str, Any]:
             "per": block.cells.table and block.cells.table.name,
             "single": block.cells.single,
             "names": block.names,
+            "has_start": block.start is not None,
         }
         for block in problem.space.blocks
     }
@@ -54,10 +55,12 @@ def describe(problem: Problem, taken: list[str]) -> dict[str, Any]:
         "path": problem.path and str(problem.path),
         "objectives": {name: "maximize" if sign > 0 else "minimize" for name, sign in problem.signs.items()},
         "constraints": {name: {"min": low, "max": high} for name, (low, high) in bounds.items()},
+        "tolerances": {name: constraint.tolerance for name, constraint in problem.constraints.items()},
         "outputs": list(problem.outputs),
         "measures": measure_columns(problem),
         "variables": variables,
         "coding": hashlib.sha256(coding(problem).encode()).hexdigest()[:16],
+        "repaired": problem.space.can_break,
         "tables": tables,
     }
 

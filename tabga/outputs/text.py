@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import zip_longest
+from pathlib import Path
 from typing import Any
 
 DIGITS = 10
@@ -31,18 +32,23 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
+def nearby(path: Path) -> str:
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+
+
 def width(text: str) -> int:
     if text.isascii():
         return len(text)
     return sum(0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in text)
 
 
-def grid(names: Sequence[str], rows: Iterable[Sequence[Any]], numeric: Sequence[bool]) -> str:
+def grid(names: Sequence[str], rows: Sequence[Sequence[Any]], numeric: Sequence[bool] | None = None) -> str:
     """Columns under a ruled header. Numbers line up on the right, and a cell may have several lines."""
+    numeric = numeric or [any(type(row[index]) in (int, float) for row in rows) for index in range(len(names))]
     cells = [[shown(value).split("\n") for value in row] for row in (names, *rows)]
     blocks = [list(zip_longest(*row, fillvalue="")) for row in cells]
     widths = [max(map(width, column)) for column in zip(*(line for block in blocks for line in block), strict=True)]
-    blocks.insert(1, [tuple("-" * size for size in widths)])
+    blocks.insert(1, [tuple("-" * size * bool(name) for name, size in zip(names, widths, strict=True))])
 
     def padded(text: str, size: int, right: bool) -> str:
         padding = " " * (size - width(text))

@@ -1,0 +1,39 @@
+"""`tabga best`."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from tabga.cli.options import db_argument, format_option, run_option
+from tabga.cli.printing import NOTHING_FEASIBLE, show
+
+
+@click.command()
+@db_argument
+@click.option(
+    "--top",
+    type=click.IntRange(1, 1000),
+    metavar="K",
+    help="Show K distinct candidates, the best among them; of a trade-off, K spread along the front.",
+)
+@run_option
+@format_option
+def best(db: Path, top: int | None, run_id: int | None, form: str) -> None:
+    """Print a run's answer in your own tables, with each constraint's slack.
+
+    The exit status is 3 if the answer is infeasible.
+
+    \b
+      tabga best knapsack.duckdb --top 5
+    """
+    from tabga.history.reader import reading
+    from tabga.outputs.answer import FRONT, as_csv, as_json
+    from tabga.outputs.findings import Findings
+    from tabga.outputs.runs import full_text
+
+    with reading(db) as history:
+        found = Findings.read(history, run_id, top, FRONT if form == "table" else None)
+    show({"table": full_text, "csv": as_csv, "json": as_json}[form](found))
+    if not found.best.feasible:
+        sys.exit(NOTHING_FEASIBLE)

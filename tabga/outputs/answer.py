@@ -1,0 +1,220 @@
+"""A run's answer as text for people, and as JSON and CSV for programs."""
+
+import dataclasses
+import json
+import shlex
+import textwrap
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from tabga.database import identifier
+from tabga.history.answers import Answer
+from tabga.outputs.findings import Change, Findings
+from tabga.outputs.tables import render, rows_of, table
+from tabga.outputs.text import counted, grid, nearby, printable, shown
+
+ROWS, VALUES, FRONT, CHANGES = 200, 1000, 20, 8
+"""The most that is shown: of a table, of a variable with a size, of a front, and of an alternative's changes."""
+
+
+def as_text(found: Findings) -> str:
+    sections = [headline, front, user_tables, own_variables, constraints, outputs, since_start, alternatives]
+    return printable("\n\n".join(text for section in sections for text in section(found)))
+
+
+def as_json(found: Findings) -> str:
+    best = found.best
+    record = fields(best) | {"failures": found.run["failures"]}
+    if found.start:
+        changes = [change._asdict() for change in found.changes(found.start, best)]
+        record["start"] = fields(found.start) | {"gains": found.gains(found.start), "changes": changes}
+    if found.front_size:
+        record["front"] = [fields(each) | {"balanced": is_best(found, each)} for each in found.others]
+    elif found.others:
+        record["alternatives"] = [
+            fields(each) | {"changes": [change._asdict() for change in found.changes(best, each)]}
+            for each in found.others
+        ]
+    return json.dumps(record, default=lambda value: value.tolist() if isinstance(value, np.ndarray) else str(value))
+
+
+def as_csv(found: Findings) -> str:
+    """One row an individual, the answer first."""
+    individuals = [found.best, *(each for each in found.others if not is_best(found, each))]
+    rows = [
+        {key: getattr(each, key) for key in ("run_id", "individual_id", "fitness", "violation")}
+        | each.objectives
+        | {name: np.asarray(value).tolist() for name, value in each.variables.items()}
+        | {name: constraint["value"] for name, constraint in each.constraints.items()}
+        | each.outputs
+        for each in individuals
+    ]
+    return render(pl.DataFrame(rows, infer_schema_length=None), "csv")
+
+
+def fields(answer: Answer) -> dict[str, Any]:
+    return {field.name: getattr(answer, field.name) for field in dataclasses.fields(answer)}
+
+
+def is_best(found: Findings, answer: Answer) -> bool:
+    return answer.individual_id == found.best.individual_id
+
+
+def command(found: Findings, name: str, *words: str) -> str:
+    return shlex.join(["tabga", name, nearby(found.path), *words, "--run", str(found.best.run_id)])
+
+
+def listing(frame: pl.DataFrame, rest: str) -> str:
+    with rows_of(frame) as rows:
+        return table(rows, ROWS, rest)
+
+
+def headline(found: Findings) -> Iterator[str]:
+    best, lines = found.best, []
+    values = {name: "not worked out" if value is None else shown(value) for name, value in best.objectives.items()}
+    score = ", ".join(f"{name} {value} ({found.senses[name]})" for name, value in values.items())
+    if best.samples is not None:
+        score += f", the mean of {counted(best.samples, 'sample')}"
+    if best.feasible:
+        lines.append(f"{'Balanced choice' if found.front_size else 'Best'}: {score}")
+    else:
+        lines += ["INFEASIBLE: no candidate met every constraint. This one came nearest.", *shortfalls(found.limits())]
+        lines.append(f"It has {score}")
+    lines.append(f"Found in generation {best.generation:,}, as individual {best.individual_id}.")
+    if failures := found.run["failures"]:
+        reasons = f"SELECT error, count(*) FROM individuals WHERE run_id = {best.run_id} AND error NOTNULL GROUP BY 1"
+        lines.append(
+            f"{failures:,} of {counted(found.run['evaluations'], 'candidate')} failed. "
+            f"Why: {shlex.join(['tabga', 'query', nearby(found.path), reasons])}"
+        )
+    yield "\n".join(lines)
+
+
+def shortfalls(limits: pl.DataFrame) -> Iterator[str]:
+    for (name,), rows in limits.filter(status="BROKEN").group_by("constraint", maintain_order=True):
+        worst = rows.sort("slack", maintain_order=True).row(0, named=True)
+        where = f" at {worst['row']}" if worst["row"] else ""
+        more = f", the worst of {rows.height:,} broken rows" if rows.height > 1 else ""
+        yield f"  {name} has a shortfall of {shown(-worst['slack'])}{where}{more}"
+
+
+def front(found: Findings) -> Iterator[str]:
+    if not found.front_size:
+        return
+    names = ["individual", *found.senses, *found.best.outputs]
+    singles = [name for name, variable in found.variables.items() if variable["single"]]
+    rows = [
+        [each.individual_id, *each.objectives.values(), *each.outputs.values()]
+        + [*(each.variables[name] for name in singles), "<- balanced choice" * is_best(found, each)]
+        for each in found.others
+    ]
+    text = f"The front: {counted(found.front_size, 'candidate')} that no other beats on every objective.\n"
+    text += grid([*names, *singles, ""], rows)
+    if len(rows) < found.front_size:
+        text += f"\nThese {len(rows)} are spread along it. For all: {command(found, 'best', '--format', 'csv')}"
+    yield text
+
+
+def user_tables(found: Findings) -> Iterator[str]:
+    """Rows that are not chosen or get no share are left out, and an order puts its rows in sequence."""
+    for name in found.inputs:
+        frame, types, title = found.table(name), found.variables_of(name), f"{name}:"
+        count = counted(frame.height, "row")
+        if set(types.values()) <= {"bool", "share"}:
+            frame = frame.filter(pl.any_horizontal(frame[key].cast(pl.Boolean) for key in types))
+            tests = " or ".join(f"{key} is {'true' if kind == 'bool' else 'not 0'}" for key, kind in types.items())
+            title += f" the {frame.height:,} of {count} where {tests}"
+        elif orders := [key for key, kind in types.items() if kind == "order"]:
+            frame, title = frame.sort(frame[orders[0]]), f"{title} {count} in order of {orders[0]}"
+        else:
+            title += f" {count}"
+        view = f"best_{name}" if name.isidentifier() else identifier(f"best_{name}")
+        yield f"{title}\n{listing(frame, command(found, 'query', f'FROM {view}', '--format', 'csv'))}"
+
+
+def own_variables(found: Findings) -> Iterator[str]:
+    rows = []
+    for name, variable in found.variables.items():
+        value = found.best.variables[name]
+        if variable["single"]:
+            rows.append([name, shown(value)])
+        elif variable["per"] is None:
+            rows.append([name, series(value.tolist(), variable["type"])])
+    if rows:
+        yield grid(["variable", "value"], rows)
+
+
+def series(values: list[Any], kind: str) -> str:
+    if kind == "bool":
+        text = "".join(str(int(value)) for value in values[:VALUES])
+    elif kind == "order":
+        text = "i in sequence: " + ", ".join(map(str, np.argsort(values)[:VALUES] + 1))
+    else:
+        text = ", ".join(map(shown, values[:VALUES]))
+    more = f"\nThese are the first {VALUES:,} of {len(values):,}. For all: --format json" * (len(values) > VALUES)
+    return textwrap.fill(text, 100, break_on_hyphens=False) + more
+
+
+def constraints(found: Findings) -> Iterator[str]:
+    if found.best.constraints:
+        yield limits_text(found.limits(), command(found, "best", "--format", "json"))
+
+
+def limits_text(limits: pl.DataFrame, rest: str) -> str:
+    """Where the rows are too many, each constraint shows its tightest."""
+    room = max(ROWS // limits["constraint"].n_unique(), 1) if limits.height > ROWS else ROWS
+    kept = limits.filter(pl.col("slack").fill_null(0).rank("ordinal").over("constraint") <= room)
+    kept = kept if (kept["row"] != "").any() else kept.drop("row")
+    text = grid(kept.columns, kept.rows())
+    if kept.height < limits.height:
+        text += f"\nThese are the {kept.height:,} tightest of {limits.height:,} rows. For all: {rest}"
+    return text
+
+
+def outputs(found: Findings) -> Iterator[str]:
+    if found.best.outputs:
+        yield grid(["output", "value"], list(found.best.outputs.items()))
+
+
+def start_lines(found: Findings, start: Answer) -> Iterator[str]:
+    if drawn := [name for name, variable in found.variables.items() if not variable["has_start"]]:
+        yield f"The start is partly random, since no start is given for {', '.join(drawn)}."
+    if not start.feasible:
+        yield "The start failed to score." if start.violation is None else "The start was infeasible."
+    for name, gain in found.gains(start).items():
+        if gain is not None and (before := start.objectives[name]) is not None:
+            share = f" ({abs(gain / before):.1%})" if before else ""
+            verdict = f"{'better' if gain > 0 else 'worse'} by {shown(abs(gain))}{share}" if gain else "no gain"
+            yield f"From the start, {name} went from {shown(before)} to {shown(found.best.objectives[name])}: {verdict}."
+
+
+def since_start(found: Findings) -> Iterator[str]:
+    if found.start is None:
+        return
+    changes = found.changes(found.start, found.best)
+    lines = [*start_lines(found, found.start), f"{counted(len(changes), 'value')} changed."]
+    if changes:
+        lines.append(grid(["variable", "row", "start", "answer"], changes[:ROWS]))
+    if len(changes) > ROWS:
+        lines.append(f"These are the first {ROWS}. For all: {command(found, 'best', '--format', 'json')}")
+    yield "\n".join(lines)
+
+
+def alternatives(found: Findings) -> Iterator[str]:
+    if found.front_size or not found.others:
+        return
+    best, rows = found.best, []
+    for rank, each in enumerate(found.others, 2):
+        notes = ["INFEASIBLE"] * (not each.feasible) + [counted(each.samples, "sample") if each.samples else ""]
+        gap = None if each.fitness is None or best.fitness is None else each.fitness - best.fitness
+        changes = differences(found.changes(best, each))
+        rows.append([rank, each.individual_id, each.fitness, gap, "; ".join(filter(None, [*notes, changes]))])
+    yield "Alternatives:\n" + grid(["rank", "individual", "fitness", "against best", "differs in"], rows)
+
+
+def differences(changes: list[Change]) -> str:
+    cells = [f"{name}{f'[{row}]' if row else ''} = {shown(value)}" for name, row, _, value in changes[:CHANGES]]
+    return ", ".join(cells) + f", and {len(changes) - CHANGES:,} more (see --format json)" * (len(changes) > CHANGES)

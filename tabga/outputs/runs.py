@@ -1,0 +1,87 @@
+"""Where runs stand: their list, and what `run` prints at its end."""
+
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from tabga.errors import TabgaError
+from tabga.history import file
+from tabga.history.answers import Run
+from tabga.history.reader import History, reading
+from tabga.outputs.answer import FRONT, as_text
+from tabga.outputs.findings import Findings
+from tabga.outputs.text import counted, nearby, printable, shown
+
+if TYPE_CHECKING:
+    from tabga.api import Result
+
+LISTED = (
+    "run_id, problem, algorithm, seed, status, stop_reason, evaluations, failures, generations, best, "
+    "violation = 0 as feasible, round(seconds, 2) as seconds, date_trunc('second', started) as started_utc"
+)
+
+
+def status(path: Path, stored: str, search: str) -> str:
+    """A run that was killed could not say so, but it no longer holds its lock."""
+    is_dead = stored == "running" and not file.is_locked(file.beside(path, f"{search}.lock"))
+    return "interrupted" if is_dead else stored
+
+
+def listing(history: History, run_id: int | None) -> pl.DataFrame:
+    where = "" if run_id is None else f"where run_id = {history.run(run_id)['run_id']}"
+    runs = history.query(f"select {LISTED}, search from tabga_store.runs {where} order by run_id")
+    statuses = [status(history.path, *row) for row in runs.select("status", "search").iter_rows()]
+    return runs.with_columns(status=pl.Series(statuses, dtype=pl.String)).drop("search")
+
+
+def standing(path: Path, run: Run) -> str:
+    return f"stop reason: {reason}" if (reason := run["stop_reason"]) else status(path, run["status"], run["search"])
+
+
+def full_text(found: Findings) -> str:
+    """The answer, after a line about its run."""
+    run = found.run
+    facts = [counted(run["evaluations"], "evaluation"), standing(found.path, run), f"seed {run['seed']}"]
+    line = f"Run {run['run_id']} ({run['algorithm']}): {', '.join(facts)}, {run['seconds']:.1f} s, {nearby(found.path)}"
+    return f"{printable(line)}\n\n{as_text(found)}"
+
+
+def ending(result: "Result") -> tuple[str, bool]:
+    """What to print, and whether anything is feasible."""
+    run_id = result.run_id
+    with reading(result.db) as history:
+        found = Findings.read(history, run_id, front=FRONT)
+    lines = [*summary(result.runs, found), ""] if result.runs.height > 1 else []
+    return "\n".join([*lines, full_text(found)]), found.best.feasible
+
+
+def summary(runs: pl.DataFrame, found: Findings) -> list[str]:
+    reasons = runs["stop_reason"].fill_null("interrupted").value_counts().sort("stop_reason").rows()
+    best, to_target = runs.filter("feasible")["best"], runs["evaluations_to_target"].drop_nulls()
+    lines = [
+        f"Runs {runs['run_id'][0]} to {runs['run_id'][-1]}: {counted(int(runs['evaluations'].sum()), 'evaluation')}, "
+        f"{len(best):,} of {runs.height:,} feasible. Stop reasons: {', '.join(f'{n:,} {why}' for why, n in reasons)}."
+    ]
+    if len(best):
+        figures = {"least": best.min(), "median": best.median(), "mean": best.mean(), "greatest": best.max()}
+        listed = ", ".join(f"{name} {shown(value)}" for name, value in figures.items())
+        lines.append(f"Their {printable(next(iter(found.senses)))}: {listed}.")
+    if len(to_target):
+        lines.append(f"{len(to_target):,} reached the target, in a median of {shown(to_target.median())} evaluations.")
+    return [*lines, "The best of them:"]
+
+
+def interruption(result: "Result", problem: Path) -> str:
+    words = ["tabga", "run", str(problem), "--resume"]
+    if result.db != problem.resolve().with_suffix(".duckdb"):
+        words += ["--db", nearby(result.db)]
+    try:
+        if result.runs.is_empty():
+            return "Interrupted before anything was stored."
+        words += ["--run", str(result.run_id)]
+        text = f"{ending(result)[0]}\n\nInterrupted, so this is the best so far."
+    except TabgaError:
+        text = "Interrupted before there was an answer."
+    return f"{text} Go on with:\n  {shlex.join(words)}"
