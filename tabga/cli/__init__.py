@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from tabga import __version__
-from tabga.cli import best, compare, example, query, run, theory
+from tabga.cli import best, check, compare, example, export, query, run, theory
 from tabga.errors import TabgaError
 
 
@@ -39,5 +39,15 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
 
 
-for command in (run.run, best.best, query.query, query.runs, compare.compare, example.example, theory.theory):
+for command in (
+    run.run,
+    check.check,
+    best.best,
+    export.export,
+    query.query,
+    query.runs,
+    compare.compare,
+    example.example,
+    theory.theory,
+):
     main.add_command(command)

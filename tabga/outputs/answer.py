@@ -170,7 +170,9 @@ def limits_text(limits: pl.DataFrame, rest: str) -> str:
     kept = kept if (kept["row"] != "").any() else kept.drop("row")
     text = grid(kept.columns, kept.rows())
     if kept.height < limits.height:
-        text += f"\nThese are the {kept.height:,} tightest of {limits.height:,} rows. For all: {rest}"
+        text += f"\nThese are the {kept.height:,} tightest of {limits.height:,} rows." + f" For all: {rest}" * bool(
+            rest
+        )
     return text
 
 
@@ -210,11 +212,18 @@ def alternatives(found: Findings) -> Iterator[str]:
     for rank, each in enumerate(found.others, 2):
         notes = ["INFEASIBLE"] * (not each.feasible) + [counted(each.samples, "sample") if each.samples else ""]
         gap = None if each.fitness is None or best.fitness is None else each.fitness - best.fitness
-        changes = differences(found.changes(best, each))
-        rows.append([rank, each.individual_id, each.fitness, gap, "; ".join(filter(None, [*notes, changes]))])
+        text = "; ".join(filter(None, [*notes, differences(found.changes(best, each))]))
+        rows.append([rank, each.individual_id, each.fitness, gap, textwrap.fill(text, 70, break_on_hyphens=False)])
     yield "Alternatives:\n" + grid(["rank", "individual", "fitness", "against best", "differs in"], rows)
 
 
 def differences(changes: list[Change]) -> str:
-    cells = [f"{name}{f'[{row}]' if row else ''} = {shown(value)}" for name, row, _, value in changes[:CHANGES]]
-    return ", ".join(cells) + f", and {len(changes) - CHANGES:,} more (see --format json)" * (len(changes) > CHANGES)
+    """Such as "take adds tent, rope; take drops stove; x = 3"."""
+    clauses: dict[str, list[str]] = {}
+    for name, row, _, value in changes[:CHANGES]:
+        if row and isinstance(value, bool):
+            clauses.setdefault(f"{name} {'adds' if value else 'drops'}", []).append(row)
+        else:
+            clauses[f"{name}[{row}] =" if row else f"{name} ="] = [shown(value)]
+    text = "; ".join(f"{opening} {', '.join(words)}" for opening, words in clauses.items())
+    return text + f"; and {len(changes) - CHANGES:,} more (see --format json)" * (len(changes) > CHANGES)

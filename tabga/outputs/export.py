@@ -10,11 +10,14 @@ from typing import IO
 
 import polars as pl
 
-from tabga.errors import TabgaError
+from tabga.database import identifier
+from tabga.errors import TabgaError, unknown
 from tabga.history.reader import History
 from tabga.outputs.sheets import write_xlsx
 from tabga.outputs.tables import Rows, rows_of, write_csv, write_json, write_parquet
+from tabga.outputs.workbook import write_workbook
 
+DEFAULT_TABLE = "solutions"
 FORMATS: dict[str, Callable[[Rows, IO[bytes]], None]] = {
     ".xlsx": write_xlsx,
     ".csv": write_csv,
@@ -32,6 +35,33 @@ def write_rows(rows: Rows, path: Path) -> None:
     write = FORMATS[extension(path)]
     with whole(path) as file:
         write(rows, file)
+
+
+def export_history(history: History, path: Path, table: str | None, sql: str | None, run_id: int | None) -> str:
+    """Write a query, a table, or else what is usual for the format. Says which."""
+    suffix = extension(path)
+    refuse_inputs(history, path)
+    if table is None and sql is None:
+        table, run_id = DEFAULT_TABLE, history.run(run_id)["run_id"]
+        if suffix == ".xlsx":
+            with whole(path) as file:
+                return f"run {run_id} ({', '.join(write_workbook(history, run_id, file))})"
+    history.focus(run_id)
+    rows, contents = table_rows(history, table, run_id) if table is not None else (history.relation(sql or ""), None)
+    write_rows(rows, path)
+    return contents or "the query's rows"
+
+
+def table_rows(history: History, table: str, run_id: int | None) -> tuple[Rows, str]:
+    listed = "select distinct table_name from information_schema.tables where table_schema = 'main' order by 1"
+    known = [row["table_name"] for row in history.records(listed)]
+    if table.lower() not in map(str.lower, known):
+        raise unknown("table", table, known)
+    query, own = f"from {identifier(table)}", history.run(run_id)["description"]["tables"] if run_id else {}
+    is_users = table.lower() in (f"{prefix}{name}".lower() for name in own for prefix in ("", "best_"))
+    if run_id is None or is_users or "run_id" not in history.relation(query).columns:
+        return history.relation(query), f"the table {table}"
+    return history.relation(f"{query} where run_id = {run_id}"), f"the table {table} of run {run_id}"
 
 
 def extension(path: Path) -> str:

@@ -1,0 +1,26 @@
+"""`tabga check`."""
+
+from pathlib import Path
+
+import click
+
+from tabga.cli.options import FILE
+from tabga.cli.printing import show
+
+
+@click.command()
+@click.argument("problem", type=FILE)
+def check(problem: Path) -> None:
+    """Show how the tables and variables were read, and score one candidate.
+
+    It writes nothing, and calls a slow objective only once.
+
+    \b
+      tabga check knapsack.toml
+    """
+    from tabga.outputs.check import sections
+    from tabga.outputs.text import printable
+    from tabga.problem.problem import Problem
+
+    for number, section in enumerate(sections(Problem.load(problem))):
+        show("\n" * (number > 0) + printable(section))

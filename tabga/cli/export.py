@@ -1,0 +1,34 @@
+"""`tabga export`."""
+
+from pathlib import Path
+
+import click
+
+from tabga.cli.options import FILE, db_argument, run_option
+from tabga.cli.printing import show
+
+
+@click.command()
+@db_argument
+@click.argument("out", type=FILE)
+@click.option("--table", metavar="NAME", help="A table or view: every run's rows, or with --run that run's.")
+@click.option("--sql", metavar="QUERY", help="A query's rows, as `tabga query` gives them.")
+@run_option
+def export(db: Path, out: Path, table: str | None, sql: str | None, run_id: int | None) -> None:
+    """Write a .xlsx, .csv, .parquet or .json file.
+
+    With neither --table nor --sql, .xlsx is a workbook of a run's answer and progress, and the others hold
+    that run's solutions: every candidate, decoded.
+
+    \b
+      tabga export knapsack.duckdb answer.xlsx
+      tabga export knapsack.duckdb items.out.csv --table best_items
+    """
+    from tabga.history.reader import reading
+    from tabga.outputs.export import export_history
+
+    if table is not None and sql is not None:
+        raise click.UsageError("Give --table or --sql, not both.")
+    with reading(db) as history:
+        contents = export_history(history, out, table, sql, run_id)
+    show(f"Wrote {contents} to {out}.")

@@ -1,0 +1,150 @@
+"""What tabga makes of a problem, before any search. Nothing is written."""
+
+import time
+from collections.abc import Iterator
+from contextlib import closing
+
+import numpy as np
+import polars as pl
+
+from tabga.api.options import Options
+from tabga.api.session import leaders
+from tabga.checks import about
+from tabga.errors import TabgaError
+from tabga.genomes import Genomes
+from tabga.outputs.answer import limits_text
+from tabga.outputs.findings import LIMITS, with_verdicts
+from tabga.outputs.tables import rows_of
+from tabga.outputs.text import counted, grid, shown
+from tabga.problem.inputs import InputTable
+from tabga.problem.problem import Problem
+from tabga.problem.scoring import Scorer
+from tabga.problem.variables import TYPES
+from tabga.search.loop import Loop
+from tabga.table import Table
+
+FIRST_ROWS = 5
+SECONDS = 0.25
+"""Timing stops after this long, so a slower call is made only once."""
+BATCH, BATCH_BITS = 1024, 4_000_000
+
+
+def sections(problem: Problem) -> Iterator[str]:
+    """One by one, so that the tables are on the screen when a measure fails."""
+    yield from (table_text(table, problem) for table in problem.tables.values())
+    yield from (f"Table {name} is worked out for each candidate." for name in problem.derived)
+    yield space_text(problem)
+    yield search_text(problem)
+    if any(measure.told for measure in problem.measures.values()):
+        yield "No candidate was scored, since a measure is told."
+        return
+    with closing(Scorer(problem)) as scorer:
+        trial = Trial(scorer)
+        genome = problem.space.with_start(trial.sample(1))
+        scores = trial.score(genome)
+        yield from candidate_text(scorer, genome, scores)
+        yield trial.rate()
+
+
+def table_text(table: InputTable, problem: Problem) -> str:
+    pins = {block.cells.fixed_column for block in problem.space.blocks if block.cells.table is table}
+    meant = {table.problem(name) for pin in pins if pin and (name := table.find(pin))}  # There, empty means free.
+    source = f", from {table.label or table.path.name}" if table.path else ""
+    with rows_of(table.frame.head(FIRST_ROWS)) as rows:
+        types, cells = [str(kind).lower() for kind in rows.types], rows.project("columns(*)::varchar").fetchall()
+    names = [f"{name}\n{kind}" for name, kind in zip(table.frame.columns, types, strict=True)]
+    lines = [
+        f"Table {table.name}: {counted(table.frame.height, 'row')}{source}",
+        grid(names, cells, [dtype.is_numeric() for dtype in table.frame.dtypes]),
+        *[f"and {table.frame.height - FIRST_ROWS:,} more"] * (table.frame.height > FIRST_ROWS),
+        *(f"Note: {note}" for note in table.notes),
+        *(f"Only if a measure uses the column: {fault}" for fault in table.problems() if fault not in meant),
+    ]
+    return "\n".join(lines)
+
+
+def space_text(problem: Problem) -> str:
+    kinds, space = {kind: name for name, kind in TYPES.items()}, problem.space
+    rows = [
+        [block.name, kinds[type(block.variable)], block.cells.table and block.cells.table.name, block.cells.count]
+        + [len(block.fixed), block.fields.count * block.domain.width]
+        for block in space.blocks
+    ]
+    size = f"{round(10**space.magnitude):,}" if space.magnitude < 10 else f"about 10^{space.magnitude:,.0f}"
+    return (
+        f"{grid(['variable', 'type', 'per', 'values', 'fixed', 'bits'], rows)}\n"
+        f"The space has {size} candidates, in a genome of {counted(space.bits, 'bit')}."
+    )
+
+
+def search_text(problem: Problem) -> str:
+    options = Options(problem, {})
+    with about("[search]"):
+        settings, limits = options.settle(None)
+        Loop(problem.space, list(problem.signs.values()), settings, limits, leaders(problem))  # It refuses misfits.
+    written = {"algorithm": settings.algorithm} | options.written
+    return f"Search: {', '.join(f'{key} = {shown(value)}' for key, value in written.items())}"
+
+
+def candidate_text(scorer: Scorer, genome: Genomes, scores: Table) -> Iterator[str]:
+    problem, fitness = scorer.problem, float(scores["fitness"][0])
+    subject = "The start" if problem.space.has_start else "A random candidate"
+    if error := scores["error"][0]:
+        yield f"{subject} failed: {error}"
+        return
+    measures = dict(zip(scorer.columns, scores["measures"][0].tolist(), strict=True))
+    roles = {name: "maximize" if sign > 0 else "minimize" for name, sign in problem.signs.items()}
+    roles |= dict.fromkeys(problem.outputs, "output")
+    values = {name: measures.get((name, "value"), fitness) for name in roles}
+    rows = [[name, roles[name], None if np.isnan(value) else value] for name, value in values.items()]
+    verdict = "feasible" if scores["violation"][0] == 0 else "infeasible"
+    verdict += ", so its program was not called" * bool(np.isnan(fitness))
+    yield f"{subject} is {verdict}:\n{grid(['measure', 'role', 'value'], rows)}"
+    if problem.constraints:
+        yield limits_text(limits(scorer, genome, measures), "")
+
+
+def limits(scorer: Scorer, genome: Genomes, measures: dict[tuple[str, str], float]) -> pl.DataFrame:
+    constraints, queried = scorer.problem.constraints, scorer.limits(genome)
+    rows = queried.select("name", "label", "value", "min", "max").rows() if queried.height else []
+    rows += [(name, "", measures[name, "value"], *each.bounds) for name, each in constraints.items() if not each.sql]
+    frame = pl.DataFrame([(*row, min(row[2] - row[3], row[4] - row[2])) for row in rows], LIMITS, orient="row")
+    finite = frame.with_columns(pl.when(pl.col(pl.Float64).is_finite()).then(pl.col(pl.Float64)))
+    return with_verdicts(finite, {name: each.tolerance for name, each in constraints.items()})
+
+
+class Trial:
+    """Scores candidates, and keeps the time."""
+
+    def __init__(self, scorer: Scorer) -> None:
+        self.scorer, self.random = scorer, np.random.default_rng(0)
+        self.batches: list[tuple[int, float]] = []
+        self.errors: list[str | None] = []
+
+    def sample(self, count: int) -> Genomes:
+        return self.scorer.problem.space.sample(lambda size: self.random.random((count, size)))
+
+    def score(self, genomes: Genomes) -> Table:
+        began = time.perf_counter()
+        scores = self.scorer(genomes, len(self.errors) + np.arange(len(genomes)))
+        self.batches.append((len(genomes), time.perf_counter() - began))
+        self.errors += scores["error"].tolist()
+        return scores
+
+    def rate(self) -> str:
+        problem, size = self.scorer.problem, 1
+        measures = problem.measures.values()
+        # A program is called one at a time, and not at all when ruled out, so a quick call promises nothing.
+        has_program = any(measure.command for measure in measures)
+        largest = 1 if has_program else min(BATCH, max(BATCH_BITS // problem.space.bits, 1))
+        seconds = SECONDS * (8 if all(measure.sql for measure in measures) else 1)
+        while sum(spent for _, spent in self.batches) < seconds and len(self.errors) < 3 * largest + 20:
+            size = min(4 * size, largest)
+            self.score(self.sample(size))
+        if all(self.errors):
+            raise TabgaError(f"Every candidate tried failed ({len(self.errors):,}). The first: {self.errors[0]}")
+        count, spent = max(self.batches, key=lambda batch: batch[1] if has_program else batch[0] / batch[1])
+        rate = f"{float(f'{count / spent:.2g}'):,.10g} evaluations a second"
+        text = f"Rate: about {rate if count >= spent else f'{spent / count:.1f} seconds an evaluation'}"
+        failed = f" {sum(map(bool, self.errors)):,} of {len(self.errors):,} candidates failed." * any(self.errors)
+        return f"{text}, timed on {counted(count, 'candidate')} with one worker.{failed}"

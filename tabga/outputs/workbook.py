@@ -1,0 +1,193 @@
+"""The workbook that `export` writes by default: one run, fit to send."""
+
+from collections.abc import Iterator
+from typing import IO, Any
+
+import polars as pl
+
+from tabga.database import identifier
+from tabga.history.reader import History
+from tabga.outputs.answer import shortfalls, start_lines
+from tabga.outputs.findings import Findings
+from tabga.outputs.runs import status
+from tabga.outputs.sheets import CHARACTERS, HEADER, Book, new_book, write_cell
+from tabga.outputs.tables import Rows, rows_of
+from tabga.outputs.text import shown
+
+CHOSEN = {"bg_color": "#FFF2CC"}
+BROKEN = {"font_color": "#9C0006", "bg_color": "#FFC7CE"}
+COLOURS = ("#1F3864", "#ED7D31", "#A5A5A5")
+TAB = "#BF9000"
+
+
+def write_workbook(history: History, run_id: int, file: IO[bytes]) -> list[str]:
+    """Gives the names of the sheets."""
+    found = Findings.read(history, run_id, top=1)
+    with new_book(file) as book:
+        summary(book, found)
+        answer_tables(book, found)
+        if found.best.constraints:
+            sheet, count = add_frame(book, "Constraints", found.limits())
+            highlight(book, sheet, count, len(found.limits().columns), '$G2="BROKEN"', BROKEN)
+        if found.start:
+            changes(book, found.changes(found.start, found.best))
+        if found.front_size:
+            front(book, history, found)
+        generations(book, history, found)
+        population(book, history, found)
+        return [sheet.name for sheet in book.workbook.worksheets()]
+
+
+def add_frame(book: Book, title: str, frame: pl.DataFrame, chosen: tuple[str, ...] = ()) -> tuple[Any, int]:
+    with rows_of(frame) as rows:
+        return book.add(title, rows, dict.fromkeys(chosen, CHOSEN))
+
+
+def highlight(book: Book, sheet: Any, rows: int, columns: int, test: str, look: dict[str, str]) -> None:
+    rule = {"type": "formula", "criteria": f"={test}", "format": book.workbook.add_format(look)}
+    sheet.conditional_format(1, 0, max(rows, 1), columns - 1, rule)
+
+
+def facts(found: Findings) -> Iterator[tuple[str, list[tuple[str, Any]]]]:
+    best, run = found.best, found.run
+    answer: list[tuple[str, Any]] = [(f"{name} ({found.senses[name]})", x) for name, x in best.objectives.items()]
+    if best.samples is not None:
+        answer.append(("Samples in that mean", best.samples))
+    if found.front_size:
+        answer.append(("Trade-off", f"The balanced choice of {found.front_size:,} candidates on the front"))
+    if best.constraints:
+        answer.append(("Constraints", "All met" if best.feasible else "INFEASIBLE: no candidate met them all"))
+        answer += [("", line.strip()) for line in shortfalls(found.limits())]
+    answer += [("", line) for line in (start_lines(found, found.start) if found.start else ())]
+    yield "Answer", answer
+    yield "Variables", [(name, best.variables[name]) for name, each in found.variables.items() if each["single"]]
+    yield "Outputs", list(best.outputs.items())
+    search = {
+        "File": found.path.name,
+        "Run": run["run_id"],
+        "Algorithm": run["algorithm"],
+        "Seed": str(run["seed"]),
+        "Status": status(found.path, run["status"], run["search"]),
+        "Stop reason": run["stop_reason"],
+        "Evaluations": run["evaluations"],
+        "Failed candidates": run["failures"],
+        "Answer found in generation": best.generation,
+        "Seconds": round(run["seconds"], 1),
+        "Started (UTC)": f"{run['started']:%Y-%m-%d %H:%M}",
+    }
+    yield "Search", list(search.items())
+
+
+def summary(book: Book, found: Findings) -> None:
+    sheet, row = book.sheet("Summary"), 2
+    sheet.hide_gridlines(2)
+    sheet.set_column(0, 0, 32)
+    sheet.set_column(1, 1, 90)
+    write_cell(sheet, 0, 0, found.run["problem"], book.style(bold=True, font_size=16))
+    for title, pairs in filter(lambda group: group[1], facts(found)):
+        for column, text in enumerate((title, "")):
+            write_cell(sheet, row, column, text, book.style(**HEADER))
+        for row, (label, value) in enumerate(pairs, row + 1):  # noqa: B020
+            look = BROKEN if title == "Answer" and not found.best.feasible else {}
+            number = "#,##0" if isinstance(value, int | float) and value % 1 == 0 else "General"
+            write_cell(sheet, row, 0, label, book.style(text_wrap=True, **look))
+            write_cell(sheet, row, 1, value, book.style(align="left", text_wrap=True, num_format=number, **look))
+        row += 2
+
+
+def answer_tables(book: Book, found: Findings) -> None:
+    """Every row, in the user's own order, so that the shaded columns can be pasted back."""
+    for name in found.inputs:
+        add_frame(book, name, found.table(name), tuple(found.variables_of(name)))[0].set_tab_color(TAB)
+    for name, variable in found.variables.items():
+        if not variable["single"] and variable["per"] is None:
+            frame = pl.DataFrame({"value": found.best.variables[name].tolist()}).with_row_index("i", 1)
+            add_frame(book, name, frame, ("value",))[0].set_tab_color(TAB)
+
+
+def changes(book: Book, rows: list[Any]) -> None:
+    names = ["variable", "row", "start", "answer"]
+    looks = [(max(len(shown(row[index])) for row in [names, *rows]) + 5, {}) for index in range(len(names))]
+    book.fill(book.sheet("Changes"), names, [(min(size, 70), dict(look)) for size, look in looks], iter(rows))
+
+
+def chart(book: Book, kind: dict[str, str], title: str, x: str, y: str) -> Any:
+    """Its words are tabga's own, or start with them: xlsxwriter reads a name such as =A1 as a formula."""
+    drawing = book.workbook.add_chart({"type": "scatter", **kind})
+    drawing.set_title({"name": title, "name_font": {"size": 13}})
+    drawing.set_x_axis({"name": x, "label_position": "low", "num_format": "General"})
+    grid = {"visible": True, "line": {"color": "#E0E0E0"}}
+    drawing.set_y_axis({"name": y, "label_position": "low", "num_format": "General", "major_gridlines": grid})
+    drawing.set_size({"width": 720, "height": 400})
+    drawing.set_legend({"position": "bottom"})
+    return drawing
+
+
+def front(book: Book, history: History, found: Findings) -> None:
+    best, schema = found.best, identifier(found.run["problem_schema"])
+    singles = [name for name, variable in found.variables.items() if variable["single"]]
+    columns = ", ".join(map(identifier, [*found.senses, *best.outputs, *best.constraints, *singles]))
+    rows = history.relation(
+        f"select individual_id, if(individual_id = {best.individual_id}, 'balanced', null) as choice, {columns} "
+        f"from {schema}.front where run_id = {best.run_id} order by fitness, individual_id"
+    )
+    sheet, count = book.add("Front", rows)
+    highlight(book, sheet, count, len(rows.columns), '$B2="balanced"', CHOSEN)
+    x, y, *_ = (f"{sense} {name}".replace("!", " ") for name, sense in found.senses.items())
+    drawing = chart(book, {}, "The front", x, y)
+    choice = min(rows.project("#1").fetchall().index((best.individual_id,)) + 1, count)
+    series = zip(("front", "balanced choice"), (1, choice), (count, choice), (5, 11), COLOURS, strict=False)
+    for name, first, last, size, colour in series:
+        marker = {"type": "circle", "size": size, "fill": {"color": colour}, "border": {"none": True}}
+        cells = {"categories": [sheet.name, first, 2, last, 2], "values": [sheet.name, first, 3, last, 3]}
+        drawing.add_series({"name": name, "marker": marker, **cells})
+    sheet.insert_chart(1, len(rows.columns) + 1, drawing)
+
+
+def generations(book: Book, history: History, found: Findings) -> None:
+    usual = ["generation", "evaluations", "best_so_far", "best", "mean", "stddev", "diversity"]
+    extra = ["feasible_members", "least_violation"] * bool(found.best.constraints)
+    names = usual + extra + ["hypervolume"] * bool(found.front_size)
+    rows = history.relation(f"select {', '.join(names)} from generations where run_id = {found.best.run_id} order by 1")
+    sheet, count = book.add("Generations", rows)
+    lines, axis = ["best_so_far", "best", "mean"], "fitness"
+    if found.front_size or not found.best.feasible:
+        lines = ["hypervolume" if found.front_size else "least_violation"]
+        axis = lines[0].replace("_", " ")
+    drawing = chart(book, {"subtype": "straight"}, "Progress", "generation", axis)
+    for name, colour in reversed(list(zip(lines, COLOURS, strict=False))):
+        column, last = names.index(name), max(count, 1)
+        cells = {"categories": [sheet.name, 1, 0, last, 0], "values": [sheet.name, 1, column, last, column]}
+        drawing.add_series({"name": name.replace("_", " "), "line": {"color": colour, "width": 1.75}, **cells})
+    sheet.insert_chart(1, len(names) + 1, drawing)
+
+
+def population(book: Book, history: History, found: Findings) -> None:
+    """The book's table. A genome too long for a cell goes on in further columns."""
+    run, starts = found.run, range(0, found.run["bits"], CHARACTERS)
+    parts = [
+        f"substr(genome::varchar, {start + 1}, {CHARACTERS}) as genome{f'_from_bit_{start + 1}' * (start > 0)}"
+        for start in starts
+    ]
+    island = ["island"] * (run["settings"].get("islands", 1) > 1)
+    violation = ["violation"] * bool(found.best.constraints)
+    names = [
+        *island,
+        "rank",
+        "individual_id",
+        *parts,
+        "fitness",
+        *violation,
+        "normalized_fitness",
+        "probability",
+        "cdf",
+    ]
+    ((last,),) = history.connection.execute(
+        f"select max(generation) from tabga_store.members where run_id = {run['run_id']}"
+    ).fetchall()
+    rows: Rows = history.relation(
+        f"select {', '.join(names)} from populations "
+        f"where run_id = {run['run_id']} and generation = {last or 0} order by island, rank"
+    )
+    share = {"num_format": "0.0000"}
+    book.add("Last population", rows, {"genome": {"num_format": "@"}, "probability": share, "cdf": share})
