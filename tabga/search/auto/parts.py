@@ -1,0 +1,78 @@
+"""The genome as `auto` sees it: a row of codes, whose cells fall into parts that each have one kind of move."""
+
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from tabga.problem.space import Space
+from tabga.problem.variables import Domain
+from tabga.problem.variables.choice import Options
+from tabga.problem.variables.flags import Flags
+from tabga.problem.variables.order import Positions
+from tabga.problem.variables.share import Shares
+from tabga.table import Array, Ints
+
+Random: TypeAlias = np.random.Generator
+Codes: TypeAlias = Array
+"""One row a candidate and one column a free cell, in the narrowest signed type that holds them."""
+
+KINDS: dict[type[Domain], str] = {Flags: "labels", Options: "labels", Positions: "order", Shares: "shares"}
+"""Every other domain holds "numbers"."""
+
+
+class Part(NamedTuple):
+    kind: str
+    cells: Ints
+    """Its columns in the codes."""
+    levels: Ints
+
+
+def parts(space: Space) -> list[Part]:
+    """A part for each variable of several cells. Lone cells of a kind make one part, and cells of one level none."""
+    found: dict[tuple[str, str], list[int]] = {}
+    for block, columns in zip(space.blocks, space.columns, strict=True):
+        cells = (columns.start + np.flatnonzero(block.domain.levels > 1)).tolist()
+        kind = KINDS.get(type(block.domain), "numbers")
+        kind = "labels" if kind == "numbers" and block.domain.levels.max(initial=0) == 2 else kind
+        if len(cells) > (kind in ("order", "shares")):
+            found.setdefault((kind, block.name if len(cells) > 1 else ""), []).extend(cells)
+    return [Part(kind, np.array(cells), space.levels[cells]) for (kind, _), cells in found.items()]
+
+
+def narrow(space: Space, codes: Array) -> Codes:
+    return codes.astype(np.min_scalar_type(-int(space.levels.max()) - 1), copy=False)
+
+
+def mend(space: Space, codes: Codes, random: Random) -> Codes:
+    """Repair, in place, the rows that break a count, an order or a total. Every code must be within its levels."""
+    for block, columns in zip(space.blocks, space.columns, strict=True):
+        if block.domain.coupled and block.fields.count:
+            rows = broken(block.domain, codes[:, columns]).nonzero()[0]
+            if len(rows):
+                noise = random.random((len(rows), block.fields.count))
+                codes[rows, columns] = block.domain.repair(codes[rows, columns].astype(np.int64), lambda _: noise)  # noqa: B023
+    return codes
+
+
+def broken(domain: Domain, codes: Codes) -> Array:
+    """Which rows may be invalid: telling is much cheaper than repairing."""
+    if isinstance(domain, Flags):
+        on = codes.sum(axis=1)
+        return np.asarray((on < domain.fewest) | (on > domain.most))
+    if isinstance(domain, Positions):
+        seen = np.zeros(codes.shape, bool)
+        seen[np.arange(len(codes))[:, None], codes] = True
+        return np.asarray(~seen.all(axis=1))
+    return np.ones(len(codes), bool)
+
+
+def scatter(space: Space, count: int, random: Random) -> Codes:
+    """Random candidates. Half have mostly low or mostly high codes, as tight constraints often want."""
+    uniform = random.random((count, len(space.levels)))
+    kept = random.random(uniform.shape, np.float32) < len(space.levels) ** -random.uniform(-1, 1, (count, 1))
+    ends = (random.random((count, 1)) < 0.3) * (space.levels - 1)
+    codes = (uniform * space.levels).astype(np.int64)
+    for block, columns in zip(space.blocks, space.columns, strict=True):
+        if not block.domain.continuous and not isinstance(block.domain, Positions | Options):
+            codes[:, columns] = np.where(kept[:, columns], codes[:, columns], ends[:, columns])
+    return mend(space, narrow(space, codes), random)
