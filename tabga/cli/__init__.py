@@ -8,8 +8,9 @@ from typing import Any
 import click
 
 from tabga import __version__
-from tabga.cli import best, check, compare, example, export, query, run, theory
+from tabga.cli import best, check, compare, example, export, query, report, run, theory
 from tabga.errors import TabgaError
+from tabga.outputs.text import printable
 
 
 class Commands(click.Group):
@@ -19,7 +20,7 @@ class Commands(click.Group):
         try:
             return super().invoke(ctx)
         except TabgaError as error:
-            raise click.ClickException(str(error)) from None
+            raise click.ClickException(printable(str(error).expandtabs(1))) from None
         except KeyboardInterrupt:
             click.echo("Interrupted.", err=True)
             sys.exit(130)
@@ -47,6 +48,7 @@ for command in (
     query.query,
     query.runs,
     compare.compare,
+    report.report,
     example.example,
     theory.theory,
 ):

@@ -21,18 +21,20 @@ def query(db: Path, sql: str, run_id: int | None, form: str) -> None:
     \b
       tabga query knapsack.duckdb "FROM populations WHERE generation = 3"
     """
+    import io
     import tempfile
 
     from tabga.history.reader import reading
     from tabga.outputs.tables import FORMS
 
     # The rows wait on disk, so that a slow reader of the pipe never keeps a run out of its file.
-    with tempfile.TemporaryFile("w+", encoding="utf-8", newline="") as spool:
+    with tempfile.TemporaryFile() as spool:
         with reading(db) as history:
             history.focus(run_id)
-            FORMS[form](history.relation(sql), spool.buffer)
+            FORMS[form](history.relation(sql), spool)
         spool.seek(0)
-        stream(iter(lambda: spool.read(1 << 20), ""))
+        text = io.TextIOWrapper(spool, "utf-8", newline="")
+        stream(iter(lambda: text.read(1 << 20), ""))
 
 
 @click.command()

@@ -106,11 +106,10 @@ def front(found: Findings) -> Iterator[str]:
         return
     names = ["individual", *found.senses, *found.best.outputs]
     singles = [name for name, variable in found.variables.items() if variable["single"]]
-    rows = [
-        [each.individual_id, *each.objectives.values(), *each.outputs.values()]
-        + [*(each.variables[name] for name in singles), "<- balanced choice" * is_best(found, each)]
-        for each in found.others
-    ]
+    rows = []
+    for each in found.others:
+        values = [*each.objectives.values(), *each.outputs.values(), *(each.variables[name] for name in singles)]
+        rows.append([each.individual_id, *values, "<- balanced choice" * is_best(found, each)])
     text = f"The front: {counted(found.front_size, 'candidate')} that no other beats on every objective.\n"
     text += grid([*names, *singles, ""], rows)
     if len(rows) < found.front_size:
@@ -118,7 +117,7 @@ def front(found: Findings) -> Iterator[str]:
     yield text
 
 
-def user_tables(found: Findings) -> Iterator[str]:
+def chosen_rows(found: Findings) -> Iterator[tuple[str, str, pl.DataFrame]]:
     """Rows that are not chosen or get no share are left out, and an order puts its rows in sequence."""
     for name in found.inputs:
         frame, types, title = found.table(name), found.variables_of(name), f"{name}:"
@@ -131,6 +130,11 @@ def user_tables(found: Findings) -> Iterator[str]:
             frame, title = frame.sort(frame[orders[0]]), f"{title} {count} in order of {orders[0]}"
         else:
             title += f" {count}"
+        yield name, title, frame
+
+
+def user_tables(found: Findings) -> Iterator[str]:
+    for name, title, frame in chosen_rows(found):
         view = f"best_{name}" if name.isidentifier() else identifier(f"best_{name}")
         yield f"{title}\n{listing(frame, command(found, 'query', f'FROM {view}', '--format', 'csv'))}"
 
@@ -190,7 +194,8 @@ def start_lines(found: Findings, start: Answer) -> Iterator[str]:
         if gain is not None and (before := start.objectives[name]) is not None:
             share = f" ({abs(gain / before):.1%})" if before else ""
             verdict = f"{'better' if gain > 0 else 'worse'} by {shown(abs(gain))}{share}" if gain else "no gain"
-            yield f"From the start, {name} went from {shown(before)} to {shown(found.best.objectives[name])}: {verdict}."
+            after = found.best.objectives[name]
+            yield f"From the start, {name} went from {shown(before)} to {shown(after)}: {verdict}."
 
 
 def since_start(found: Findings) -> Iterator[str]:

@@ -65,11 +65,10 @@ def table_text(table: InputTable, problem: Problem) -> str:
 
 def space_text(problem: Problem) -> str:
     kinds, space = {kind: name for name, kind in TYPES.items()}, problem.space
-    rows = [
-        [block.name, kinds[type(block.variable)], block.cells.table and block.cells.table.name, block.cells.count]
-        + [len(block.fixed), block.fields.count * block.domain.width]
-        for block in space.blocks
-    ]
+    rows = []
+    for block in space.blocks:
+        per, bits = block.cells.table and block.cells.table.name, block.fields.count * block.domain.width
+        rows.append([block.name, kinds[type(block.variable)], per, block.cells.count, len(block.fixed), bits])
     size = f"{round(10**space.magnitude):,}" if space.magnitude < 10 else f"about 10^{space.magnitude:,.0f}"
     return (
         f"{grid(['variable', 'type', 'per', 'values', 'fixed', 'bits'], rows)}\n"

@@ -47,12 +47,12 @@ def export_history(history: History, path: Path, table: str | None, sql: str | N
             with whole(path) as file:
                 return f"run {run_id} ({', '.join(write_workbook(history, run_id, file))})"
     history.focus(run_id)
-    rows, contents = table_rows(history, table, run_id) if table is not None else (history.relation(sql or ""), None)
-    write_rows(rows, path)
-    return contents or "the query's rows"
+    query, contents = (sql or "", "the query's rows") if table is None else table_query(history, table, run_id)
+    write_rows(history.relation(query).set_alias(table or "query"), path)
+    return contents
 
 
-def table_rows(history: History, table: str, run_id: int | None) -> tuple[Rows, str]:
+def table_query(history: History, table: str, run_id: int | None) -> tuple[str, str]:
     listed = "select distinct table_name from information_schema.tables where table_schema = 'main' order by 1"
     known = [row["table_name"] for row in history.records(listed)]
     if table.lower() not in map(str.lower, known):
@@ -60,8 +60,8 @@ def table_rows(history: History, table: str, run_id: int | None) -> tuple[Rows, 
     query, own = f"from {identifier(table)}", history.run(run_id)["description"]["tables"] if run_id else {}
     is_users = table.lower() in (f"{prefix}{name}".lower() for name in own for prefix in ("", "best_"))
     if run_id is None or is_users or "run_id" not in history.relation(query).columns:
-        return history.relation(query), f"the table {table}"
-    return history.relation(f"{query} where run_id = {run_id}"), f"the table {table} of run {run_id}"
+        return query, f"the table {table}"
+    return f"{query} where run_id = {run_id}", f"the table {table} of run {run_id}"
 
 
 def extension(path: Path) -> str:
@@ -99,7 +99,11 @@ def refuse_inputs(history: History, path: Path) -> None:
     for problem in history.records("select description, fingerprint from tabga_store.problems"):
         description = json.loads(problem["description"])
         paths += [description["path"], *(table["path"] for table in description["tables"].values())]
-        paths += [part[9:] for part in json.loads(problem["fingerprint"]) if part.startswith("the file ")]
+        paths += [
+            part.removeprefix("the file ")
+            for part in json.loads(problem["fingerprint"])
+            if part.startswith("the file ")
+        ]
     names = {path.name.lower(), path.resolve().name.lower()}
     for source in filter(None, paths):
         # A Windows path splits at either slash, wherever the file was made.

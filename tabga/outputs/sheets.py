@@ -19,11 +19,13 @@ ROWS, COLUMNS, CHARACTERS, NAME = 1_048_576, 16_384, 32_767, 31
 DIGITS = 15
 """Excel keeps this many digits, so a longer integer or decimal is written as text."""
 SAMPLE = 1000
-"""The rows that set the widths and the number formats."""
+"""The rows that set the widths. A longer table keeps the General format, which suits numbers of any size."""
 WIDEST = 70
 TIMES = {"date": "yyyy-mm-dd", "timestamp": "yyyy-mm-dd hh:mm:ss", "time": "hh:mm:ss"}
 NATIVE = NUMBERS | {"boolean"}
 HEADER = {"bold": True, "font_color": "#FFFFFF", "bg_color": "#1F3864"}
+TEXT, OVER_NUMBERS = {"align": "left", "indent": 1}, {"align": "right", "indent": 2}
+"""The indents keep text off the number before it, and a header off its filter button."""
 
 
 class Book:
@@ -65,9 +67,11 @@ class Book:
         self, sheet: Any, names: list[str], columns: list[tuple[int, dict[str, Any]]], rows: Iterator[tuple[Any, ...]]
     ) -> tuple[Any, int]:
         styles, number = [self.style(**look) for _, look in columns], 0
-        for index, (name, (size, _)) in enumerate(zip(names, columns, strict=True)):
+        for index, (name, (size, look)) in enumerate(zip(names, columns, strict=True)):
             sheet.set_column(index, index, size)
-            write_cell(sheet, 0, index, name, self.style(**HEADER))
+            write_cell(
+                sheet, 0, index, name, self.style(**HEADER, **(OVER_NUMBERS if look["align"] == "right" else TEXT))
+            )
         for number, row in enumerate(rows, 1):
             for index, value in enumerate(row):
                 write_cell(sheet, number, index, value, styles[index])
@@ -96,14 +100,14 @@ def moment(value: Any, kind: str | None) -> Any:
 
 def column_look(name: str, kind: str, sample: list[Any], own: Mapping[str, Any]) -> tuple[int, dict[str, Any]]:
     """A column's width and style."""
-    look: dict[str, Any] = {"num_format": TIMES.get(kind, "General")}
+    look: dict[str, Any] = {"num_format": TIMES.get(kind, "General"), **(OVER_NUMBERS if kind in NUMBERS else TEXT)}
     sizes = [abs(value) for value in sample if isinstance(value, float) and 0 < abs(value) < math.inf]
-    if sizes and min(sizes) >= 1e-3 and max(sizes) < 1e15:
+    if sizes and len(sample) < SAMPLE and min(sizes) >= 0.01 and max(sizes) < 1e15:
         # As many decimals as the values have, up to four, so that their points line up.
         decimals = max(len(f"{size:.4f}".rstrip("0").partition(".")[2]) for size in sizes)
         look["num_format"] = f"#,##0.{'0' * decimals}".rstrip(".")
         sample = [f"-{max(sizes):,.{decimals}f}"]
-    size = max(width(name) + 3, max((width(shown(value)) for value in sample), default=0), 7) + 2
+    size = max([5, *(width(shown(value)) for value in (name, *sample))]) + 5
     return min(size, WIDEST) if name != "genome" else min(size, 255), look | dict(own)
 
 
@@ -114,7 +118,7 @@ def write_cell(sheet: Any, row: int, column: int, value: Any, style: Any) -> Non
             pass
         case bool():
             sheet.write_boolean(row, column, value, style)
-        case float() if math.isfinite(value):
+        case float() if abs(value) < 1e308:
             sheet.write_number(row, column, value, style)
         case int() if abs(value) < 10**DIGITS:
             sheet.write_number(row, column, value, style)
@@ -129,8 +133,8 @@ def write_cell(sheet: Any, row: int, column: int, value: Any, style: Any) -> Non
 def write_text(sheet: Any, row: int, column: int, text: str, style: Any) -> None:
     if len(text) > CHARACTERS // 2 and len(text.encode("utf-16-le")) > 2 * CHARACTERS:
         raise TabgaError(
-            f"Row {row + 1:,}, column {column + 1} of the sheet {sheet.name} has {len(text):,} characters, and an Excel "
-            f"cell holds {CHARACTERS:,}. Leave that column out with --sql, or export to .csv or .parquet."
+            f"Row {row + 1:,}, column {column + 1} of the sheet {sheet.name} has {len(text):,} characters, and "
+            f"an Excel cell holds {CHARACTERS:,}. Leave that column out with --sql, or export to .csv or .parquet."
         )
     if text.startswith("<r>") and text.endswith("</r>"):  # xlsxwriter would take it for its own markup.
         sheet.write_rich_string(row, column, text[:1], text[1:2], text[2:], style)
@@ -151,6 +155,6 @@ def new_book(file: IO[bytes]) -> Iterator[Book]:
             raise error.args[0] from None
 
 
-def write_xlsx(rows: Rows, file: IO[bytes], title: str = "Rows") -> None:
+def write_xlsx(rows: Rows, file: IO[bytes]) -> None:
     with new_book(file) as book:
-        book.add(title, rows)
+        book.add(rows.alias, rows)

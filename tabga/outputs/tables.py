@@ -3,15 +3,16 @@
 import io
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from typing import IO
+from typing import IO, TypeAlias
 
+import duckdb
 import polars as pl
-from duckdb import DuckDBPyRelation as Rows
 
 from tabga.database import Stream, connect, identifier
 from tabga.errors import TabgaError
 from tabga.outputs.text import grid
 
+Rows: TypeAlias = duckdb.DuckDBPyRelation
 TABLE_ROWS = 1000
 FLOATS = {"float", "double"}
 INTEGERS = {f"{sign}{size}" for sign in ("", "u") for size in ("tinyint", "smallint", "integer", "bigint", "hugeint")}
@@ -33,7 +34,7 @@ def render(frame: pl.DataFrame, form: str) -> str:
 @contextmanager
 def rows_of(frame: pl.DataFrame) -> Iterator[Rows]:
     with closing(connect(threads=1)) as connection:
-        yield connection.register("frame", Stream(frame.cast({pl.Null: pl.String}))).sql("from frame")
+        yield connection.register("frame", Stream(frame.cast({pl.Null: pl.String}))).sql("from frame").set_alias("rows")
 
 
 def select(rows: Rows, template: Callable[[str], str]) -> Rows:
@@ -61,7 +62,7 @@ def streamed(rows: Rows) -> Iterator[pl.LazyFrame]:
     try:
         yield pl.scan_arrow_c_stream(rows)
     except pl.exceptions.ComputeError as error:
-        raise TabgaError(str(error)) from None
+        raise TabgaError(str(error).removeprefix("got external error: ")) from None
 
 
 def guarded(text: pl.Expr) -> pl.Expr:
@@ -87,8 +88,9 @@ def write_json(rows: Rows, file: IO[bytes]) -> None:
     file.write(b"[")
     with streamed(rows.project(f"to_json(struct_pack({fields}))::varchar")) as frame:
         for batch in frame.select(pl.first().str.replace_all(STRING_OR_NAN, '"${1}${2}"')).collect_batches():
-            file.write((separator + batch.to_series().str.join(",\n").item()).encode() * (batch.height > 0))
-            separator = ",\n" if batch.height else separator
+            if batch.height:
+                file.write((separator + batch.to_series().str.join(",\n").item()).encode())
+                separator = ",\n"
     file.write(b"\n]\n")
 
 

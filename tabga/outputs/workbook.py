@@ -8,11 +8,10 @@ import polars as pl
 from tabga.database import identifier
 from tabga.history.reader import History
 from tabga.outputs.answer import shortfalls, start_lines
-from tabga.outputs.findings import Findings
+from tabga.outputs.findings import Change, Findings
 from tabga.outputs.runs import status
-from tabga.outputs.sheets import CHARACTERS, HEADER, Book, new_book, write_cell
-from tabga.outputs.tables import Rows, rows_of
-from tabga.outputs.text import shown
+from tabga.outputs.sheets import CHARACTERS, HEADER, Book, column_look, new_book, write_cell
+from tabga.outputs.tables import rows_of
 
 CHOSEN = {"bg_color": "#FFF2CC"}
 BROKEN = {"font_color": "#9C0006", "bg_color": "#FFC7CE"}
@@ -28,9 +27,9 @@ def write_workbook(history: History, run_id: int, file: IO[bytes]) -> list[str]:
         answer_tables(book, found)
         if found.best.constraints:
             sheet, count = add_frame(book, "Constraints", found.limits())
-            highlight(book, sheet, count, len(found.limits().columns), '$G2="BROKEN"', BROKEN)
-        if found.start:
-            changes(book, found.changes(found.start, found.best))
+            highlight(book, sheet, count, 7, '$G2="BROKEN"', BROKEN)
+        if changed := found.start and found.changes(found.start, found.best):
+            changes(book, changed)
         if found.front_size:
             front(book, history, found)
         generations(book, history, found)
@@ -89,7 +88,7 @@ def summary(book: Book, found: Findings) -> None:
             write_cell(sheet, row, column, text, book.style(**HEADER))
         for row, (label, value) in enumerate(pairs, row + 1):  # noqa: B020
             look = BROKEN if title == "Answer" and not found.best.feasible else {}
-            number = "#,##0" if isinstance(value, int | float) and value % 1 == 0 else "General"
+            number = "#,##0" if type(value) is int else column_look(label, "any", [value], {})[1]["num_format"]
             write_cell(sheet, row, 0, label, book.style(text_wrap=True, **look))
             write_cell(sheet, row, 1, value, book.style(align="left", text_wrap=True, num_format=number, **look))
         row += 2
@@ -105,10 +104,11 @@ def answer_tables(book: Book, found: Findings) -> None:
             add_frame(book, name, frame, ("value",))[0].set_tab_color(TAB)
 
 
-def changes(book: Book, rows: list[Any]) -> None:
+def changes(book: Book, rows: list[Change]) -> None:
+    """Not a frame, since the values have several types."""
     names = ["variable", "row", "start", "answer"]
-    looks = [(max(len(shown(row[index])) for row in [names, *rows]) + 5, {}) for index in range(len(names))]
-    book.fill(book.sheet("Changes"), names, [(min(size, 70), dict(look)) for size, look in looks], iter(rows))
+    looks = [column_look(name, "any", [row[index] for row in rows], {}) for index, name in enumerate(names)]
+    book.fill(book.sheet("Changes"), names, looks, iter(rows))
 
 
 def chart(book: Book, kind: dict[str, str], title: str, x: str, y: str) -> Any:
@@ -185,7 +185,7 @@ def population(book: Book, history: History, found: Findings) -> None:
     ((last,),) = history.connection.execute(
         f"select max(generation) from tabga_store.members where run_id = {run['run_id']}"
     ).fetchall()
-    rows: Rows = history.relation(
+    rows = history.relation(
         f"select {', '.join(names)} from populations "
         f"where run_id = {run['run_id']} and generation = {last or 0} order by island, rank"
     )
