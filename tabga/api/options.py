@@ -7,11 +7,11 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any
 
-from tabga.checks import about, build, check_types
+from tabga.checks import about, build, check_type, check_types
 from tabga.errors import TabgaError, unknown
 from tabga.history.resume import Saved
 from tabga.problem.problem import Problem
-from tabga.search.presets import foreign, settle
+from tabga.search.presets import ALGORITHMS, foreign, settle
 from tabga.search.settings import Limits, Settings, within
 
 
@@ -38,9 +38,8 @@ OWN_RULES = ("selection", "elitism")
 
 class Options:
     def __init__(self, problem: Problem, given: Mapping[str, Any]) -> None:
-        with about("[search]"):
-            self.written = clean(problem.search, problem.folder)
         self.given = clean(given, Path())
+        self.written = written(problem, self.given.get("algorithm"))
         if "algorithm" in self.given:  # The file's parts were written for the file's algorithm.
             self.written = {k: v for k, v in self.written.items() if k not in foreign(self.given["algorithm"])}
         self.place = build(Place, part(self.written | self.given, Place))
@@ -63,6 +62,7 @@ class Options:
         return settle(part(options, Settings), own_rules(options)), build(Limits, part(options, Limits))
 
     def resumed(self, saved: Saved) -> tuple[Settings, Limits]:
+        self.written = written(self.problem, saved.options["algorithm"])
         edited = {key: value for key, value in self.written.items() if saved.options["written"].get(key) != value}
         edited = {key: value for key, value in edited.items() if key not in foreign(saved.options["algorithm"])}
         new = edited | self.given
@@ -80,6 +80,16 @@ class Options:
 
     def record(self, settings: Settings, limits: Limits) -> dict[str, Any]:
         return dataclasses.asdict(settings) | dataclasses.asdict(limits) | {"written": self.written}
+
+
+def written(problem: Problem, algorithm: str | None) -> dict[str, Any]:
+    """The problem's `[search]`, and over it the section, such as `[search.sga]`, of the algorithm that runs."""
+    with about("[search]"):
+        options = clean({key: value for key, value in problem.search.items() if key not in ALGORITHMS}, problem.folder)
+    name = str(algorithm or options.get("algorithm", "auto"))
+    with about(f"[search.{name}]"):
+        check_type(name, section := problem.search.get(name, {}), dict)
+        return options | clean(section, problem.folder)
 
 
 def part(options: Mapping[str, Any], kind: type) -> dict[str, Any]:

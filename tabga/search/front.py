@@ -26,6 +26,13 @@ def hypervolume(scores: Floats, reference: Floats) -> float:
     return float(moocore.hv_approx(-scores, ref=-reference, nsamples=2000))
 
 
+def reference_for(scores: Floats) -> Floats:
+    """Each objective's worst score, less a tenth of its range."""
+    worst, span = scores.min(axis=0), np.ptp(scores, axis=0)
+    reference: Floats = worst - 0.1 * np.where(span > 0, span, np.maximum(np.abs(worst), 1))
+    return reference
+
+
 def balanced(scores: Floats) -> int:
     """The row nearest to the best of every objective, each measured against its range on the front."""
     spans = np.ptp(scores, axis=0)
@@ -54,8 +61,7 @@ class Front(Leaders):
             if not newer.height or (newer.height < STALE * self.fronts[run].height - 100 and not now):
                 continue
             if not self.fronts[run].height:
-                worst, span = newer["objectives"].min(axis=0), np.ptp(newer["objectives"], axis=0)
-                self.reference[run] = worst - 0.1 * np.where(span > 0, span, np.maximum(np.abs(worst), 1))
+                self.reference[run] = reference_for(newer["objectives"])
             self.fronts[run], self.newer[run] = self.front(run), Table()
             volume = hypervolume(self.fronts[run]["objectives"], self.reference[run])
             if not volume <= self.hypervolume[run] * (1 + 1e-12):

@@ -1,0 +1,22 @@
+"""What the commands that work out a table share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from tabga.cli.options import FILE
+
+if TYPE_CHECKING:
+    import polars as pl
+
+out_option = click.option("--out", type=FILE, metavar="FILE", help="Write it as xlsx, CSV, Parquet or JSON instead.")
+
+
+def show(frame: "pl.DataFrame", form: str, out: Path | None) -> None:
+    from tabga.outputs.export import write_frame
+    from tabga.outputs.tables import render
+
+    if out:
+        write_frame(frame, out)
+    click.echo(f"Wrote {out}." if out else render(frame, form))

@@ -1,0 +1,1 @@
+"""The textbook's theory of genetic algorithms. Each part gives a table."""
