@@ -19,7 +19,8 @@ def trials(strings: Table, groups: Ints, loci: Ints, origin: int, context: Conte
 
 def moves(strings: Table, tried: Table, ties: bool) -> Mask:
     """Whether each trial is to be kept."""
-    return beats(tried, strings.select("score", "violation").take(tried["group"]), ties)
+    groups, merit = tried["group"], ("score", "violation")
+    return beats(Table({name: np.concatenate([tried[name], strings[name].take(groups)]) for name in merit}), ties)
 
 
 def moved(strings: Table, kept: Table) -> Table:
@@ -57,7 +58,7 @@ class RandomMutation(Algorithm):
 
     def propose(self, active: Ints) -> Table:
         stuck = self.stuck.take(active)
-        if not stuck.any():
+        if not np.count_nonzero(stuck):
             return self.neighbours(active)
         starts = self.context.random(active[stuck])
         if self.context.evaluations.any():
@@ -68,7 +69,7 @@ class RandomMutation(Algorithm):
 
     def accept(self, scored: Table, active: Ints) -> Ints:
         stuck = self.stuck.take(scored["group"])
-        if not stuck.any():
+        if not np.count_nonzero(stuck):
             return self.climb(scored)
         started = scored.filter(stuck & (scored["violation"] < np.inf))
         self.population = moved(self.population, started)
@@ -92,7 +93,7 @@ class RandomMutation(Algorithm):
 
     def move(self, tried: Table) -> Mask:
         kept = moves(self.population, tried, self.ties)
-        if kept.any():
+        if np.count_nonzero(kept):
             self.population = moved(self.population, tried.filter(kept))
         return kept
 
@@ -100,20 +101,21 @@ class RandomMutation(Algorithm):
 class NextAscent(RandomMutation):
     """NAHC: flip the bits from left to right, keep a flip that is better, and restart after a round with none."""
 
-    state = (*RandomMutation.state, "failures")
+    state = (*RandomMutation.state, "failures", "locus")
     ties = False
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self.failures = np.zeros(context.groups, np.int64)
+        self.failures, self.locus = np.zeros((2, context.groups), np.int64)
 
     def loci(self, groups: Ints) -> Ints:
-        return self.tried[groups] % self.space.bits
+        return self.locus[groups]
 
     def move(self, tried: Table) -> Mask:
         groups, kept = tried["group"], super().move(tried)
         failures = np.where(kept, 0, self.failures[groups] + 1)
         self.stuck[groups], self.failures[groups] = failures == self.space.bits, failures % self.space.bits
+        self.locus[groups] = np.where(self.stuck[groups], 0, (self.locus[groups] + 1) % self.space.bits)
         return kept
 
 
