@@ -1,6 +1,6 @@
 -- One row per survivor, best first: the best of parents and children together, each solution once.
 -- The newer wins a tie, which lets a population drift across a plateau.
-select unnest(min(standing, getvariable('size'))).slot as slot
+select unnest(min(standing, population_size())).slot as slot
 from (
     select run_id, min({'violation': violation, 'loss': -score, 'age': -individual_id, 'slot': slot}) as standing
     from candidates

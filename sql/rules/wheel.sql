@@ -1,13 +1,11 @@
--- One row per member, with its slice of the wheel. Weights never rise with rank, so the CDF is 1 from the last
--- positive one on. If all are 0, the feasible members share the wheel equally.
-select *,
-    case when total > 0 then weight / total when violation = 0 then 1 / feasible else 0 end as probability,
-    least(1, case when total = 0 then rank / greatest(feasible, 1) when next > 0 then running / total else 1 end) as cdf
+-- One row per member, with its slice of the wheel. If no member has any weight, the feasible ones share it equally.
+-- Slices are whole numbers, so they add up alike in any order, and the CDF ends at exactly 1.
+select *, slice / greatest(total, 1) as probability, running / greatest(total, 1) as cdf
 from (
     select *,
-        sum(weight) over (ranks rows unbounded preceding) as running,
-        sum(weight) over (ranks rows between unbounded preceding and unbounded following) as total,
-        lead(weight) over ranks as next
-    from weighted
-    window ranks as (partition by run_id, generation, island order by rank)
+        row_number() over ranks as rank,
+        sum(slice) over (ranks rows unbounded preceding) as running,
+        sum(slice) over (ranks rows between unbounded preceding and unbounded following) as total
+    from (select *, (if(heaviest > 0, weight / heaviest, (violation = 0)::int) * 2 ** 52)::bigint as slice from weighted)
+    window ranks as (partition by run_id, generation, island order by violation, score desc, slot)
 )

@@ -1,3 +1,16 @@
--- One row per member, weighed by its score. If any score is negative, all are shifted by mean |score| + |worst|.
-select *, case when violation = 0 then score + shift else coalesce(worst + shift, 1) * discount end as weight
-from (select *, case when worst < 0 then mean_size - worst else 0 end as shift from ranked)
+-- One row per member, weighed by its merit. If any is negative, all are shifted by mean |merit| + |worst|.
+-- An infeasible member weighs half of the worst feasible one at most, and less as it violates more.
+select *, coalesce(best + shift, 1) as heaviest, case
+    when violation = 0 then merit + shift
+    when violation < 'infinity' then coalesce(worst + shift, 1) / 2 * (mildest / violation)
+    else 0
+end as weight
+from (
+    select *,
+        max(merit) over everyone as best,
+        min(merit) over everyone as worst,
+        min(nullif(violation, 0)) over everyone as mildest,
+        if(min(merit) over everyone < 0, avg(abs(merit)) over everyone - min(merit) over everyone, 0) as shift
+    from merits
+    window everyone as (partition by run_id, generation, island)
+)

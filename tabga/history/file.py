@@ -3,11 +3,13 @@
 import os
 import random
 import re
+import tempfile
 import threading
 import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from functools import cache
 from pathlib import Path
 
 import duckdb
@@ -59,21 +61,38 @@ def is_locked(path: Path) -> bool:
     return False
 
 
-def create(connection: Connection, path: Path) -> None:
-    """Make the file if there is none. It appears whole: a kill during creation would leave one that never opens."""
-    if path.exists():
-        return
-    with locked(beside(path, "lock"), 60):
-        if path.exists():
-            return
-        draft = beside(path, "new")
-        for stale in (draft, beside(draft, "wal"), beside(path, "wal")):
-            stale.unlink(missing_ok=True)
-        connection.execute(f"attach {literal(str(draft))} as tabga_file (storage_version 'v1.0.0')")
+@cache
+def blank() -> bytes:
+    """A history with no runs, in the storage format that DuckDB 1.1 reads."""
+    with tempfile.TemporaryDirectory() as folder, closing(connect(threads=1)) as connection:
+        path = Path(folder, "blank.duckdb")
+        connection.execute(f"attach {literal(str(path))} as tabga_file (storage_version 'v1.0.0')")
         connection.execute("use tabga_file; begin")
         layout.create(connection)
         connection.execute("commit; checkpoint; use memory; detach tabga_file")
+        return path.read_bytes()
+
+
+def create(path: Path) -> None:
+    """Make the file if there is none. It appears whole: a kill during creation would leave one that never opens."""
+    if path.exists():
+        return
+    content = blank()
+    with locked(beside(path, "lock"), 60):
+        if not path.exists():
+            beside(path, "wal").unlink(missing_ok=True)  # DuckDB would replay it into the new file.
+            write_whole(path, beside(path, "new"), content)
+
+
+def write_whole(path: Path, draft: Path, content: bytes) -> None:
+    try:
+        with draft.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
         os.replace(draft, path)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 @contextmanager

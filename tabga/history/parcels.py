@@ -3,8 +3,8 @@
 If the file is held, parcels wait beside it, and whoever can next write delivers them in order.
 """
 
+import io
 import json
-import os
 import zipfile
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,7 +14,7 @@ import polars as pl
 
 from tabga.database import Connection, Stream, literal
 from tabga.history import layout, problems
-from tabga.history.file import beside, siblings
+from tabga.history.file import beside, siblings, write_whole
 
 
 @dataclass
@@ -65,18 +65,15 @@ class Parcel:
         return int(last) + 1
 
     def spill(self, path: Path) -> None:
-        target = beside(path, f"{self.search}.{self.number:09}.parcel")
-        draft = beside(path, f"{self.search}.draft")
-        with draft.open("wb") as file:
-            with zipfile.ZipFile(file, "w") as archive:
-                archive.writestr("header", json.dumps([self.search, self.number, self.header, list(self.tables)]))
-                archive.writestr("state", self.state)
-                tables = {f"tables/{index}": frame for index, frame in enumerate(self.tables.values())}
-                for name, frame in ({f"rows/{name}": frame for name, frame in self.rows.items()} | tables).items():
-                    archive.writestr(name, frame.write_ipc(None, compression="lz4").getvalue())
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(draft, target)
+        content = io.BytesIO()
+        with zipfile.ZipFile(content, "w") as archive:
+            archive.writestr("header", json.dumps([self.search, self.number, self.header, list(self.tables)]))
+            archive.writestr("state", self.state)
+            tables = {f"tables/{index}": frame for index, frame in enumerate(self.tables.values())}
+            for name, frame in ({f"rows/{name}": frame for name, frame in self.rows.items()} | tables).items():
+                archive.writestr(name, frame.write_ipc(None, compression="lz4").getvalue())
+        target, draft = (beside(path, f"{self.search}.{end}") for end in (f"{self.number:09}.parcel", "new"))
+        write_whole(target, draft, content.getvalue())
 
     @classmethod
     def load(cls, file: Path) -> "Parcel":

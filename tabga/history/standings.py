@@ -36,7 +36,7 @@ def standings(loop: Loop, status: str, **constants: Any) -> pl.DataFrame:
         "generations": context.generation - (context.evaluations == loop.recorded),
         "evaluations_to_target": stops.to_target.copy(),
         "generations_to_target": stops.target_generation.copy(),
-        "seconds": stops.seconds.copy(),
+        "seconds": stops.tick().copy(),
         "best": np.asarray(answers["score"]) * context.signs[0],
         "violation": answers["violation"],
         "best_individual_id": answers["individual_id"],

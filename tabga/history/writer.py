@@ -21,9 +21,10 @@ from tabga.search.loop import Loop, Step
 log = logging.getLogger("tabga")
 
 import os
-THREADS = int(os.environ.get("TH",1))
+
+THREADS = int(os.environ.get("TH", 1))
 SECONDS = 1.0
-BUFFER_BYTES = int(os.environ.get("BB",40))*1_000_000
+BUFFER_BYTES = int(os.environ.get("BB", 40)) * 1_000_000
 """The search waits for the disk when this much is buffered."""
 PATIENCE = 1.0
 """How long to wait for a reader before spilling."""
@@ -86,7 +87,8 @@ class Writer:
                 self.send(*taken)
 
     def take(self, status: str) -> tuple[list[Step], list[Path], dict[str, Any], pl.DataFrame]:
-        taken = self.steps, self.retired, self.loop.save(), standings(self.loop, status, **self.constants)
+        runs = standings(self.loop, status, **self.constants)
+        taken = self.steps, self.retired, self.loop.save(), runs
         self.steps, self.retired, self.size, self.changed = [], [], 0, False
         return taken
 
@@ -128,7 +130,7 @@ class Writer:
 
     def commit(self, parcel: Parcel) -> None:
         connection = self.connection
-        file.create(connection, self.path)
+        file.create(self.path)
         with file.visiting(connection, self.path, True, 0.05 if self.holder else PATIENCE):
             file.check_format(connection, self.path)
             parcels.deliver_waiting(connection, self.path)

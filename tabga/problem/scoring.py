@@ -70,7 +70,7 @@ class Scorer:
                 continue
             subject = "the objective" if name == "fitness" else name
             found = {row: error if name == "fitness" else f"{name}: {error}" for row, error in reading.errors.items()}
-            if not (finite := np.isfinite(reading.values)).all():
+            if np.count_nonzero(finite := np.isfinite(reading.values)) < len(finite):
                 rows = (~finite).nonzero()[0]
                 owners = rows if reading.candidates is None else reading.candidates[rows]
                 for owner, value in zip(owners.tolist(), reading.values[rows].tolist(), strict=True):

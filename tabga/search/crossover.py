@@ -46,9 +46,8 @@ def tail_words(count: int) -> tuple[Genomes, Ints]:
 
 def arcs(first: Ints, lengths: Ints, bits: int) -> Genomes:
     """Masks of arcs of the ring."""
-    ends = first + lengths
-    wraps = ends > bits
-    return tails(first, bits) ^ tails(ends - bits * wraps, bits) ^ (wraps * ONES)[:, None]
+    wraps, ends = np.divmod(first + lengths, bits)
+    return tails(first, bits) ^ tails(ends, bits) ^ (-wraps).view(np.uint64)[:, None]
 
 
 def one_point(layout: Layout, draws: Draws) -> Genomes:

@@ -1,12 +1,13 @@
 """Randomness. Each group has its own stream, so a run's rows do not depend on the runs that advance beside it."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from tabga.genomes import Genomes
 from tabga.search.state import Stateful
-from tabga.table import Array, Floats, Ints, starts
+from tabga.table import Floats, Ints, starts
 
 
 class Dice(Stateful):
@@ -52,17 +53,18 @@ class Draws:
             rows, columns = (self.uniform(loci) < np.reshape(rates, (-1, 1))).nonzero()
             return rows, columns
         # Rare hits are drawn by position. A Poisson process of intensity -ln(1 - p) hits a locus with probability p.
-        peak, thin = -np.log1p(-ceiling), isinstance(rates, np.ndarray)
-        points = [
-            generator.random((generator.poisson(peak * loci * (end - first)), 1 + thin))
-            for generator, first, end in self.stretches
-        ]
-        spans: Array = np.array([(first * loci, (end - first) * loci) for _, first, end in self.stretches])
-        offsets, sizes = (spans.repeat([len(part) for part in points], axis=0) if len(points) > 1 else spans).T
-        drawn = np.concatenate(points)
-        cells = (drawn[:, 0] * sizes).astype(np.int64) + offsets
+        peak, thin = -math.log1p(-ceiling), isinstance(rates, np.ndarray)
+        points = []
+        for generator, first, end in self.stretches:
+            size = loci * (end - first)
+            points.append(generator.random((1 + thin, generator.poisson(peak * size))))
+            points[-1][0] *= size
+        drawn = np.concatenate(points, axis=1)
+        cells = drawn[0].astype(np.int64)
+        if len(points) > 1:
+            cells += np.repeat([loci * first for _, first, _ in self.stretches], [part.shape[1] for part in points])
         rows = cells // loci
         if isinstance(rates, np.ndarray):
-            kept = drawn[:, 1] * peak < -np.log1p(-rates)[rows]
+            kept = drawn[1] * peak < -np.log1p(-rates)[rows]
             cells, rows = cells[kept], rows[kept]
         return rows, cells - rows * loci

@@ -39,11 +39,11 @@ class Eclectic(Genetic):
         if not self.population:
             return super().propose(active)
         climbing = self.left[active] > 0
-        if not climbing.all():
+        if np.count_nonzero(climbing) < len(active):
             free = active[~climbing]
             self.start_climbs(free[self.dice(free).uniform(1)[:, 0] < self.rates[free, CLIMB]])
             climbing = self.left[active] > 0
-        if not climbing.any():
+        if not np.count_nonzero(climbing):
             return self.breed(active)
         groups = active[climbing]
         tried = trials(self.strings, groups, self.dice(groups).below(self.space.bits), CLIMBED, self.context)
@@ -64,11 +64,11 @@ class Eclectic(Genetic):
 
     def accept(self, scored: Table, active: Ints) -> Ints:
         climbing = self.left[scored["group"]] > 0
-        if not climbing.any():
+        if not np.count_nonzero(climbing):
             return super().accept(scored, active)
         tried = scored.filter(climbing)
         kept = moves(self.strings, tried, ties=True)
-        if kept.any():
+        if np.count_nonzero(kept):
             self.strings = moved(self.strings, tried.filter(kept))
         self.left[tried["group"]] -= 1
         done: Ints = active[self.left[active] == 0]

@@ -14,9 +14,9 @@ class Elitism:
         self.context, self.size, self.name = context, size, context.settings.elitism
         elites = 0 if self.name == "none" else context.settings.elites
         if self.name in ELITISMS:
-            self.rule = book_rule(ELITISMS[self.name], size=size, elites=elites)
+            self.rule = book_rule(ELITISMS[self.name], population_size=size, elites=elites)
         else:
-            self.rule = OwnRule("elitism", self.name, size=size, elites=elites)
+            self.rule = OwnRule("elitism", self.name, population_size=size, elites=elites)
 
     def __call__(self, parents: Table, children: Table) -> Table:
         """The next members of the groups that the two tables hold."""
@@ -33,4 +33,4 @@ class Elitism:
     def replace_all(self, parents: Table, children: Table) -> bool:
         """Whether every group has just enough children, so that there is nothing for a rule to decide."""
         counts = np.bincount(children["group"], minlength=self.context.groups)
-        return bool((counts.take(parents["group"] if parents else children["group"]) == self.size).all())
+        return not np.count_nonzero(counts.take((parents or children)["group"]) - self.size)

@@ -47,7 +47,7 @@ class Genetic(Algorithm):
     def accept(self, scored: Table, active: Ints) -> Ints:
         parents = self.members(active)
         members = self.survive(parents, scored.select(*self.columns))
-        if parents and members["violation"].max(initial=0) == np.inf:
+        if parents and np.count_nonzero(members["violation"] == np.inf):
             # If every child failed, the parents get another try.
             alive = self.among(unfailed(members)["group"])
             tables = members.filter(alive[members["group"]]), parents.filter(~alive[parents["group"]])
@@ -70,9 +70,8 @@ class Genetic(Algorithm):
         draws, children = self.dice(groups), groups.repeat(2)
 
         def cross(genomes: Genomes, layout: Layout) -> Genomes:
-            mask = self.crossover(layout, draws)
-            mask[~crossed] = 0
-            return exchange(genomes.take(own, axis=0), genomes.take(mates, axis=0), mask.repeat(2, axis=0))
+            mask = (self.crossover(layout, draws) * crossed[:, None]).repeat(2, axis=0)
+            return exchange(genomes.take(own, axis=0), genomes.take(mates, axis=0), mask)
 
         ids, mixed = members["individual_id"], crossed.repeat(2)
         genomes = cross(members["genome"], self.layout)
@@ -86,12 +85,12 @@ class Genetic(Algorithm):
         """One row a couple. The odd one of a group gets the mate -1."""
         counts = np.bincount(groups.take(parents))
         odd = counts & 1
-        return (np.insert(parents, counts.cumsum()[odd > 0], -1) if odd.any() else parents).reshape(-1, 2)
+        return (np.insert(parents, counts.cumsum()[odd > 0], -1) if np.count_nonzero(odd) else parents).reshape(-1, 2)
 
     def plan(self, members: Table, couples: Ints) -> tuple[Ints, Mask, Mask | None]:
         """Children come two at a time. Gives the couple of each mating, whether it crosses, and the spare children."""
         lone = couples[:, 1] < 0
-        if not self.adapts and not lone.any():
+        if not self.adapts and not np.count_nonzero(lone):
             random = self.dice(members["group"].take(couples[:, 0])).uniform(1)[:, 0]
             return couples, random < self.crossover_rate, None
         couples = np.where(couples < 0, couples[:, :1], couples)

@@ -32,7 +32,7 @@ class Leaders(Stateful):
         runs, violation = new["run"], new["violation"]
         least = self.best["violation"].take(runs)
         better = (violation < least) | ((violation == least) & (new["score"] > self.best["score"].take(runs)))
-        if not better.any():
+        if not np.count_nonzero(better):
             return False
         gains = new.select("run", *LEADER).filter(better)
         gains = gains.take(np.lexsort((-gains["score"], gains["violation"], gains["run"]))[starts(gains["run"])])

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Callable, Mapping
+from functools import cache
 from importlib.resources import files
 
 import duckdb
 import numpy as np
 import polars as pl
 
-from tabga.database import Stream, confine, connect, script
+from tabga.database import Connection, Stream, confine, connect, script
 from tabga.errors import TabgaError
 from tabga.genomes import fingerprints, unpack
 from tabga.search.algorithm import Context, best_first
@@ -29,8 +30,8 @@ def genome_column(table: Table, context: Context) -> Array:
 
 
 COLUMNS: dict[str, Callable[[Table, Context], Array]] = {
-    "run_id": lambda table, context: table["group"],
-    "slot": lambda table, context: np.arange(table.height),
+    "run_id": lambda table, context: table["group"].astype(np.int32),
+    "slot": lambda table, context: np.arange(table.height, dtype=np.int32),
     "individual_id": lambda table, context: table["individual_id"],
     "score": lambda table, context: table["score"],
     "fitness": lambda table, context: table["score"] * context.signs[0],
@@ -49,30 +50,39 @@ def mentioned(query: str) -> list[str]:
     return [name for name in COLUMNS if name in words or name in ("run_id", "slot")]
 
 
-class Rule:
-    """One query over tables that change between calls, in a database of its own."""
+@cache
+def shared() -> Connection:
+    return connect(threads=1)
 
-    def __init__(self, query: str, **variables: int) -> None:
-        self.query, self.variables = query, variables
+
+class Rule:
+    """One query over tables that change between calls."""
+
+    def __init__(self, query: str, **constants: int) -> None:
+        self.query, self.constants = query, constants
         self.views: dict[str, str] = {}
         self.columns = mentioned(query)
         self.streams: dict[str, Stream] = {}
 
     def open(self, frames: Mapping[str, pl.DataFrame]) -> None:
-        self.connection = connect(threads=1)
+        self.connection = self.connect()
         self.streams = {name: Stream(frame) for name, frame in frames.items()}
         for name, stream in self.streams.items():
             self.connection.register(name, stream)
-        for name, value in self.variables.items():
-            self.connection.execute(f"set variable {name} = {value}")
+        for name, value in self.constants.items():
+            self.connection.execute(f"create temp macro {name}() as {value}")
         self.prepare()
 
+    def connect(self) -> Connection:
+        return shared().cursor()
+
     def prepare(self) -> None:
-        # The book's rules are written to run as they stand, and optimising takes longer than running them.
-        self.connection.execute("set enable_optimizer = false")
         for name, view in self.views.items():
             self.connection.execute(f"create temp view {name} as {view}")
-        (self.statement,) = self.connection.extract_statements(self.query)
+        # An optimised statement is optimised again on every call, which takes longer than running it. But the
+        # optimiser must be on while it runs, or windows take quadratic time.
+        self.connection.execute(f"set enable_optimizer = false; prepare rule as {self.query}; reset enable_optimizer")
+        (self.statement,) = self.connection.extract_statements("execute rule")
 
     def __call__(self, **frames: pl.DataFrame) -> dict[str, Array]:
         if not self.streams:
@@ -86,7 +96,10 @@ class Rule:
 
     def slots(self, name: str, table: Table, context: Context, **others: pl.DataFrame) -> Ints:
         """The rows of the table that the rule picks when it sees it under that name, in order of group."""
-        slots = self.checked(self(**{name: self.frame(table, context)}, **others), table)
+        result = self(**{name: self.frame(table, context)}, **others)
+        slots = self.checked(result, table).astype(np.int64)
+        if "spin" in result:
+            slots = slots[np.argsort(result["spin"], kind="stable")]
         return slots[np.argsort(table["group"][slots], kind="stable")] if context.groups > 1 else slots
 
     def checked(self, result: dict[str, Array], table: Table) -> Ints:
@@ -96,14 +109,16 @@ class Rule:
 class OwnRule(Rule):
     """A rule of the user's: confined, and its faults explained."""
 
-    def __init__(self, role: str, query: str, **variables: int) -> None:
-        super().__init__(query, **variables)
+    def __init__(self, role: str, query: str, **constants: int) -> None:
+        super().__init__(query, **constants)
         self.subject = f"Your {role} rule"
         if role == "selection" and "is_child" in self.columns:
             self.columns.remove("is_child")
 
+    def connect(self) -> Connection:
+        return connect(threads=1, memory_limit="4GB")
+
     def prepare(self) -> None:
-        self.connection.execute("set memory_limit = '4GB'")
         confine(self.connection)
         statements = self.connection.extract_statements(self.query)
         if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
@@ -126,22 +141,22 @@ class OwnRule(Rule):
             raise TabgaError(f"{self.subject} returned a slot that no individual has. Pass slot through unchanged.")
         if len(np.unique(table["group"][slots])) < len(np.unique(table["group"])):
             raise TabgaError(f"{self.subject} picked nobody for a run. Work per run, with PARTITION BY run_id.")
-        return np.asarray(slots, np.int64)
+        return np.asarray(slots)
 
 
-def book_rule(name: str, **variables: int) -> Rule:
-    return Rule(script(f"rules/{name}"), **variables)
+def book_rule(name: str, **constants: int) -> Rule:
+    return Rule(script(f"rules/{name}"), **constants)
 
 
 def wheel_steps(wheel: str) -> dict[str, str]:
     """The named queries that lead from `members` to `wheel`, for the search and for the history alike."""
-    return {"ranked": script("rules/ranked"), "weighted": script(f"wheels/{wheel}"), "wheel": script("rules/wheel")}
+    return {"merits": script("rules/merits"), "weighted": script(f"wheels/{wheel}"), "wheel": script("rules/wheel")}
 
 
 def wheel_rule(wheel: str, query: str) -> Rule:
     """A query that may read those steps, given the table `population`."""
     rule = Rule(query)
-    rule.views = {"members": "select *, 0 as generation, 0 as island from population", **wheel_steps(wheel)}
+    rule.views = {"members": "select *, false as generation, false as island from population", **wheel_steps(wheel)}
     rule.columns = ["run_id", "slot", "score", "violation"]
     return rule
 

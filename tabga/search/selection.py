@@ -1,5 +1,6 @@
 """Selection: from the members that did not fail to the rows of the parents. Mates follow one another."""
 
+import operator
 from collections.abc import Callable
 from functools import lru_cache, partial
 from typing import TypeAlias
@@ -17,14 +18,16 @@ Selection: TypeAlias = Callable[[Table, Ints], Ints]
 """Takes the members, and the group of each parent that is wanted. A rule with its own idea may give more or fewer."""
 
 
-def beats(challengers: Table, holders: Table, ties: bool = False) -> Mask:
-    """Whether each challenger is better than its holder or, with `ties`, no worse."""
-    score, other = pl.Series(challengers["score"]), pl.Series(holders["score"])
-    wins = score >= other if ties else score > other
-    if challengers["violation"].any() or holders["violation"].any():
-        violation, other = pl.Series(challengers["violation"]), pl.Series(holders["violation"])
-        wins = (violation < other) | ((violation == other) & wins)
-    return wins.to_numpy()
+def beats(contest: Table, ties: bool = False) -> Mask:
+    """Whether each challenger is better than its holder or, with `ties`, no worse. The holders' rows come second."""
+    count = contest.height // 2
+    score = pl.Series(contest["score"])
+    wins = (operator.ge if ties else operator.gt)(score.slice(0, count), score.slice(count))
+    if np.count_nonzero(contest["violation"]):
+        violation = pl.Series(contest["violation"])
+        own, other = violation.slice(0, count), violation.slice(count)
+        wins = (own < other) | ((own == other) & wins)
+    return np.asarray(wins.to_numpy())
 
 
 def stretches(groups: Ints, of: Ints) -> tuple[Ints, Ints]:
@@ -38,17 +41,16 @@ def tournament(context: Context) -> Selection:
 
     def select(members: Table, wanted: Ints) -> Ints:
         first_row, size = stretches(members["group"], wanted)
-        random, merit = context.dice(wanted).uniform(2), members.select("score", "violation")
-        first, second = (first_row + (column * size).astype(np.int64) for column in random.T)
-        picked: Ints = first + (second - first) * beats(merit.take(second), merit.take(first))
-        return picked
+        drawn = (np.multiply(context.dice(wanted).uniform(2).T, size, order="C")).astype(np.int64) + first_row
+        return np.where(beats(members.select("score", "violation").take(drawn.ravel()), ties=True), *drawn)
 
     return select
 
 
 def spinning(rule: Rule, context: Context) -> Selection:
     def select(members: Table, wanted: Ints) -> Ints:
-        spins = Table(run_id=wanted, spin=np.arange(len(wanted)), point=context.dice(wanted).uniform(1)[:, 0])
+        points = context.dice(wanted).uniform(1)[:, 0]
+        spins = Table(run_id=wanted.astype(np.int32), spin=np.arange(len(wanted), dtype=np.int32), point=points)
         return rule.slots("population", members, context, spins=spins.frame())
 
     return select

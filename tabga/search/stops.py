@@ -1,6 +1,7 @@
 """The stop rules."""
 
 import time
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from tabga.search.algorithm import Context
 from tabga.search.leaders import Leaders
 from tabga.search.settings import Limits
 from tabga.search.state import Stateful
-from tabga.table import Array, Ints, Table, starts
+from tabga.table import Array, Floats, Ints, Table, starts
 
 REASONS = (None, "failed", "target", "evaluations", "generations", "stall", "exhausted", "time")
 FAILED_STARTS = 100
@@ -25,6 +26,7 @@ class Stops(Stateful):
         self.reasons = np.zeros(runs, np.int64)
         """Each run's index into REASONS; 0 while it goes on."""
         self.idle = np.zeros(runs, np.int64)
+        """The steps since each run last evaluated anything."""
         self.to_target, self.target_generation = np.zeros(runs, np.int64), np.zeros(runs, np.int64)
         self.seconds, self.clock = np.zeros(runs), time.monotonic()
         # A target counts as reached within rounding.
@@ -51,31 +53,39 @@ class Stops(Stateful):
 
     def check(self, stepped: Ints | slice = slice(0), new: Table | None = None) -> bool:
         """Stop the runs that have met a rule, and say whether there were any."""
-        context, limits, now = self.context, self.limits, time.monotonic()
-        live = self.reasons == 0
-        self.seconds += (now - self.clock) * live
-        self.clock = now
         self.idle[stepped] += 1
         if new is not None:
             self.idle[new["run"]] = 0
-        rules = {"evaluations": context.evaluations >= limits.budget}
-        rules["exhausted"] = self.idle > IDLE_STEPS + context.space.bits
-        if not self.leaders.best["individual_id"].all():
-            tried = (context.generation > 0) | (context.evaluations >= FAILED_STARTS) | rules["evaluations"]
-            rules["failed"] = (self.leaders.best["individual_id"] == 0) & (tried | rules["exhausted"])
-        if self.goal is not None:
-            rules["target"] = self.to_target > 0
-        if limits.generations is not None:
-            rules["generations"] = context.generation > limits.generations
-        if limits.stall is not None:
-            rules["stall"] = self.stalled()
+        stopped = False
+        for reason, met in self.rules():
+            if np.count_nonzero(met) and np.count_nonzero(met := met & (self.reasons == 0)):
+                self.tick()
+                self.reasons[met], stopped = REASONS.index(reason), True
+        return stopped
+
+    def rules(self) -> Iterator[tuple[str, Array]]:
+        """Each rule in force, with the runs that meet it. The first that a run meets is its reason."""
+        context, limits, answered = self.context, self.limits, self.leaders.best["individual_id"]
+        spent = context.evaluations >= limits.budget
+        exhausted = self.idle > IDLE_STEPS + context.space.bits
         if self.candidates is not None:
-            rules["exhausted"] |= context.evaluations >= self.candidates
+            exhausted |= context.evaluations >= self.candidates
+        if np.count_nonzero(answered) < len(answered):
+            tried = (context.generation > 0) | (context.evaluations >= FAILED_STARTS)
+            yield "failed", (answered == 0) & (tried | spent | exhausted)
+        if self.goal is not None:
+            yield "target", self.to_target > 0
+        yield "evaluations", spent
+        if limits.generations is not None:
+            yield "generations", context.generation > limits.generations
+        if limits.stall is not None:
+            yield "stall", self.stalled()
+        yield "exhausted", exhausted
         if limits.time is not None:
-            rules["time"] = (self.seconds >= limits.time) & (context.evaluations > 0)
-        met = np.array(list(rules.values())) & live
-        if not met.any():
-            return False
-        codes = np.array([REASONS.index(name) for name in rules])
-        self.reasons = np.where(met.any(axis=0), np.where(met, codes[:, None], len(REASONS)).min(axis=0), self.reasons)
-        return True
+            yield "time", (self.tick() >= limits.time) & (context.evaluations > 0)
+
+    def tick(self) -> Floats:
+        """The seconds that each run has been going."""
+        before, self.clock = self.clock, time.monotonic()
+        self.seconds += (self.clock - before) * (self.reasons == 0)
+        return self.seconds

@@ -1,0 +1,196 @@
+"""The file: what it holds, who may share it, and what never harms it."""
+
+import resource
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import duckdb
+import polars as pl
+import pytest
+from kit import command, history, ones, sql, start, until
+
+import tabga
+
+MODEL = """
+import pathlib, time
+
+def cost(x):
+    time.sleep(0.02 if pathlib.Path("slowly").exists() else 0)
+    return x.sum(axis=1)
+"""
+PROBLEM = """
+maximize = { python = "model.py:cost", batch = true }
+variables.x = { type = "bool", size = 40 }
+search = { algorithm = "sga", selection = "tournament", population = 10, seed = 1 }
+"""
+VIEWER = """
+import duckdb, sys, time
+while True:
+    try:
+        connection = duckdb.connect("ones.duckdb", read_only=sys.argv[1] == "True")
+        break
+    except duckdb.IOException:
+        time.sleep(0.01)
+print(flush=True)
+input()
+"""
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "model.py").write_text(MODEL)
+    (tmp_path / "ones.toml").write_text(PROBLEM)
+    return tmp_path
+
+
+@contextmanager
+def viewer(folder, read_only):
+    words, pipe = [sys.executable, "-c", VIEWER, str(read_only)], subprocess.PIPE
+    with subprocess.Popen(words, cwd=folder, stdin=pipe, stdout=pipe, text=True) as process:
+        process.stdout.readline()
+        try:
+            yield process
+        finally:
+            process.communicate("\n")
+
+
+def unbroken(folder, generations):
+    return history(tabga.run(folder / "ones.toml", folder / "whole.duckdb", generations=generations).db)
+
+
+@pytest.mark.parametrize("read_only", [True, False])
+def test_a_run_that_ends_under_a_viewer_names_it_and_loses_nothing(folder, read_only):
+    tabga.run(folder / "ones.toml", generations=2)
+    with viewer(folder, read_only) as holder:
+        done = command(folder, "run", "ones.toml", "--resume", "--generations", 9)
+        assert (done.returncode, f"PID {holder.pid}" in done.stderr) == (0, True)
+    assert command(folder, "runs", "ones.duckdb").returncode == 0
+    assert history(folder / "ones.duckdb") == unbroken(folder, 9)
+    assert [path.name for path in folder.glob("ones.duckdb*")] == ["ones.duckdb"]
+
+
+def test_a_run_killed_under_a_viewer_resumes_from_what_it_spilled(folder):
+    (folder / "slowly").touch()
+    process = start(folder, "run", "ones.toml", "--generations", 2000)
+    until((folder / "ones.duckdb").exists)
+    with viewer(folder, True):
+        until(lambda: list(folder.glob("*.parcel")))
+        process.kill()
+        process.communicate()
+    (folder / "slowly").unlink()
+    assert command(folder, "run", "ones.toml", "--resume").returncode == 0
+    assert history(folder / "ones.duckdb") == unbroken(folder, 2000)
+
+
+def test_two_runs_share_a_file_while_it_is_queried(folder):
+    (folder / "slowly").touch()
+    processes = [start(folder, "run", "ones.toml", "--generations", 120) for _ in range(2)]
+    until((folder / "ones.duckdb").exists)
+    gap = "select (select count(*) from individuals) - (select coalesce(sum(size), 0) from generations) as gap"
+    while any(process.poll() is None for process in processes):
+        assert command(folder, "query", "ones.duckdb", gap, "--format", "csv").stdout.split() == ["gap", "0"]
+    assert [process.communicate()[1] for process in processes] and {p.returncode for p in processes} == {0}
+    counts = tabga.run(folder / "ones.toml", generations=0).query("select count(*) from individuals group by run_id")
+    assert sorted(counts.to_series()) == [10, 1210, 1210]
+
+
+def test_a_connection_of_the_same_process_does_not_stop_a_run(tmp_path):
+    db = tabga.run(ones(), tmp_path / "t.duckdb", evaluations=5).db
+    with duckdb.connect(str(db)) as notebook:
+        result = tabga.run(ones(), db, evaluations=7)
+        assert notebook.execute("select count(*) from individuals").fetchall() == [(5,)]
+    assert result.query("select evaluations from runs").rows() == [(5,), (7,)]
+
+
+def test_a_full_disk_gives_a_clear_error_and_a_file_that_resumes(folder):
+    options = ("run", "ones.toml", "--population", 20_000)
+    assert command(folder, *options, "--generations", 0).returncode == 0
+    room = (folder / "ones.duckdb").stat().st_size + 300_000
+
+    def fill():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
+
+    full = command(folder, *options, "--resume", "--generations", 20, preexec_fn=fill)
+    assert (full.returncode, "Cannot write" in full.stderr, "Traceback" in full.stderr) == (1, True, False)
+    assert command(folder, *options, "--resume", "--generations", 20).returncode == 0
+    assert sql(folder / "ones.duckdb", "select count(*), count(distinct individual_id) from individuals") == [
+        (420_000, 420_000)
+    ]
+
+
+@pytest.mark.parametrize("kind", ["text", "empty", "duckdb"])
+def test_a_file_that_is_not_tabgas_is_left_as_it_is(tmp_path, kind):
+    db = tmp_path / "mine.duckdb"
+    if kind == "duckdb":
+        duckdb.connect(str(db)).execute("create table runs as select 1").close()
+    else:
+        db.write_text("a,b\n1,2\n" if kind == "text" else "")
+    before = db.read_bytes()
+    with pytest.raises(tabga.TabgaError, match="tabga file"):
+        tabga.run(ones(), db)
+    assert (db.read_bytes(), list(tmp_path.iterdir())) == (before, [db])
+
+
+@pytest.mark.parametrize(
+    ("edit", "words", "message"),
+    [
+        (("maximize", "maximise"), (), 'Did you mean "maximize"'),
+        (("seed", "sede"), (), 'Did you mean "seed"'),
+        (("model.py", "modle.py"), (), "modle.py"),
+        (("size = 40 }", "size = 40"), (), "line 3"),
+        (("search =", 'tables.items = "items.csv"\nsearch ='), (), "items.csv"),
+        (("search =", 'outputs.y = "SELECT sum(valu) FROM x"\nsearch ='), (), "valu"),
+        (("", ""), ("--population", "1"), "population must be from 2"),
+        (("", ""), ("--algorithm", "rmhc", "--crossover", "uniform"), "takes no crossover"),
+        (("", ""), ("--population", "1000000", "--runs", "1000"), "past the limit"),
+        (("", ""), ("--db", "nowhere/x.duckdb"), "folder is missing"),
+    ],
+)
+def test_bad_input_gets_one_message_and_writes_nothing(folder, edit, words, message):
+    (folder / "ones.toml").write_text(PROBLEM.replace(*edit))
+    done = command(folder, "run", "ones.toml", *words)
+    assert (done.returncode, message in done.stderr, "Traceback" in done.stderr) == (1, True, False), done.stderr
+    assert not list(folder.glob("*.duckdb*"))
+
+
+def test_an_unmet_constraint_is_shown_with_its_shortfall(tmp_path):
+    (tmp_path / "p.toml").write_text(
+        'minimize = "x"\nvariables.x = { type = "int", min = 0, max = 1 }\nconstraints.enough = { sql = "x", min = 2 }'
+    )
+    done = command(tmp_path, "run", "p.toml")
+    assert (done.returncode, "enough" in done.stdout) == (3, True)
+    assert sql(tmp_path / "p.duckdb", "select x, name, slack from answers, limits") == [(1, "enough", -1)]
+
+
+@pytest.mark.parametrize("name", ["main", "tabga_store", "memory", "it's a [file]"])
+def test_each_version_of_a_problem_keeps_its_tables_and_solutions(tmp_path, name):
+    def version(values):
+        tables = {"items": {"value": values}, "solutions": pl.DataFrame({"rowid": [7]})}
+        objective = "select coalesce(sum(value), 0) from items where take"
+        return tabga.Problem(variables={"take": tabga.Bool(per="items")}, tables=tables, maximize=objective)
+
+    first = tabga.run(version([3, -1]), tmp_path / f"{name}.duckdb")
+    second = tabga.run(version([-5, 2, 4]), first.db)
+    assert first.query("from best_items").rows() == [(3, True), (-1, False)]
+    assert second.query("from best_items").rows() == [(-5, False), (2, True), (4, True)]
+    assert first.query("select count(*), max(len(take)), (select sum(value) from items) from solutions").row(0) == (
+        4,
+        2,
+        2,
+    )
+
+
+def test_every_table_and_column_has_a_comment(tmp_path):
+    problem = ones(tables={"items": {"a": [1]}}, outputs={"y": "select count(*) from items"})
+    db = tabga.run(problem, tmp_path / "t.duckdb", algorithm="sga", selection="sigma", evaluations=5).db
+    for catalog in ("duckdb_tables()", "duckdb_views()", "duckdb_columns()"):
+        assert sql(
+            db, f"select distinct comment is null from {catalog} where database_name = 't' and not internal"
+        ) == [(False,)]
+    assert sql(db, "select tags['storage_version'] from duckdb_databases() where database_name = 't'") == [("v1.0.0+",)]
+
+
+def test_help_imports_no_heavy_library():
+    script = "import sys, tabga.cli; print({'polars', 'duckdb', 'numpy'} & set(sys.modules))"
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "set()\n"
