@@ -1,6 +1,6 @@
 """Small seeded versions of the published experiments, from the shipped examples.
 
-Each expected mean and deviation comes from thousands of runs of a separate simulation; a test allows four standard errors.
+Each expected mean and deviation comes from many runs of a separate simulation. A test allows four standard errors.
 """
 
 import json
@@ -83,7 +83,7 @@ def test_an_algorithms_own_section_of_the_file_applies_to_it_alone_also_on_resum
     for options in ("", "--algorithm sga --population 20", "--algorithm eclectic"):
         tabga("run", problem, "--evaluations", 60, *options.split())
     tabga("run", problem, "--evaluations", 80, "--resume")
-    sql = "select settings ->> 'population', settings ->> 'selection', settings ->> 'mutation_rate', evaluations from runs"
+    sql = "select settings->>'population', settings->>'selection', settings->>'mutation_rate', evaluations from runs"
     assert tabga("query", problem.with_suffix(".duckdb"), sql, "--format", "csv").splitlines()[1:] == [
         "128,sigma,0.005,60",
         "20,sigma,0.005,60",

@@ -72,7 +72,7 @@ class Chain:
         chances = weights / weights.sum(axis=1, keepdims=True)
         matrix = np.tile(np.bincount(self.state_of).astype(float), (len(chances), 1))
         for member in self.states.T:
-            matrix *= chances[:, member]
+            matrix *= chances.take(member, 1)
         return matrix
 
     def vary(self, crossover_rate: float, mutation_rate: float) -> Floats:
@@ -82,10 +82,10 @@ class Chain:
         for mother in range(0, self.size - 1 if self.bits > 1 else 0, 2):
             differing = self.strings[:, mother] ^ self.strings[:, mother + 1]
             both = (1 << self.shifts[mother : mother + 2]).sum()
-            crossed = sum(rows[:, self.ordered ^ differing % 2**tail * both] for tail in range(1, self.bits))
+            crossed = sum(rows.take(self.ordered ^ differing % 2**tail * both, 1) for tail in range(1, self.bits))
             rows = (1 - crossover_rate) * rows + crossover_rate / (self.bits - 1) * crossed
         for locus in range(self.size * self.bits):
-            rows = (1 - mutation_rate) * rows + mutation_rate * rows[:, self.ordered ^ 1 << locus]
+            rows = (1 - mutation_rate) * rows + mutation_rate * rows.take(self.ordered ^ 1 << locus, 1)
         return gather(rows, self.state_of, len(orders))
 
     def matrix(self, order: str = "SCM", keep: str = "nothing") -> Floats:
