@@ -1,38 +1,21 @@
-"""Python and program measures."""
+"""Python and program measures, and the workers that run them.
 
-from typing import Protocol
+Every worker imports this package, so the parts that need polars are imported only on request.
+"""
 
-import numpy as np
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
-from tabga.problem.measures import Constraint, Reading
-from tabga.problem.problem import Problem
-from tabga.problem.space import Values
-from tabga.table import Ints, Mask
+if TYPE_CHECKING:
+    from tabga.problem.calls.calls import Calls
+    from tabga.problem.calls.files import code_files
+    from tabga.problem.calls.journal import Journal
 
-
-class Journal(Protocol):
-    """Keeps finished calls, as JSON values, until their batch is in the history."""
-
-    def get(self, key: str) -> object | None: ...
-
-    def add(self, records: dict[str, object]) -> None: ...
+__all__ = ["Calls", "Journal", "code_files"]
+MODULES = {"Calls": "calls", "Journal": "journal", "code_files": "files"}
 
 
-class Calls:
-    def __init__(self, problem: Problem, workers: int, cluster: str | None, journal: Journal | None) -> None:
-        self.measures = {name: measure for name, measure in problem.measures.items() if measure.python}
-
-    def read(self, values: Values, tickets: Ints, ruled_out: Mask | None) -> dict[str, Reading]:
-        """Every Python and program measure, by name. A ticket is unique to its evaluation and gives it its seed."""
-        readings = {}
-        for name, measure in self.measures.items():
-            call = measure.python
-            assert callable(call)
-            each = (call(**{key: column[row] for key, column in values.items()}) for row in range(len(tickets)))
-            readings[name] = Reading(np.asarray(call(**values) if measure.batch else list(each), float))
-            if isinstance(measure, Constraint):
-                readings[name].low, readings[name].high = map(float, measure.bounds)
-        return readings
-
-    def close(self) -> None:
-        pass
+def __getattr__(name: str) -> Any:
+    if name not in MODULES:
+        raise AttributeError(name)
+    return getattr(import_module(f"{__name__}.{MODULES[name]}"), name)

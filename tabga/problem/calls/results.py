@@ -1,0 +1,116 @@
+"""Turns what a call returned or raised into a cell for each measure."""
+
+import os
+import reprlib
+import traceback
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from numbers import Real
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tabga.errors import TabgaError
+
+Cell: TypeAlias = float | list[float] | str
+"""A measure's value, a constraint's several values, or the reason why there is none."""
+Cells: TypeAlias = Sequence[Cell] | NDArray[np.float64]
+"""One cell a candidate."""
+
+PLAIN = {float, int, bool, np.float64, np.int64}
+NUMBERS = (Real, Decimal, np.bool_)
+MAX_REASON = 1000
+LIBRARIES = (os.path.dirname(os.__file__) + os.sep, os.path.dirname(__file__) + os.sep, "<frozen")
+
+
+class Failure(Exception):
+    """A candidate has no value; the message is the whole reason."""
+
+
+@dataclass(frozen=True)
+class Want:
+    """What one measure takes from a call's result."""
+
+    name: str
+    key: str | None
+    several: bool
+    """A constraint may have several numbers."""
+    needed: bool
+    """A candidate does not fail for lack of an output."""
+
+    def part(self, result: Any) -> Any:
+        key = self.key or self.name
+        if not isinstance(result, Mapping):
+            if self.key:
+                raise Failure(f'it returned {shown(result)}, not a mapping with the key "{key}"')
+            return result
+        if key not in result:
+            keys = ", ".join(map(str, result)) or "no keys"
+            raise Failure(f'it returned a mapping without "{key}". Set the measure\'s key to one that it has: {keys}')
+        return result[key]
+
+    def cell(self, result: Any) -> Cell:
+        """From the result for one candidate."""
+        try:
+            return float(result) if type(result) in PLAIN and not self.key else self.numbers(self.part(result))
+        except Exception as error:
+            return reason(error)
+
+    def numbers(self, value: Any) -> float | list[float]:
+        if isinstance(value, NUMBERS):
+            return float(value)  # type: ignore[arg-type]
+        array = floats(value)
+        if array is None or (array.size != 1 and not self.several):
+            raise Failure(f"it returned {shown(value)}, which is not a number")
+        return array.item() if array.size == 1 else array.ravel().tolist()
+
+    def cells(self, result: Any, count: int) -> Cells:
+        """From the result of a batch function. A wrong shape is the function's fault, not a candidate's."""
+        try:
+            part = self.part(result)
+        except Failure as error:
+            raise TabgaError(f"{error}.") from None
+        array = floats(part)
+        if array is not None and array.shape == (count,):
+            return array
+        if array is not None and array.shape[:1] == (count,) and (self.several or array.size == count):
+            return array.reshape(count) if array.size == count else array.reshape(count, array.size // count)
+        if array is None and isinstance(part, list | tuple | np.ndarray) and np.iterable(part) and len(part) == count:
+            lone = Want(self.name, None, self.several, self.needed)
+            return [lone.cell(value) for value in part]
+        if array is not None and array.size == count == 1:
+            return array.reshape(1)
+        got = shown(part) if array is None or array.ndim == 0 else f"shape {array.shape}"
+        raise TabgaError(f"with batch = true it must return one number for each of {count} candidates, not {got}.")
+
+
+def floats(value: Any) -> NDArray[np.float64] | None:
+    """A copy as doubles, since the function may reuse its buffer; None unless it is an array of real numbers."""
+    try:
+        array = np.asarray(value)
+    except (TypeError, ValueError):
+        return None
+    if array.dtype.kind not in "biuf" and not all(isinstance(item, NUMBERS) for item in array.flat):
+        return None
+    # What lies under a mask is not a score.
+    return np.array(value.astype(float).filled(np.nan)) if hasattr(value, "filled") else array.astype(float)
+
+
+def shown(value: Any) -> str:
+    """A value in a few words, which hold no memory address and so are the same in every process."""
+    if value is None or isinstance(value, str | int | float | complex):
+        return reprlib.repr(value if value is None or type(value).__module__ == "builtins" else str(value))
+    return f"a value of type {type(value).__name__}"
+
+
+def reason(error: BaseException) -> str:
+    """An exception's type and message, and the last line of the user's own code that it passed through."""
+    text = str(error)[:MAX_REASON].encode(errors="replace").decode()
+    if isinstance(error, Failure):
+        return text
+    frames = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
+    own = [(file, line) for file, line in frames if not file.startswith(LIBRARIES) and "-packages" not in file]
+    place = f" ({os.path.basename(own[-1][0])} line {own[-1][1]})" if own else ""
+    return f"{type(error).__name__}{': ' if text else ''}{text}{place}"
