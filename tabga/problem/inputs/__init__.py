@@ -1,5 +1,10 @@
-"""The user's tables, read as people really save them."""
+"""The user's tables, read as people really save them.
 
-from tabga.problem.inputs.table import InputTable, read_table
+A file becomes a grid of text (`delimited`, `workbook`), the table is found in the grid (`layout`, `totals`), and
+each column gets its type (`columns`, from `spellings`). What only matters if a column is used waits in `InputTable`.
+"""
+
+from tabga.problem.inputs.read import read_table
+from tabga.problem.inputs.table import InputTable
 
 __all__ = ["InputTable", "read_table"]

@@ -1,0 +1,30 @@
+"""A sheet or a text file as a spreadsheet would show it, before anything is known about its table."""
+
+from dataclasses import dataclass
+from string import ascii_uppercase
+
+import polars as pl
+
+
+@dataclass(frozen=True)
+class Grid:
+    label: str
+    text: pl.DataFrame
+    """Every cell as text, or null. Columns are named by their letters, and row 1 comes first."""
+    numbers: pl.DataFrame | None = None
+    """A workbook's number cells, exactly; they need no reading."""
+    widths: pl.Series | None = None
+    """The number of fields in each row of a text file."""
+    separator: str | None = None
+
+
+def letters(index: int) -> str:
+    """A spreadsheet's name for the column at `index`, from 0."""
+    return (letters(index // 26 - 1) if index >= 26 else "") + ascii_uppercase[index % 26]
+
+
+def tidy(cells: pl.DataFrame) -> pl.DataFrame:
+    """Remove differences that nobody can see, since they would break a join."""
+    text = pl.all().str.normalize("NFC").str.replace_all("[\u00a0\u2009\u202f]", " ")
+    text = text.str.strip_chars(" \t\r\n\u200b\u3000\ufeff")
+    return cells.select(text).select(pl.when(pl.all() != "").then(pl.all()).name.keep())

@@ -1,0 +1,72 @@
+"""The keys of an entry of `[tables]`, and the limits on a table's size."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from tabga.checks import check_type, check_types
+from tabga.errors import TabgaError, unknown
+
+MAX_ROWS = 5_000_000
+MAX_COLUMNS = 5_000
+MAX_CELLS = 50_000_000
+MAX_BYTES = 500_000_000
+
+CHOICES = {"decimal": (".", ","), "dates": ("day-first", "month-first"), "separator": ("\t", ";", ",", "|")}
+LAYOUT_KEYS = ("header", "last_row", "skip", "decimal", "dates", "text", "numbers")
+
+
+@dataclass(frozen=True)
+class Source:
+    file: str | Path | None = None
+    frame: Any = None
+    sheet: str | int | None = None
+    separator: str | None = None
+    header: int | None = None
+    last_row: int | None = None
+    skip: list[int] = field(default_factory=list)
+    decimal: str | None = None
+    dates: str | None = None
+    text: list[str] = field(default_factory=list)
+    numbers: list[str] = field(default_factory=list)
+    empty: Any = None
+
+    def __post_init__(self) -> None:
+        check_types(self)
+        if (self.file is None) == (self.frame is None):
+            raise TabgaError('give one file, as in { file = "items.csv" }.')
+        for key, choices in CHOICES.items():
+            if getattr(self, key) not in (None, *choices):
+                raise TabgaError(f"{key} must be {' or '.join(map(repr, choices))}, not {getattr(self, key)!r}.")
+        for key, kind in (("skip", int), ("text", str), ("numbers", str)):
+            for value in getattr(self, key):
+                check_type(f"each of {key}", value, kind)
+
+    def allow(self, kind: str, *keys: str) -> None:
+        """Refuse a key that this kind of source would ignore."""
+        for key, value in vars(self).items():
+            if key not in ("file", "frame", "empty", *keys) and value not in (None, []):
+                raise TabgaError(f"{key} does not apply to {kind}. Remove it.")
+
+
+def spelling(name: str, known: list[str], what: str) -> str:
+    """The one of `known` that is `name`, whatever its letter case and spacing."""
+    for candidate in known:
+        if fold(candidate) == fold(name):
+            return candidate
+    raise unknown(what, name, known)
+
+
+def fold(name: str) -> str:
+    return " ".join(name.split()).lower()
+
+
+def refuse_large(label: str, rows: int = 0, columns: int = 0, size: int = 0) -> None:
+    for count, limit, unit in (
+        (size, MAX_BYTES, "bytes"),
+        (rows, MAX_ROWS, "rows"),
+        (columns, MAX_COLUMNS, "columns"),
+        (rows * columns, MAX_CELLS, f"cells ({rows:,} rows of {columns:,})"),
+    ):
+        if count > limit:
+            raise TabgaError(f"{label} has {count:,} {unit}; the limit is {limit:,}. Keep only what the problem needs.")
