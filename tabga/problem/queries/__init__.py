@@ -1,7 +1,8 @@
 """SQL measures: written for one candidate, run for all.
 
 A query is parsed (`syntax`), confined (`confinement`), bound to what it may see (`catalog`, `binding`), given a
-measure's columns (`shapes`) and made safe to batch (`batching`). `runner` then picks the statements that `engine` runs.
+measure's columns (`shapes`) and made safe to batch (`batching`, `ordering`). Then `runner` decides which candidates
+share a `statement` on the `engine`.
 """
 
 from tabga.problem.queries.derived import derive

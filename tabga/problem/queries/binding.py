@@ -1,6 +1,7 @@
 """Binds a user's SQL against empty copies of the tables: its errors, its columns, and what it reads."""
 
 import json
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,11 +13,12 @@ from tabga.database import confine, connect, identifier, literal
 from tabga.errors import TabgaError
 from tabga.problem.queries.catalog import Catalog, shown
 from tabga.problem.queries.confinement import Source, admit
+from tabga.problem.queries.failures import details
 from tabga.problem.queries.syntax import Node, Parser, bare_name, copy, kind, nodes, replace, table_references
 
 DESCRIBE = "describe "
 PRUNERS = ("unused_columns", "cte_inlining")
-"""The optimizers that drop unused columns. Others would also drop what an empty table or an example value makes idle."""
+"""The optimizers that drop unused columns. Others would drop what only an empty table or an example makes idle."""
 
 
 @dataclass(frozen=True)
@@ -35,50 +37,61 @@ class Query:
     def parameters(self) -> set[str]:
         return {node["identifier"] for node in nodes(self.tree) if kind(node) == "PARAMETER"}
 
+    @property
+    def is_sorted(self) -> bool:
+        return any(kind(modifier) == "ORDER_MODIFIER" for modifier in self.tree["modifiers"])
+
 
 class Binder(Parser):
     def __init__(self, catalog: Catalog) -> None:
         super().__init__(connection := connect(threads=1))
         self.catalog = catalog
         self.tables = [sheet.name for sheet in catalog.sheets.values()]
-        self.names = {
-            name.lower() for sheet in catalog.sheets.values() for name in (*sheet.frame.columns, *sheet.variables)
-        }
-        self.names |= set(catalog.singles)
+        self.names = set(catalog.singles)
+        """The names of all columns and single values."""
         for sheet in catalog.sheets.values():
             variables = [pl.Series(name, [], block.domain.dtype) for name, block in sheet.variables.items()]
+            self.names |= set(map(str.lower, [*sheet.frame.columns, *sheet.variables]))
             with shown(connection, sheet.frame.clear().with_columns(variables)) as frame:
                 connection.execute(f"create table {identifier(sheet.name)} as from {frame}")
-        with shown(
-            connection, pl.DataFrame(schema=[(str(n), b.domain.dtype) for n, b in enumerate(catalog.blocks)] or ["0"])
-        ) as frame:
-            types = [row[1] for row in connection.execute(f"describe {frame}").fetchall()]
-        self.types = {block.name: type_ for block, type_ in zip(catalog.blocks, types, strict=False)}
-        """Each variable's type."""
+        types = {dtype: self.sql_type(dtype) for dtype in {block.domain.dtype for block in catalog.blocks}}
+        self.types = {block.name: types[block.domain.dtype] for block in catalog.blocks}
         idle = [name for (name,) in connection.execute("from duckdb_optimizers()").fetchall() if name not in PRUNERS]
         connection.execute(f"set disabled_optimizers = {literal(','.join(idle))}; set errors_as_json = true")
         confine(connection)
+
+    def sql_type(self, dtype: pl.DataType) -> str:
+        with shown(self.connection, pl.DataFrame(schema={"value": dtype})) as frame:
+            return self.describe(f"from {frame}")["value"]
 
     def admit(self, text: str, others: Collection[str] = ()) -> Source:
         return admit(self, text, [*self.tables, *others], self.names)
 
     def bind(self, source: Source) -> Query:
         """A name is a single value unless the query gives it a meaning there, which only DuckDB's binder can tell."""
-        own = own_names(source.tree)
-        uses = {node["query_location"]: node for node in nodes(source.tree) if bare_name(node) in self.catalog.singles}
-        values = {position: node for position, node in uses.items() if bare_name(node) not in own}
-        while True:
-            sql, shifts = self.spliced(source, values, examples=True)
-            try:
-                columns = self.describe(sql)
-            except duckdb.Error as error:
-                message, position = details(error)
-                position -= sum(growth for end, growth in shifts if end <= position)
-                if position not in uses or position in values or "GROUP BY clause" in message:
-                    raise source.error(message, position) from None
-                values[position] = uses[position]
-            else:
-                return Query(self.parse(self.spliced(source, values, examples=False)[0]), columns)
+        own, uses = own_names(source.tree), mentions(source.tree, self.catalog.singles)
+        values = {
+            position: node
+            for position, node in uses.items()
+            if bare_name(node) not in own or self.is_unbound(source, uses, position)
+        }
+        sql, shifts = self.spliced(source, values, examples=True)
+        try:
+            columns = self.describe(sql)
+        except duckdb.Error as error:
+            message, position = details(error)
+            position -= len(DESCRIBE)
+            raise source.error(message, position - sum(growth for end, growth in shifts if end <= position)) from None
+        return Query(self.parse(self.spliced(source, values, examples=False)[0]), columns)
+
+    def is_unbound(self, source: Source, uses: dict[int, Node], position: int) -> bool:
+        others = {other: node for other, node in uses.items() if other != position}
+        try:
+            self.describe(self.spliced(source, others, examples=True)[0])
+        except duckdb.Error as error:
+            name = re.escape(bare_name(uses[position]))
+            return bool(re.search(f'"{name}" .*(not found|before it is defined)', details(error)[0].lower()))
+        return False
 
     def spliced(self, source: Source, uses: dict[int, Node], examples: bool) -> tuple[str, list[tuple[int, int]]]:
         """The SQL with a value at each use, and where each value ends and by how much it lengthened the text."""
@@ -166,6 +179,13 @@ class Binder(Parser):
         self.connection.close()
 
 
+def mentions(tree: Node, names: Collection[str]) -> dict[int, Node]:
+    """Where the names stand as columns, by position in the text."""
+    declared = {id(name) for node in nodes(tree) if kind(node) == "LAMBDA" for name in nodes(node["lhs"])}
+    found = (node for node in nodes(tree) if bare_name(node) and bare_name(node) in names and id(node) not in declared)
+    return {node["query_location"]: node for node in found}
+
+
 def own_names(tree: Node) -> set[str]:
     """The names that a query gives to columns, tables and lambda parameters."""
     found = set()
@@ -175,10 +195,3 @@ def own_names(tree: Node) -> set[str]:
         if kind(node) == "LAMBDA":
             found |= set(map(bare_name, nodes(node["lhs"])))
     return {name.lower() for name in found}
-
-
-def details(error: duckdb.Error) -> tuple[str, int]:
-    """A binder error's message, and its place in the SQL."""
-    report = json.loads(str(error)[str(error).index("{") :])
-    message = report["exception_message"].partition("\n\tCandidate functions")[0]
-    return " ".join(message.split()), int(report.get("position", -1)) - len(DESCRIBE)

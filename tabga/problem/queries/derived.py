@@ -5,19 +5,19 @@ from collections.abc import Collection, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
 
-import duckdb
 import polars as pl
 
-from tabga.checks import about
 from tabga.database import identifier
 from tabga.errors import TabgaError
 from tabga.problem.inputs import InputTable
-from tabga.problem.queries.batching import Program, compiled
+from tabga.problem.queries.batching import Program, unbatched
 from tabga.problem.queries.binding import Binder, Query
 from tabga.problem.queries.catalog import Catalog
 from tabga.problem.queries.confinement import Source
-from tabga.problem.queries.engine import Engine, Statement, reason
-from tabga.problem.queries.syntax import kind, nodes
+from tabga.problem.queries.engine import Engine
+from tabga.problem.queries.failures import about_sql
+from tabga.problem.queries.statement import Statement
+from tabga.problem.queries.syntax import bare_name, kind, nodes
 from tabga.problem.space import Space
 from tabga.problem.variables import Choice, Variable
 
@@ -41,17 +41,14 @@ def derive(
     """Gives all the fixed tables, and the SQL of those that use variables, each after those that it reads."""
     fixed, varying = dict(tables), dict[str, str]()
     sources = ordered(tables, queries, variables) if queries else {}
-    grounds = {str(variable.per).lower() for variable in variables.values() if variable.per}
-    grounds |= {str(v.from_).partition(".")[0].lower() for v in variables.values() if isinstance(v, Choice) and v.from_}
-    for name, source in reversed(sources.items()):
-        grounds |= source.tables if name.lower() in grounds else set()
+    grounds = grounds_of(variables, sources)
     # The tables that variables stand on come first, and see no variable.
     for name in [name for name in sources if name.lower() in grounds]:
-        with about(f"Table {name}"), closing(Binder(Catalog(fixed, []))) as binder:
+        with about_sql(f"Table {name}"), closing(Binder(Catalog(fixed, []))) as binder:
             fixed[name] = worked_out(name, binder, grounded(binder, sources.pop(name), variables))
     blocks = Space(variables, fixed).blocks if sources else []
     for name, source in sources.items():
-        with about(f"Table {name}"), closing(Binder(Catalog(fixed, blocks))) as binder:
+        with about_sql(f"Table {name}"), closing(Binder(Catalog(fixed, blocks))) as binder:
             query = binder.bind(source) if source.tables <= binder.catalog.sheets.keys() else None
             if query is None or varies(binder, query):
                 varying[name] = source.text
@@ -66,7 +63,7 @@ def ordered(
     sources, sized = {}, [name for name, variable in variables.items() if variable.size]
     with closing(Binder(Catalog(tables, []))) as binder:
         for name, text in queries.items():
-            with about(f"Table {name}"):
+            with about_sql(f"Table {name}"):
                 sources[name] = binder.admit(text, [*queries, *sized])
     graph = {name: [other for other in queries if other.lower() in source.tables] for name, source in sources.items()}
     try:
@@ -76,14 +73,25 @@ def ordered(
         raise TabgaError(f"Table {cycle}: a table cannot be built from itself. Break the cycle.") from None
 
 
+def grounds_of(variables: Mapping[str, Variable], sources: Mapping[str, Source]) -> set[str]:
+    """The tables that variables are per or chosen from, and those that these are built from."""
+    choices = [variable for variable in variables.values() if isinstance(variable, Choice)]
+    grounds = {str(variable.per).lower() for variable in variables.values() if variable.per}
+    grounds |= {str(choice.from_).partition(".")[0].lower() for choice in choices if choice.from_}
+    for name, source in reversed(list(sources.items())):
+        grounds |= source.tables if name.lower() in grounds else set()
+    return grounds
+
+
 def grounded(binder: Binder, source: Source, variables: Collection[str]) -> Query:
     try:
         return binder.bind(source)
-    except TabgaError as error:
-        words = {word.lower() for node in nodes(source.tree) for word in node.get("column_names", ())} | source.tables
-        for name in [name for name in variables if name.lower() in words - binder.names - binder.catalog.sheets.keys()]:
-            raise TabgaError(f"it uses the variable {name}, so no variable can be per it or chosen from it.") from None
-        raise error
+    except TabgaError:
+        unmet = {bare_name(node) for node in nodes(source.tree)} - binder.names
+        unmet |= source.tables - binder.catalog.sheets.keys()
+        if used := [name for name in variables if name.lower() in unmet]:
+            raise TabgaError(f"it uses the variable {used[0]}, so no variable can be per it or from it.") from None
+        raise
 
 
 def varies(binder: Binder, query: Query) -> bool:
@@ -94,12 +102,8 @@ def varies(binder: Binder, query: Query) -> bool:
 
 def worked_out(name: str, binder: Binder, query: Query) -> FixedTable:
     copies = copied(binder, query)
-    with closing(Engine(binder.catalog, binder.types, {})) as engine:
-        try:
-            statement = Statement(engine, [portable(binder, query)], batched=False)
-            frame = statement.frame(binder.catalog.examples)
-        except duckdb.Error as error:
-            raise TabgaError(reason(error)) from None
+    with closing(Engine(binder.catalog, binder.types, {}, as_written=False)) as engine:
+        frame = Statement(engine, [portable(binder, query)], batched=False).frame(binder.catalog.examples)
     if not has_order(query):
         read = [table for key, table in binder.catalog.inputs.items() if key in query.tables]
         namesakes = {name: [(table, name) for table in read if name in table.frame] for name in frame.columns}
@@ -133,14 +137,12 @@ def portable(binder: Binder, query: Query) -> Program:
         if "INTERVAL" in type_:
             raise TabgaError(f"column {name} is an INTERVAL. Make it a number, as in epoch({name}) / 3600.")
         columns.append(f"{identifier(name)}::{plain.get(type_.partition('(')[0], type_)} as {identifier(name)}")
-    return compiled(binder, binder.wrap(query, f"select {', '.join(columns)} from"))
+    return unbatched(binder, binder.wrap(query, f"select {', '.join(columns)} from"))
 
 
 def has_order(query: Query) -> bool:
     """Whether the rows come in an order that the user chose: by ORDER BY, or as they stand in one table."""
-    if any(kind(modifier) == "ORDER_MODIFIER" for modifier in query.tree["modifiers"]):
-        return True
-    return not any(
+    return query.is_sorted or not any(
         kind(node) in ("JOIN", "WINDOW", "PIVOT", "DISTINCT_MODIFIER")
         or node.get("subquery_type")
         or node.get("group_expressions")

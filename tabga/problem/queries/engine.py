@@ -1,188 +1,92 @@
-"""Runs programs on candidates' values.
+"""The confined database in which programs run, and how tables and candidates get into it.
 
 DuckDB plans a prepared statement afresh each time if it scans a table or a frame, and planning costs more than a small
-batch. So nothing here scans one: data is held in materialized relations, and values come in through functions.
+batch. So nothing here scans one: data is held in materialized relations, and candidates come in through functions.
 """
 
 import operator
-import re
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-import duckdb
 import numpy as np
 import polars as pl
 
-from tabga.database import confine, connect, identifier, literal
-from tabga.errors import TabgaError
+from tabga.database import confine, connect, identifier
 from tabga.problem.queries.batching import Program
 from tabga.problem.queries.catalog import Catalog, Sheet, shown
+from tabga.problem.queries.failures import MEMORY
 from tabga.problem.queries.syntax import PREFIX
-from tabga.problem.space import Block, Values
-from tabga.table import Floats
+from tabga.problem.space import Block
+from tabga.table import Array
 
-ID = f"{PREFIX}id"
-PARAMETER = re.compile(rf"\$({PREFIX}\d+)")
-MEMORY = 2_000_000_000
-"""The bytes that a statement may use beside the tables."""
-MAX_ROWS = 10_000_000
-MAX_BATCH = 1024
-BATCH_ROWS = 1_000_000
-"""A batch holds about this many rows of its candidates' tables."""
+ID, ROW = f"{PREFIX}id", f"{PREFIX}row"
+
+
+class Feed:
+    """An SQL function from a candidate's number to its cells: a list, or for flags a far cheaper bit string."""
+
+    def __init__(self, engine: "Engine", block: Block) -> None:
+        self.name, self.packed = f"{PREFIX}cells_{len(engine.feeds)}", block.domain.dtype == pl.Boolean
+        self.cells: list[Any] = []
+        types: list[Any] = ["bigint", "blob" if self.packed else f"{engine.types[block.name]}[]"]
+        # No Python code may run inside DuckDB, where Ctrl-C would become one candidate's failure.
+        engine.connection.create_function(self.name, partial(operator.getitem, self.cells), types[:1], types[1])
+
+    def load(self, values: Array) -> None:
+        cells: Array = values.reshape(len(values), -1)
+        if self.packed:
+            packed = np.ascontiguousarray(np.packbits(cells, axis=1))
+            cells = packed.view(f"V{packed.shape[1]}").ravel()
+        self.cells[:] = cells.tolist()
+
+    def call(self, candidate: str) -> str:
+        return f"{self.name}({candidate}){'::bit' * self.packed} as {self.name}"
+
+    def cell(self, index: int) -> str:
+        return f"get_bit({self.name}, {index}) = 1" if self.packed else f"{self.name}[{index + 1}]"
+
+    def column(self) -> str:
+        return f"get_bit({self.name}, unnest({ROW})) = 1" if self.packed else f"unnest({self.name})"
 
 
 class Engine:
-    def __init__(self, catalog: Catalog, types: Mapping[str, str], derived: Mapping[str, Program]) -> None:
+    def __init__(
+        self, catalog: Catalog, types: Mapping[str, str], derived: Mapping[str, Program], as_written: bool
+    ) -> None:
         self.catalog, self.types, self.derived = catalog, types, derived
         memory = MEMORY + 4 * int(sum(sheet.frame.estimated_size() for sheet in catalog.sheets.values()))
         self.connection = connect(threads=1, memory_limit=f"{memory}B", disable_database_invalidation=True)
+        if as_written:
+            self.connection.execute("set disabled_optimizers = 'join_order'")
         confine(self.connection)
         self.held: set[str] = set()
-        self.feeds: dict[str, tuple[str, list[list[Any]]]] = {}
-        """For each variable: the function that gives a candidate's cells, and the list behind it."""
-        self.prepared = 0
+        self.feeds: dict[str, Feed] = {}
+        self.statements = 0
 
     def hold(self, name: str, frame: pl.DataFrame, columns: str = "*") -> str:
+        """Keep a frame, or what `columns` make of it, under a name."""
         if name not in self.held:
             with shown(self.connection, frame) as source:
                 self.connection.register(name, self.connection.sql(f"select {columns} from {source}").materialize())
             self.held.add(name)
         return identifier(name)
 
-    def feed(self, block: Block) -> str:
+    def feed(self, block: Block) -> Feed:
         if block.name not in self.feeds:
-            function, cells = self.feeds[block.name] = f"{PREFIX}cells_{len(self.feeds)}", []
-            # No Python code runs inside DuckDB, where it would turn Ctrl-C into a failed query.
-            types: list[Any] = ["bigint", f"{self.types[block.name]}[]"]
-            self.connection.create_function(function, partial(operator.getitem, cells), types[:1], types[1])
-        return self.feeds[block.name][0]
+            self.feeds[block.name] = Feed(self, block)
+        return self.feeds[block.name]
 
-    def sheet(self, sheet: Sheet, candidate: str) -> str:
-        """A table with one candidate's variables beside its columns."""
-        names = list(map(identifier, sheet.frame.columns))
-        lists = self.hold(
-            f"{PREFIX}lists_{sheet.name}",
-            sheet.frame,
-            ", ".join([f"0::bigint as {PREFIX}first", *(f"list({name}) as {name}" for name in names)]),
-        )
-        columns = [f"unnest(d.{name}) as {name}" for name in names]
-        columns += [
-            f"unnest({self.feed(block)}({candidate})) as {identifier(name)}" for name, block in sheet.variables.items()
-        ]
-        return f"select {', '.join(columns)} from {lists} d"
+    def sheet(self, sheet: Sheet, batched: bool) -> str:
+        """A table with one candidate's variables. Its columns are held as lists, so that no join is needed."""
+        frame = sheet.frame.with_columns(pl.int_range(pl.len(), dtype=pl.Int32).alias(ROW))
+        lists = ", ".join(f"list({name}) as {name}" for name in map(identifier, frame.columns))
+        held = self.hold(f"{PREFIX}lists_{sheet.name}", frame, f"0::bigint as {PREFIX}first, {lists}")
+        feeds = {name: self.feed(block) for name, block in sheet.variables.items()}
+        calls = [feed.call(ID if batched else f"{PREFIX}first") for feed in feeds.values()]
+        columns = [f"unnest(d.{name}) as {name}" for name in map(identifier, sheet.frame.columns)]
+        columns += [f"{feed.column()} as {identifier(name)}" for name, feed in feeds.items()]
+        return f"select {', '.join(columns)} from (select *, {', '.join(calls)} from {held}) d"
 
     def close(self) -> None:
         self.connection.close()
-
-
-class Statement:
-    """Some programs as one prepared query, for one candidate or for a batch."""
-
-    def __init__(self, engine: Engine, programs: list[Program], batched: bool) -> None:
-        self.engine, self.batched = engine, batched
-        tables, derived = needs(programs, engine.derived)
-        sheets = [sheet for name, sheet in engine.catalog.sheets.items() if name in tables]
-        keys = set().union(*(program.query.parameters for program in [*programs, *derived.values()]))
-        self.singles = [engine.catalog.parameters[key] for key in sorted(keys)]
-        self.blocks = [block for sheet in sheets for block in sheet.variables.values()]
-        self.blocks += {single.block for single in self.singles if batched} - set(self.blocks)
-        rows = sum(sheet.frame.height for sheet in sheets)
-        self.capacity = min(MAX_BATCH, max(1, BATCH_ROWS // (1 + rows))) if batched else 1
-        steps = []
-        for sheet in sheets:
-            if sheet.variables:
-                steps.append(
-                    f"{identifier(sheet.name)} as {HOW} ({engine.sheet(sheet, ID if batched else f'd.{PREFIX}first')})"
-                )
-            else:
-                engine.hold(sheet.name, sheet.frame)
-        for name, program in derived.items():
-            steps.append(
-                f"{identifier(name)}({', '.join(map(identifier, program.query.columns))}) as ({self.text(program)})"
-            )
-        self.steps = f"with {', '.join(steps)}" if steps else ""
-        self.prepare(
-            " union all ".join(
-                f"select *, {index} as {PREFIX}index from ({self.text(program)})"
-                for index, program in enumerate(programs)
-            )
-        )
-
-    def text(self, program: Program) -> str:
-        return program.batched or "" if self.batched else program.alone
-
-    def prepare(self, body: str) -> None:
-        engine = self.engine
-        engine.prepared += 1
-        self.name = f"statement_{engine.prepared}"
-        sql = f"select 0 as {ID}, * from ({self.steps} {body})"
-        # A parameter that stands in two places would have the statement planned afresh each time.
-        self.places = [engine.catalog.parameters[key] for key in PARAMETER.findall(sql)]
-        sql = PARAMETER.sub("?", sql)
-        if self.batched:
-            ids = engine.hold(f"{PREFIX}ids", pl.DataFrame({ID: np.arange(MAX_BATCH)}))
-            cells = [f"{engine.feed(single.block)}({ID})[{single.cell + 1}] as {single.key}" for single in self.singles]
-            candidates = f"select {', '.join([ID, *cells])} from {ids} where {ID} < ?::bigint"
-            sql = f"select {ID}, q.* from ({candidates}), lateral ({self.steps} {body}) q"
-        engine.connection.execute(f"prepare {self.name} as {sql} limit {MAX_ROWS + 1}")
-
-    def call(self, values: Values, span: range) -> str:
-        """Load the candidates' values, and give the SQL that runs the statement on them."""
-        for block in self.blocks:
-            self.engine.feeds[block.name][1][:] = (
-                values[block.name][span.start : span.stop].reshape(len(span), -1).tolist()
-            )
-        given = [f"{len(span)}::bigint"] if self.batched else []
-        for single in self.places:
-            value = values[single.block.name].item(span.start * single.block.cells.count + single.cell)
-            given.append(f"({literal(value)})::{self.engine.types[single.block.name]}")
-        return f"execute {self.name}({', '.join(given)})" if given else f"execute {self.name}"
-
-    def numbers(self, values: Values, span: range) -> Floats:
-        """The result's columns as rows of a matrix, between a row of candidates and a row of programs."""
-        with interruptible():
-            found = np.array(list(self.engine.connection.execute(self.call(values, span)).fetchnumpy().values()), float)
-        refuse_many(found.shape[1])
-        found[0] += span.start
-        return found
-
-    def frame(self, values: Values) -> pl.DataFrame:
-        """The result for the first candidate."""
-        with interruptible():
-            found = pl.DataFrame(self.engine.connection.sql(self.call(values, range(1))).materialize())
-        refuse_many(found.height)
-        return found[:, 1:-1]
-
-
-HOW = ""
-
-
-def needs(programs: Iterable[Program], derived: Mapping[str, Program]) -> tuple[set[str], dict[str, Program]]:
-    """All the tables that programs read, and the derived ones among them. A derived table follows those it reads."""
-    tables: set[str] = set().union(*(program.query.tables for program in programs))
-    for name, program in reversed(list(derived.items())):
-        if name.lower() in tables:
-            tables |= program.query.tables
-    return tables, {name: program for name, program in derived.items() if name.lower() in tables}
-
-
-def refuse_many(rows: int) -> None:
-    if rows > MAX_ROWS:
-        raise duckdb.OutOfMemoryException
-
-
-def reason(error: duckdb.Error) -> str:
-    """Why a query failed, without the line of generated SQL. One that is too big stops the run."""
-    if isinstance(error, duckdb.OutOfMemoryException):
-        raise TabgaError(
-            f"it needs more than {MEMORY / 1e9:g} GB or gives more than {MAX_ROWS:,} rows. "
-            "Look for a join without a condition, or a recursion without an end."
-        ) from None
-    return str(error).partition("\n")[0].partition(", or SET ")[0]
-
-
-@contextmanager
-def interruptible() -> Iterator[None]:
-    yield

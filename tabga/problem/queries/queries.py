@@ -3,22 +3,23 @@
 from collections.abc import Mapping
 from contextlib import closing
 
-import duckdb
 import numpy as np
 import polars as pl
 
-from tabga.checks import about
 from tabga.errors import TabgaError
 from tabga.problem.inputs import InputTable
 from tabga.problem.measures import Constraint, Measure, Reading
-from tabga.problem.queries.batching import Program, compiled
+from tabga.problem.queries.batching import Program, compiled, joins_as_written, unbatched
 from tabga.problem.queries.binding import Binder
 from tabga.problem.queries.catalog import Catalog
 from tabga.problem.queries.derived import copied, portable
-from tabga.problem.queries.engine import Engine, Statement, reason
+from tabga.problem.queries.engine import Engine
+from tabga.problem.queries.failures import about_sql, interruptible
 from tabga.problem.queries.runner import Result, Runner
 from tabga.problem.queries.shapes import constrained, scalar
+from tabga.problem.queries.statement import Statement
 from tabga.problem.space import Space, Values
+from tabga.table import Ints
 
 LIMITS = {"label": pl.String, "value": pl.Float64, "min": pl.Float64, "max": pl.Float64}
 
@@ -42,20 +43,20 @@ class Queries:
         self.statements: dict[str, Statement] = {}
         self.runner: Runner | None = None
         if self.measures or derived:
-            with closing(Binder(Catalog(tables, space.blocks))) as binder:
-                engine = Engine(
-                    binder.catalog,
-                    binder.types,
-                    {name: self.define(binder, name, sql) for name, sql in derived.items()},
-                )
-                self.runner = Runner(
-                    engine, {self.subjects[name]: self.compile(binder, name) for name in self.measures}
-                )
+            self.runner = self.build(Catalog(tables, space.blocks), derived)
             self.notices = self.runner.notices
             self.probe(space)
 
+    @interruptible()
+    def build(self, catalog: Catalog, derived: Mapping[str, str]) -> Runner:
+        with closing(Binder(catalog)) as binder:
+            steps = {name: self.define(binder, name, sql) for name, sql in derived.items()}
+            programs = {self.subjects[name]: self.compile(binder, name) for name in self.measures}
+            as_written = any(joins_as_written(binder, each.query) for each in [*steps.values(), *programs.values()])
+        return Runner(Engine(catalog, binder.types, steps, as_written), programs)
+
     def define(self, binder: Binder, name: str, sql: str) -> Program:
-        with about(f"Table {name}"):
+        with about_sql(f"Table {name}"):
             query = binder.bind(binder.admit(sql))
             copied(binder, query)
             binder.define(name, query)
@@ -64,11 +65,11 @@ class Queries:
 
     def compile(self, binder: Binder, name: str) -> Program:
         measure = self.measures[name]
-        with about(self.subjects[name]):
+        with about_sql(self.subjects[name]):
             query = binder.bind(binder.admit(measure.sql or ""))
             if isinstance(measure, Constraint):
-                rows = constrained(binder, query, measure)
-                query, self.shown[self.subjects[name]] = rows.bare, compiled(binder, rows.labelled)
+                query, labelled = constrained(binder, query, measure)
+                self.shown[self.subjects[name]] = unbatched(binder, labelled)
             else:
                 query = scalar(binder, query)
             binder.require(binder.reads(query, query.columns))
@@ -78,23 +79,22 @@ class Queries:
         """Fix the heights from candidates that depend on the problem alone, so a resumed run holds the same ones."""
         if any(map(needs_every_row, self.measures.values())):
             noise = np.random.default_rng(0).random
-            powers = np.array([[1], [0.1], [10], [1e-9], [1e9]])
-            self.read(
-                space.decode(space.sample(lambda cells: noise((len(powers), cells)) ** powers * (1 - 1e-9))),
-                len(powers),
-            )
+            # The powers give codes that are even, mostly high, mostly low, all highest and all lowest.
+            powers = np.array([[1], [0.1], [10], [1e-12], [1e9]])
+            genomes = space.sample(lambda cells: noise((len(powers), cells)) ** powers * (1 - 1e-12))
+            self.read(space.decode(genomes), len(powers))
 
     def read(self, values: Values, count: int) -> dict[str, Reading]:
         """Every SQL measure, by name, for `count` candidates."""
         if not self.runner:
             return {}
-        results = self.runner.run(values, count)
-        return {
-            name: (self.limited if isinstance(measure, Constraint) else self.single)(
-                name, results[self.subjects[name]], count
-            )
-            for name, measure in self.measures.items()
-        }
+        with interruptible():
+            results = self.runner.run(values, count)
+        readings = {}
+        for name, measure in self.measures.items():
+            reader = self.limited if isinstance(measure, Constraint) else self.single
+            readings[name] = reader(name, results[self.subjects[name]], count)
+        return readings
 
     def single(self, name: str, result: Result, count: int) -> Reading:
         owners, found, nulls, _ = result.matrix()
@@ -124,14 +124,14 @@ class Queries:
             errors = dict.fromkeys(candidates[unbounded].tolist(), why) | errors
         return Reading(values, errors, None if (heights == 1).all() else candidates, low, high)
 
-    def check_heights(self, name: str, heights: np.ndarray) -> None:
+    def check_heights(self, name: str, heights: Ints) -> None:
         if len(heights):
             usual = self.heights.setdefault(name, int(heights[0]))
             if usual == 0 or (heights != usual).any():
                 seen = " or ".join(map(str, np.unique([usual, *heights])[:3]))
                 raise TabgaError(
-                    f"{self.subjects[name]}: it has a lower bound, but its query gives {seen} rows, and a missing row would pass. "
-                    'Add per = "a table with every row that must hold", or select from that table with a LEFT JOIN.'
+                    f"{self.subjects[name]}: it has a lower bound, but its query gives {seen} rows, so a missing row "
+                    'would pass. Add per = "the table of all rows that must hold", or LEFT JOIN from that table.'
                 )
 
     def rows(self, name: str, values: Values) -> pl.DataFrame:
@@ -145,13 +145,10 @@ class Queries:
 
     def show(self, subject: str, values: Values) -> pl.DataFrame:
         assert self.runner
-        with about(subject):
-            try:
-                if subject not in self.statements:
-                    self.statements[subject] = Statement(self.runner.engine, [self.shown[subject]], batched=False)
-                return self.statements[subject].frame(values)
-            except duckdb.Error as error:
-                raise TabgaError(reason(error)) from None
+        with about_sql(subject):
+            if subject not in self.statements:
+                self.statements[subject] = Statement(self.runner.engine, [self.shown[subject]], batched=False)
+            return self.statements[subject].frame(values)
 
     def close(self) -> None:
         if self.runner:
@@ -159,13 +156,9 @@ class Queries:
 
 
 def subject(name: str, measure: Measure) -> str:
-    return (
-        f"Constraint {name}"
-        if isinstance(measure, Constraint)
-        else "The objective"
-        if name == "fitness"
-        else f"Measure {name}"
-    )
+    if isinstance(measure, Constraint):
+        return f"Constraint {name}"
+    return "The objective" if name == "fitness" else f"Measure {name}"
 
 
 def needs_every_row(measure: Measure) -> bool:

@@ -5,10 +5,12 @@ from dataclasses import dataclass, field
 import duckdb
 import numpy as np
 
-from tabga.checks import about
 from tabga.errors import TabgaError
-from tabga.problem.queries.batching import TIE, Program
-from tabga.problem.queries.engine import Engine, Statement, needs, reason
+from tabga.problem.queries.batching import Program
+from tabga.problem.queries.engine import Engine
+from tabga.problem.queries.failures import reason
+from tabga.problem.queries.ordering import TIE
+from tabga.problem.queries.statement import Statement, needs
 from tabga.problem.space import Values
 from tabga.table import Floats
 
@@ -41,13 +43,12 @@ class Runner:
         self.batches = 0
         for name, program in programs.items():
             used = [program, *needs([program], engine.derived)[1].values()]
-            for obstacle in [program.obstacle for program in used if program.obstacle][:1]:
+            if obstacle := next((program.obstacle for program in used if program.obstacle), None):
                 self.set_apart(name, f"it uses {obstacle}")
         for name in self.unprepared(self.together, batched=True):
             self.set_apart(name, "DuckDB cannot batch it")
         for name, error in self.unprepared(tuple(programs), batched=False).items():
-            with about(name):
-                raise TabgaError(reason(error))
+            raise TabgaError(f"{name}: {reason(error)}")
 
     def statement(self, names: tuple[str, ...], batched: bool) -> Statement:
         if (names, batched) not in self.statements:
@@ -112,13 +113,14 @@ class Runner:
         elif len(piece) > 1:
             if TIE in str(error):
                 self.notice(
-                    f"{names[0]} leaves some rows tied for first or next, and each such candidate is scored by itself, "
-                    "which is slower. End the ORDER BY with a column that tells the rows apart."
+                    f"{names[0]} depends on the order of tied rows, so each candidate with such a tie is scored alone, "
+                    "which is slower. Give it an ORDER BY that tells all rows apart."
                 )
             self.score(names, values, piece, len(piece) // PIECES if len(piece) >= 4 * PIECES else 1, results)
+        elif isinstance(error, duckdb.OutOfMemoryException):
+            raise TabgaError(f"{names[0]}: {reason(error)}") from None
         else:
-            with about(names[0]):
-                results[names[0]].errors[piece.start] = reason(error)
+            results[names[0]].errors[piece.start] = reason(error)
 
     def audit(self, values: Values, count: int, results: dict[str, Result]) -> bool:
         """Score a few candidates again alone, as a net under the known forms. False if that set a program apart."""

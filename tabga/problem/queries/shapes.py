@@ -1,23 +1,22 @@
 """Gives every measure the same three columns of doubles: value, low and high."""
 
-from dataclasses import dataclass
+import re
 
 from tabga.database import identifier, literal
 from tabga.errors import TabgaError, unknown
 from tabga.problem.measures import Constraint
 from tabga.problem.queries.binding import Binder, Query
+from tabga.problem.queries.syntax import PREFIX
 
-NUMBERS = ("INT", "DOUBLE", "FLOAT", "DECIMAL", "BOOLEAN", "BIGNUM", '"NULL"')
-"""A type is a number if its name ends in one of these."""
+NUMBER = re.compile(r'U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|DOUBLE|FLOAT|DECIMAL\(\d+,\d+\)|BOOLEAN|"NULL"')
 NAN = "'nan'::double"
+ROW = f"{PREFIX}place"
 
 
 def number(owner: str, columns: dict[str, str], name: str) -> str:
-    type_ = columns[name]
-    if type_.endswith("]") or not (
-        type_ == "INTEGER" or type_.removeprefix("U").partition("(")[0].endswith((*NUMBERS, "INTEGER"))
-    ):
-        raise TabgaError(f"{name} must be a number, but it is {'text' if type_ == 'VARCHAR' else type_}. Cast it.")
+    if not NUMBER.fullmatch(type_ := columns[name]):
+        subject = name if name.isidentifier() else "its result"
+        raise TabgaError(f"{subject} must be a number, but it is {'text' if type_ == 'VARCHAR' else type_}. Cast it.")
     return f"{owner}.{identifier(name)}::double"
 
 
@@ -33,42 +32,32 @@ def scalar(binder: Binder, query: Query) -> Query:
     return binder.wrap(query, f"select coalesce({value}, {NAN}), ({value} is null)::double, 0::double from")
 
 
-@dataclass(frozen=True)
-class Rows:
-    """A constraint's rows: bare for scoring, and after a label for showing."""
-
-    bare: Query
-    labelled: Query
-
-
-def constrained(binder: Binder, query: Query, constraint: Constraint) -> Rows:
-    """NULL is 0 as a value, and NaN as a bound."""
+def constrained(binder: Binder, query: Query, constraint: Constraint) -> tuple[Query, Query]:
+    """A constraint's rows for scoring, and again in order and after a label. NULL is 0 as a value, NaN as a bound."""
     per = {} if constraint.per is None else per_columns(binder, constraint.per)
-    named = {find(query.columns, bound) for bound in constraint.bounds if isinstance(bound, str)}
-    value = value_column(query, [name for name in query.columns if name not in named and not find(per, name)])
-    labels = [name for name in query.columns if name != value and name not in named]
-    numbers = [f"coalesce({number('q', query.columns, value)}, 0)"]
-    numbers += [bound_sql(bound, query.columns, per) for bound in constraint.bounds]
+    bounds = {find(query.columns, bound) for bound in constraint.bounds if isinstance(bound, str)}
+    value = value_column(query, [name for name in query.columns if name not in bounds and not find(per, name)])
+    keys = [name for name in query.columns if name != value and name not in bounds and (find(per, name) or not per)]
+    limits = ", ".join(bound_sql(bound, query.columns, per) for bound in constraint.bounds)
+    numbers = f"coalesce({number('q', query.columns, value)}, 0), {limits}"
     if constraint.per is None:
-        before, after, owner = "from", "", "q"
-        chosen = any(modifier["type"] == "ORDER_MODIFIER" for modifier in query.tree["modifiers"])
-        order = "" if chosen else f"order by {', '.join([*(f'q.{identifier(name)}' for name in labels), *numbers[:1]])}"
-        before_labelled = before
-    else:
-        if not (labels := [name for name in labels if find(per, name)]):
-            raise TabgaError(f"its query shares no column with {constraint.per}. Select one of {', '.join(per)}.")
-        table, owner, order = identifier(constraint.per), "p", "order by p._tabga_row"
-        before, before_labelled = (
-            f"from {table} p left join",
-            f"from (select *, row_number() over () as _tabga_row from {table}) p left join",
-        )
-        after = "on " + " and ".join(f"p.{name} is not distinct from q.{name}" for name in map(identifier, labels))
-    parts = [f"{literal(name + ' ')} || {owner}.{identifier(name)}::varchar" for name in labels]
-    label = f"concat_ws(', ', {', '.join(parts)})" if parts else "''"
-    return Rows(
-        binder.wrap(query, f"select {', '.join(numbers)} {before}", after),
-        binder.wrap(query, f"select {', '.join([label, *numbers])} {before_labelled}", f"{after} {order}"),
+        order = "" if query.is_sorted else f"order by {', '.join(f'q.{identifier(name)}' for name in [*keys, value])}"
+        labelled = binder.wrap(query, f"select {label('q', keys)}, {numbers} from", order)
+        return binder.wrap(query, f"select {numbers} from"), labelled
+    if not keys:
+        raise TabgaError(f"its query shares no column with {constraint.per}. Select one of {', '.join(per)}.")
+    on = "on " + " and ".join(f"p.{name} is not distinct from q.{name}" for name in map(identifier, keys))
+    table = identifier(constraint.per)
+    numbered = f"(select *, row_number() over () as {ROW} from {table})"
+    labelled = binder.wrap(
+        query, f"select {label('p', keys)}, {numbers} from {numbered} p left join", f"{on} order by {ROW}"
     )
+    return binder.wrap(query, f"select {numbers} from {table} p left join", on), labelled
+
+
+def label(owner: str, keys: list[str]) -> str:
+    parts = [f"{literal(name + ' ')} || {owner}.{identifier(name)}::varchar" for name in keys]
+    return f"concat_ws(', ', {', '.join(parts)})" if parts else "''"
 
 
 def per_columns(binder: Binder, table: str) -> dict[str, str]:

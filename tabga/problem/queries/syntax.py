@@ -1,6 +1,7 @@
 """DuckDB's own parse trees: reading, walking, building and printing them."""
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Any, TypeAlias
 
@@ -11,6 +12,7 @@ Node: TypeAlias = dict[str, Any]
 
 PREFIX = "_tabga_"
 """Starts every name that tabga adds to a query."""
+MAX_DEPTH = 80
 
 
 class Parser:
@@ -20,10 +22,7 @@ class Parser:
     def reply(self, sql: str) -> Node:
         """The statements of a text, or the error in it."""
         [(text,)] = self.connection.execute("select json_serialize_sql(?)", [sql]).fetchall()
-        try:
-            reply: Node = json.loads(text)
-        except RecursionError:
-            raise TabgaError("it has too many terms in a row. Group them in brackets, or sum a table.") from None
+        reply: Node = json.loads(text)
         return reply
 
     def parse(self, sql: str) -> Node:
@@ -31,8 +30,19 @@ class Parser:
         return tree
 
     def render(self, tree: Node) -> str:
+        """SQL for a query. DuckDB reads no tree as deep as that of a long sum, so deep operands are printed apart."""
+        parts, pending = dict[str, str](), [(tree := copy(tree), 0)]
+        for node, depth in pending:
+            if depth > MAX_DEPTH and node.get("is_operator"):
+                name = f"{PREFIX}part_{len(parts)}_"
+                parts[name] = self.render(self.parse("select 0") | {"select_list": [node | {"alias": ""}]})[
+                    len("SELECT ") :
+                ]
+                replace(node, self.expression(name))
+            pending += [(child, depth + 1) for child in children(node)]
         statements = json.dumps({"error": False, "statements": [{"node": tree}]})
-        return str(self.connection.execute("select json_deserialize_sql(?)", [statements]).fetchall()[0][0])
+        [(sql,)] = self.connection.execute("select json_deserialize_sql(?)", [statements]).fetchall()
+        return re.sub(rf"{PREFIX}part_\d+_", lambda match: parts[match[0]], sql)
 
     def expression(self, sql: str, **parts: Node) -> Node:
         """An expression in which each named part stands for a tree."""

@@ -1,0 +1,54 @@
+"""DuckDB's failures, in the user's terms."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import duckdb
+
+from tabga.checks import about
+from tabga.errors import TabgaError
+
+MEMORY = 2_000_000_000
+"""The bytes that a statement may use beside the tables."""
+MAX_ROWS = 10_000_000
+
+
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """DuckDB swallows the KeyboardInterrupt of a Ctrl-C that comes during a query."""
+    try:
+        yield
+    except RuntimeError as error:
+        if str(error) == "Query interrupted":
+            raise KeyboardInterrupt from None
+        raise
+
+
+@contextmanager
+def about_sql(subject: str) -> Iterator[None]:
+    """Say which SQL a failure inside is about."""
+    with about(subject), interruptible():
+        try:
+            yield
+        except (RecursionError, duckdb.SerializationException):
+            raise TabgaError("it nests too deeply. Group a long sum's terms in brackets, or sum a table.") from None
+        except duckdb.Error as error:
+            raise TabgaError(reason(error)) from None
+
+
+def reason(error: duckdb.Error) -> str:
+    """Why a query failed, without the line of generated SQL."""
+    if isinstance(error, duckdb.OutOfMemoryException):
+        return (
+            f"it needs more than {MEMORY / 1e9:g} GB or gives more than {MAX_ROWS:,} rows. "
+            "Look for a join without a condition, or a recursion without an end."
+        )
+    return str(error).partition("\n")[0].partition(", or SET ")[0]
+
+
+def details(error: duckdb.Error) -> tuple[str, int]:
+    """The message of an error that came as JSON, and its place in the SQL."""
+    report = json.loads(str(error)[str(error).index("{") :])
+    message = report["exception_message"].partition("\n\tCandidate functions")[0]
+    return " ".join(message.split()), int(report.get("position", -1))
