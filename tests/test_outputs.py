@@ -157,6 +157,12 @@ def test_the_table_says_when_rows_are_left_out_and_keeps_cells_whole(db):
     assert text.count("01" * 200) == 1000 and "first 1,000 rows" in text and "--format csv" in text
 
 
+def test_a_query_may_pivot_but_not_write(db):
+    assert "anvil" in cli("query", db, "PIVOT items ON name USING sum(value)")
+    for sql in ("DELETE FROM tabga_store.runs", "CREATE TABLE t AS PIVOT items ON name", "FROM runs; FROM runs"):
+        cli("query", db, sql, status=1)
+
+
 def test_a_query_that_fails_halfway_prints_no_rows(db):
     sql = "SELECT if(i < 1100000, i, error('late')) FROM range(1200000) t(i)"
     assert cli("query", db, sql, "--format", "csv", status=1) == "Error: Invalid Input Error: late\n"

@@ -82,7 +82,7 @@ def headline(found: Findings) -> Iterator[str]:
         lines.append(f"{'Balanced choice' if found.front_size else 'Best'}: {score}")
     else:
         lines += ["INFEASIBLE: no candidate met every constraint. This one came nearest.", *shortfalls(found.limits())]
-        lines.append(f"It has {score}")
+        lines.append(f"Its objective: {score}")
     lines.append(f"Found in generation {best.generation:,}, as individual {best.individual_id}.")
     if failures := found.run["failures"]:
         reasons = f"SELECT error, count(*) FROM individuals WHERE run_id = {best.run_id} AND error NOTNULL GROUP BY 1"

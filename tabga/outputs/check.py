@@ -88,6 +88,8 @@ def search_text(problem: Problem) -> str:
 def candidate_text(scorer: Scorer, genome: Genomes, scores: Table) -> Iterator[str]:
     problem, fitness = scorer.problem, float(scores["fitness"][0])
     subject = "The start" if problem.space.has_start else "A random candidate"
+    if problem.space.has_start and any(block.start is None for block in problem.space.blocks):
+        subject += ", random where none is given,"
     if error := scores["error"][0]:
         yield f"{subject} failed: {error}"
         return
@@ -119,6 +121,7 @@ class Trial:
         self.scorer, self.random = scorer, np.random.default_rng(0)
         self.batches: list[tuple[int, float]] = []
         self.errors: list[str | None] = []
+        self.has_scored = False
 
     def sample(self, count: int) -> Genomes:
         return self.scorer.problem.space.sample(lambda size: self.random.random((count, size)))
@@ -128,6 +131,7 @@ class Trial:
         scores = self.scorer(genomes, len(self.errors) + np.arange(len(genomes)))
         self.batches.append((len(genomes), time.perf_counter() - began))
         self.errors += scores["error"].tolist()
+        self.has_scored |= bool(np.isfinite(scores["fitness"]).any())
         return scores
 
     def rate(self) -> str:
@@ -142,6 +146,8 @@ class Trial:
             self.score(self.sample(size))
         if all(self.errors):
             raise TabgaError(f"Every candidate tried failed ({len(self.errors):,}). The first: {self.errors[0]}")
+        if not self.has_scored and not any(self.errors):
+            return f"No rate: constraints ruled out all {len(self.errors)} candidates, so no program was called."
         count, spent = max(self.batches, key=lambda batch: batch[1] if has_program else batch[0] / batch[1])
         rate = f"{float(f'{count / spent:.2g}'):,.10g} evaluations a second"
         text = f"Rate: about {rate if count >= spent else f'{spent / count:.1f} seconds an evaluation'}"

@@ -24,7 +24,7 @@ WIDEST = 70
 TIMES = {"date": "yyyy-mm-dd", "timestamp": "yyyy-mm-dd hh:mm:ss", "time": "hh:mm:ss"}
 NATIVE = NUMBERS | {"boolean"}
 HEADER = {"bold": True, "font_color": "#FFFFFF", "bg_color": "#1F3864"}
-TEXT, OVER_NUMBERS = {"align": "left", "indent": 1}, {"align": "right", "indent": 2}
+TEXT, NUMBER, OVER_NUMBERS = {"align": "left", "indent": 1}, {"align": "right"}, {"align": "right", "indent": 2}
 """The indents keep text off the number before it, and a header off its filter button."""
 
 
@@ -100,7 +100,7 @@ def moment(value: Any, kind: str | None) -> Any:
 
 def column_look(name: str, kind: str, sample: list[Any], own: Mapping[str, Any]) -> tuple[int, dict[str, Any]]:
     """A column's width and style."""
-    look: dict[str, Any] = {"num_format": TIMES.get(kind, "General"), **(OVER_NUMBERS if kind in NUMBERS else TEXT)}
+    look: dict[str, Any] = {"num_format": TIMES.get(kind, "General"), **(NUMBER if kind in NUMBERS else TEXT)}
     sizes = [abs(value) for value in sample if isinstance(value, float) and 0 < abs(value) < math.inf]
     if sizes and len(sample) < SAMPLE and min(sizes) >= 0.01 and max(sizes) < 1e15:
         # As many decimals as the values have, up to four, so that their points line up.
