@@ -1,0 +1,24 @@
+"""`tabga report`."""
+
+from pathlib import Path
+
+import click
+
+from tabga.cli.options import FILE, db_argument, run_option
+
+
+@click.command()
+@db_argument
+@click.argument("out", type=FILE, required=False, metavar="[OUT.html]")
+@run_option
+def report(db: Path, out: Path | None, run_id: int | None) -> None:
+    """Write one page, which works offline, with a run's answer and plots of its search.
+
+    The page is named after the file unless you name it.
+
+    \b
+      tabga report knapsack.duckdb
+    """
+    from tabga.outputs.report import write_report
+
+    click.echo(f"Wrote {write_report(db, out, run_id)}")

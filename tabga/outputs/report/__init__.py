@@ -1,0 +1,44 @@
+"""One self-contained page about a run: its answer, and plots of how the search went."""
+
+from importlib.resources import files
+from pathlib import Path
+
+import jinja2
+
+from tabga.errors import TabgaError
+from tabga.history.reader import reading
+from tabga.outputs.answer import shortfalls, start_lines
+from tabga.outputs.export import refuse_inputs, whole
+from tabga.outputs.findings import Findings
+from tabga.outputs.report.canvas import styled, svg
+from tabga.outputs.report.listings import cell, listings
+from tabga.outputs.report.panels import PANELS, Panel
+from tabga.outputs.report.series import Series
+from tabga.outputs.workbook import facts
+
+
+def write_report(db: Path, out: Path | None = None, run_id: int | None = None) -> Path:
+    if out and out.suffix.lower() not in (".html", ".htm"):
+        raise TabgaError(f"{out} is not the name of a web page. End it in .html.")
+    with styled():
+        with reading(db) as history:
+            out = out or db.with_suffix(".html")
+            refuse_inputs(history, out)
+            found = Findings.read(history, run_id, top=1)
+            series = Series(history, found.run)
+            panels = [panel for draw in PANELS if (panel := draw(series))]
+        text = page(found, panels)
+    with whole(out) as file:
+        file.write(text.encode(errors="replace"))
+    return out
+
+
+def page(found: Findings, panels: list[Panel]) -> str:
+    templates = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
+    templates.filters |= {"cell": cell, "svg": svg}
+    template = templates.from_string(files(__name__).joinpath("page.html").read_text(encoding="utf-8"))
+    remarks = [] if found.best.feasible else list(shortfalls(found.limits()))
+    remarks += start_lines(found, found.start) if found.start else []
+    return template.render(
+        found=found, run=found.run, facts=dict(facts(found)), remarks=remarks, listings=listings(found), panels=panels
+    )
