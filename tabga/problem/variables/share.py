@@ -80,7 +80,7 @@ class Shares(Domain):
         return values
 
     def sql(self) -> str:
-        floor = f"if(code > 0, {per_cell(self.floor)}, 0)"
+        floor = f"case when code > 0 then {per_cell(self.floor)} else 0 end"
         return f"least(greatest(code * {literal(float(self.total))} / {UNITS}, {floor}), {per_cell(self.ceiling)})"
 
     def parse(self, value: Any, cell: int) -> float:
