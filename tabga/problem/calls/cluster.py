@@ -14,7 +14,7 @@ from time import monotonic
 from typing import Any
 
 import cloudpickle
-from distributed import Client, KilledWorker, WorkerPlugin, get_worker
+from distributed import Client, KilledWorker, Reschedule, WorkerPlugin, get_worker
 from loky.process_executor import ShutdownExecutorError
 
 from tabga.errors import TabgaError
@@ -22,7 +22,7 @@ from tabga.problem.calls.call import Call, Columns, Report, Trouble
 from tabga.problem.calls.files import needed_files
 from tabga.problem.calls.function import Function
 from tabga.problem.calls.pool import pack
-from tabga.problem.calls.results import LIBRARIES, reason
+from tabga.problem.calls.results import is_users, reason
 from tabga.problem.calls.worker import DIED, Crew
 from tabga.problem.problem import Problem
 
@@ -137,12 +137,16 @@ class Outpost(WorkerPlugin):
 
 
 def run(name: str, index: int, columns: Columns, count: int, timeout: float | None) -> Report | Trouble:
-    outpost = get_worker().plugins.get(name)
+    worker = get_worker()
+    if isinstance(outpost := worker.plugins.get(name), Outpost):
+        with suppress(ShutdownExecutorError):
+            outcome = outpost.crew.run(index, columns, count, timeout)
+            if not outpost.crew.closed:
+                return outcome
+    elif worker.status.name == "running":
+        raise TabgaError(f"the Dask worker {worker.address} could not take the problem. Install tabga there.")
     # A Dask worker that is shutting down ends its crew, which is no fault of the candidate's.
-    with suppress(ShutdownExecutorError):
-        if isinstance(outpost, Outpost):
-            return outpost.crew.run(index, columns, count, timeout)
-    return DIED
+    raise Reschedule
 
 
 def shipment(problem: Problem) -> dict[Path, tuple[bytes, int]]:
@@ -163,8 +167,8 @@ def by_value(calls: dict[int, Call], folder: Path) -> Iterator[None]:
     modules = []
     for name, module in list(sys.modules.items()):
         file = getattr(module, "__dict__", {}).get("__file__") or ""
-        is_users = file.startswith(folders) and not file.startswith(LIBRARIES) and "-packages" not in file
-        if is_users and file.endswith(".py") and name == module.__name__ and name.partition(".")[0] != "tabga":
+        is_own = file.startswith(folders) and file.endswith(".py") and is_users(file)
+        if is_own and name == module.__name__ and name.partition(".")[0] != "tabga":
             modules.append(module)
     for module in modules:
         cloudpickle.register_pickle_by_value(module)

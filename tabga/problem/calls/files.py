@@ -9,6 +9,8 @@ from tabga.problem.calls.modules import locate
 from tabga.problem.problem import Problem
 
 MAX_SCRIPT = 2_000_000
+SCRIPTS = {".py", ".sh", ".r", ".jl", ".js", ".m", ".pl", ".rb", ".jar", ".bat", ".ps1"}
+"""A command's other arguments may be files that it writes."""
 
 
 def code_files(problem: Problem) -> list[Path]:
@@ -19,21 +21,17 @@ def code_files(problem: Problem) -> list[Path]:
     return sorted(scripts | {path for path in needed_files(problem) if path.suffix == ".py"})
 
 
-SCRIPTS = {".py", ".sh", ".r", ".jl", ".js", ".m", ".pl", ".rb", ".jar", ".bat", ".ps1"}
-"""A command's other arguments may be files that it writes."""
-
-
 def named_files(problem: Problem) -> set[Path]:
     found = set()
     for measure in problem.measures.values():
         if isinstance(measure.python, str):
             found.add(locate(measure.python, problem.folder)[0])
         words = [word.rpartition("=")[2] for word in measure.command or ()]
-        found |= {(problem.folder / word).resolve() for word in words if isfile(problem.folder, word)}
+        found |= {(problem.folder / word).resolve() for word in words if is_own_file(problem.folder, word)}
     return found
 
 
-def isfile(folder: Path, word: str) -> bool:
+def is_own_file(folder: Path, word: str) -> bool:
     """A path that is given in full outside the folder, as an interpreter's is, belongs to the machine."""
     path = folder / word
     return os.path.isfile(path) and path.is_relative_to(folder)

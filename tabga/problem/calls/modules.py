@@ -9,7 +9,7 @@ from types import ModuleType
 from typing import Any
 
 from tabga.errors import TabgaError, unknown
-from tabga.problem.calls.results import reason
+from tabga.problem.calls.results import is_users, reason
 
 LOADING = threading.RLock()
 
@@ -26,7 +26,7 @@ class Home:
         """Whether a module that the caller imported from elsewhere would stand in for a file here."""
         top = name.partition(".")[0]
         file = getattr(sys.modules.get(top), "__dict__", {}).get("__file__")
-        if top in sys.stdlib_module_names or top == "__main__" or not file or "-packages" in file:
+        if top == "__main__" or not file or not is_users(file):
             return False
         here = [self.folder / f"{top}.py", self.folder / top / "__init__.py"]
         return any(path.is_file() for path in here) and Path(file).resolve() not in here

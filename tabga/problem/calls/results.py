@@ -111,6 +111,11 @@ def reason(error: BaseException) -> str:
     if isinstance(error, Failure):
         return text
     frames = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
-    own = [(file, line) for file, line in frames if not file.startswith(LIBRARIES) and "-packages" not in file]
+    own = [(file, line) for file, line in frames if is_users(file)]
     place = f" ({os.path.basename(own[-1][0])} line {own[-1][1]})" if own else ""
     return f"{type(error).__name__}{': ' if text else ''}{text}{place}"
+
+
+def is_users(file: str) -> bool:
+    """Whether code is the user's own, and not Python's, an installed package's or this caller's."""
+    return not file.startswith(LIBRARIES) and "-packages" not in file

@@ -9,6 +9,7 @@ from typing import Any
 
 from tabga.errors import TabgaError, unknown
 from tabga.problem.calls.function import Argument, DerivedTable, FixedTable, Function
+from tabga.problem.calls.results import is_users
 from tabga.problem.problem import Problem
 
 
@@ -77,7 +78,7 @@ def parts(thing: Any) -> list[Any]:
     if isinstance(thing, MethodType):
         return [thing.__func__, *getattr(thing.__self__, "__dict__", {}).values()]
     if isinstance(thing, FunctionType):
-        return [] if "-packages" in thing.__code__.co_filename else used(thing)
+        return used(thing) if is_users(thing.__code__.co_filename) else []
     return [thing.__call__] if callable(thing) and isinstance(thing.__call__, MethodType) else []
 
 
