@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import monotonic
-from typing import Any
+from typing import Any, cast
 
 import cloudpickle
 from distributed import Client, KilledWorker, Reschedule, WorkerPlugin, get_worker
@@ -37,7 +37,7 @@ class Cluster:
         with by_value(calls, problem.folder):
             outpost = Outpost(self.name, pack(calls), problem.folder, shipment(problem))
         try:
-            self.client: Any = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+            self.client = cast(Any, Client)(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
             fix = "Start one with `dask scheduler`, and give the address that it prints"
             raise TabgaError(f"No Dask scheduler answers at {address} ({error}). {fix}.") from None

@@ -60,7 +60,7 @@ class Want:
 
     def numbers(self, value: Any) -> float | list[float]:
         if isinstance(value, NUMBERS):
-            return float(value)  # type: ignore[arg-type]
+            return float(value)
         array = floats(value)
         if array is None or (array.size != 1 and not self.several):
             raise Failure(f"it returned {shown(value)}, which is not a number")
