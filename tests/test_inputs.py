@@ -7,8 +7,8 @@ from tabga.errors import TabgaError
 from tabga.problem.inputs import read_table
 
 
-def read(folder, text, encoding="utf-8", **keys):
-    (folder / "t.csv").write_bytes(text.encode(encoding))
+def read(folder, content, encoding="utf-8", **keys):
+    (folder / "t.csv").write_bytes(content.encode(encoding))
     return read_table("t", {"file": "t.csv", **keys}, folder)
 
 

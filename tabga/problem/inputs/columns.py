@@ -51,6 +51,8 @@ class Column:
     def readings(self) -> dict[str, pl.Series]:
         """The ways to read the column that fit the most cells, by the key's value that would choose each."""
         ways = (getattr(self.source, KEYS[self.kind]),) if self.kind in KEYS else ("",)
+        if self.kind == "number" and not self.cells.str.contains("[.,]").any():
+            return {"": self.read(".")}  # Says nothing of the decimal mark.
         found = {way: self.read(way) for way in (CHOICES[KEYS[self.kind]] if ways == (None,) else ways)}
         most = max(values.count() for values in found.values())
         return {way: values for way, values in found.items() if values.count() == most}
