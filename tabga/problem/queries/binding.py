@@ -81,6 +81,10 @@ class Binder(Parser):
         except duckdb.Error as error:
             message, position = details(error)
             position -= len(DESCRIBE)
+            if "VARCHAR" in message:  # One odd cell leaves its column as text, so name that cell.
+                for key, table in self.catalog.inputs.items():
+                    if named(key, sql):
+                        self.require([(key, name) for name in table.faults if named(name, sql)])
             raise source.error(message, position - sum(growth for end, growth in shifts if end <= position)) from None
         return Query(self.parse(self.spliced(source, values, examples=False)[0]), columns)
 
@@ -177,6 +181,10 @@ class Binder(Parser):
 
     def close(self) -> None:
         self.connection.close()
+
+
+def named(name: str, sql: str) -> bool:
+    return bool(re.search(rf"(?i)(?<!\w){re.escape(name)}(?!\w)", sql))
 
 
 def mentions(tree: Node, names: Collection[str]) -> dict[int, Node]:
