@@ -12,5 +12,8 @@ from (
         min(nullif(violation, 0)) over everyone as mildest,
         coalesce(nullif(2 * stddev_pop(merit) over everyone, 0), 'infinity') as unit
     from merits
-    window everyone as (partition by run_id, generation, island)
+    -- The order fixes the rounding.
+    window everyone as (
+        partition by run_id, generation, island order by slot rows between unbounded preceding and unbounded following
+    )
 )

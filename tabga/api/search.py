@@ -1,6 +1,7 @@
 """`run`, and `Search` for objectives that tabga cannot call."""
 
 import math
+import weakref
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from numbers import Real
@@ -30,6 +31,7 @@ class Search:
     def __init__(self, problem: Problem | str | Path, db: str | Path | None = None, **options: Any) -> None:
         self.problem = problem if isinstance(problem, Problem) else Problem.load(problem)
         self.session = Session(self.problem, {"db": db, **options})
+        weakref.finalize(self, self.session.close)
         self.names = [name for name, measure in self.problem.measures.items() if measure.told]
         self.told: dict[int, Any] = {}
         self.waiting: dict[int, Candidate] = {}

@@ -17,6 +17,7 @@ from tabga.history import file, problems, resume
 from tabga.history.journal import Journal, cannot_write
 from tabga.history.parcels import Parcel
 from tabga.history.reader import reading
+from tabga.history.resume import Saved
 from tabga.history.standings import now
 from tabga.history.writer import Writer
 from tabga.problem.problem import Problem
@@ -42,42 +43,53 @@ class Session:
             self.writer = self.start_writer(saved)
             self.resources = self.resources.pop_all()
 
-    def open(self) -> resume.Saved | None:
+    def open(self) -> Saved | None:
         """Make the loop, afresh or as it was saved."""
         if not self.db.parent.is_dir() or self.db.is_dir():
             raise TabgaError(f"{self.db} cannot be a file: its folder is missing, or it is one. Give another --db.")
-        place, saved = self.options.place, None
+        place = self.options.place
         if place.resume and self.db.exists():
             with reading(self.db) as history:
-                if saved := resume.find(history, self.record, place.run):
-                    self.begin(saved)
-                    resume.restore(history, saved, self.loop)
-                    return saved
+                saved = resume.find(history, self.record, place.run)
+            if saved:
+                return self.take_up(saved)
         elif self.db.exists():
             with suppress(file.Held), file.attached(self.db, False, 0.3):
                 pass  # It is refused here if it is not a tabga file.
         if place.resume:
             log.warning(f"{self.db.name} has no run of {self.problem.name} to resume, so a new one starts.")
-        self.begin(None)
-        if (earlier := self.loop.context.settings.from_run) is not None:
+        self.make_loop(None)
+        if (earlier := self.settings.from_run) is not None:
             with reading(self.db) as history:
                 count = max(self.loop.algorithm.size, self.loop.context.groups)
                 self.loop.context.founders = resume.founders(history, self.record, earlier, count)
+        self.claim(secrets.token_hex(6))
         return None
 
-    def begin(self, saved: resume.Saved | None) -> None:
+    def take_up(self, found: Saved) -> Saved:
+        self.claim(found.search)
+        with reading(self.db) as history:  # Read again: it may have written up to the moment of the claim.
+            saved = resume.find(history, self.record, found.first_run) or found
+            self.make_loop(saved)
+            resume.restore(history, saved, self.loop)
+        return saved
+
+    def make_loop(self, saved: Saved | None) -> None:
         self.settings, self.limits = self.options.settle(saved)
         signs = list(self.problem.signs.values())
         self.loop = Loop(self.problem.space, signs, self.settings, self.limits, leaders(self.problem))
-        self.search = saved.search if saved else secrets.token_hex(6)
+
+    def claim(self, search: str) -> None:
+        """Only one process may go on with a search."""
+        self.search = search
         try:
-            self.resources.enter_context(file.locked(file.beside(self.db, f"{self.search}.lock"), 1))
+            self.resources.enter_context(file.locked(file.beside(self.db, f"{search}.lock"), 1))
         except filelock.Timeout:
             raise TabgaError(f"That run is still going in {self.db.name}. Stop it before you resume it.") from None
         except OSError as error:
             raise cannot_write(self.db, error) from None
 
-    def start_writer(self, saved: resume.Saved | None) -> Writer:
+    def start_writer(self, saved: Saved | None) -> Writer:
         header: dict[str, Any] = {"options": self.options.record(self.settings, self.limits)}
         if saved:
             first = Parcel(self.search, saved.parcels + 1, header | {"resumed": True}, b"", {})

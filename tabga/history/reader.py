@@ -16,7 +16,7 @@ from tabga.database import Connection, identifier, literal
 from tabga.errors import TabgaError
 from tabga.history import file, parcels
 
-PATIENCE = 3.0
+PATIENCE = 1.0
 """How long to wait for a writer before reading a copy."""
 FOREIGN = "BIT|INTERVAL|UUID|TIME WITH TIME ZONE|BIGNUM|UHUGEINT|VARIANT|GEOMETRY"
 
@@ -68,6 +68,7 @@ class History:
         if len(statements) != 1 or statements[0].type not in (
             duckdb.StatementType.SELECT,
             duckdb.StatementType.EXPLAIN,
+            duckdb.StatementType.MULTI,  # PIVOT
         ):
             raise TabgaError("Give one query that only reads, such as: FROM generations")
         relation = self.connection.sql(query)
@@ -97,27 +98,37 @@ def reading(path: str | Path) -> Iterator[History]:
     if not path.is_file():
         raise TabgaError(f"There is no file {path}. `tabga run PROBLEM.toml` makes one.")
     with ExitStack() as stack:
-        try:
-            if parcels.waiting(path):
-                with file.attached(path, False, PATIENCE):  # Never open a stranger's file for writing.
-                    pass
-                with file.attached(path, True, 0.3) as connection:
-                    parcels.deliver_waiting(connection, path)
-            connection = stack.enter_context(file.attached(path, False, PATIENCE))
-        except file.Held as held:
-            copy = snapshot(path, Path(stack.enter_context(tempfile.TemporaryDirectory())), held)
-            connection = stack.enter_context(file.attached(copy, False, 0))
+        connection = open_or_copy(path, stack)
         try:
             yield History(connection, path)
         except duckdb.Error as error:
             raise TabgaError(str(error)) from None
 
 
-def snapshot(path: Path, folder: Path, held: file.Held) -> Path:
-    """A copy of a held file, with the parcels that wait beside it."""
-    if "this process" in held.holder:
-        raise held  # Copying would drop that connection's lock.
-    originals, copy = (path, file.beside(path, "wal")), folder / path.name
+def open_or_copy(path: Path, stack: ExitStack, tries: int = 10) -> Connection:
+    """The file, with any parcels that wait beside it moved in. If it is held, a copy of it with those parcels."""
+    try:
+        if parcels.waiting(path):
+            with file.attached(path, False, PATIENCE):  # Never open a stranger's file for writing.
+                pass
+            with file.attached(path, True, PATIENCE / 2) as connection:
+                parcels.deliver_waiting(connection, path)
+        return stack.enter_context(file.attached(path, False, PATIENCE))
+    except file.Held as held:
+        copy = Path(stack.enter_context(tempfile.TemporaryDirectory()), path.name)
+        # Copying would drop the lock of a connection in this process.
+        if "this process" not in held.holder and copied(path, copy):
+            with file.attached(copy, True, 0) as connection:
+                parcels.deliver_waiting(connection, path, keep=True)
+            return stack.enter_context(file.attached(copy, False, 0))
+        if tries == 1 or "connection of this process" in held.holder:
+            raise
+    return open_or_copy(path, stack, tries - 1)
+
+
+def copied(path: Path, copy: Path) -> bool:
+    """Copy the file with its log, and say whether nobody wrote to them meanwhile."""
+    originals = path, file.beside(path, "wal")
 
     def stamps() -> list[tuple[int, int]]:
         return [(each.stat().st_mtime_ns, each.stat().st_size) for each in originals if each.exists()]
@@ -125,9 +136,8 @@ def snapshot(path: Path, folder: Path, held: file.Held) -> Path:
     with suppress(OSError):
         before = stamps()
         for original in filter(Path.exists, originals):
-            shutil.copyfile(original, folder / original.name)
+            shutil.copyfile(original, copy.with_name(original.name))
         if stamps() == before:
-            with file.attached(copy, True, 0) as connection:
-                parcels.deliver_waiting(connection, path, keep=True)
-            return copy
-    raise held
+            return True
+    shutil.rmtree(copy.parent)
+    return False

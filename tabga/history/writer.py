@@ -26,7 +26,7 @@ THREADS = int(os.environ.get("TH", 1))
 SECONDS = 1.0
 BUFFER_BYTES = int(os.environ.get("BB", 40)) * 1_000_000
 """The search waits for the disk when this much is buffered."""
-PATIENCE = 1.0
+PATIENCE = 0.5
 """How long to wait for a reader before spilling."""
 
 
