@@ -69,4 +69,4 @@ def pack(calls: dict[int, Call]) -> bytes:
         return bytes(cloudpickle.dumps(fresh))
     except Exception as error:
         fix = "Open files, connections and locks inside the function, or put it in a file"
-        raise TabgaError(f'it cannot be sent to a worker process: {reason(error)}. {fix}: "model.py:cost".') from None
+        raise TabgaError(f'A function cannot be sent to a worker: {reason(error)}. {fix}: "model.py:cost".') from None
