@@ -149,6 +149,7 @@ def test_bad_sql_is_refused_at_once_in_the_users_own_words(sql, message):
         ("copy items to 'out.csv'", "one SELECT"),
         ("with a as (delete from items returning 1) select 1", "writes"),
         ("x + $1", "parameters"),
+        ("select a from (pivot items on item using sum(value))", "List them"),
         ("x + random()", "random() changes"),
         ("year(current_date)", "current_date changes"),
         ("select sum(value) from items using sample 2", "seed"),
@@ -274,7 +275,7 @@ def test_a_derived_table_that_cannot_be_worked_out_is_refused(tables, message):
 GAPPY = {
     "items": ITEMS.with_columns(bonus=pl.Series([1, None, 3]), pin=pl.Series([None, True, None])),
     "pairs": {"sql": "select i.*, n from items i, range(2) t(n)"},
-    "spare": {"sql": "select item, nullif(value, 10) as meant from items"},
+    "spare": {"sql": "select item, nullif(value, 10) as meant, null as blank from items"},
 }
 
 

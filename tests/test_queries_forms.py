@@ -149,12 +149,12 @@ def sampled(count, **words):
 
 @cache
 def scored(group):
-    """One problem has all the forms of a group as its outputs."""
+    """One problem has all the forms of a group as its outputs. It scores a small batch and a large one."""
     scorer, genomes = sampled(COUNT, maximize="1", outputs={f"[{n}]": sql for n, sql in enumerate(GROUPS[group])})
-    values, rows = scorer.problem.space.decode(genomes[CHECKED]), CHECKED
-    if group == "alone":
-        genomes, rows = genomes[CHECKED], slice(None)
-    return scorer(genomes, np.arange(len(genomes)))["measures"][rows], values, scorer.queries.notices
+    measures = [scorer(genomes[CHECKED], np.array(CHECKED))["measures"]]
+    if group != "alone":
+        measures.append(scorer(genomes, np.arange(COUNT))["measures"][CHECKED])
+    return measures, scorer.problem.space.decode(genomes[CHECKED]), scorer.queries.notices
 
 
 @cache
@@ -181,7 +181,8 @@ def plain_scores(group):
 )
 def test_a_batch_gives_what_plain_duckdb_gives_for_each_candidate(group, index):
     measures, _, notices = scored(group)
-    np.testing.assert_allclose(measures[:, index], plain_scores(group)[:, index], rtol=1e-12)
+    for batch in measures:
+        np.testing.assert_allclose(batch[:, index], plain_scores(group)[:, index], rtol=1e-12)
     notice = " ".join(notice for notice in notices if f"[{index}]" in notice)
     assert "changed its value" not in notice
     assert ("one candidate at a time" in notice) == (group == "alone")

@@ -60,6 +60,7 @@ class Catalog:
 @contextmanager
 def shown(connection: Connection, frame: pl.DataFrame) -> Iterator[str]:
     """Show DuckDB a frame for a while, under the name that this gives."""
-    connection.register(name := f"{PREFIX}frame", Stream(frame))
+    # DuckDB cannot read a column of polars' type Null.
+    connection.register(name := f"{PREFIX}frame", Stream(frame.cast({pl.Null: pl.Int32})))
     yield name
     connection.unregister(name)

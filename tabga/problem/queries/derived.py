@@ -103,7 +103,7 @@ def varies(binder: Binder, query: Query) -> bool:
 def worked_out(name: str, binder: Binder, query: Query) -> FixedTable:
     copies = copied(binder, query)
     with closing(Engine(binder.catalog, binder.types, {}, as_written=False)) as engine:
-        frame = Statement(engine, [portable(binder, query)], batched=False).frame(binder.catalog.examples)
+        frame = Statement(engine, [portable(binder, query)]).frame(binder.catalog.examples)
     if not has_order(query):
         read = [table for key, table in binder.catalog.inputs.items() if key in query.tables]
         namesakes = {name: [(table, name) for table in read if name in table.frame] for name in frame.columns}

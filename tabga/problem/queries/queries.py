@@ -147,7 +147,7 @@ class Queries:
         assert self.runner
         with about_sql(subject):
             if subject not in self.statements:
-                self.statements[subject] = Statement(self.runner.engine, [self.shown[subject]], batched=False)
+                self.statements[subject] = Statement(self.runner.engine, [self.shown[subject]])
             return self.statements[subject].frame(values)
 
     def close(self) -> None:

@@ -10,7 +10,7 @@ from tabga.problem.queries.batching import Program
 from tabga.problem.queries.engine import Engine
 from tabga.problem.queries.failures import reason
 from tabga.problem.queries.ordering import TIE
-from tabga.problem.queries.statement import Statement, needs
+from tabga.problem.queries.statement import MAX_BATCH, SMALL_BATCH, Statement, needs
 from tabga.problem.space import Values
 from tabga.table import Floats
 
@@ -37,7 +37,7 @@ class Runner:
 
     def __init__(self, engine: Engine, programs: dict[str, Program]) -> None:
         self.engine, self.programs = engine, programs
-        self.statements: dict[tuple[tuple[str, ...], bool], Statement] = {}
+        self.statements: dict[tuple[tuple[str, ...], int], Statement] = {}
         self.notices: list[str] = []
         self.together, self.apart = tuple(programs), tuple[str, ...]()
         self.batches = 0
@@ -45,24 +45,25 @@ class Runner:
             used = [program, *needs([program], engine.derived)[1].values()]
             if obstacle := next((program.obstacle for program in used if program.obstacle), None):
                 self.set_apart(name, f"it uses {obstacle}")
-        for name in self.unprepared(self.together, batched=True):
+        for name in self.unprepared(self.together, SMALL_BATCH):
             self.set_apart(name, "DuckDB cannot batch it")
-        for name, error in self.unprepared(tuple(programs), batched=False).items():
+        for name, error in self.unprepared(tuple(programs), 1).items():
             raise TabgaError(f"{name}: {reason(error)}")
 
-    def statement(self, names: tuple[str, ...], batched: bool) -> Statement:
-        if (names, batched) not in self.statements:
-            self.statements[names, batched] = Statement(self.engine, [self.programs[name] for name in names], batched)
-        return self.statements[names, batched]
+    def statement(self, names: tuple[str, ...], count: int) -> Statement:
+        size = 1 if count == 1 else SMALL_BATCH if count <= SMALL_BATCH else MAX_BATCH
+        if (names, size) not in self.statements:
+            self.statements[names, size] = Statement(self.engine, [self.programs[name] for name in names], size)
+        return self.statements[names, size]
 
-    def unprepared(self, names: tuple[str, ...], batched: bool) -> dict[str, duckdb.Error]:
+    def unprepared(self, names: tuple[str, ...], count: int) -> dict[str, duckdb.Error]:
         try:
             if names:
-                self.statement(names, batched)
+                self.statement(names, count)
         except duckdb.Error as error:
             if len(names) == 1:
                 return {names[0]: error}
-            return {name: error for name in names for error in self.unprepared((name,), batched).values()}
+            return {name: error for name in names for error in self.unprepared((name,), count).values()}
         return {}
 
     def set_apart(self, name: str, why: str) -> None:
@@ -89,15 +90,16 @@ class Runner:
         """Add to the results, at most `size` candidates a statement."""
         if not names or not span:
             return
-        size = size if size == 1 else min(size, self.statement(names, True).capacity)
+        sizing = self.statement(names, min(size, SMALL_BATCH))
+        size = min(size, sizing.capacity)
         for start in span[::size]:
             piece = range(start, min(start + size, span.stop))
-            statement = self.statement(names, len(piece) > 1)
+            statement = self.statement(names, len(piece))
             try:
                 found = statement.numbers(values, piece)
             except duckdb.Error as error:
                 if isinstance(error, duckdb.OutOfMemoryException):
-                    statement.capacity = max(1, len(piece) // PIECES)
+                    sizing.capacity = max(1, len(piece) // PIECES)
                 self.recover(names, values, piece, error, results)
                 continue
             for index, name in enumerate(names):

@@ -1,4 +1,4 @@
-"""Some programs as one prepared statement, for one candidate or for a batch."""
+"""Some programs as one prepared statement, for one candidate or for a batch of up to `size`."""
 
 import math
 import re
@@ -10,6 +10,7 @@ import polars as pl
 
 from tabga.database import identifier, literal
 from tabga.problem.queries.batching import Program
+from tabga.problem.queries.catalog import Sheet
 from tabga.problem.queries.engine import ID, Engine
 from tabga.problem.queries.failures import MAX_ROWS
 from tabga.problem.queries.syntax import PREFIX
@@ -17,7 +18,8 @@ from tabga.problem.space import Values
 from tabga.table import Floats
 
 PARAMETER = re.compile(rf"\$({PREFIX}\d+)")
-MAX_BATCH = 1024
+SMALL_BATCH, MAX_BATCH = 256, 1024
+"""DuckDB groups by a one-byte number without setting up a hash table, which is a third of a small batch's cost."""
 BATCH_ROWS = 1_000_000
 """A batch holds about this many rows of its candidates' tables."""
 
@@ -25,19 +27,15 @@ BATCH_ROWS = 1_000_000
 class Statement:
     """Its columns are the candidate, the programs' own, and the index of the program."""
 
-    def __init__(self, engine: Engine, programs: Sequence[Program], batched: bool) -> None:
-        self.engine, self.batched = engine, batched
+    def __init__(self, engine: Engine, programs: Sequence[Program], size: int = 1) -> None:
+        self.engine, self.size, self.batched = engine, size, size > 1
         tables, self.derived = needs(programs, engine.derived)
         self.sheets = [sheet for name, sheet in engine.catalog.sheets.items() if name in tables]
         self.blocks = {block.name: block for sheet in self.sheets for block in sheet.variables.values()}
-        rows = sum(sheet.frame.height for sheet in self.sheets)
-        self.capacity = min(MAX_BATCH, max(1, BATCH_ROWS // (1 + rows)))
-        body = self.body(programs)
-        sql = (
-            f"select {ID}, q.* from ({self.candidates(programs)}), lateral ({body}) q"
-            if batched
-            else f"select 0, * from ({body})"
-        )
+        self.capacity = capacity(self.sheets)
+        sql = f"select 0, * from ({(body := self.body(programs))})"
+        if self.batched:
+            sql = f"select {ID}, q.* from ({self.candidates(programs)}), lateral ({body}) q"
         # A parameter that stood in two places would have the statement planned afresh each time.
         self.places = [engine.catalog.parameters[key] for key in PARAMETER.findall(sql)]
         engine.statements += 1
@@ -70,7 +68,8 @@ class Statement:
         self.blocks |= blocks
         calls = [engine.feed(block).call(ID) for block in blocks.values()]
         cells = [f"{engine.feed(single.block).cell(single.cell)} as {single.key}" for single in singles]
-        ids = engine.hold(f"{PREFIX}ids", pl.DataFrame({ID: np.arange(MAX_BATCH)}))
+        numbers = np.arange(self.size, dtype=np.uint8 if self.size <= SMALL_BATCH else np.int64)
+        ids = engine.hold(f"{PREFIX}ids_{self.size}", pl.DataFrame({ID: numbers}))
         fed = f"select {', '.join([ID, *calls])} from {ids} where {ID} < ?::bigint"
         return f"select {', '.join([ID, *cells])} from ({fed})"
 
@@ -100,6 +99,13 @@ class Statement:
         found = pl.DataFrame(self.engine.connection.sql(self.call(values, range(1))).materialize())
         refuse_many(found.height)
         return found[:, 1:-1]
+
+
+def capacity(sheets: Sequence[Sheet]) -> int:
+    """How many candidates share a statement. A long fixed table may only be looked into, and then it pays to share."""
+    own = sum(sheet.frame.height for sheet in sheets if sheet.variables)
+    rows = sum(sheet.frame.height for sheet in sheets)
+    return max(1, min(MAX_BATCH, BATCH_ROWS // (1 + own), max(32, BATCH_ROWS // (1 + rows))))
 
 
 def needs(programs: Sequence[Program], derived: Mapping[str, Program]) -> tuple[set[str], dict[str, Program]]:
