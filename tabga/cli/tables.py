@@ -14,9 +14,10 @@ out_option = click.option("--out", type=FILE, metavar="FILE", help="Write it as 
 
 
 def show(frame: "pl.DataFrame", form: str, out: Path | None) -> None:
+    from tabga.cli import printing
     from tabga.outputs.export import write_frame
     from tabga.outputs.tables import render
 
     if out:
         write_frame(frame, out)
-    click.echo(f"Wrote {out}." if out else render(frame, form))
+    printing.show(f"Wrote {out}." if out else render(frame, form))

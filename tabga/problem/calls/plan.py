@@ -10,7 +10,7 @@ from tabga.problem.calls.function import Function
 from tabga.problem.calls.modules import Home, locate
 from tabga.problem.calls.results import Want
 from tabga.problem.calls.signature import bind
-from tabga.problem.measures import Constraint, Measure
+from tabga.problem.measures import Measure
 from tabga.problem.problem import Problem
 
 
@@ -64,10 +64,6 @@ def common_terms(measures: dict[str, Measure], problem: Problem) -> dict[str, An
         if len(given) > 1:
             raise TabgaError(f"{', '.join(measures)} share one call, but {key} is {given[0]} and {given[1]}. Keep one.")
         terms[key] = given[0] if given else default
-    for name, measure in measures.items():
-        if isinstance(measure, Constraint) and (measure.per or str in map(type, measure.bounds)):
-            fix = "Return each row's distance from its bound, and bound that by a number"
-            raise TabgaError(f"constraint {name} has per or a bound that names a column, which need sql. {fix}.")
     wants = [
         Want(name, m.key, name in problem.constraints, name not in problem.outputs) for name, m in measures.items()
     ]
