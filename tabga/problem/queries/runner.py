@@ -1,5 +1,6 @@
 """Scores candidates together where that gives what each would get alone, and one at a time where it does not."""
 
+import logging
 from dataclasses import dataclass, field
 
 import duckdb
@@ -73,6 +74,7 @@ class Runner:
     def notice(self, text: str) -> None:
         if text not in self.notices:
             self.notices.append(text)
+            logging.getLogger("tabga").warning(text)
 
     def run(self, values: Values, count: int) -> dict[str, Result]:
         results = {name: Result() for name in self.programs}
