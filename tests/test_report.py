@@ -121,9 +121,12 @@ def test_a_long_run_of_long_genomes_is_sampled(db):
     assert "This is part of the table" in page
 
 
-def test_a_single_evaluation_has_an_answer_and_no_plots(db):
-    tabga.run(ones(), db, evaluations=1)
-    assert titles(report(db)) == []
+def test_a_single_evaluation_has_no_plots_and_points_to_a_better_run(db):
+    tabga.run(ones(), db, algorithm="rmhc", target=24, seed=1)
+    tabga.run(ones(), db, evaluations=1, seed=1)
+    page = report(db)
+    assert titles(page) == []
+    assert "Run 1 of the same problem has a better answer, at 24." in page
 
 
 def test_an_infeasible_answer_says_so_and_plots_the_violation(db):

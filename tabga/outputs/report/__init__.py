@@ -1,12 +1,13 @@
 """One self-contained page about a run: its answer, and plots of how the search went."""
 
+from collections.abc import Iterator
 from importlib.resources import files
 from pathlib import Path
 
 import jinja2
 
 from tabga.errors import TabgaError
-from tabga.history.reader import reading
+from tabga.history.reader import History, reading
 from tabga.outputs.answer import shortfalls, start_lines
 from tabga.outputs.export import refuse_inputs, whole
 from tabga.outputs.findings import Findings
@@ -27,18 +28,31 @@ def write_report(db: Path, out: Path | None = None, run_id: int | None = None) -
             found = Findings.read(history, run_id, top=1)
             series = Series(history, found.run)
             panels = [panel for draw in PANELS if (panel := draw(series))]
-        text = page(found, panels)
+            notes = list(remarks(history, found))
+        text = page(found, notes, panels)
     with whole(out) as file:
         file.write(text.encode(errors="replace"))
     return out
 
 
-def page(found: Findings, panels: list[Panel]) -> str:
+def remarks(history: History, found: Findings) -> Iterator[str]:
+    if not found.best.feasible:
+        yield from shortfalls(found.limits())
+    if found.start:
+        yield from start_lines(found, found.start)
+    (leader,) = history.records(
+        "select run_id, best, violation from tabga_store.runs where problem_schema = ? "
+        "order by violation, best * sign desc, run_id = ? desc, run_id limit 1",
+        [found.run["problem_schema"], found.best.run_id],
+    )
+    if len(found.senses) == 1 and leader["violation"] == 0 and leader["run_id"] != found.best.run_id:
+        yield f"Run {leader['run_id']} of the same problem has a better answer, at {cell(leader['best'])}."
+
+
+def page(found: Findings, notes: list[str], panels: list[Panel]) -> str:
     templates = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     templates.filters |= {"cell": cell, "svg": svg}
     template = templates.from_string(files(__name__).joinpath("page.html").read_text(encoding="utf-8"))
-    remarks = [] if found.best.feasible else list(shortfalls(found.limits()))
-    remarks += start_lines(found, found.start) if found.start else []
     return template.render(
-        found=found, run=found.run, facts=dict(facts(found)), remarks=remarks, listings=listings(found), panels=panels
+        found=found, run=found.run, facts=dict(facts(found)), remarks=notes, listings=listings(found), panels=panels
     )
