@@ -3,15 +3,15 @@
 import hashlib
 import inspect
 import io
+import os
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from tabga.problem.measures import Measure
+from tabga.problem.calls import code_files
 from tabga.problem.problem import Problem
 
 PATIENCE = ("timeout", "retries")
@@ -30,8 +30,8 @@ def fingerprint(problem: Problem) -> dict[str, str]:
         keys = {key: source(value) if callable(value) else value for key, value in vars(measure).items()}
         subject = "the objective" if name == "fitness" else f"the {kind} {name}"
         parts[subject] = repr((problem.signs.get(name), given(keys))).encode()
-        if path := code_file(measure, problem.folder):
-            parts[f"the file {path.name}"] = path.read_bytes()
+    files = [path for path in code_files(problem) if path.is_file()]
+    parts |= {f"the file {os.path.relpath(path, problem.folder)}": path.read_bytes() for path in files}
     parts |= {f"the table {name}": query.encode() for name, query in problem.derived.items()}
     parts |= {f"the table {name}": contents(table.frame) for name, table in problem.tables.items()}
     return {subject: hashlib.sha256(content).hexdigest()[:16] for subject, content in parts.items()}
@@ -59,16 +59,6 @@ def instructions(code: Any) -> str:
         for value in code.co_consts
     ]
     return repr((code.co_code, code.co_names, code.co_varnames, constants))
-
-
-def code_file(measure: Measure, folder: Path) -> Path | None:
-    """The Python file, or the first word of the command that is a file in the problem's folder."""
-    if isinstance(measure.python, str):
-        paths = [folder / measure.python.rpartition(":")[0]]
-    else:
-        paths = [folder / word for word in measure.command or () if len(word) < 255]
-        paths = [path for path in paths if path.is_relative_to(folder)]
-    return next((path for path in paths if path.is_file()), None)
 
 
 def contents(frame: pl.DataFrame) -> bytes:
