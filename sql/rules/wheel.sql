@@ -6,6 +6,9 @@ from (
         row_number() over ranks as rank,
         sum(slice) over (ranks rows unbounded preceding) as running,
         sum(slice) over (ranks rows between unbounded preceding and unbounded following) as total
-    from (select *, (if(heaviest > 0, weight / heaviest, (violation = 0)::int) * 2 ** 52)::bigint as slice from weighted)
+    from (
+        select *, (2 ** 52 * case when heaviest > 0 then weight / heaviest else (violation = 0)::int end)::bigint as slice
+        from weighted
+    )
     window ranks as (partition by run_id, generation, island order by violation, score desc, slot)
 )

@@ -10,7 +10,9 @@ from (
         max(merit) over everyone as best,
         min(merit) over everyone as worst,
         min(nullif(violation, 0)) over everyone as mildest,
-        if(min(merit) over everyone < 0, favg(abs(merit)) over everyone - min(merit) over everyone, 0) as shift
+        case when min(merit) over everyone < 0
+            then favg(abs(merit)) over everyone - min(merit) over everyone else 0
+        end as shift
     from merits
     window everyone as (partition by run_id, generation, island)
 )
