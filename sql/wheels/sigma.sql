@@ -7,13 +7,11 @@ select *, 1.5 as heaviest, case
 end as weight
 from (
     select *,
-        avg(merit) over everyone as mean,
+        favg(merit) over everyone as mean,
         min(merit) over everyone as worst,
         min(nullif(violation, 0)) over everyone as mildest,
         coalesce(nullif(2 * stddev_pop(merit) over everyone, 0), 'infinity') as unit
     from merits
-    -- The order fixes the rounding.
-    window everyone as (
-        partition by run_id, generation, island order by slot rows between unbounded preceding and unbounded following
-    )
+    -- No ORDER BY: a prepared statement that sums doubles over an ordered window gets slower with every call.
+    window everyone as (partition by run_id, generation, island)
 )
