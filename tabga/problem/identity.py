@@ -63,5 +63,7 @@ def instructions(code: Any) -> str:
 
 def contents(frame: pl.DataFrame) -> bytes:
     text = io.BytesIO()
-    frame.with_columns(pl.col(pl.Binary).bin.encode("hex")).write_ndjson(text)
+    # JSON has no bytes, at any depth, and no infinities.
+    spelled = [pl.Series(c.name, map(repr, c.to_list()), pl.String) for c in frame if "Binary" in str(c.dtype)]
+    frame.with_columns(*spelled, pl.col(pl.Float64).cast(pl.String)).write_ndjson(text)
     return text.getvalue()

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from tabga.checks import about, build, check_type
 from tabga.errors import TabgaError, unknown
-from tabga.problem.inputs import read_table
+from tabga.problem.inputs import read_tables
 from tabga.problem.measures import Constraint, Measure
 from tabga.problem.queries import derive
 from tabga.problem.space import Space
@@ -52,7 +52,7 @@ class Problem:
 
         sources = section("tables", tables)
         queries = {key: words for key, words in sources.items() if isinstance(words, Mapping) and "sql" in words}
-        files = {key: read_table(key, words, self.folder) for key, words in sources.items() if key not in queries}
+        files = read_tables({key: words for key, words in sources.items() if key not in queries}, self.folder)
         self.tables, self.derived = derive(files, each("Table", queries, query), self.variables)
         """The tables that are the same for every candidate, and the SQL of those that are not."""
         self.space = Space(self.variables, self.tables)

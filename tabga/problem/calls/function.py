@@ -35,14 +35,27 @@ class Argument:
         return rows
 
 
+def respelled(frame: "pl.DataFrame", spellings: dict[str, list[str]]) -> "pl.DataFrame":
+    """A copy whose columns go by each spelling that a function uses, since a header's letter case is an accident."""
+    frame = frame.clone()
+    for name in frame.columns:
+        if (used := spellings.get(name.lower(), [name])) != [name]:
+            own = name if name in used else used[0]
+            frame = frame.with_columns(frame[name].alias(other) for other in used if other != own).rename({name: own})
+    return frame
+
+
+@dataclass
 class DerivedTable(Argument):
     """A table that is worked out for each candidate."""
 
+    spellings: dict[str, list[str]]
+
     def whole(self, columns: Columns) -> Any:
-        return [frame.clone() for frame in columns[self.name]]
+        return [respelled(frame, self.spellings) for frame in columns[self.name]]
 
     def rows(self, columns: Columns, count: int) -> Iterable[Any]:
-        return (frame.clone() for frame in columns[self.name])
+        return (respelled(frame, self.spellings) for frame in columns[self.name])
 
 
 @dataclass

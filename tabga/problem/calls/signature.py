@@ -1,21 +1,24 @@
 """Matches a function's parameters to the problem's variables and tables."""
 
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Collection, Iterator
 from functools import partial
 from itertools import takewhile
 from types import CodeType, FunctionType, MethodType
 from typing import Any
 
 from tabga.errors import TabgaError, unknown
-from tabga.problem.calls.function import Argument, DerivedTable, FixedTable, Function
+from tabga.problem.calls.function import Argument, DerivedTable, FixedTable, Function, respelled
 from tabga.problem.calls.results import is_users
 from tabga.problem.problem import Problem
 
 
 def bind(call: Function, problem: Problem) -> None:
     """Give a prepared function the arguments that it names."""
-    offered = offers(problem, call.batch)
+    spellings: dict[str, list[str]] = {}
+    for text in sorted(set(texts(call.function, {}))) if problem.tables or problem.derived else ():
+        spellings.setdefault(text.lower(), []).append(text)
+    offered = offers(problem, call.batch, spellings)
     try:
         parameters = list(inspect.signature(call.function).parameters.values())
     except ValueError:
@@ -32,28 +35,27 @@ def bind(call: Function, problem: Problem) -> None:
                 raise unknown("parameter", parameter.name, offered)
     call.arguments = [offered[name] for name in names]
     call.positional = len([*takewhile(lambda p: p.name in names and p.kind <= p.POSITIONAL_OR_KEYWORD, parameters)])
-    refuse_gaps(call.function, [name for name in names if name in problem.tables], problem)
+    refuse_gaps(spellings, [name for name in names if name in problem.tables], problem)
 
 
-def offers(problem: Problem, batch: bool) -> dict[str, Argument]:
+def offers(problem: Problem, batch: bool, spellings: dict[str, list[str]]) -> dict[str, Argument]:
     """Everything that a function may ask for. A variable wins over anything else of its name."""
     blocks = problem.space.blocks
-    found = [Argument("seed"), *map(DerivedTable, problem.derived)]
+    found = [Argument("seed"), *(DerivedTable(name, spellings) for name in problem.derived)]
     for name, table in problem.tables.items():
         variables = [block.name for block in blocks if block.cells.table is table and not batch]
-        found.append(FixedTable(name, table.frame, variables))
+        found.append(FixedTable(name, respelled(table.frame, spellings), variables))
     found += [Argument(name) for block in blocks for name in (*block.names, block.name)]
     return {argument.name: argument for argument in found}
 
 
-def refuse_gaps(function: Callable[..., Any], tables: list[str], problem: Problem) -> None:
+def refuse_gaps(mentioned: Collection[str], tables: list[str], problem: Problem) -> None:
     """Polars skips an empty cell in a sum, so a column that the function names may have none."""
-    mentioned = set(texts(function, {})) if tables else set()
     for table in (problem.tables[name] for name in tables):
         blocks = [block for block in problem.space.blocks if block.cells.table is table]
         pins = {table.find(block.variable.fixed) for block in blocks if block.variable.fixed}
         for column in table.frame.columns:
-            if column in mentioned and column not in pins:
+            if column.lower() in mentioned and column not in pins:
                 table.require(column)
 
 
@@ -71,7 +73,9 @@ def texts(thing: Any, seen: dict[int, Any]) -> Iterator[str]:
 def parts(thing: Any) -> list[Any]:
     if isinstance(thing, CodeType):
         return list(thing.co_consts)
-    if isinstance(thing, tuple | list | set | frozenset | dict):
+    if isinstance(thing, dict):
+        thing = [*thing, *thing.values()]
+    if isinstance(thing, tuple | list | set | frozenset):
         return [item for item in thing if isinstance(item, str)]
     if isinstance(thing, partial):
         return [thing.func, thing.args, *thing.keywords.values()]

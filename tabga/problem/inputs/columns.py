@@ -6,12 +6,13 @@ from functools import cached_property
 import polars as pl
 
 from tabga.problem.inputs import spellings
+from tabga.problem.inputs.ids import are_codes
 from tabga.problem.inputs.source import CHOICES, Source
 
 MISSING = r"^(?i:n/?a|nan|null|none|\\N|[-\u2013\u2014])$"
 ERROR = r"^#(?:[A-Z/0]+[!?]|N/A|NV|#{2,})$"
-CODE = r"^(?:0[0-9]+|[0-9]{19,})$"
-"""Digits that a number would not give back: leading zeros, or too many."""
+SAMPLE = 2000
+"""How many cells, evenly spread, vote on a column's kind. Every cell is then held to it."""
 KEYS = {"number": "decimal", "date": "dates"}
 
 
@@ -28,7 +29,9 @@ class Column:
     exact: pl.Series | None
     """The cells that a workbook holds as numbers."""
     source: Source
-    declared: str | None = None
+    declared: str | None
+    leads: bool
+    """Whether it is the table's first column."""
 
     @cached_property
     def cells(self) -> pl.Series:
@@ -40,11 +43,12 @@ class Column:
         """The kind of at least half of the values, or else text."""
         if self.declared or not self.text.count():
             return self.declared or "number"
-        values = self.cells.count() - self.cells.str.contains(ERROR).sum()
+        sample = self.cells.drop_nulls().gather_every(self.cells.count() // SAMPLE + 1)
+        values = len(sample) - sample.str.contains(ERROR).sum()
         # Dates come first, since 31.01.2024 also has the shape of a number.
         for kind in ("date", "number", "time", "truth value"):
-            if self.cells.str.contains(spellings.SHAPES[kind]).sum() >= max(values / 2, 1):
-                return "text" if kind == "number" and self.cells.str.contains(CODE).any() else kind
+            if sample.str.contains(spellings.SHAPES[kind]).sum() >= max(values / 2, 1):
+                return "text" if kind == "number" and are_codes(self.cells, self.name, self.leads) else kind
         return "text"
 
     @cached_property
@@ -74,7 +78,8 @@ class Column:
         """The column's values, or its text and why. `evidence` holds the ways that other columns had to be read."""
         if self.kind == "text":
             return self.text, self.first(self.text.str.contains(ERROR), "is a spreadsheet error. Correct it.")
-        if self.kind == "number" and separator == "," and (evidence & {".", ","} or not self.looks_grouped()):
+        undecided = self.kind == "number" and len(self.readings) > 1
+        if undecided and separator == "," and (evidence & {".", ","} or not self.looks_grouped()):
             evidence = evidence | {"."}
         ways = [way for way in self.readings if way in evidence] or list(self.readings)
         values = self.readings[ways[0]]

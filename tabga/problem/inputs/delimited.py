@@ -25,6 +25,7 @@ def read_delimited(path: Path, source: Source) -> Grid:
     hint = re.match(r'"?sep=([^\r\n])"?[^\r\n\w]*(?=[\r\n])', text, re.IGNORECASE)
     text = text[hint.end() :] if hint else text
     separator = source.separator or (hint[1] if hint else find_separator(text[:SAMPLE_CHARACTERS]))
+    refuse_large(path.name, cells=text.count(separator or ";"))
     rows = split(text, separator or ";", path.name)
     widths = rows.str.count_matches("\0", literal=True) + 1
     width = int(widths.to_numpy().max(initial=1))
@@ -60,7 +61,8 @@ def find_separator(sample: str) -> str | None:
 
 def split(text: str, separator: str, label: str) -> pl.Series:
     """Each row with NUL between its fields, which polars takes in ten times faster than lists."""
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True, strict=True)
+    lines = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8")  # A StringIO takes four bytes a character.
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     rows: list[str] = []
     try:
         rows.extend(map("\0".join, reader))

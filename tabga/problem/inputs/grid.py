@@ -1,5 +1,6 @@
 """A sheet or a text file as a spreadsheet would show it, before anything is known about its table."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from string import ascii_uppercase
 
@@ -25,6 +26,15 @@ def letters(index: int) -> str:
 
 def tidy(cells: pl.DataFrame) -> pl.DataFrame:
     """Remove differences that nobody can see, since they would break a join."""
-    text = pl.all().str.normalize("NFC").str.replace_all("[\u00a0\u2009\u202f]", " ")
-    text = text.str.strip_chars(" \t\r\n\u200b\u3000\ufeff")
-    return cells.select(text).select(pl.when(pl.all() != "").then(pl.all()).name.keep())
+
+    def clean(text: pl.Series) -> pl.Series:
+        text = text.str.normalize("NFC").str.replace_all("[\u00a0\u2009\u202f]", " ")
+        return text.str.strip_chars(" \t\r\n\u200b\u3000\ufeff").replace("", None)
+
+    return pl.DataFrame([amend(text, "^$|^ | $|[^ -~]", clean) for text in cells])
+
+
+def amend(cells: pl.Series, pattern: str, change: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    """Change only the cells that match: looking costs a tenth of rewriting."""
+    places = cells.str.contains(pattern).arg_true()
+    return cells.clone().scatter(places, change(cells.gather(places))) if len(places) else cells

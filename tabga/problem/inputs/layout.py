@@ -9,13 +9,18 @@ from typing import Self
 import polars as pl
 
 from tabga.errors import TabgaError
+from tabga.problem.inputs.columns import Column
 from tabga.problem.inputs.grid import Grid
+from tabga.problem.inputs.ids import ID_WORDS, words
 from tabga.problem.inputs.source import Source
 
 LOOK = 50
 """How many filled rows are searched for the header, and for notes at the end."""
+TITLES = 5
+"""How many rows of a single column may be its titles and header."""
 VALUE = re.compile(r"[\W\d]*\d[\W\d]*(e[-+]?\d+)?|true|false", re.IGNORECASE)
 NOTE = re.compile(r"[*†]|# |```|\(\d+ rows?\b|(notes?|sources?)\s*:", re.IGNORECASE)
+REMARKS = {"note", "comment", "remark", "description"}
 
 
 @dataclass(frozen=True)
@@ -40,7 +45,7 @@ class Body:
         return replace(self, rows=self.rows.head(-1), left_out=(*self.left_out, self.rows[-1]))
 
 
-def find_body(grid: Grid, source: Source) -> Body:
+def find_body(grid: Grid, source: Source, table: str) -> Body:
     if not any(cells.count() for cells in grid.text):
         raise TabgaError(f"{grid.label} is empty. It needs a row of column names, then the data.")
     rows = grid.text.select(pl.any_horizontal(pl.all().is_not_null())).to_series().arg_true().cast(pl.Int64) + 1
@@ -49,7 +54,7 @@ def find_body(grid: Grid, source: Source) -> Body:
         raise TabgaError(
             f"{grid.label} has no column names in row {source.header or 1}. Check header, last_row and skip."
         )
-    header = source.header or find_header(cells_of(grid, rows.head(LOOK)), grid.label)
+    header = source.header or find_header(cells_of(grid, rows.head(LOOK)), grid.label, table)
     titles, rows = rows.filter(rows < header), rows.filter(rows > header)
     headers = dict(zip(grid.text.columns, grid.text.row(header - 1), strict=True))
     notes = [] if source.last_row else find_notes(cells_of(grid, rows.tail(LOOK)), sum(map(bool, headers.values())))
@@ -64,7 +69,7 @@ def cells_of(grid: Grid, rows: pl.Series) -> dict[int, dict[int, str]]:
     return {row: {index: cell for index, cell in enumerate(cells) if cell} for row, cells in found}
 
 
-def find_header(rows: dict[int, dict[int, str]], label: str) -> int:
+def find_header(rows: dict[int, dict[int, str]], label: str, table: str) -> int:
     """The first row about as wide as the table, unless a later one is plainly its names."""
     widths = [len(cells) for cells in rows.values() if len(cells) > 1]
     width = median_high(widths) if len(widths) > 1 or len(rows) == len(widths) else 1
@@ -76,12 +81,33 @@ def find_header(rows: dict[int, dict[int, str]], label: str) -> int:
     best = max(named, key=lambda row: len(rows[row]), default=first)
     set_apart = best > first and first not in named and best - 1 not in rows and len(rows[best]) == len(rows[first])
     header = best if set_apart or len(rows[best]) > len(rows[first]) else first
+    if width == 1 and not named:
+        header = find_list_header({row: " ".join(cells.values()) for row, cells in rows.items()}, header, label, table)
     if left in rows[header] and all(map(VALUE.fullmatch, rows[header].values())):
         raise TabgaError(
             f"{label} row {header} holds values, not column names. Add a row of names above it, "
             f"or give the table header = {header} if these are the names."
         )
     return header
+
+
+def find_list_header(rows: dict[int, str], first: int, label: str, table: str) -> int:
+    """In one column of words nothing but wording and spacing tells a title from the header."""
+    names = {"name", "item", "label", *ID_WORDS, *words(table), *words(re.sub("ies$", "y", table))}
+    top = [row for row in rows if row >= first][:-1][:TITLES]
+    for row in top:
+        if (found := words(rows[row])) and names.issuperset(found) and not re.search(r"\d", rows[row]):
+            # "Nurses" may be the title of a column called "name".
+            return next((other for other in top if words(rows[other]) == ["name"]), row)
+    apart = [row for row in top[1:] if row - 1 not in rows and row + 1 in rows]
+    phrase = len(rows[first].split())
+    if top[1:] and ((apart and phrase > 1) or (phrase > 2 and "name" not in words(rows[first]))):
+        row = apart[0] if apart else top[1]
+        raise TabgaError(
+            f'{label} row {first} ("{rows[first][:60]}") may be a title or the column\'s name. Give the table '
+            f'header = {row} if the name is "{rows[row][:60]}", or else header = {first}.'
+        )
+    return first
 
 
 def heads(cells: dict[int, str], below: dict[int, str]) -> bool:
@@ -116,3 +142,22 @@ def refuse_overflow(body: Body) -> None:
             f"has {width}. Put quotes around a cell that holds {body.grid.separator or ';'!r}, "
             "or give the table header = N or separator if either was mistaken."
         )
+
+
+def refuse_short_rows(body: Body, columns: list[Column]) -> None:
+    """A cell left out shifts the rest of its row. But people do leave off the end of a row when it is optional."""
+    if body.grid.widths is None:
+        return
+    widths = body.grid.widths.gather(body.rows - 1)
+    for place, (letter, column) in enumerate(zip(body.headers, columns, strict=True)):
+        short = widths <= body.grid.text.get_column_index(letter)
+        if not short.any() or column.text.count() < len(widths) / 2 or REMARKS & {*words(column.name)}:
+            continue
+        # Had text moved left, it would stand out among the numbers there.
+        if column.kind != "text" or columns[place - 1].kind == "text":
+            row, width = body.rows.filter(short)[0], widths.filter(short)[0]
+            raise TabgaError(
+                f"{body.grid.label} row {row} has {width} of the header's {body.grid.widths[body.header - 1]} cells, "
+                f"and ends before column {column.name}. Add a {body.grid.separator!r} for each empty cell, "
+                f"or give the table skip = [{row}] if the row is not data."
+            )

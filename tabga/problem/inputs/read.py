@@ -14,11 +14,32 @@ from tabga.problem.inputs.columns import Column, Fault, settle
 from tabga.problem.inputs.delimited import read_delimited
 from tabga.problem.inputs.frames import read_frame, read_parquet
 from tabga.problem.inputs.grid import Grid, letters
-from tabga.problem.inputs.layout import Body, find_body
+from tabga.problem.inputs.ids import PADDED, is_id, refers
+from tabga.problem.inputs.layout import Body, find_body, refuse_short_rows
 from tabga.problem.inputs.source import LAYOUT_KEYS, Source, fold, refuse_large, spelling
 from tabga.problem.inputs.table import InputTable, first_gap
 from tabga.problem.inputs.totals import ends_in_total
 from tabga.problem.inputs.workbook import read_workbook
+
+
+def read_tables(sources: Mapping[str, Any], folder: Path) -> dict[str, InputTable]:
+    """Read the entries of `[tables]`. Where ids are text, so are the columns that refer to them."""
+    tables = {name: read_table(name, source, folder) for name, source in sources.items()}
+    keys = [
+        (table.name, cells)
+        for table in tables.values()
+        for place, cells in enumerate(table.frame)
+        if cells.dtype == pl.String and cells.name not in table.faults
+        if place == 0 or is_id(cells.name) or cells.str.contains(PADDED).any()
+    ]
+    for name, table in tables.items():
+        ids = [
+            text.fill_null(table.frame[column].cast(pl.String)).alias(column)
+            for column, text in table.digits.items()
+            if any(refers(column, text, *key) for key in keys)
+        ]
+        tables[name] = replace(table, frame=table.frame.with_columns(ids), digits={})
+    return tables
 
 
 def read_table(name: str, source: Any, folder: Path) -> InputTable:
@@ -58,8 +79,8 @@ def read_file(name: str, path: Path, source: Source) -> InputTable:
                 frame = read_parquet(path)
                 headers = {letters(index): header for index, header in enumerate(frame.columns)}
                 names, faults = column_names(headers)
-                frame.columns = list(names)
-                return InputTable(name, frame, path, headers=names, faults=faults)
+                frame.columns = names
+                return InputTable(name, frame, path, faults=faults)
             case ".xlsx" | ".xlsm":
                 source.allow("a workbook", "sheet", *LAYOUT_KEYS)
                 return from_grid(name, path, read_workbook(path, source, name), source)
@@ -74,12 +95,13 @@ def read_file(name: str, path: Path, source: Source) -> InputTable:
 
 
 def from_grid(name: str, path: Path, grid: Grid, source: Source) -> InputTable:
-    body = find_body(grid, source)
+    body = find_body(grid, source, name)
     names, faults = column_names(body.headers)
-    columns = columns_of(body, list(names), source)
+    columns = columns_of(body, names, source)
     if source.last_row is None and ends_in_total(body, columns):
         body = body.without_last()
-        columns = columns_of(body, list(names), source)
+        columns = columns_of(body, names, source)
+    refuse_short_rows(body, columns)
     settled = dict(zip(names, settle(columns, grid.separator), strict=True))
     frame = pl.DataFrame({column: values for column, (values, _) in settled.items()})
     faults |= {column: fault for column, (_, fault) in settled.items() if fault}
@@ -89,31 +111,30 @@ def from_grid(name: str, path: Path, grid: Grid, source: Source) -> InputTable:
         for row in sorted(body.left_out)
     )
     faults = faults if frame.height else {}
+    digits = {c.name: c.cells for c in columns if frame[c.name].dtype.is_numeric() and not c.declared}
     return InputTable(
-        name, frame, path, label=grid.label, rows=body.rows, headers=names, faults=faults, gaps=gaps, notes=notes
+        name, frame, path, label=grid.label, rows=body.rows, digits=digits, faults=faults, gaps=gaps, notes=notes
     )
 
 
-def column_names(headers: Mapping[str, str | None]) -> tuple[dict[str, str], dict[str, Fault]]:
-    """Each column's name with its header, and a fault for each name that heads two columns."""
+def column_names(headers: Mapping[str, str | None]) -> tuple[list[str], dict[str, Fault]]:
+    """The columns' names, and a fault for each that heads two columns, in any letter case."""
     names: dict[str, str] = {}
     faults = {}
     for letter, header in headers.items():
-        header = " ".join(unicodedata.normalize("NFC", header or "").split())
-        # Only A to Z, as SQL does, so that a name spelled as in the file always works there.
-        name = header.encode().lower().decode() or f"column_{letter.lower()}"
-        while name in names:
-            faults[name] = Fault(0, f'"{header}" also heads column {letter}. Rename one of them.')
+        name = " ".join(unicodedata.normalize("NFC", header or "").split()) or f"column_{letter.lower()}"
+        while fold(name) in names:
+            faults[names[fold(name)]] = Fault(0, f'"{header}" also heads column {letter}. Rename one of them.')
             name = f"{name}_{letter.lower()}"
-        names[name] = header or name
-    return names, faults
+        names[fold(name)] = name
+    return list(names.values()), faults
 
 
 def columns_of(body: Body, names: list[str], source: Source) -> list[Column]:
     declared = {spelling(name, names, "column in text"): "text" for name in source.text}
     declared |= {spelling(name, names, "column in numbers"): "number" for name in source.numbers}
     return [
-        Column(name, body.text(letter), body.numbers(letter), source, declared.get(name))
+        Column(name, body.text(letter), body.numbers(letter), source, declared.get(name), name == names[0])
         for name, letter in zip(names, body.headers, strict=True)
     ]
 

@@ -61,11 +61,12 @@ def fold(name: str) -> str:
     return " ".join(name.split()).lower()
 
 
-def refuse_large(label: str, rows: int = 0, columns: int = 0, size: int = 0) -> None:
+def refuse_large(label: str, rows: int = 0, columns: int = 0, size: int = 0, cells: int = 0) -> None:
     for count, limit, unit in (
         (size, MAX_BYTES, "bytes"),
         (rows, MAX_ROWS, "rows"),
         (columns, MAX_COLUMNS, "columns"),
+        (cells, MAX_CELLS, "cells or more"),
         (rows * columns, MAX_CELLS, f"cells ({rows:,} rows of {columns:,})"),
     ):
         if count > limit:

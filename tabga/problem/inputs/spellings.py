@@ -2,6 +2,8 @@
 
 import polars as pl
 
+from tabga.problem.inputs.grid import amend
+
 CURRENCY = "[$€£¥₹₩₽₺₪]"
 TRUTHS = {
     **dict.fromkeys(("true", "wahr", "vrai", "verdadero"), True),
@@ -37,13 +39,16 @@ def read_numbers(cells: pl.Series, mark: str) -> pl.Series:
     group = f"[{other}'\u2019 ]"
     whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+|[1-9][0-9]?(?:{group}[0-9]{{2}})+{group}[0-9]{{3}})"
     proper = rf"^[-+]?(?:(?:{whole}(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][-+]?[0-9]+)?|(?i:inf|infinity))$"
+    cells = amend(cells, f"[%(\u2212]|{CURRENCY}", without_units)
+    cells = cells.set(~cells.str.contains(proper), None)
+    cells = amend(cells, f"{group}|,", lambda text: text.str.replace_all(group, "").str.replace(",", ".", literal=True))
+    return cells.cast(pl.Float64, strict=False)
+
+
+def without_units(cells: pl.Series) -> pl.Series:
+    cells = cells.str.replace_all(f" ?{CURRENCY} ?", "").str.replace("\u2212", "-", literal=True)
     # An exponent keeps 7.1% exactly equal to 0.071, which dividing by 100 would not.
-    cell = pl.col("cell")
-    plain = cell.str.replace_all(group, "").str.replace(mark, ".", literal=True)
-    bare = cell.str.replace_all(f" ?{CURRENCY} ?", "").str.replace("\u2212", "-", literal=True)
-    bare = bare.str.replace(r"^\((.*)\)$", "-$1").str.replace(" ?%$", "e-2")
-    frame = cells.to_frame("cell").select(bare)
-    return frame.select(pl.when(cell.str.contains(proper)).then(plain.cast(pl.Float64, strict=False))).to_series()
+    return cells.str.replace(r"^\((.*)\)$", "-$1").str.replace(" ?%$", "e-2")
 
 
 def read_dates(cells: pl.Series, order: str) -> pl.Series:

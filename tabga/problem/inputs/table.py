@@ -7,7 +7,8 @@ from pathlib import Path
 import polars as pl
 
 from tabga.errors import TabgaError, unknown
-from tabga.problem.inputs.columns import CODE, Fault
+from tabga.problem.inputs.columns import Fault
+from tabga.problem.inputs.ids import CODE
 from tabga.problem.inputs.source import fold
 
 
@@ -25,8 +26,8 @@ class InputTable:
     """The file and sheet."""
     rows: pl.Series | None = None
     """Each row's number in the file."""
-    headers: Mapping[str, str] = field(default_factory=dict)
-    """Each column's name as the user wrote it."""
+    digits: Mapping[str, pl.Series] = field(default_factory=dict)
+    """The numeric columns as written, until it is known which of them hold another column's ids."""
     faults: Mapping[str, Fault] = field(default_factory=dict)
     """Columns with an odd or ambiguous value. The frame holds them as text."""
     gaps: Mapping[str, str] = field(default_factory=dict)
@@ -81,6 +82,10 @@ class InputTable:
             f"{self.where(index, name)} is empty{word}. Fill it in, or give the table "
             f'{fill}empty = {{ {key} = "null" }} if NULL is meant.{skip}'
         )
+
+    def has_digits(self, name: str) -> bool:
+        """Whether a column is text that may have been meant as numbers, such as 08 or 12 kg."""
+        return self.frame[name].dtype == pl.String and self.frame[name].str.contains(r"^\W*[0-9]").any()
 
     def not_numbers(self, cells: pl.Series) -> str:
         if cells.dtype != pl.String:

@@ -71,7 +71,8 @@ def choose_sheet(archive: ZipFile, source: Source, table: str, label: str) -> tu
     filled = [name for name in names if surveys[name].rows]
     names = [name for name in filled if min(surveys[name].rows, surveys[name].columns) > 1] or filled or names[:1]
     if len(names) != 1:
-        raise TabgaError(f'{label} has the sheets {", ".join(parts)}. Say which, as in sheet = "{next(iter(parts))}".')
+        example = next(iter(names or parts), "Items")
+        raise TabgaError(f'{label} has the sheets {", ".join(parts)}. Say which, as in sheet = "{example}".')
     return names[0], surveys[names[0]]
 
 

@@ -81,12 +81,23 @@ class Binder(Parser):
         except duckdb.Error as error:
             message, position = details(error)
             position -= len(DESCRIBE)
-            if "VARCHAR" in message:  # One odd cell leaves its column as text, so name that cell.
-                for key, table in self.catalog.inputs.items():
-                    if named(key, sql):
-                        self.require([(key, name) for name in table.faults if named(name, sql)])
-            raise source.error(message, position - sum(growth for end, growth in shifts if end <= position)) from None
+            failure = source.error(message, position - sum(growth for end, growth in shifts if end <= position))
+            raise TabgaError("\n".join([str(failure), *self.why_text(source, message)])) from None
         return Query(self.parse(self.spliced(source, values, examples=False)[0]), columns)
+
+    def why_text(self, source: Source, message: str) -> list[str]:
+        """One cell can leave a column of numbers as text. An odd one is the real error; for others, add a hint."""
+        inputs = self.catalog.inputs
+        tables = source.tables if source.tables <= self.catalog.sheets.keys() else inputs  # A view may read any.
+        suspects = [
+            (table, name)
+            for key, table in inputs.items()
+            for name in table.frame.columns
+            if "VARCHAR" in message and key in tables and named(name, source.sql)
+        ]
+        for table, name in suspects:
+            table.column(name)
+        return [table.not_numbers(table.frame[name]) for table, name in suspects if table.has_digits(name)]
 
     def is_unbound(self, source: Source, uses: dict[int, Node], position: int) -> bool:
         others = {other: node for other, node in uses.items() if other != position}

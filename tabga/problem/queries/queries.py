@@ -67,12 +67,14 @@ class Queries:
         measure = self.measures[name]
         with about_sql(self.subjects[name]):
             query = binder.bind(binder.admit(measure.sql or ""))
-            if isinstance(measure, Constraint):
-                query, labelled = constrained(binder, query, measure)
-                self.shown[self.subjects[name]] = unbatched(binder, labelled)
-            else:
-                query = scalar(binder, query)
-            binder.require(binder.reads(query, query.columns))
+            try:
+                if isinstance(measure, Constraint):
+                    query, labelled = constrained(binder, query, measure)
+                    self.shown[self.subjects[name]] = unbatched(binder, labelled)
+                else:
+                    query = scalar(binder, query)
+            finally:  # If the result is text, an odd cell is the likely cause.
+                binder.require(binder.reads(query, query.columns))
             return compiled(binder, query)
 
     def probe(self, space: Space) -> None:
