@@ -69,6 +69,13 @@ def restore(history: History, saved: Saved, loop: Loop) -> None:
             f"where {own} and individual_id > evaluations - {REACH}",
         )
         loop.ledger.recall(evaluations)
+    if front := stored(
+        history,
+        f"select run_id - {saved.first_run} as run, individual_id, genome, measures[:{len(loop.context.signs)}] as m "
+        f"from tabga_store.evaluations semi join (select run_id, unnest(front) as individual_id from tabga_store.runs "
+        f"where {own}) using (run_id, individual_id) order by run_id, individual_id",
+    ):
+        loop.leaders.recall(front.add(objectives=front["m"] * loop.context.signs))
     if (goal := loop.stops.goal) is not None and loop.stops.limits.target != saved.options["target"]:
         loop.stops.to_target[:] = 0
         for hit in history.records(
@@ -88,10 +95,13 @@ def founders(history: History, problem: dict[str, Any], run_id: int, count: int)
     run = history.run(run_id)
     if run["description"]["coding"] != problem["description"]["coding"]:
         raise TabgaError(f"Run {run_id} had other variables or bounds, so its individuals do not fit this problem.")
+    # A trade-off's front goes first, shuffled so that all of it has a chance.
+    on_front = f"individual_id in (select unnest(front) from tabga_store.runs where run_id = {run['run_id']})"
     best = stored(
         history,
         f"select genome from tabga_store.evaluations where run_id = {run['run_id']} and error is null group by genome "
-        f"order by avg(violation), avg(fitness) * {run['sign']} desc nulls last, min(individual_id) limit {count}",
+        f"order by min(md5(genome)) filter ({on_front}) nulls last, "
+        f"avg(violation), avg(fitness) * {run['sign']} desc nulls last, min(individual_id) limit {count}",
     )
     if not best.height:
         raise TabgaError(f"Run {run_id} has no individuals to start from.")

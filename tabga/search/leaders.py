@@ -44,6 +44,9 @@ class Leaders(Stateful):
             self.best[name][gains["run"]] = gains[name]
         self.improved[gains["run"]] = self.context.generation[gains["run"]]
 
+    def recall(self, feasible: Table) -> None:
+        """Take back the stored members of the runs' fronts, on resuming."""
+
     def reached(self, score: float) -> Array:
         return np.where(self.best["violation"] == 0, self.best["score"], -np.inf) >= score
 

@@ -10,7 +10,7 @@ from tabga.search.algorithm import MEMBER, Context
 from tabga.search.islands import migrate
 from tabga.search.leaders import Leaders
 from tabga.search.ledger import Ledger
-from tabga.search.presets import ALGORITHMS, refuse_unfit
+from tabga.search.presets import algorithm_for, refuse_unfit
 from tabga.search.settings import Limits, Settings
 from tabga.search.state import Stateful
 from tabga.search.stops import Stops
@@ -38,7 +38,7 @@ class Loop(Stateful):
     ) -> None:
         refuse_unfit(settings, space.bits, len(signs))
         self.context = context = Context(space, signs, settings, limits)
-        self.algorithm = ALGORITHMS[settings.algorithm].kind(context)
+        self.algorithm = algorithm_for(context)
         self.leaders = leaders(context)
         self.ledger, self.stops = Ledger(context, limits.budget), Stops(context, limits, self.leaders)
         self.batch, self.held = Table(), Table()

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from tabga.checks import build
 from tabga.errors import TabgaError, unknown
 from tabga.search.adaptation import SCHEMES
-from tabga.search.algorithm import Algorithm
+from tabga.search.algorithm import Algorithm, Context
 from tabga.search.auto import Auto
 from tabga.search.climbers import NextAscent, RandomMutation, SteepestAscent
 from tabga.search.crossover import CROSSOVERS
@@ -46,6 +46,14 @@ ALGORITHMS = {
     "nahc": Preset(NextAscent, {}),
     "rmhc": Preset(RandomMutation, {}),
 }
+
+
+def algorithm_for(context: Context) -> Algorithm:
+    if len(context.signs) == 1:
+        return ALGORITHMS[context.settings.algorithm].kind(context)
+    from tabga.search.auto.tradeoff import TradeOff  # It brings in moocore.
+
+    return TradeOff(context)
 
 
 def foreign(algorithm: str) -> list[str]:

@@ -1,0 +1,197 @@
+"""Trade-offs beside pymoo's NSGA-II: python benchmarks/fronts.py [--only NAME] [--seeds N]
+
+Both get the same batch function and 10,000 evaluations, and both are judged on the non-dominated set of everything
+that they evaluated, by its inverted generational distance (IGD) from the true front. Where that is unknown, the
+front of all the runs of both stands in, scaled to a unit box. tabga's time includes creating and filling its file.
+"""
+
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import click
+import moocore
+import numpy as np
+from pymoo.algorithms.moo.nsga2 import NSGA2
+from pymoo.core.problem import Problem
+from pymoo.operators.crossover.ox import OrderCrossover
+from pymoo.operators.crossover.pntx import TwoPointCrossover
+from pymoo.operators.mutation.bitflip import BitflipMutation
+from pymoo.operators.mutation.inversion import InversionMutation
+from pymoo.operators.sampling.rnd import BinaryRandomSampling, PermutationRandomSampling
+from pymoo.optimize import minimize
+from pymoo.problems import get_problem
+from pymoo.util.ref_dirs import get_reference_directions
+
+import tabga
+
+EVALUATIONS = 10_000
+FRONTIER = Path(__file__).parent.parent / "data" / "frontier"
+
+
+class Case(NamedTuple):
+    function: Callable[[np.ndarray], np.ndarray]
+    """A row of objectives to minimise for each candidate, and then its violation."""
+    variable: Any
+    objectives: int = 2
+    truth: np.ndarray | None = None
+
+
+def standard(name, change=lambda x: x, truth=True, **keys):
+    """One of pymoo's problems, over the unit box, seen through a change of variables."""
+    problem = get_problem(name, **keys)
+
+    def function(x):
+        out = problem.evaluate(problem.xl + change(x) * (problem.xu - problem.xl), return_as_dictionary=True)
+        return np.column_stack([out["F"], np.maximum(out.get("G", x[:, :0]), 0).sum(axis=1)])
+
+    rays = [get_reference_directions("das-dennis", 3, n_partitions=12)] if name.startswith("dtlz") and truth else []
+    points = problem.pareto_front(*rays) if truth else None
+    return Case(function, tabga.Real(0, 1, size=problem.n_var), problem.n_obj, points)
+
+
+def moved(name, cells=30, along=1, best=0.0, rotate=False, bend=0.0):
+    """The optimum of the variables after the first `along` goes from `best` to a random point inside the box.
+
+    `rotate` makes those variables depend on each other, and `bend` makes their optimum a curve along the front.
+    """
+    random, count = np.random.default_rng(0), cells - along
+    centre, phase = random.uniform(0.2, 0.8, count), random.uniform(0, 2 * np.pi, count)
+    rotation = np.linalg.qr(random.normal(size=(count, count)))[0] if rotate else np.eye(count)
+
+    def change(x):
+        offset = (x[:, along:] - centre - bend * np.sin(2 * np.pi * x[:, :1] + phase)) @ rotation
+        return np.column_stack([x[:, :along], best + np.minimum(np.abs(offset), 1) * (1 - best)])
+
+    return standard(name, change, n_var=cells)
+
+
+def knapsack(items=100):
+    weight, *values = np.random.default_rng(0).integers(10, 101, (3, items))
+
+    def function(x):
+        return np.column_stack([-(x @ values[0]), -(x @ values[1]), np.maximum(x @ weight / weight.sum() - 0.5, 0)])
+
+    return Case(function, tabga.Bool(size=items))
+
+
+def tour(cities=30):
+    maps = np.random.default_rng(0).random((2, cities, 2))
+    distances = np.linalg.norm(maps[:, :, None] - maps[:, None], axis=3)
+
+    def function(x):
+        return np.column_stack([*distances[:, x, np.roll(x, 1, axis=1)].sum(axis=2), np.zeros(len(x))])
+
+    return Case(function, tabga.Order(size=cities))
+
+
+def frontier():
+    """The example's data. pymoo has no shares, so its reals are divided by their sum and the caps are a constraint."""
+    tables = tabga.Problem.load(FRONTIER / "frontier.toml").tables
+    assets, pairs = tables["assets"].frame, tables["covariances"].frame
+    covariance = {(a, b): value for a, b, value in pairs.select("a", "b", "covariance").rows()}
+    matrix = np.array([[covariance.get((a, b), 0) for b in assets["asset"]] for a in assets["asset"]])
+    expected, caps = assets["expected"].to_numpy(), assets["cap"].to_numpy()
+
+    def function(x):
+        x = 100 * x / x.sum(axis=1, keepdims=True)
+        return np.column_stack([np.sqrt((x @ matrix * x).sum(axis=1)), -x @ expected, (x - caps - 1e-6).clip(0).sum(1)])
+
+    return Case(function, tabga.Share(total=100, max="cap", per="assets"))
+
+
+CASES = {
+    **{name: lambda name=name: standard(name) for name in ("zdt1", "zdt2", "zdt3", "dtlz2")},
+    **{f"{name}-moved": lambda name=name: moved(name) for name in ("zdt1", "zdt2", "zdt3")},
+    "dtlz2-moved": lambda: moved("dtlz2", 10, along=2, best=0.5),
+    **{name: lambda name=name: standard(name) for name in ("zdt4", "zdt6", "dtlz1")},
+    "dtlz7": lambda: standard("dtlz7", truth=False),
+    **{f"wfg{n}": lambda n=n: standard(f"wfg{n}", truth=False, n_var=24, n_obj=2) for n in (1, 4, 9)},
+    "zdt1-rotated": lambda: moved("zdt1", rotate=True),
+    "dtlz2-rotated": lambda: moved("dtlz2", 10, along=2, best=0.5, rotate=True),
+    "zdt1-bent": lambda: moved("zdt1", bend=0.2),
+    **{name: lambda name=name: standard(name, truth=False) for name in ("osy", "tnk", "welded_beam")},
+    "knapsack": knapsack,
+    "tour": tour,
+    "frontier": frontier,
+}
+
+
+def posed(case, function):
+    def measures(x):
+        rows = function(x - 1 if isinstance(case.variable, tabga.Order) else x)
+        return {f"f{index}": column for index, column in enumerate(rows.T)}
+
+    *objectives, limit = [{"python": measures, "batch": True, "key": f"f{n}"} for n in range(case.objectives + 1)]
+    return tabga.Problem(
+        tables={"assets": FRONTIER / "assets.csv"} if case.variable.per else {},
+        variables={"x": case.variable},
+        objectives={words["key"]: {"minimize": words} for words in objectives},
+        constraints={"excess": limit | {"max": 0}},
+    )
+
+
+def run_tabga(case, function, seed):
+    with tempfile.TemporaryDirectory() as folder:
+        tabga.run(posed(case, function), db=Path(folder) / "run.duckdb", evaluations=EVALUATIONS, seed=seed)
+
+
+def run_pymoo(case, function, seed):
+    class Posed(Problem):
+        def _evaluate(self, x, out, *args, **kwargs):
+            rows = function(x)
+            out["F"], out["G"] = rows[:, :-1], rows[:, -1]
+
+    parts = {
+        tabga.Bool: (BinaryRandomSampling(), TwoPointCrossover(), BitflipMutation()),
+        tabga.Order: (PermutationRandomSampling(), OrderCrossover(), InversionMutation()),
+    }.get(type(case.variable), ())
+    algorithm = NSGA2(pop_size=100, **dict(zip(("sampling", "crossover", "mutation"), parts, strict=False)))
+    cells = case.variable.size or len((FRONTIER / "assets.csv").read_text().splitlines()) - 1
+    problem = Posed(n_var=cells, n_obj=case.objectives, n_ieq_constr=1, xl=0, xu=1)
+    minimize(problem, algorithm, ("n_eval", EVALUATIONS), seed=seed)
+
+
+def trial(run, case, seed):
+    """The front of a run's evaluations, and its seconds by the clock and of CPU."""
+    seen = []
+
+    def function(x):
+        seen.append(case.function(x))
+        return seen[-1]
+
+    start = np.array([time.perf_counter(), time.process_time()])
+    run(case, function, seed)
+    seconds = [time.perf_counter(), time.process_time()] - start
+    rows = np.concatenate(seen)[:EVALUATIONS]
+    return moocore.filter_dominated(rows[rows[:, -1] <= 1e-9, :-1]), seconds
+
+
+def distances(case, fronts):
+    if case.truth is not None:
+        return [moocore.igd(front, case.truth) for front in fronts]
+    truth = moocore.filter_dominated(np.concatenate(fronts))
+    span = np.ptp(truth, axis=0)
+    # One point to a cell, so that a tool is not judged against its own crowds.
+    truth = truth[np.unique(np.rint(truth / span * 100), axis=0, return_index=True)[1]]
+    return [moocore.igd(front / span, truth / span) for front in fronts]
+
+
+@click.command(help=__doc__)
+@click.option("--only", multiple=True, type=click.Choice(list(CASES)))
+@click.option("--seeds", default=5, help="Each figure is the median of this many.")
+def main(only, seeds):
+    print("| problem | tabga | pymoo | ratio | seconds, tabga / pymoo | of CPU |\n|---|--:|--:|--:|--:|--:|")
+    for name in only or CASES:
+        case = CASES[name]()
+        trials = [trial(run, case, seed) for seed in range(1, seeds + 1) for run in (run_tabga, run_pymoo)]
+        fronts, seconds = zip(*trials, strict=True)
+        ours, theirs = np.median(np.reshape(distances(case, fronts), (seeds, 2)), axis=0)
+        times = " | ".join(f"{a:.2f} / {b:.2f}" for a, b in np.median(np.reshape(seconds, (seeds, 2, 2)), axis=0).T)
+        print(f"| {name} | {ours:.2g} | {theirs:.2g} | {ours / theirs:.2f} | {times} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
