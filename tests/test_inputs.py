@@ -3,6 +3,7 @@
 import csv
 import datetime as dt
 import zipfile
+from pathlib import Path
 
 import duckdb
 import numpy as np
@@ -98,6 +99,11 @@ def test_every_saved_form_gives_the_clean_table(tmp_path, form, name, separator)
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_every_encoding_gives_the_clean_table(tmp_path, encoding):
     assert_clean(read(save(tmp_path / "a[1].csv", FORMS["spaced thousands"], ";", encoding)))
+
+
+def test_the_manuals_example_reads_as_shown(text):
+    example = (Path(__file__).parents[1] / "docs/input-tables.md").read_text("utf-8").split("```text\n")[1]
+    assert text(example.split("```")[0]).frame.rows() == [("001", "Tent", 1200.5, 0.05), ("002", "Rope", 40, 0)]
 
 
 def test_parquet_frames_mappings_and_arrow_give_the_clean_table(tmp_path):
@@ -251,7 +257,7 @@ def test_ids_stay_as_written_and_prices_are_numbers(table, name, cells, dtype):
 
 
 def test_an_outline_is_text_in_any_column(table):
-    assert table(["name", "step"], *(["a", f"2.{step}"] for step in range(1, 11))).frame["step"][-1] == "2.10"
+    assert table(["name", "step"], ["a", "2.0"], ["b", "2.1"], ["c", "2.10"]).frame["step"][-1] == "2.10"
 
 
 def test_digits_kept_as_text_become_numbers_by_key(table):
@@ -265,7 +271,12 @@ def test_a_title_above_one_column_of_words_is_left_out(text, top):
     assert text(f"{top}\nAnn Lee\nBo\n").frame.to_series().to_list() == ["Ann Lee", "Bo"]
 
 
-@pytest.mark.parametrize(("top", "row"), [("Spring tour\n\ntown", 3), ("Stops of the spring tour\ntown", 2)])
+@pytest.mark.parametrize("top", ["skill", "Full name\n", "Name of the skill"])
+def test_a_value_in_one_column_of_words_is_not_taken_for_its_header(text, top):
+    assert text(f"{top}\nCoding\nKey 2\nTest\n").frame.height == 3
+
+
+@pytest.mark.parametrize(("top", "row"), [("Tour\n\ntown", 3), ("Stops of the spring tour\ntown", 2)])
 def test_a_phrase_that_may_be_a_title_is_refused_until_header_is_given(text, top, row):
     with pytest.raises(TabgaError, match=f"row 1 .* may be a title.*header = {row}"):
         text(f"{top}\nOslo\nRome\n")
@@ -286,7 +297,7 @@ def test_a_row_that_may_be_shifted_is_refused(text, content, words):
         text(content, empty=0)
 
 
-@pytest.mark.parametrize("content", ["id,w,tag\na,1,x\nb,2\nc,3,y\n", "id,w,fixed\na,1\nb,2,5\nc,3\n"])
+@pytest.mark.parametrize("content", ["id,w,tag\na,1,x\nb,2\nc,3,y\n", "id,w,x,y\na,1\nb,2,5\nc,3,4,4\n"])
 def test_an_optional_last_cell_may_be_left_off(text, content):
     assert text(content).column("w").to_list() == [1, 2, 3]
 

@@ -118,6 +118,12 @@ def test_ids_kept_as_text_match_in_other_files(tmp_path, ids, column, cells):
     assert best(problem(tmp_path, files, maximize=matches)) == best(problem(tmp_path, files, maximize=joined)) == 2
 
 
+def test_amounts_that_happen_to_equal_ids_stay_numbers(tmp_path):
+    files = {"items": "id,weight\n001,100\n100,100", "costs": "id,cost\n001,100\n100,100", "vans": "id\n1\n2"}
+    tables = problem(tmp_path, files).tables
+    assert [table.frame.dtypes[-1] for table in tables.values()] == [pl.Int64] * 3
+
+
 def test_ids_that_lost_their_zeros_still_join_in_sql(tmp_path):
     joined = "select count(*) from items join orders using (id) where take"
     assert best(problem(tmp_path, {"items": "id\n001\n002\n100", "orders": "id\n1\n100"}, maximize=joined)) == 2

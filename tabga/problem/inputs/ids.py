@@ -23,23 +23,21 @@ def is_id(name: str) -> bool:
 
 
 def are_codes(cells: pl.Series, name: str, leads: bool) -> bool:
-    """Whether cells that look like numbers are ids. 1.10 may be a price, so it needs a second sign."""
+    """Whether cells that look like numbers are ids. 1.10 may be a price, unless its header says or 1.1 is there."""
     marked = cells.filter(cells.str.contains(CODE)).unique()
     if marked.str.contains(PADDED).any():
         return True
-    if marked.is_empty() or cells.str.contains(r"\.0|-").any():
+    if marked.is_empty() or cells.str.contains(r"\.0[0-9]|-").any():
         return False
     twins = marked.filter(marked.str.head(-1).is_in(cells.implode()))
-    tenths = twins.filter(twins.str.ends_with(".10")).str.head(-2)
-    counts_up = any(all(f"{whole}{part}" in cells for part in range(2, 10)) for whole in tenths.head(1))
-    return is_id(name) or counts_up or (leads and not twins.is_empty())
+    return is_id(name) or twins.str.ends_with("0" if leads else ".10").any()
 
 
-def refers(name: str, cells: pl.Series, table: str, ids: pl.Series) -> bool:
+def refers(name: str, cells: pl.Series, ids: pl.Series, table: str) -> bool:
     """Whether a column of digits holds some of a table's ids. Values alone may match by chance, so names count too."""
     cells, namesake = cells.drop_nulls(), words(name) == words(ids.name)
     linked = is_id(name) or not {*LINK_WORDS, *words(table), *words(ids.name)}.isdisjoint(words(name)[-1:])
-    if cells.is_empty() or not (linked or cells.head(1000).str.contains(TENTH).any()):
+    if cells.is_empty() or not (linked or cells.str.contains(TENTH).any()):
         return False
     if namesake and ids.str.contains(CODE).any():
         cells, ids = (each.unique().str.replace_all("[0-9]", "9") for each in (cells, ids))

@@ -81,7 +81,7 @@ def find_header(rows: dict[int, dict[int, str]], label: str, table: str) -> int:
     best = max(named, key=lambda row: len(rows[row]), default=first)
     set_apart = best > first and first not in named and best - 1 not in rows and len(rows[best]) == len(rows[first])
     header = best if set_apart or len(rows[best]) > len(rows[first]) else first
-    if width == 1 and not named:
+    if width == 1 and header not in named:
         header = find_list_header({row: " ".join(cells.values()) for row, cells in rows.items()}, header, label, table)
     if left in rows[header] and all(map(VALUE.fullmatch, rows[header].values())):
         raise TabgaError(
@@ -93,15 +93,16 @@ def find_header(rows: dict[int, dict[int, str]], label: str, table: str) -> int:
 
 def find_list_header(rows: dict[int, str], first: int, label: str, table: str) -> int:
     """In one column of words nothing but wording and spacing tells a title from the header."""
-    names = {"name", "item", "label", *ID_WORDS, *words(table), *words(re.sub("ies$", "y", table))}
-    top = [row for row in rows if row >= first][:-1][:TITLES]
-    for row in top:
-        if (found := words(rows[row])) and names.issuperset(found) and not re.search(r"\d", rows[row]):
-            # "Nurses" may be the title of a column called "name".
-            return next((other for other in top if words(rows[other]) == ["name"]), row)
+    own = {"name", *words(table), *words(re.sub("ies$", "y", table))}
+    phrase = words(rows[first])
+    top = [row for row in rows if row >= first][:-1][: TITLES if len(phrase) > 1 else 2]
     apart = [row for row in top[1:] if row - 1 not in rows and row + 1 in rows]
-    phrase = len(rows[first].split())
-    if top[1:] and ((apart and phrase > 1) or (phrase > 2 and "name" not in words(rows[first]))):
+    # A value may be a word such as Code, so those count only under something like a title.
+    names = own | ID_WORDS | {"item", "label"} if apart or len(phrase) > 1 else own
+    for row in top[1:]:
+        if names.issuperset(words(rows[row])) and rows[row].replace(" ", "").replace("_", "").isalpha():
+            return row
+    if top[1:] and "name" not in phrase and not own.issuperset(phrase) and (apart or len(phrase) > 2):
         row = apart[0] if apart else top[1]
         raise TabgaError(
             f'{label} row {first} ("{rows[first][:60]}") may be a title or the column\'s name. Give the table '
@@ -148,7 +149,9 @@ def refuse_short_rows(body: Body, columns: list[Column]) -> None:
     """A cell left out shifts the rest of its row. But people do leave off the end of a row when it is optional."""
     if body.grid.widths is None:
         return
-    widths = body.grid.widths.gather(body.rows - 1)
+    widths, full = body.grid.widths.gather(body.rows - 1), body.grid.widths[body.header - 1]
+    if (widths < len(columns)).sum() > len(widths) / 2:
+        return  # The writer's habit, as in a triangle of distances.
     for place, (letter, column) in enumerate(zip(body.headers, columns, strict=True)):
         short = widths <= body.grid.text.get_column_index(letter)
         if not short.any() or column.text.count() < len(widths) / 2 or REMARKS & {*words(column.name)}:
@@ -157,7 +160,7 @@ def refuse_short_rows(body: Body, columns: list[Column]) -> None:
         if column.kind != "text" or columns[place - 1].kind == "text":
             row, width = body.rows.filter(short)[0], widths.filter(short)[0]
             raise TabgaError(
-                f"{body.grid.label} row {row} has {width} of the header's {body.grid.widths[body.header - 1]} cells, "
+                f"{body.grid.label} row {row} has {width} of the header's {full} cells, "
                 f"and ends before column {column.name}. Add a {body.grid.separator!r} for each empty cell, "
                 f"or give the table skip = [{row}] if the row is not data."
             )

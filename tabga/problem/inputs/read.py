@@ -26,7 +26,7 @@ def read_tables(sources: Mapping[str, Any], folder: Path) -> dict[str, InputTabl
     """Read the entries of `[tables]`. Where ids are text, so are the columns that refer to them."""
     tables = {name: read_table(name, source, folder) for name, source in sources.items()}
     keys = [
-        (table.name, cells)
+        (cells, table.name)
         for table in tables.values()
         for place, cells in enumerate(table.frame)
         if cells.dtype == pl.String and cells.name not in table.faults
@@ -36,7 +36,8 @@ def read_tables(sources: Mapping[str, Any], folder: Path) -> dict[str, InputTabl
         ids = [
             text.fill_null(table.frame[column].cast(pl.String)).alias(column)
             for column, text in table.digits.items()
-            if any(refers(column, text, *key) for key in keys)
+            # In the table costs, the column cost holds no ids.
+            if any(refers(column, text, cells, owner if owner != name else "") for cells, owner in keys)
         ]
         tables[name] = replace(table, frame=table.frame.with_columns(ids), digits={})
     return tables
