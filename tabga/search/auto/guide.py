@@ -7,13 +7,14 @@ from tabga.search.auto.tune import K
 from tabga.search.state import Stateful
 from tabga.table import Floats, Ints
 
-SLOTS = 2**17
 OPTIONS = 16
 """How many options a move looks at for each of its choices."""
+MAX_TRAITS = 2**15
+"""Beyond this many, traits share their memory."""
 
 
 class Aim:
-    """Makes the choices of some moves, one a row. This one is blind; `Guide.aim` gives one that has learned.
+    """Makes the choices of some moves, one a row. This one is blind, and a `Guide` learns.
 
     A *trait* is a number that names what an option would do, such as "cell 7 becomes 1" or "7 stands beside 9".
     """
@@ -26,43 +27,51 @@ class Aim:
 
     def choose(self, traits: Ints) -> Ints:
         """One option of each row, as an index into the flattened rows. The options are in random order."""
-        return np.arange(len(traits)) * traits.shape[1]
+        return np.arange(0, traits.size, traits.shape[1])
 
-    def spread(self, traits: Ints, count: int) -> Ints:
-        """That many of the options, none twice until all are taken."""
-        return np.resize(self.random.permutation(len(traits))[:count], count)
-
-
-class Guide(Stateful):
-    state = ("appeal", "tried", "clock")
-
-    def __init__(self, traits: int) -> None:
-        self.appeal = np.ones(min(traits, SLOTS), np.float32)
-        self.tried = np.zeros(len(self.appeal), np.float32)
-        self.clock = 1
-
-    def learn(self, slots: Ints, rewards: Floats) -> None:
-        self.appeal[slots] += K.rate * (rewards + K.floor - self.appeal[slots])
-        self.clock += 1
+    def halvings(self, cells: Ints, bits: Floats) -> Floats:
+        """For each cell, how often to halve its range to get a step."""
+        return self.random.random(len(cells)) ** 3 * bits
 
 
-class Guided(Aim):
-    def __init__(self, random: Random, guide: Guide, offset: int) -> None:
-        self.random, self.guide, self.offset = random, guide, offset
-        self.slots: list[Ints] = []
+class Guide(Aim, Stateful):
+    """Aims one kind of move. It favours the traits that have done well, and those that have waited long."""
+
+    state = ("appeal", "tried", "clock", "chosen", "depth", "stepped")
+
+    def __init__(self, random: Random, traits: int, cells: int) -> None:
+        super().__init__(random)
+        self.appeal = np.ones(min(1 << traits.bit_length(), MAX_TRAITS), np.float32)
+        self.tried, self.clock = np.zeros(len(self.appeal), np.float32), 1
+        self.chosen = np.zeros(0, np.int64)
+        """The traits of the moves that are being scored, one choice after another."""
+        self.depth, self.stepped = np.full(cells, 2.0), np.zeros((3, 0))
 
     def choose(self, traits: Ints) -> Ints:
-        slots = (traits + self.offset) % len(self.guide.appeal)
-        odds = self.guide.appeal.take(slots) / self.random.standard_exponential(slots.shape, np.float32)
-        chosen: Ints = odds.argmax(axis=1) + super().choose(traits)
-        self.slots.append(slots.take(chosen))
+        slots = traits & (len(self.appeal) - 1)
+        urge = self.appeal.take(slots) * (self.clock - self.tried.take(slots)) ** K.age
+        if K.a:
+            urge /= self.random.standard_exponential(urge.shape)
+        chosen: Ints = urge.argmax(axis=1) + super().choose(traits)
+        self.chosen = np.concatenate([self.chosen, slots.take(chosen)])
         return chosen
 
-    def spread(self, traits: Ints, count: int) -> Ints:
-        guide = self.guide
-        slots = (traits + self.offset) % len(guide.appeal)
-        urge = guide.appeal.take(slots) * (guide.tried.take(slots) - guide.clock - self.random.random(len(slots)))
-        chosen = urge.argpartition(count)[:count] if count < len(slots) else np.arange(count) % len(slots)
-        self.slots.append(slots.take(chosen))
-        guide.tried[self.slots[-1]] = guide.clock
-        return chosen
+    def halvings(self, cells: Ints, bits: Floats) -> Floats:
+        blind = self.random.random(len(cells)) < 0.25
+        halvings = np.where(blind, super().halvings(cells, bits), self.depth.take(cells))
+        self.stepped = np.array([cells, halvings, np.where(blind, 0, bits)])
+        return halvings
+
+    def learn(self, rewards: Floats, gains: Floats) -> None:
+        """Take a reward from 0 to 1 for each move that was aimed, and what it gained."""
+        if len(self.chosen):
+            slots = self.chosen.reshape(-1, len(rewards))
+            self.appeal[slots] += K.rate * (rewards + K.floor - self.appeal[slots])
+            self.tried[slots], self.clock, self.chosen = self.clock, self.clock + 1, self.chosen[:0]
+        if self.stepped.size:
+            # Steps grow after a gain and shrink after a loss, which is in balance when one in five gains.
+            cells, (halvings, bits) = self.stepped[0].astype(np.int64), self.stepped[1:]
+            lost, won = (gains < 0) & (bits > 0), gains > 0
+            self.depth[cells[lost]] = np.minimum(halvings + 0.3, bits)[lost]
+            self.depth[cells[won]] = np.maximum(halvings[won] - 1, 0)
+            self.stepped = self.stepped[:, :0]

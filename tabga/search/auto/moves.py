@@ -31,12 +31,19 @@ def relabel(codes: Array, levels: Ints, aim: Aim) -> Ints:
     return (codes + 1 + aim.below(levels - 1, *codes.shape)) % levels
 
 
+def relabelling(parents: Codes, whose: Ints, levels: Ints, aim: Aim) -> tuple[Ints, Ints]:
+    """For each child a cell and a new label. Neighbouring rows get different cells to choose from."""
+    count, top = len(levels), int(levels.max())
+    options = min(max(count * (top - 1) * len(parents) // len(whose), 1), OPTIONS)
+    cells = aim.random.permutation(count).take(np.arange(len(whose) * options).reshape(-1, options), mode="wrap")
+    labels = relabel(parents[whose[:, None], cells], levels.take(cells), aim)
+    chosen = aim.choose(cells * top + labels)
+    return cells.take(chosen), labels.take(chosen)
+
+
 def change(parents: Codes, whose: Ints, levels: Ints, aim: Aim) -> Codes:
     """One cell takes another label."""
-    cells = aim.below(len(levels), len(whose), OPTIONS)
-    labels = relabel(parents[whose[:, None], cells], levels.take(cells), aim)
-    chosen = aim.choose(cells * levels.max() + labels)
-    return edited(parents, whose, (cells.take(chosen), labels.take(chosen)))
+    return edited(parents, whose, relabelling(parents, whose, levels, aim))
 
 
 def holders(parents: Codes, whose: Ints, labels: Ints, top: int, aim: Aim) -> Ints:
@@ -49,10 +56,7 @@ def holders(parents: Codes, whose: Ints, labels: Ints, top: int, aim: Aim) -> In
 
 def displace(parents: Codes, whose: Ints, levels: Ints, aim: Aim, back: bool) -> Codes:
     """One cell takes another's label, and that one takes the first's (`back`) or any other."""
-    top, cells = int(levels.max()), aim.below(len(levels), len(whose), OPTIONS)
-    labels = relabel(parents[whose[:, None], cells], levels.take(cells), aim)
-    chosen = aim.choose(cells * top + labels)
-    cell, label = cells.take(chosen), labels.take(chosen)
+    top, (cell, label) = int(levels.max()), relabelling(parents, whose, levels, aim)
     others = holders(parents, whose, label, top, aim)
     room = levels.take(others)
     labels = parents[whose, cell][:, None] % room if back else relabel(parents[whose[:, None], others], room, aim)
@@ -62,10 +66,8 @@ def displace(parents: Codes, whose: Ints, levels: Ints, aim: Aim, back: bool) ->
 
 def stride(cells: Ints, levels: Ints, aim: Aim) -> Ints:
     """A signed step for each cell, of any order of magnitude that its levels allow."""
-    sizes = np.log2(levels.take(cells))[:, None]
-    halvings = (aim.random.random((len(cells), OPTIONS)) ** 2 * sizes).astype(np.int64)
-    halvings = halvings.take(aim.choose(cells[:, None] * 64 + halvings))
-    spread = aim.random.standard_normal(len(cells)) * levels.take(cells) * 0.5 ** (halvings + 1)
+    room = levels.take(cells)
+    spread = aim.random.standard_normal(len(cells)) * room * 0.5 ** (aim.halvings(cells, np.log2(room)) + 1)
     steps: Ints = np.copysign(np.ceil(np.abs(spread)), spread).astype(np.int64)
     return steps
 

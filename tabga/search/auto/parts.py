@@ -1,9 +1,11 @@
 """The genome as `auto` sees it: a row of codes, whose cells fall into parts that each have one kind of move."""
 
-from typing import NamedTuple, TypeAlias
+from functools import lru_cache
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from tabga.genomes import Genomes
 from tabga.problem.space import Space
 from tabga.problem.variables import Domain
 from tabga.problem.variables.choice import Options
@@ -26,6 +28,22 @@ class Part(NamedTuple):
     """Its columns in the codes."""
     levels: Ints
 
+    @property
+    def is_numeric(self) -> bool:
+        return self.kind in ("numbers", "shares")
+
+    @property
+    def is_fine(self) -> bool:
+        """Whether its steps can be too small to matter."""
+        return self.is_numeric and bool(self.levels.max() > 1000)
+
+    @property
+    def neighbours(self) -> int:
+        """About how many different moves there are from one candidate."""
+        if self.kind == "order":
+            return len(self.cells) ** 2
+        return int(np.minimum(self.levels - 1, 8 if self.is_numeric else 100).sum())
+
 
 def parts(space: Space) -> list[Part]:
     """A part for each variable of several cells. Lone cells of a kind make one part, and cells of one level none."""
@@ -40,7 +58,16 @@ def parts(space: Space) -> list[Part]:
 
 
 def narrow(space: Space, codes: Array) -> Codes:
-    return codes.astype(np.min_scalar_type(-int(space.levels.max()) - 1), copy=False)
+    return codes.astype(code_type(space), copy=False)
+
+
+@lru_cache(maxsize=1)
+def code_type(space: Space) -> np.dtype[Any]:
+    return np.min_scalar_type(-int(space.levels.max()) - 1)
+
+
+def decode(space: Space, genomes: Genomes) -> Codes:
+    return np.concatenate([narrow(space, block.fields.read(genomes)) for block in space.blocks], axis=1)
 
 
 def mend(space: Space, codes: Codes, random: Random) -> Codes:

@@ -46,8 +46,11 @@ class Penalty(Stateful):
         self.price = 0.0
 
     def merit(self, points: Table) -> Floats:
-        merit: Floats = points["score"] - (self.price or 1) * points["violation"]
+        merit: Floats = points["score"] - (self.price or 1e100) * points["violation"]
         return merit
+
+    def begin(self, points: Table) -> None:
+        self.price = self.price or exchange_rate(points)
 
     def adapt(self, tried: Table, kept: Table) -> None:
         if not self.price:
@@ -55,6 +58,20 @@ class Penalty(Stateful):
         elif tried["violation"].any():
             feasible = np.count_nonzero(kept["violation"] == 0) / kept.height
             self.price = min(max(self.price * np.exp(K.pen * (K.feas - feasible) / 0.5), 1e-100), 1e100)
+
+    def straddle(self, points: Table) -> None:
+        """For a cloud of points, which may never meet an equality: keep the edge within the cloud's reach."""
+        violation = points["violation"][points["violation"] < np.inf]
+        if not self.price:
+            self.begin(points)
+        elif violation.any():
+            distance = violation.mean() / (violation.std() + 1e-300)
+            self.price = min(max(self.price * np.exp(K.pen2 * min(np.log(distance / K.dist), 3)), 1e-100), 1e100)
+
+
+def has_settled(high: float, low: float, best: float) -> bool:
+    """Whether merits this close together are at their limit, or at one that is short of the best score."""
+    return bool(high - low <= max(1e-13 * abs(high), K.settle * (best - high)))
 
 
 def exchange_rate(points: Table) -> float:
