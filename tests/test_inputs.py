@@ -271,7 +271,7 @@ def test_a_title_above_one_column_of_words_is_left_out(text, top):
     assert text(f"{top}\nAnn Lee\nBo\n").frame.to_series().to_list() == ["Ann Lee", "Bo"]
 
 
-@pytest.mark.parametrize("top", ["skill", "Full name\n", "Name of the skill"])
+@pytest.mark.parametrize("top", ["skill", "# Made: today\nskill", "Full name\n", "Name of the skill"])
 def test_a_value_in_one_column_of_words_is_not_taken_for_its_header(text, top):
     assert text(f"{top}\nCoding\nKey 2\nTest\n").frame.height == 3
 

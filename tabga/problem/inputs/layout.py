@@ -94,6 +94,7 @@ def find_header(rows: dict[int, dict[int, str]], label: str, table: str) -> int:
 def find_list_header(rows: dict[int, str], first: int, label: str, table: str) -> int:
     """In one column of words nothing but wording and spacing tells a title from the header."""
     own = {"name", *words(table), *words(re.sub("ies$", "y", table))}
+    first = next((row for row in rows if row >= first and not re.search("^```|: ", rows[row])), first)
     phrase = words(rows[first])
     top = [row for row in rows if row >= first][:-1][: TITLES if len(phrase) > 1 else 2]
     apart = [row for row in top[1:] if row - 1 not in rows and row + 1 in rows]
