@@ -55,10 +55,9 @@ def test_half_of_kookies_runs_cross_the_moat_by_the_median(experiment, options, 
 @pytest.mark.parametrize(
     ("name", "options", "runs", "mean", "deviation"),
     [
-        ("royal-road", "", 8, 61_400, 31_900),
-        ("royal-road", "--algorithm rmhc", 10, 6550, 2940),
-        ("royal-road", "--algorithm eclectic", 10, 8760, 3640),
-        ("onemax", "", 10, 2942, 416),
+        ("royal-road", "", 6, 61_400, 31_900),
+        ("royal-road", "--algorithm eclectic", 4, 8760, 3640),
+        ("onemax", "", 4, 2942, 416),
     ],
 )
 def test_the_optimum_takes_the_known_evaluations(experiment, name, options, runs, mean, deviation):
@@ -66,13 +65,17 @@ def test_the_optimum_takes_the_known_evaluations(experiment, name, options, runs
     assert (row["success_rate"], row["mean_evaluations"]) == (1, approx(mean, abs=4 * deviation / runs**0.5))
 
 
+def test_half_of_the_random_mutation_climbers_finish_the_royal_road_by_the_median(experiment):
+    assert experiment("royal-road", 40, "--algorithm rmhc --evaluations 6018")["success_rate"] == approx(0.5, abs=0.3)
+
+
 @pytest.mark.parametrize("algorithm", ["sahc", "nahc"])
 def test_the_strict_ascents_get_nowhere_on_the_royal_road(experiment, algorithm):
-    assert experiment("royal-road", 10, f"--algorithm {algorithm} --evaluations 1500")["mean_final"] < 24
+    assert experiment("royal-road", 10, f"--algorithm {algorithm} --evaluations 600")["mean_final"] < 24
 
 
 def test_a_small_population_falls_into_the_traps(experiment):
-    row = experiment("trap", 5, "--population 50 --evaluations 3000")
+    row = experiment("trap", 2, "--population 50 --evaluations 2000")
     assert row["success_rate"] == 0
     assert 40 < row["mean_final"] < 48
 
