@@ -7,20 +7,22 @@ from tabga.search.algorithm import MEMBER, ORIGINS, Algorithm, Context, proposal
 from tabga.search.auto.guide import Aim
 from tabga.search.auto.matings import MATINGS, NOBODY, NUMERIC_MATINGS, Brood, Family, Mating
 from tabga.search.auto.moves import Move, moved, moves
-from tabga.search.auto.parts import Part, mend, narrow, parts
+from tabga.search.auto.parts import Part, decode, mend, parts
 from tabga.search.auto.survival import fronts, leads, scaled, survivors
 from tabga.search.settings import Settings
 from tabga.table import Floats, Ints, Mask, Table, concat
 
 FIRST_SIZE, LAST_SIZE = 50, 200
 """Unless it is given, the population grows: a small one finds the front sooner, and a large one covers it better."""
-GROWTH = 5
+BROOD = 1.5
+"""Children for each member."""
+GROWTH = 4
 """The generations that it takes to grow by one."""
 MAX_SIZE = 2000
 """Crowding compares every pair."""
-FLOOR = 0.15
+FLOOR = 0.25
 """The share of the children that is spread evenly over the operators, whatever their record."""
-MEMORY = 0.9
+MEMORY = 0.85
 """How much of an operator's record outlasts a generation."""
 
 
@@ -34,6 +36,12 @@ def refuse_unfit(settings: Settings) -> None:
         )
     if (settings.migrants or 0) >= (size := settings.population or FIRST_SIZE):
         raise TabgaError(f"migrants must be fewer than the population of {size}.")
+
+
+def own(table: Table, group: int) -> Table:
+    """A group's rows."""
+    rows = slice(*table["group"].searchsorted([group, group + 1])) if table else slice(0)
+    return Table({name: column[rows] for name, column in table.items()})
 
 
 def lone(part: Part, move: Move) -> Mating:
@@ -54,7 +62,7 @@ class TradeOff(Algorithm):
         super().__init__(context)
         refuse_unfit(self.settings)
         self.size, layout = self.settings.population or FIRST_SIZE, parts(self.space)
-        quantities = [part.cells for part in layout if part.kind in ("numbers", "shares")]
+        quantities = [part.cells for part in layout if part.is_numeric]
         self.numeric = np.concatenate([np.zeros(0, np.int64), *quantities])
         self.operators = [*MATINGS.items(), *(NUMERIC_MATINGS.items() if len(self.numeric) else ())]
         self.operators += [(name, lone(part, move)) for part in layout for name, move in moves(part).items()]
@@ -66,23 +74,19 @@ class TradeOff(Algorithm):
         generation = int(self.context.generation[self.context.run_of[group]])
         return self.settings.population or min(FIRST_SIZE + generation // GROWTH, LAST_SIZE)
 
-    def own(self, table: Table, group: int) -> Table:
-        """A group's rows."""
-        return table.take(np.arange(*table["group"].searchsorted([group, group + 1]))) if table else table
-
     def propose(self, active: Ints) -> Table:
         batch = concat([self.breed(group) for group in active.tolist()])
         return batch if self.population else self.context.first(batch)
 
     def breed(self, group: int) -> Table:
         """Proposals, with the `operator` that made each and the row of the `member` that is its first parent."""
-        members, random = self.own(self.population, group), self.dice.generators[group]
+        members, random = own(self.population, group), self.dice.generators[group]
         if not members.height:
             none = np.full(self.size, NOBODY)
             return self.context.random(np.full(self.size, group)).add(operator=none, member=none)
-        codes = narrow(self.space, self.space.codes(members["genome"]))
+        codes = decode(self.space, members["genome"])
         family = Family(members, codes, self.space.levels, self.numeric, random)
-        counts = random.multinomial(self.room(group) * 4 // 5, self.odds(group))
+        counts = random.multinomial(int(self.room(group) * BROOD), self.odds(group))
         operators = np.arange(len(counts)).repeat(counts)
         parents = family.parents(len(operators))
         kin, children, mates = family.kin(parents), codes[parents], np.zeros_like(parents)
@@ -99,11 +103,11 @@ class TradeOff(Algorithm):
         return odds
 
     def accept(self, scored: Table, active: Ints) -> Ints:
-        self.replace(active, concat([self.survive(self.own(scored, group), group) for group in active.tolist()]))
+        self.replace(active, concat([self.survive(own(scored, group), group) for group in active.tolist()]))
         return active
 
     def survive(self, scored: Table, group: int) -> Table:
-        members = self.own(self.population, group)
+        members = own(self.population, group)
         everyone = concat([members, scored.select(*MEMBER, "objectives").add(past=self.pasts(scored, members))])
         # A cache hit may be a member already.
         everyone = unfailed(everyone.take(np.unique(everyone["individual_id"], return_index=True)[1]))
@@ -128,13 +132,13 @@ class TradeOff(Algorithm):
         """The best front first, in random order, so that all of it gets passed on."""
         ranks = np.zeros(members.height, np.int64)
         for group in np.unique(members["group"]):
-            ranks[members["group"] == group] = fronts(self.own(members, group))
+            ranks[members["group"] == group] = fronts(own(members, group))
         return members.take(np.lexsort((self.dice(members["group"]).uniform(1)[:, 0], ranks, members["group"])))
 
     def admit(self, migrants: Table) -> None:
         groups, settled = np.unique(migrants["group"]), []
         for group in groups.tolist():
-            members, arrivals = self.own(self.population, group), self.own(migrants, group)
+            members, arrivals = own(self.population, group), own(migrants, group)
             settled += [members.take(survivors(members, max(self.room(group) - arrivals.height, 0))), arrivals]
         self.replace(groups, concat(settled))
 
