@@ -3,6 +3,7 @@
 import io
 import logging
 import threading
+import time
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ import duckdb
 import numpy as np
 import polars as pl
 
-from tabga.database import Connection, confine, connect, literal
+from tabga.database import Connection, connect, literal
 from tabga.history import file, parcels, rows
 from tabga.history.journal import cannot_write
 from tabga.history.parcels import Parcel
@@ -35,10 +36,11 @@ class Writer:
 
     def __init__(self, path: Path, loop: Loop, first: Parcel, constants: dict[str, Any]) -> None:
         self.path, self.loop, self.next, self.constants = path, loop, first, constants
-        self.has_stored = False
+        self.has_stored, self.pause = False, SECONDS
         self.is_whole = True
         """False while the loop is changing, and for good if it raised an error meanwhile."""
         self.holder: str | None = None
+        self.is_large = False
         self.error: Exception | None = None
         self.steps: list[Step] = []
         self.retired: list[Path] = []
@@ -68,7 +70,7 @@ class Writer:
             self.wake.wait(SECONDS / 4)
             while not self.closing:
                 self.sync()
-                self.wake.wait(0 if self.closing else SECONDS)
+                self.wake.wait(0 if self.closing else self.pause)
         except Exception as error:
             with self.gate:
                 self.error = error
@@ -87,8 +89,12 @@ class Writer:
                 self.send(*taken)
 
     def take(self, status: str) -> tuple[list[Step], list[Path], dict[str, Any], pl.DataFrame]:
+        start = time.thread_time()
         runs = standings(self.loop, status, **self.constants)
+        # Bringing a huge front up to date takes seconds, and the search stands still meanwhile.
+        self.pause = max(SECONDS, 20 * (time.thread_time() - start))
         taken = self.steps, self.retired, self.loop.save(), runs
+        self.is_large = self.size > BUFFER_BYTES / 4 or (self.closing and self.is_large)
         self.steps, self.retired, self.size, self.changed = [], [], 0, False
         return taken
 
@@ -122,14 +128,16 @@ class Writer:
 
     @cached_property
     def connection(self) -> Connection:
-        """One for the whole search. Vacuuming would write every row twice, and there is nothing to vacuum."""
-        connection = connect(threads=THREADS, max_vacuum_tasks=0)
+        """One for the whole search, which reaches no other folder."""
+        connection = connect(threads=THREADS)
         connection.execute(f"set allowed_directories = {literal([str(self.path.parent)])}")
-        confine(connection)
+        connection.execute("set enable_external_access = false")
         return connection
 
     def commit(self, parcel: Parcel) -> None:
         connection = self.connection
+        # Each commit adds row groups. Small ones must be merged, but merging large ones would write every row twice.
+        connection.execute(f"set max_vacuum_tasks = {0 if self.is_large else 2}")
         file.create(self.path)
         with file.visiting(connection, self.path, True, 0.05 if self.holder else PATIENCE):
             file.check_format(connection, self.path)

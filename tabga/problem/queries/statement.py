@@ -20,6 +20,8 @@ from tabga.table import Floats
 PARAMETER = re.compile(rf"\$({PREFIX}\d+)")
 SMALL_BATCH, MAX_BATCH = 256, 1024
 """DuckDB groups by a one-byte number without setting up a hash table, which is a third of a small batch's cost."""
+PLAN_LIFE = 250
+"""A kept plan that sums doubles over an ordered window grows with every call, so plans are renewed."""
 BATCH_ROWS = 1_000_000
 """A batch holds about this many rows of its candidates' tables."""
 
@@ -40,7 +42,9 @@ class Statement:
         self.places = [engine.catalog.parameters[key] for key in PARAMETER.findall(sql)]
         engine.statements += 1
         self.name = f"statement_{engine.statements}"
-        engine.connection.execute(f"prepare {self.name} as {PARAMETER.sub('?', sql)} limit {MAX_ROWS + 1}")
+        self.preparation = f"prepare {self.name} as {PARAMETER.sub('?', sql)} limit {MAX_ROWS + 1}"
+        self.calls = 0
+        engine.connection.execute(self.preparation)
 
     def body(self, programs: Sequence[Program]) -> str:
         """The programs, after steps that stand for one candidate's tables."""
@@ -75,6 +79,9 @@ class Statement:
 
     def call(self, values: Values, span: range) -> str:
         """Load some candidates, and give the SQL that runs the statement on them."""
+        self.calls += 1
+        if self.calls % PLAN_LIFE == 0:
+            self.engine.connection.execute(self.preparation)
         for name in self.blocks:
             self.engine.feeds[name].load(values[name][span.start : span.stop])
         given = [f"{len(span)}::bigint"] if self.batched else []
