@@ -1,6 +1,7 @@
 """Turns the words of a problem file into dataclasses, with one clear error for a wrong key or type."""
 
 import dataclasses
+import sys
 import types
 import typing
 from collections.abc import Iterator, Mapping
@@ -38,7 +39,14 @@ def build(kind: type[T], words: Mapping[str, Any]) -> T:
     for key in words:
         if key not in names:
             raise unknown("key", key, names)
-    return kind(**{names[key]: value for key, value in words.items()})
+    return kind(**{names[key]: plain(value) for key, value in words.items()})
+
+
+def plain(value: Any) -> Any:
+    """A number of numpy's as Python's own, which the file can store."""
+    if isinstance(value, bool) or not isinstance(value, Real):
+        return value
+    return int(value) if isinstance(value, Integral) else float(value)
 
 
 def check_types(instance: Any) -> None:
@@ -55,3 +63,5 @@ def check_type(key: str, value: object, hint: Any) -> None:
     if not fits or isinstance(value, bool) or (isinstance(value, float) and value != value):
         wanted = " or ".join(KINDS[kind][0] for kind in kinds if kind in KINDS)
         raise TabgaError(f"{key} must be {wanted}, not {value!r}.")
+    if isinstance(value, int) and abs(value) > sys.float_info.max:
+        raise TabgaError(f"{key} has over 308 digits. Give a smaller number.")

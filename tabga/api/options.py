@@ -1,13 +1,13 @@
 """Settles the options of a run: the caller's, over the problem's `[search]`, over those of a resumed run."""
 
 import dataclasses
+import os
 import secrets
 from collections.abc import Mapping
-from numbers import Integral
 from pathlib import Path
 from typing import Any
 
-from tabga.checks import about, build, check_type, check_types
+from tabga.checks import about, build, check_type, check_types, plain
 from tabga.errors import TabgaError, unknown
 from tabga.history.resume import Saved
 from tabga.problem.problem import Problem
@@ -59,7 +59,12 @@ class Options:
         options = {"seed": secrets.randbelow(2**31), **self.written, **self.given}
         if self.problem.is_noisy and options.setdefault("cache", False):
             raise TabgaError("A noisy measure must be sampled again, which the cache would prevent. Leave cache out.")
-        return settle(part(options, Settings), own_rules(options)), build(Limits, part(options, Limits))
+        settings = settle(part(options, Settings), own_rules(options))
+        if "elites" in self.given and settings.elitism in ("none", "full"):
+            raise TabgaError(f"elites does nothing under the elitism {settings.elitism}. Add --elitism partial.")
+        if (idle := self.given.keys() & {"migrants", "migration_interval"}) and "islands" not in options:
+            raise TabgaError(f"{min(idle)} does nothing without islands. Add --islands N.")
+        return settings, build(Limits, part(options, Limits))
 
     def resumed(self, saved: Saved) -> tuple[Settings, Limits]:
         self.written = written(self.problem, saved.options["algorithm"])
@@ -68,7 +73,8 @@ class Options:
         new = edited | self.given
         for key, value in (part(new, Settings) | own_rules(new)).items():
             if value != saved.options[key]:
-                was = f"another {key} rule" if "\n" in str(saved.options[key]) else f"{key} = {saved.options[key]!r}"
+                was = f"the default {key}" if (old := saved.options[key]) in (None, "") else f"{key} = {old!r}"
+                was = f"another {key} rule" if "\n" in str(old) else was
                 raise TabgaError(
                     f"Run {saved.first_run} was started with {was}, and resuming cannot change that. "
                     "Leave the option out, or leave out --resume to start a new run."
@@ -86,10 +92,12 @@ def written(problem: Problem, algorithm: str | None) -> dict[str, Any]:
     """The problem's `[search]`, and over it the section, such as `[search.sga]`, of the algorithm that runs."""
     with about("[search]"):
         options = clean({key: value for key, value in problem.search.items() if key not in ALGORITHMS}, problem.folder)
-    name = str(algorithm or options.get("algorithm", "auto"))
-    with about(f"[search.{name}]"):
-        check_type(name, section := problem.search.get(name, {}), dict)
-        return options | clean(section, problem.folder)
+    sections = {}
+    for name in ALGORITHMS:
+        with about(f"[search.{name}]"):
+            check_type(name, section := problem.search.get(name, {}), dict)
+            sections[name] = clean(section, problem.folder)
+    return options | sections.get(str(algorithm or options.get("algorithm", "auto")), {})
 
 
 def part(options: Mapping[str, Any], kind: type) -> dict[str, Any]:
@@ -103,9 +111,9 @@ def clean(options: Mapping[str, Any], folder: Path) -> dict[str, Any]:
         if key not in KEYS:
             raise unknown("option", key, KEYS)
         if isinstance(value, str | Path) and (key == "db" or (key in OWN_RULES and is_sql_file(value))):
-            value = str(folder / Path(value).expanduser())
-        elif isinstance(value, Integral | float) and not isinstance(value, bool):
-            value = int(value) if float(value).is_integer() and key != "target" else float(value)
+            value = str(folder / os.path.expanduser(value))
+        elif isinstance(value := plain(value), float) and value.is_integer() and key != "target":
+            value = int(value)
         if value is not None:
             cleaned[key] = value
     return cleaned

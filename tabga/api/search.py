@@ -4,7 +4,7 @@ import math
 import weakref
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from numbers import Real
+from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, Self
 
@@ -90,7 +90,9 @@ class Search:
         ticket = candidate.id if isinstance(candidate, Candidate) else candidate
         if not self.waiting:
             self.ask()
-        if ticket not in self.waiting or not self.session.is_open:
+        if self.waiting and not self.session.is_open:
+            raise TabgaError("This search is closed. Open it again with resume=True, and tell that one.")
+        if not isinstance(ticket, Integral) or ticket not in self.waiting:
             raise TabgaError(f"No candidate {ticket} is waiting: it was told already, or belongs to another search.")
         self.told[ticket] = str(error) if error is not None else self.numbers(value)
         self.session.journal.add({f"told {ticket}": self.told[ticket]})

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from tabga.api.interrupts import Interrupts
-from tabga.api.options import Options
+from tabga.api.options import KEYS, Options
 from tabga.errors import TabgaError
 from tabga.history import file, problems, resume
 from tabga.history.journal import Journal, cannot_write
@@ -24,6 +24,7 @@ from tabga.problem.problem import Problem
 from tabga.problem.scoring import Scorer
 from tabga.search.leaders import Leaders
 from tabga.search.loop import Loop
+from tabga.search.stops import REASONS
 from tabga.table import Table
 
 log = logging.getLogger("tabga")
@@ -72,6 +73,10 @@ class Session:
             saved = resume.find(history, self.record, found.first_run) or found
             self.make_loop(saved)
             resume.restore(history, saved, self.loop)
+        if self.loop.is_done:
+            reason = REASONS[self.loop.stops.reasons[0]]
+            fix = f"Give a further --{reason} (limits count from its start), or leave" if reason in KEYS else "Leave"
+            log.warning(f"Run {saved.first_run} has already stopped ({reason}). {fix} out --resume for a new run.")
         return saved
 
     def make_loop(self, saved: Saved | None) -> None:

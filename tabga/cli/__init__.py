@@ -1,5 +1,6 @@
 """The command line: a thin layer over the API. Commands import their work when they run, so that help is quick."""
 
+import errno
 import logging
 import signal
 import sys
@@ -21,6 +22,10 @@ class Commands(click.Group):
             return super().invoke(ctx)
         except TabgaError as error:
             raise click.ClickException(printable(str(error).expandtabs(1))) from None
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EACCES, errno.ENAMETOOLONG):
+                raise
+            raise click.ClickException(printable(f"{error.filename or 'The output'}: {error.strerror}.")) from None
         except KeyboardInterrupt:
             click.echo("Interrupted.", err=True)
             sys.exit(130)

@@ -30,10 +30,12 @@ def best(db: Path, top: int | None, run_id: int | None, form: str) -> None:
     from tabga.history.reader import reading
     from tabga.outputs.answer import FRONT, as_csv, as_json
     from tabga.outputs.findings import Findings
-    from tabga.outputs.runs import full_text
+    from tabga.outputs.runs import full_text, mention_better_run
 
     with reading(db) as history:
         found = Findings.read(history, run_id, top, FRONT if form == "table" else None)
+        if run_id is None:
+            mention_better_run(history)
     show({"table": full_text, "csv": as_csv, "json": as_json}[form](found))
     if not found.best.feasible:
         sys.exit(NOTHING_FEASIBLE)

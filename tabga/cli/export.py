@@ -26,9 +26,12 @@ def export(db: Path, out: Path, table: str | None, sql: str | None, run_id: int 
     """
     from tabga.history.reader import reading
     from tabga.outputs.export import export_history
+    from tabga.outputs.runs import mention_better_run
 
     if table is not None and sql is not None:
         raise click.UsageError("Give --table or --sql, not both.")
     with reading(db) as history:
         contents = export_history(history, out, table, sql, run_id)
+        if (table, sql, run_id) == (None, None, None):
+            mention_better_run(history)
     show(f"Wrote {contents} to {out}.")

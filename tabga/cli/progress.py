@@ -1,5 +1,6 @@
 """The progress bar of a run, shown only on a terminal."""
 
+import os
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -12,6 +13,8 @@ from tabga.search.algorithm import best_first
 from tabga.search.loop import Loop
 
 STEPS = 1000
+BAR_COLUMNS = 36
+"""What the bar, its percentage and its time take. A line that wraps would be printed again and again."""
 
 
 def share_done(loop: Loop) -> float:
@@ -29,8 +32,8 @@ def status(loop: Loop) -> str:
     best = loop.leaders.best
     leader = best_first(best.add(group=np.zeros(best.height)))[0]
     fitness, violation = best["score"][leader] * loop.context.signs[0], best["violation"][leader]
-    standing = f"best {fitness:.8g}" if violation == 0 else f"none feasible, violation {violation:.3g}"
-    return f"{loop.context.evaluations.sum():,} evaluations, {standing}"
+    standing = f"best {fitness:.8g}" if violation == 0 else f"infeasible by {violation:.3g}"
+    return f"{standing}, {loop.context.evaluations.sum():,} evaluations"
 
 
 @contextmanager
@@ -38,14 +41,15 @@ def progress_bar() -> Iterator[Callable[[Loop], None] | None]:
     if not sys.stderr.isatty():
         yield None
         return
-    with click.progressbar(length=STEPS, file=sys.stderr, item_show_func=lambda text: text, width=20) as bar:
+    with click.progressbar(length=STEPS, file=sys.stderr, item_show_func=lambda text: text, width=10) as bar:
         shown = 0.0
 
         def watch(loop: Loop) -> None:
             nonlocal shown
             if loop.is_done or time.monotonic() > shown + 0.1:
                 shown = time.monotonic()
-                bar.current_item = status(loop)  # type: ignore[assignment]
+                room = (os.get_terminal_size(sys.stderr.fileno()).columns or 80) - BAR_COLUMNS
+                bar.current_item = status(loop)[: max(room, 0)]  # type: ignore[assignment]
                 bar.make_step(int(STEPS * share_done(loop)) - bar.pos)
                 bar.render_progress()
 

@@ -116,6 +116,17 @@ def alternatives(history: History, run: Run, count: int) -> list[Answer]:
     ]
 
 
+def better_run(history: History, run: Run) -> Run | None:
+    """The `run_id` and `best` of the same problem's best run, if it is feasible and beats this one."""
+    (leader,) = history.records(
+        "select run_id, best, violation from tabga_store.runs where problem_schema = ? "
+        "order by violation, best * sign desc, run_id = ? desc, run_id limit 1",
+        [run["problem_schema"], run["run_id"]],
+    )
+    is_single = len(run["description"]["objectives"]) == 1
+    return leader if is_single and leader["violation"] == 0 and leader["run_id"] != run["run_id"] else None
+
+
 def front(history: History, run: Run) -> list[int]:
     """The ids of a trade-off's front, in order of the first objective."""
     rows = history.connection.execute(

@@ -13,6 +13,7 @@ from typing import Any
 import polars as pl
 
 from tabga.database import Connection, Stream, literal
+from tabga.errors import TabgaError
 from tabga.history import layout, problems
 from tabga.history.file import beside, siblings, write_whole
 
@@ -96,5 +97,9 @@ def deliver_waiting(connection: Connection, path: Path, keep: bool = False) -> N
             parcel = Parcel.load(file)
         except FileNotFoundError:
             continue
+        except zipfile.BadZipFile:
+            raise TabgaError(
+                f"{file} is damaged. Copy it again, or delete it and let --resume make its rows anew."
+            ) from None
         if parcel.deliver(connection) and not keep:
             file.unlink()

@@ -1,6 +1,7 @@
 """Reading a history: while runs write to it, and while a viewer holds it."""
 
 import json
+import os
 import re
 import shutil
 import tempfile
@@ -111,6 +112,8 @@ def open_or_copy(path: Path, stack: ExitStack, tries: int = 10) -> Connection:
         if parcels.waiting(path):
             with file.attached(path, False, PATIENCE):  # Never open a stranger's file for writing.
                 pass
+            if not (os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)):
+                raise file.Held(path, "a folder that cannot be written")
             with file.attached(path, True, PATIENCE / 2) as connection:
                 parcels.deliver_waiting(connection, path)
         return stack.enter_context(file.attached(path, False, PATIENCE))

@@ -1,5 +1,6 @@
 """Where runs stand: their list, and what `run` prints at its end."""
 
+import logging
 import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,7 +9,7 @@ import polars as pl
 
 from tabga.errors import TabgaError
 from tabga.history import file
-from tabga.history.answers import Run
+from tabga.history.answers import Run, better_run
 from tabga.history.reader import History, reading
 from tabga.outputs.answer import FRONT, as_text
 from tabga.outputs.findings import Findings
@@ -17,6 +18,7 @@ from tabga.outputs.text import counted, nearby, printable, shown
 if TYPE_CHECKING:
     from tabga.api import Result
 
+log = logging.getLogger("tabga")
 LISTED = (
     "run_id, problem, algorithm, seed, status, stop_reason, evaluations, failures, generations, best, "
     "violation = 0 as feasible, round(seconds, 2) as seconds, date_trunc('second', started) as started_utc"
@@ -34,6 +36,13 @@ def listing(history: History, run_id: int | None) -> pl.DataFrame:
     runs = history.query(f"select {LISTED}, search from tabga_store.runs {where} order by run_id")
     statuses = [status(history.path, *row) for row in runs.select("status", "search").iter_rows()]
     return runs.with_columns(status=pl.Series(statuses, dtype=pl.String)).drop("search")
+
+
+def mention_better_run(history: History) -> None:
+    """The latest run is read by default, and of several it is seldom the best."""
+    if leader := better_run(history, latest := history.run()):
+        run_id, best = leader["run_id"], shown(leader["best"])
+        log.warning(f"This is the latest run, {latest['run_id']}. A better answer, at {best}, is in --run {run_id}.")
 
 
 def standing(path: Path, run: Run) -> str:

@@ -6,11 +6,13 @@ import io
 import os
 from collections.abc import Callable
 from functools import partial
+from numbers import Real
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from tabga.checks import plain
 from tabga.problem.calls import code_files
 from tabga.problem.problem import Problem
 
@@ -22,7 +24,8 @@ def fingerprint(problem: Problem) -> dict[str, str]:
     parts = {"the order of the variables and measures": repr([*problem.variables, *problem.measures]).encode()}
     for name, variable in problem.variables.items():
         keys = {
-            key: value.tolist() if isinstance(value, np.ndarray) else value for key, value in vars(variable).items()
+            key: np.asarray(value).tolist() if isinstance(value, np.ndarray | pl.Series) else value
+            for key, value in vars(variable).items()
         }
         parts[f"the variable {name}"] = repr((type(variable).__name__, given(keys))).encode()
     for name, measure in problem.measures.items():
@@ -43,9 +46,18 @@ def given(keys: dict[str, Any]) -> dict[str, Any]:
 
 def source(function: Callable[..., Any]) -> str:
     if isinstance(function, partial):
-        return source(function.func)
+        return source(function.func) + arguments(function.args, function.keywords)
     code = getattr(inspect.unwrap(function), "__code__", None) or getattr(type(function).__call__, "__code__", None)
-    return getattr(function, "__name__", type(function).__name__) if code is None else instructions(code)
+    if code is None:
+        return getattr(function, "__name__", type(function).__name__)
+    defaults = getattr(function, "__defaults__", None) or (), getattr(function, "__kwdefaults__", None) or {}
+    return instructions(code) + arguments(*defaults)
+
+
+def arguments(values: tuple[Any, ...], keywords: dict[str, Any]) -> str:
+    """The numbers and text that a function is bound to. Other objects have no spelling that lasts."""
+    bound = [*enumerate(values), *sorted(keywords.items())]
+    return "".join(f" {key}={plain(value)!r}" for key, value in bound if isinstance(value, Real | str))
 
 
 def instructions(code: Any) -> str:

@@ -63,11 +63,13 @@ class Constraint(Measure):
             raise TabgaError("give min, max or both, or else equals.")
         if isinstance(low, int | float) and isinstance(high, int | float) and low > high:
             raise TabgaError(f"min {low} is above max {high}. Swap them.")
+        if low == np.inf or high == -np.inf:
+            raise TabgaError(f"no number lies between {low} and {high}. Give a finite bound.")
         if self.sql is None and (self.per or str in map(type, self.bounds)):
             fix = "Return each row's distance from its bound, and bound that by a number"
             raise TabgaError(f"per and bounds that name a column need sql. {fix}.")
-        if self.tolerance < 0:
-            raise TabgaError(f"tolerance must be 0 or more, not {self.tolerance}.")
+        if not 0 <= self.tolerance < np.inf:
+            raise TabgaError(f"tolerance must be finite and 0 or more, not {self.tolerance}.")
 
     @property
     def bounds(self) -> tuple[float | str, float | str]:

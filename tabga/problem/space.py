@@ -9,13 +9,14 @@ from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
+import polars as pl
 
 from tabga.checks import about, check_types
 from tabga.database import literal
 from tabga.errors import TabgaError
 from tabga.genomes import Fields, Genomes, words
 from tabga.problem.inputs import InputTable
-from tabga.problem.variables import Cells, Noise, Variable
+from tabga.problem.variables import Bool, Cells, Choice, Noise, Variable
 from tabga.table import Array, Ints
 
 Values: TypeAlias = dict[str, Array]
@@ -51,12 +52,13 @@ class Block:
 
     def start_codes(self, start: Any) -> Ints:
         cells = self.cells
-        if isinstance(start, str) and cells.table and cells.table.find(start):
+        takes_text = isinstance(self.variable, Bool | Choice)
+        if isinstance(start, str) and cells.table and (cells.table.find(start) or not takes_text):
             given = cells.table.column(start).to_list()
+        elif isinstance(start, list | tuple | range | np.ndarray | pl.Series):
+            given = list(start)
         else:
-            given = (
-                np.asarray(start).tolist() if isinstance(start, list | tuple | np.ndarray) else [start] * cells.count
-            )
+            given = [start] * cells.count
         if len(given) != cells.count:
             raise TabgaError(f"it has {len(given)} values, but the variable has {cells.count}.")
         cells.refuse(cells.free & [value is None for value in given], start, "the cell is empty.".format)

@@ -49,7 +49,7 @@ class Settings:
         check_types(self)
         within(self, population=(2, 1_000_000), runs=(1, 100_000), islands=(1, 1000), seed=(0, 2**63 - 1))
         within(self, crossover_rate=(0, 1), mutation_rate=(0, 1), mutation_range=(0, 1))
-        within(self, elites=(1, math.inf), migration_interval=(1, math.inf), migrants=(0, math.inf))
+        within(self, elites=(1, math.inf), migration_interval=(1, MAX_EVALUATIONS), migrants=(0, math.inf))
 
 
 @dataclass(frozen=True)

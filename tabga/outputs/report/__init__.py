@@ -7,6 +7,7 @@ from pathlib import Path
 import jinja2
 
 from tabga.errors import TabgaError
+from tabga.history.answers import better_run
 from tabga.history.reader import History, reading
 from tabga.outputs.answer import shortfalls, start_lines
 from tabga.outputs.export import refuse_inputs, whole
@@ -40,12 +41,7 @@ def remarks(history: History, found: Findings) -> Iterator[str]:
         yield from shortfalls(found.limits())
     if found.start:
         yield from start_lines(found, found.start)
-    (leader,) = history.records(
-        "select run_id, best, violation from tabga_store.runs where problem_schema = ? "
-        "order by violation, best * sign desc, run_id = ? desc, run_id limit 1",
-        [found.run["problem_schema"], found.best.run_id],
-    )
-    if len(found.senses) == 1 and leader["violation"] == 0 and leader["run_id"] != found.best.run_id:
+    if leader := better_run(history, found.run):
         yield f"Run {leader['run_id']} of the same problem has a better answer, at {cell(leader['best'])}."
 
 

@@ -26,8 +26,8 @@ class Share(Variable):
     def bind(self, cells: Cells) -> "Shares":
         if cells.single:
             raise TabgaError('a share needs per = "a table" or size = n.')
-        if not 0 < self.total < math.inf:
-            raise TabgaError(f"total must be above 0, not {self.total}.")
+        if not 0 < self.total < 1e100:
+            raise TabgaError(f"total must be above 0 and below 1e100, not {self.total}.")
         return Shares(self, cells)
 
 
