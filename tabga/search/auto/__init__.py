@@ -5,9 +5,11 @@ import numpy as np
 from tabga.search.algorithm import MEMBER, Algorithm, Context, ranked, unfailed
 from tabga.search.auto.parts import decode, parts
 from tabga.search.auto.searcher import ORIGINS
-from tabga.search.auto.solver import Solver
+from tabga.search.auto.solver import POPULATION, Solver
 from tabga.search.elitism import Elitism
 from tabga.table import Ints, Table, concat
+
+MAX_GENERATION = 5000
 
 
 class Auto(Algorithm):
@@ -16,57 +18,64 @@ class Auto(Algorithm):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        size, horizon, layout = self.settings.population, context.horizon // self.settings.islands, parts(self.space)
-        self.size = size or 50
+        size, horizon = self.settings.population, max(context.horizon // self.settings.islands, 1)
+        self.size, layout = size or POPULATION, parts(self.space)
         self.survive = Elitism(context, self.size)
         self.solvers = [Solver(self.space, layout, random, horizon, size) for random in self.dice.generators]
-        self.newcomers = Table()
-        self.offered = np.zeros(context.groups, np.int64)
+        self.newcomers, self.offered = Table(), np.zeros(context.groups, np.int64)
+        """This generation's candidates that may enter the population, and how many it has had in all."""
         self.bar = np.tile([np.inf, -np.inf], (context.groups, 1))
+        """The violation and the score that a newcomer must match."""
 
+    @np.errstate(all="ignore")  # Scores may be near the largest double, or differ by the least.
     def propose(self, active: Ints) -> Table:
         made = [self.solvers[group].propose() for group in active]
         batch = concat(made).add(group=active.repeat([table.height for table in made]))
         batch.update(genome=self.space.genomes(batch.pop("codes")), origin=batch["origin"].astype(np.uint8))
-        return batch if self.solvers[active[0]].clock else self.context.first(batch)
+        return batch if self.context.evaluations.any() else self.context.first(batch)
 
+    @np.errstate(all="ignore")
     def accept(self, scored: Table, active: Ints) -> Ints:
-        points = scored.add(codes=decode(self.space, scored["genome"]))
-        for group in active:
-            self.solvers[group].accept(points.filter(points["group"] == group))
+        for group, points in self.split(scored.select(*MEMBER, "is_new"), active):
+            self.solvers[group].accept(points)
+            self.offered[group] += points.height
         violation, score = self.bar.take(scored["group"], axis=0).T
         able = (scored["violation"] < violation) | ((scored["violation"] == violation) & (scored["score"] >= score))
-        columns = (*MEMBER, "objectives") if "objectives" in scored else MEMBER
         if able.any():
-            self.newcomers = concat([self.newcomers, scored.select(*columns).filter(able & scored["is_new"])])
-        self.offered += np.bincount(scored["group"], minlength=len(self.offered))
-        ended = np.array([group for group in active if self.offered[group] >= self.span(self.solvers[group])], int)
+            self.newcomers = concat([self.newcomers, scored.select(*MEMBER).filter(able)])
+        ended = active[[self.offered[group] >= self.span(self.solvers[group]) for group in active]]
         if len(ended):
             self.close(ended)
         return ended
 
+    def split(self, table: Table, groups: Ints) -> list[tuple[int, Table]]:
+        """Each group's rows, with their codes."""
+        table = table.add(codes=decode(self.space, table["genome"]))
+        firsts, ends = (table["group"].searchsorted(groups + end).tolist() for end in (0, 1))
+        return [
+            (group, Table({name: column[first:end] for name, column in table.items()}))
+            for group, first, end in zip(groups.tolist(), firsts, ends, strict=True)
+        ]
+
     def span(self, solver: Solver) -> float:
-        return self.settings.population or min(solver.clock / 10, max(solver.horizon, solver.clock) / 100, 5000)
+        """How many candidates make a generation: a step's worth early on, and then a hundredth of the budget."""
+        return solver.size or min(solver.clock / 10, max(solver.horizon, solver.clock) / 150, MAX_GENERATION)
 
     def close(self, groups: Ints) -> None:
+        """Let the rule choose among those groups' members and newcomers."""
         self.offered[groups] = 0
-        if not self.newcomers.height:
-            return
-        due = self.among(groups)[self.newcomers["group"]]
-        entering, self.newcomers = self.newcomers.filter(due), self.newcomers.filter(~due)
-        if entering.height:
+        if self.newcomers and (due := self.among(groups)[self.newcomers["group"]]).any():
+            entering, self.newcomers = self.newcomers.filter(due), self.newcomers.filter(~due)
             groups = np.unique(entering["group"])
             self.replace(groups, self.survive(self.members(groups), entering))
             self.announce(groups)
 
     def announce(self, groups: Ints) -> None:
-        members = ranked(unfailed(self.members(groups)))
-        members = members.add(codes=decode(self.space, members["genome"]))
-        for group in groups:
-            own = members.filter(members["group"] == group)
-            self.solvers[group].meet(own)
-            if own.height == self.size and self.settings.elitism == "full":
-                self.bar[group] = own["violation"][-1], own["score"][-1]
+        for group, members in self.split(ranked(unfailed(self.members(groups))), groups):
+            self.solvers[group].meet(members)
+            # Only of the book's rule is it known whom it would turn away.
+            if members.height == self.size and self.settings.elitism == "full":
+                self.bar[group] = members["violation"][-1], members["score"][-1]
 
     def settle(self) -> None:
         self.close(np.arange(self.context.groups))

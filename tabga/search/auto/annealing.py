@@ -1,4 +1,4 @@
-"""Annealed climbers. The first descent is greedy; each later one starts hot and lasts longer than the one before."""
+"""Annealed climbers. The first descent is greedy; each later one starts hot, and is longer than the one before."""
 
 import math
 
@@ -6,150 +6,107 @@ import numpy as np
 
 from tabga.problem.space import Space
 from tabga.search.auto.climbers import Climbers
-from tabga.search.auto.guide import Guide
-from tabga.search.auto.moves import moved, moves
 from tabga.search.auto.parts import Part, Random, mend
-from tabga.search.auto.searcher import Penalty, Searcher, children
+from tabga.search.auto.repertoire import Repertoire
+from tabga.search.auto.searcher import Searcher, head
 from tabga.search.auto.tune import K
-from tabga.table import Floats, Ints, Table
+from tabga.table import Floats, Table
 
 
 class Annealing(Searcher):
-    state = (
-        "team",
-        "penalty",
-        "guides",
-        "counts",
-        "yields",
-        "costs",
-        "begin",
-        "end",
-        "clock",
-        "temperature",
-        "idle",
-        "culled",
-    )
+    state = ("penalty", "climbers", "repertoire", "begin", "end", "progress", "heat", "idle")
 
     def __init__(self, space: Space, parts: list[Part], random: Random, horizon: int) -> None:
         super().__init__(space, parts, random, horizon)
-        self.moves = [(name, part, move) for part in parts for name, move in moves(part).items() if name != K.ban]
-        self.guides = [
-            Guide(
-                random,
-                len(part.cells) * (len(part.cells) if part.is_numeric else int(part.levels.max())),
-                len(part.cells),
-            )
-            for _, part, _ in self.moves
-        ]
-        self.fine = np.array([part.is_fine for _, part, _ in self.moves])
-        self.prior = np.array([len(part.cells) ** 0.5 / len(moves(part)) for _, part, _ in self.moves])
-        self.prior /= self.prior.sum()
-        self.team, self.penalty = Climbers(random), Penalty()
-        self.counts, self.yields, self.costs = (
-            np.zeros(len(self.moves), np.int64),
-            self.prior.copy(),
-            np.ones(len(self.moves)),
-        )
+        self.climbers, self.repertoire = Climbers(random), Repertoire(parts, random)
         self.neighbours = sum(part.neighbours for part in parts)
-        self.begin = self.end = self.clock = self.culled = 0
-        self.heat = self.temperature = self.idle = 0.0
-
-    @property
-    def climbers(self):
-        return self.team.points
+        self.begin = self.end = 0
+        """When this descent began and when it will end, on the group's clock; both 0 for the greedy one."""
+        self.progress = self.idle = 0.0
+        self.heat = 0.0
+        """The temperature at which the wanted share of losing moves would be taken."""
 
     def propose(self, count: int, elite: Table, clock: int) -> Table:
-        self.clock = clock
-        if not self.team.points:
-            self.penalty.begin(elite)
-            self.gather(elite, count)
-        elif clock >= self.end > 0 or (not self.end and self.idle > 1):
-            self.reheat(elite, count)
-        elif self.end and self.progress * K.resample > self.culled + 1:
-            self.cull()
-        points, made, owners = self.team.points, [], []
-        self.counts = self.allot(max(count - self.team.merges.height, 1))
-        for index in self.counts.nonzero()[0]:
-            (name, part, move), rows = self.moves[index], self.counts[index]
-            owners.append(((np.arange(rows) + self.random.random()) * (points.height / rows)).astype(np.int64))
-            made.append(children(moved(points["codes"], owners[-1], part, move, self.guides[index]), name))
-        trials = self.team.trials(made, owners)
+        if not self.climbers.points or (clock >= self.end if self.end else self.idle > 1):
+            self.restart(count, elite, clock)
+        elif self.end:
+            before, self.progress = self.progress, (clock - self.begin) / (self.end - self.begin)
+            if int(before * K.resample) < int(self.progress * K.resample):
+                self.cull()
+        if not self.heat:
+            self.follow(elite)
+        count = max(count - self.climbers.merges.height, count // 2)
+        trials = self.climbers.trials(*self.repertoire.draw(self.climbers.points["codes"], count))
         mend(self.space, trials["codes"], self.random)
         return trials
 
-    def allot(self, count: int) -> Ints:
-        """How many trials each move gets: by its yield, in a few lots, since each kind of move has a fixed cost."""
-        rates = (self.yields / self.costs) ** K.sharp + 1e-300
-        edges = ((1 - K.opfloor) * rates / rates.sum() + K.opfloor * self.prior).cumsum()
-        drawn = edges[:-1].searchsorted((np.arange(4) + self.random.random()) / 4)
-        return np.bincount(drawn, minlength=len(edges)) * -(-count // 4)
-
-    @property
-    def progress(self) -> float:
-        return (self.clock - self.begin) / (self.end - self.begin)
-
-    def gather(self, elite: Table, count: int) -> None:
-        size = max(count * K.lam // self.neighbours, (self.end - self.begin) // (K.per * self.neighbours), 1)
-        size = min(int(size), max(count // 2, 1))
-        self.team.place(elite.take(np.arange(size) % elite.height))
-
-    def reheat(self, elite: Table, count: int) -> None:
-        """The ends of the descents are the horizon, and a quarter of it or four times it, and so on."""
-        power = math.ceil(math.log(2 * self.clock / self.horizon, K.grow))
-        self.begin, self.end = (
-            self.clock,
-            int(self.horizon * K.grow ** (min(power, 0) if self.clock < 0.95 * self.horizon else power)),
-        )
-        self.heat, self.culled = 0.0, 0
-        self.gather(elite, count)
+    def restart(self, count: int, elite: Table, clock: int) -> None:
+        """Descents end at the horizon times a power of 4. Climbers are as many as can each be given enough to do."""
+        if self.climbers.points:
+            power = math.ceil(math.log(2 * clock / self.horizon, K.grow))
+            self.begin, self.end = (
+                clock,
+                int(self.horizon * K.grow ** (0 if power == 1 and clock < self.horizon else power)),
+            )
+        self.heat = self.progress = 0.0
+        size = max(K.lam * count // self.neighbours, int(self.sweeps - 100) // K.per + 1)
+        self.climbers.place(elite, np.arange(max(min(size, count // 2), 1)) % elite.height)
+        self.penalty.begin(elite)
 
     def cull(self) -> None:
-        """The best climbers take the places of the worst."""
-        order = np.argsort(-self.penalty.merit(self.team.points))
-        spared = len(order) - (len(order) + self.random.integers(4)) // 4
-        self.team.place(self.team.points.take(np.resize(order[: max(spared, 1)], len(order))))
-        self.culled += 1
+        """The best climbers take the places of the worst quarter."""
+        order = np.argsort(-self.penalty.merit(self.climbers.points), kind="stable")
+        spared = max(len(order) - (len(order) + self.random.integers(4)) // 4, 1)
+        self.climbers.place(self.climbers.points, np.resize(order[:spared], len(order)))
 
-    def accept(self, scored: Table) -> None:
-        gains = self.team.gains(scored, self.penalty)
-        drawn = np.arange(len(self.counts)).repeat(self.counts)
-        own, is_new = gains[: len(drawn)], scored["is_new"][: len(drawn)]
-        self.credit(drawn, own, is_new)
+    def follow(self, elite: Table) -> None:
+        """Greedy climbers move to the best candidate, if another search has outdone them all."""
+        points = self.climbers.points
+        if self.penalty.merit(head(elite))[0] > self.penalty.merit(points).max():
+            self.climbers.place(elite, np.arange(points.height) % elite.height)
+
+    def accept(self, scored: Table, elite: Table) -> None:
+        gains, counts = self.climbers.gains(scored, self.penalty), self.repertoire.counts
+        own, is_new = gains[: counts.sum()], scored["is_new"][: counts.sum()]
+        self.repertoire.learn(own, is_new)
         if self.end:
-            self.cool(-own[(own < 0) & ~self.fine.take(drawn)], len(gains), is_new.mean())
+            pace = min(max(30 * len(gains) / (self.end - self.begin), 0.05), 0.3)
+            # A step in a real can be as small as you like, so it says nothing about the barriers between optima.
+            self.warm(-own[(own < 0) & (own > -np.inf) & ~self.repertoire.fine.repeat(counts)], is_new.mean(), pace)
+            feasible = 0.08 + 0.4 * self.progress**4
         else:
-            patience = max(3 * len(self.space.levels), 3000 * (own[is_new] == 0).any())
-            self.idle = max(self.idle + (len(own) - 300 * np.count_nonzero(own[is_new] > 0)) / patience, 0)
-        self.team.advance(scored, gains, self.temperature)
-        self.penalty.adapt(scored, self.team.points)
+            self.tire(own, own[is_new])
+            pace, feasible = 0.1, 0.4
+        is_level = self.is_greedy and gains.max() == 0
+        self.climbers.advance(scored, gains, self.temperature, shakes=is_level * len(gains) // 3)
+        self.penalty.steer(scored, self.climbers.points, feasible, 2 * pace)
 
-    def credit(self, drawn: Ints, gains: Floats, is_new) -> None:
-        rank = np.sort(gains).searchsorted(gains, "right") / len(gains)
-        rewards = np.where(
-            gains > 0, 1, np.where(gains == 0, K.neutral, np.exp((rank - (gains < 0).mean()) / K.tau) * K.lose)
-        )
-        if K.b:
-            rewards = rewards * (is_new + (1 - K.b) * ~is_new)
-        first = 0
-        for index in self.counts.nonzero()[0]:
-            rows = slice(first, first := first + self.counts[index])
-            self.guides[index].learn(rewards[rows], gains[rows])
-        won = np.maximum(gains, 0) * is_new
-        self.yields = 0.97 * self.yields + np.bincount(
-            drawn, won / (won.max() or 1) + 0.02 * (gains == 0) * is_new, len(self.counts)
-        )
-        self.costs = 0.97 * self.costs + self.counts + 1e-9
+    @property
+    def is_greedy(self) -> bool:
+        return not self.end
 
-    def cool(self, losses: Floats, count: int, fresh) -> None:
-        """Steer the temperature so that a falling share of the losing moves is taken."""
-        losses = losses[losses < np.inf]
+    @property
+    def sweeps(self) -> float:
+        """How many times this descent could try every move."""
+        return (self.end - self.begin) / self.neighbours
+
+    @property
+    def temperature(self) -> float:
+        return self.heat * (1 - (1 - K.cold) * self.progress) * (self.progress < 0.97)
+
+    def tire(self, gains: Floats, fresh: Floats) -> None:
+        """The greedy descent ends once gains are rare. It waits longer on a plateau, where it drifts."""
+        rare = 50 if self.penalty.price else 300  # A moving price makes gains of its own.
+        patience = max(3 * len(self.space.levels), min(K.plateau, self.horizon / 10) * (gains == 0).any())
+        self.idle = max(
+            self.idle + (len(fresh) + (len(gains) - len(fresh)) / 4 - rare * np.count_nonzero(fresh > 0)) / patience, 0
+        )
+
+    def warm(self, losses: Floats, novelty: float, pace: float) -> None:
+        """Steer the heat: lower for a short descent, which could not recover, and higher if most trials repeat."""
         if len(losses):
-            wanted = (
-                K.hot
-                * min((self.end - self.begin) / self.team.points.height / self.neighbours / K.sweeps, 1) ** K.alpha
-            )
-            self.heat = self.heat or float(np.quantile(losses, wanted))
-            taken = np.exp(-losses / self.heat).mean()
-            pace = min(max(30 * count / (self.end - self.begin), 0.03), 0.3)
-            self.heat *= math.exp(pace * max(1 - taken / wanted, -3, (K.fresh - fresh) * 5 if fresh < K.fresh else -3))
-        self.temperature = self.heat * (1 - (1 - K.cold) * self.progress) ** K.gamma * (self.progress < 0.97)
+            wanted = K.hot * min(self.sweeps / K.sweeps, 1) ** K.alpha
+            self.heat = self.heat or float(np.sort(losses)[int(wanted * len(losses))])
+            taken = np.exp(losses / -self.heat).sum() / len(losses)
+            push = 5 * (K.fresh - novelty) if novelty < K.fresh else -3
+            self.heat = min(self.heat * math.exp(pace * max(1 - taken / wanted, push)), 1e300)

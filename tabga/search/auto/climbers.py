@@ -1,12 +1,16 @@
-"""Climbers that try many moves at once. Each takes its best, and next tries all its other winners merged into one."""
+"""Climbers that try many moves at once. Each takes its best, and next tries all its other winners merged into one.
+
+So a batch does nearly what the same moves would do one after another, and every score is a measured one.
+"""
 
 import numpy as np
 
 from tabga.search.auto.parts import Random
-from tabga.search.auto.searcher import POINT, Penalty, children
+from tabga.search.auto.penalty import Penalty
+from tabga.search.auto.searcher import POINT, children
 from tabga.search.auto.tune import K
 from tabga.search.state import Stateful
-from tabga.table import Array, Floats, Ints, Table, concat, places
+from tabga.table import Floats, Ints, Mask, Table, concat
 
 
 class Climbers(Stateful):
@@ -14,68 +18,76 @@ class Climbers(Stateful):
 
     def __init__(self, random: Random) -> None:
         self.random = random
-        self.points, self.merges, self.whose = Table(), Table(), np.zeros(0, np.int64)
+        self.points, self.merges = Table(), Table()
+        self.whose = np.zeros(0, np.int64)
+        """The climber of each trial that is being scored."""
 
-    def place(self, points: Table) -> None:
-        self.points, self.merges = points.select(*POINT), Table()
+    def place(self, points: Table, rows: Ints) -> None:
+        self.points, self.merges = points.select(*POINT).take(rows), Table()
 
     def trials(self, moves: list[Table], whose: list[Ints]) -> Table:
         """The moves, each from the climber that `whose` names, and then the merges."""
         self.whose = np.concatenate([*whose, self.merges["whose"]] if self.merges else whose)
-        trials = concat([*moves, self.merges])
-        return trials.add(parent_1=self.points["individual_id"].take(self.whose))
+        return concat([*moves, self.merges]).add(parent_1=self.points["individual_id"].take(self.whose))
 
     def gains(self, scored: Table, penalty: Penalty) -> Floats:
         return penalty.merit(scored) - penalty.merit(self.points).take(self.whose)
 
-    def advance(self, scored: Table, gains: Floats, temperature: float) -> None:
+    def advance(self, scored: Table, gains: Floats, temperature: float, shakes: int = 0) -> None:
         """Move on by Metropolis's rule: a trial wins if it loses less than its random allowance."""
-        allowance = temperature * self.random.standard_exponential(len(gains))
+        luck = self.random.standard_exponential(len(gains))
+        allowance = temperature * luck
         if self.merges:
-            allowance[-self.merges.height :] = self.merges["allowance"]
+            allowance[-self.merges.height :] += self.merges["allowance"]
         margin = gains + allowance
         rows = (
             (margin >= 0) & (scored["is_new"] | (self.random.random(len(gains)) >= K.c * (temperature > 0)))
         ).nonzero()[0]
-        rows = rows.take(np.lexsort((self.random.random(len(rows)), -margin.take(rows), self.whose.take(rows))))
+        rows = rows.take(np.lexsort((luck.take(rows), -margin.take(rows), self.whose.take(rows))))
         self.merges, whose = Table(), self.whose.take(rows)
-        if not len(rows):
-            return
-        is_best = places(whose) == 0
-        if not is_best.all():
-            self.merge(scored.select("codes", "individual_id").add(allowance=allowance).take(rows), whose)
-        movers, rows = whose[is_best], rows[is_best]
+        firsts = (whose.searchsorted(whose) == np.arange(len(rows))).nonzero()[0]
+        if len(firsts) < len(rows):
+            carried = allowance if K.carry == 1 else K.carry * allowance + (1 - K.carry) * np.maximum(-gains, 0)
+            self.merge(scored.select("codes", "individual_id").add(allowance=carried).take(rows), whose, shakes)
+        movers, rows = whose.take(firsts), rows.take(firsts)
         for name in POINT:
             self.points[name][movers] = scored[name].take(rows, axis=0)
 
-    def merge(self, winners: Table, whose: Ints) -> None:
-        """Plan to add up each climber's winners, best first: all of them, and the first 2, 8, 32 and so on."""
+    def merge(self, winners: Table, whose: Ints, shakes: int) -> None:
+        """Plan to add to each climber's best winner some of its others: all, and the first 2, 8, 32 and 128.
+
+        `shakes` asks for that many random halves as well, which cross a plateau faster than single moves do.
+        """
         codes = self.points["codes"]
-        changes = winners["codes"] - codes.take(whose, axis=0)
-        rows = unclaimed(changes, whose)
+        rows, cells = unclaimed(winners["codes"] != codes.take(whose, axis=0), whose)
+        merged, source = codes.copy(), np.full(codes.shape, len(whose), np.int32)
+        merged[whose.take(rows), cells], source[whose.take(rows), cells] = winners["codes"][rows, cells], rows
+        is_kept = np.bincount(rows, minlength=len(whose) + 1) > 0
+        rows = is_kept.nonzero()[0]
         whose = whose.take(rows)
         first = whose.searchsorted(whose)
         count, most = np.arange(1, len(rows) + 1) - first, whose.searchsorted(whose, "right") - first
-        last = (
-            (count > 1) & ((count == most) | ((count & (count - 1) == 0) & (count % 3 == 2) & (2 * count <= most)))
-        ).nonzero()[0]
-        if len(last):
-            first, whose = first.take(last), whose.take(last)
-            sums = changes.take(rows, axis=0).cumsum(axis=0, dtype=codes.dtype)
-            merged = (
-                winners["codes"].take(rows.take(first), axis=0) + sums.take(last, axis=0) - sums.take(first, axis=0)
-            )
-            allowances = winners["allowance"].take(rows).cumsum()
-            self.merges = children(merged, "merge", 0, winners["individual_id"].take(rows.take(last)))
-            self.merges.update(whose=whose, allowance=allowances.take(last) - allowances.take(first))
+        is_rung = (count & (count - 1) == 0) & (count % 3 == 2) & (2 * count <= most)
+        is_all = (count == most) & (count > 1)
+        last = (is_rung | is_all).nonzero()[0]
+        if planned := len(last):
+            last = np.concatenate([last, np.resize(is_all.nonzero()[0], shakes)]) if shakes else last
+            firsts, lasts, everyone = rows.take(first.take(last))[:, None], rows.take(last), np.arange(len(is_kept))
+            picks = is_kept & (firsts < everyone) & (everyone <= lasts[:, None])
+            picks[planned:] &= self.random.random((shakes, len(is_kept))) < 0.5
+            allowance, whose = picks[:, :-1] @ winners["allowance"], whose.take(last)
+            taken = (picks | (everyone == firsts))[np.arange(len(last))[:, None], source.take(whose, axis=0)]
+            merged = np.where(taken, merged.take(whose, axis=0), codes.take(whose, axis=0))
+            self.merges = children(merged, "merge", 0, winners["individual_id"].take(lasts))
+            self.merges.update(whose=whose, allowance=allowance)
 
 
-def unclaimed(changes: Array, whose: Ints) -> Ints:
-    """The rows that change no cell which an earlier row of the same climber changes."""
-    rows, cells = np.divmod((changes != 0).ravel().nonzero()[0], changes.shape[1])
-    keys = whose.take(rows) * changes.shape[1] + cells
+def unclaimed(changed: Mask, whose: Ints) -> tuple[Ints, Ints]:
+    """The rows and cells of the changes, less the rows that touch a cell of the same climber's earlier rows."""
+    rows, cells = np.divmod(changed.ravel().nonzero()[0], changed.shape[1])
+    keys = whose.take(rows) * changed.shape[1] + cells
     order = keys.argsort(kind="stable")
-    keys, free = keys.take(order), np.zeros(len(changes), bool)
-    free[rows] = True
+    keys, free = keys.take(order), np.ones(len(changed), bool)
     free[rows.take(order[1:][keys[1:] == keys[:-1]])] = False
-    return free.nonzero()[0]
+    kept = free.take(rows)
+    return rows[kept], cells[kept]

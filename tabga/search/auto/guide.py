@@ -7,7 +7,7 @@ from tabga.search.auto.tune import K
 from tabga.search.state import Stateful
 from tabga.table import Floats, Ints
 
-OPTIONS = 16
+OPTIONS = 24
 """How many options a move looks at for each of its choices."""
 MAX_TRAITS = 2**15
 """Beyond this many, traits share their memory."""
@@ -25,8 +25,11 @@ class Aim:
     def below(self, limit: Ints | int, *shape: int) -> Ints:
         return (self.random.random(shape) * limit).astype(np.int64)
 
-    def choose(self, traits: Ints) -> Ints:
-        """One option of each row, as an index into the flattened rows. The options are in random order."""
+    def choose(self, traits: Ints, *others: Ints) -> Ints:
+        """One option of each row, as an index into the flattened rows. The options are in random order.
+
+        Each may have further traits, in `others`.
+        """
         return np.arange(0, traits.size, traits.shape[1])
 
     def halvings(self, cells: Ints, bits: Floats) -> Floats:
@@ -47,13 +50,15 @@ class Guide(Aim, Stateful):
         """The traits of the moves that are being scored, one choice after another."""
         self.depth, self.stepped = np.full(cells, 2.0), np.zeros((3, 0))
 
-    def choose(self, traits: Ints) -> Ints:
+    def choose(self, traits: Ints, *others: Ints) -> Ints:
         slots = traits & (len(self.appeal) - 1)
-        urge = self.appeal.take(slots) * (self.clock - self.tried.take(slots)) ** K.age
-        if K.a:
-            urge /= self.random.standard_exponential(urge.shape)
+        urge = self.appeal.take(slots) * (self.clock - self.tried.take(slots))
+        more = [other & (len(self.appeal) - 1) for other in others]
+        for other in more:
+            urge *= self.appeal.take(other)
+        urge /= self.random.standard_exponential(urge.shape, np.float32) + 1e-9
         chosen: Ints = urge.argmax(axis=1) + super().choose(traits)
-        self.chosen = np.concatenate([self.chosen, slots.take(chosen)])
+        self.chosen = np.concatenate([self.chosen, *(each.take(chosen) for each in (slots, *more))])
         return chosen
 
     def halvings(self, cells: Ints, bits: Floats) -> Floats:

@@ -60,7 +60,7 @@ def displace(parents: Codes, whose: Ints, levels: Ints, aim: Aim, back: bool) ->
     others = holders(parents, whose, label, top, aim)
     room = levels.take(others)
     labels = parents[whose, cell][:, None] % room if back else relabel(parents[whose[:, None], others], room, aim)
-    chosen = aim.choose(others * top + labels)
+    chosen = aim.choose(others * top + labels, len(levels) * top + np.abs(others - cell[:, None]))
     return edited(parents, whose, (others.take(chosen), labels.take(chosen)), (cell, label))
 
 
@@ -108,7 +108,7 @@ def swap(parents: Codes, whose: Ints, levels: Ints, aim: Aim) -> Codes:
     count = len(levels)
     ones = aim.below(count, len(whose), OPTIONS)
     others = (ones + 1 + aim.below(count - 1, len(whose), OPTIONS)) % count
-    chosen = aim.choose(ones * count + parents[whose[:, None], others])
+    chosen = aim.choose(ones * count + parents[whose[:, None], others], others * count + parents[whose[:, None], ones])
     one, other = ones.take(chosen), others.take(chosen)
     return edited(parents, whose, (one, parents[whose, other]), (other, parents[whose, one]))
 

@@ -38,6 +38,11 @@ class Part(NamedTuple):
         return self.is_numeric and bool(self.levels.max() > 1000)
 
     @property
+    def traits(self) -> int:
+        """How many different things its moves can aim at."""
+        return len(self.cells) * (len(self.cells) if self.is_numeric else int(self.levels.max()) + 1)
+
+    @property
     def neighbours(self) -> int:
         """About how many different moves there are from one candidate."""
         if self.kind == "order":

@@ -1,91 +1,143 @@
-"""One group's search. It gives each step to one way of searching, and most steps to those that set records."""
+"""One group's search. It gives each step to one way of searching, and most steps to those that have set records."""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from tabga.problem.space import Space
-from tabga.search.algorithm import Table
 from tabga.search.auto.annealing import Annealing
 from tabga.search.auto.census import is_countable, numbered
 from tabga.search.auto.covariance import Covariance
 from tabga.search.auto.evolution import Evolution
 from tabga.search.auto.linkage import Linkage
 from tabga.search.auto.parts import Codes, Part, Random, scatter
-from tabga.search.auto.searcher import POINT, Searcher, children
+from tabga.search.auto.searcher import POINT, Searcher, children, head
 from tabga.search.auto.tune import K
+from tabga.search.settings import DEFAULT_EVALUATIONS
 from tabga.search.state import Stateful
+from tabga.search.stops import IDLE_STEPS
 from tabga.table import Floats, Table, concat
+
+POPULATION = 50
+MIN_BATCH, MAX_BATCH = 16, 512
+MAX_BATCH_CELLS = 2_000_000
+RESERVE = 0.15
+"""The share of the budget that the searchers get equally, whatever their records."""
+NOBODY = -1
+
+
+class Terms(NamedTuple):
+    weight: float
+    entry: float = 0
+    """The evaluations after which a searcher joins in."""
+    trial: float = 0
+    """The evaluations that it is then given at one go. One that needs any waits for the greedy descent to end."""
+
+
+def lineup(space: Space, parts: list[Part], horizon: int) -> dict[type[Searcher], Terms]:
+    """The searchers that suit a space."""
+    cells, neighbours = len(space.levels), sum(part.neighbours for part in parts)
+    numbers = sum(len(part.cells) for part in parts if part.is_numeric)
+    fine = sum(len(part.cells) for part in parts if part.is_fine)
+    found: dict[type[Searcher], Terms] = {Annealing: Terms(4 - 3 * fine / cells)} if parts else {}
+    if numbers:
+        found[Covariance] = Terms(3 * (numbers / cells) ** 2 + 0.5)
+        found[Evolution] = Terms(1.5, K.dentry * cells)
+    if cells > 2 and 0 < neighbours <= 5000 and all(part.kind != "order" and part.levels.max() <= 16 for part in parts):
+        # It needs a hundred local optima or so. If the budget cannot spare them, it comes in late.
+        delay = min(max(400 * neighbours / horizon, 1) ** 2, 10)
+        found[Linkage] = Terms(
+            K.lw, 10 * delay * neighbours + 20 * (delay - 1) * neighbours, min(K.trial * neighbours, horizon / 10)
+        )
+    if K.only:
+        found = {k: Terms(1) for k in found if k.__name__[0] in K.only}
+    return found
 
 
 class Solver(Stateful):
-    state = ("searchers", "turn", "clock", "elite", "idle", "credit", "owed", "record", "counted", "dry")
+    state = ("searchers", "elite", "turn", "clock", "present", "records", "owed", "idle", "counted", "gain")
 
     def __init__(self, space: Space, parts: list[Part], random: Random, horizon: int, size: int | None) -> None:
         self.space, self.random, self.horizon, self.size = space, random, horizon, size
-        kinds = {Annealing: (4, 0)} if parts else {}
-        neighbours = sum(part.neighbours for part in parts)
-        if any(part.is_numeric for part in parts):
-            kinds[Evolution] = 4, 0
-            kinds[Covariance] = 4, 0
-        if parts and all(part.kind != "order" and part.levels.max() <= 16 for part in parts) and len(space.levels) > 2:
-            kinds[Linkage] = 1, 20 * neighbours
-        if K.only is not None:
-            kinds = {k: (1, 0) for k in kinds if k.__name__[0] in K.only}
-        self.searchers: list[Searcher] = [kind(space, parts, random, horizon) for kind in kinds]
-        self.prior, self.entry = np.array(list(kinds.values()), float).reshape(-1, 2).T
-        self.prior /= self.prior.sum()
-        self.credit, self.owed = self.prior.copy(), np.zeros(len(kinds))
-        self.counted = self.dry = 0
-        self.turn, self.clock, self.idle, self.record, self.elite = -1, 0, 0, 0, Table()
+        kinds = lineup(space, parts, horizon)
+        self.searchers, self.terms = [kind(space, parts, random, horizon) for kind in kinds], [*kinds.values()]
+        self.weights = np.array([terms.weight for terms in self.terms])
+        self.present, self.owed = np.zeros(len(kinds), bool), np.zeros(len(kinds))
+        self.records = np.zeros(len(kinds))
+        """When each searcher last beat the best candidate, or joined in."""
+        self.elite = Table()
+        """The population, best first, headed by anything better that has been found since it was chosen."""
+        self.turn, self.clock, self.counted = NOBODY, 0, 0
+        self.gain = 0.0
+        self.idle = 0.0
+        """Rises by up to one for a step in which under a tenth is new, and otherwise falls."""
 
     @property
     def batch(self) -> int:
-        return self.size or int(min(max(min(self.clock / 20, max(self.horizon, self.clock) / K.batch), 16), 512))
+        """Small batches learn more from each evaluation and large ones cost less, so they grow as the run goes on."""
+        wanted = min(self.clock / 20, max(min(self.horizon, DEFAULT_EVALUATIONS), self.clock) / K.batch)
+        return int(min(self.size or max(wanted, MIN_BATCH), MAX_BATCH, self.largest))
+
+    @property
+    def largest(self) -> int:
+        return max(MAX_BATCH_CELLS // len(self.space.levels), MIN_BATCH)
 
     def shares(self) -> Floats:
-        fresh = 0.85 * min(2 * self.record / self.clock, 1)
-        shares = (fresh * self.credit + (1 - fresh) * self.prior + 0.1 / len(self.prior)) * (self.clock >= self.entry)
-        return shares / shares.sum()
+        present = self.present
+        trust = present * self.weights * (0.02 + np.minimum(self.records / max(self.clock, 1), 1) ** K.fade)
+        shares: Floats = (1 - RESERVE) * trust / trust.sum() + RESERVE * present / present.sum()
+        return shares
 
     def propose(self) -> Table:
         if not self.elite.height or not self.searchers or self.idle > 10:
-            self.turn = -1
+            self.turn = NOBODY
             return children(self.stray(), "random")
-        self.turn = int((self.owed + 1e-9 * self.prior).argmax())
+        self.enlist()
+        self.turn = int(self.owed.argmax())
         return self.searchers[self.turn].propose(self.batch, self.elite, self.clock)
 
+    def enlist(self) -> None:
+        for index in (~self.present).nonzero()[0]:
+            _, entry, trial = self.terms[index]
+            if self.clock >= entry and not (trial and self.searchers[0].is_greedy):
+                self.present[index], self.owed[index], self.records[index] = True, trial * K.owe, self.clock
+
     def stray(self) -> Codes:
-        """Candidates without parents. Once a small space yields little that is new, all of it is gone through."""
-        count = self.batch if self.clock else self.size or 50
-        if not (self.clock and is_countable(self.space)):
-            return scatter(self.space, count, self.random)
-        count = max(count, int(10**self.space.magnitude / 400) * (self.dry > 3))
+        """Candidates without parents. When a small space runs dry, all of it is gone through before the run ends."""
+        if not self.clock:
+            return scatter(self.space, self.size or min(max(self.horizon // 10, MIN_BATCH), POPULATION), self.random)
+        if not self.elite.height or not is_countable(self.space):
+            return scatter(self.space, self.batch, self.random)
+        count = min(max(self.batch, int(2 * 10**self.space.magnitude / IDLE_STEPS) * (self.idle > 12)), self.largest)
         self.counted += count
         return numbered(self.space, np.arange(self.counted - count, self.counted))
 
     def accept(self, scored: Table) -> None:
         new = int(np.count_nonzero(scored["is_new"]))
-        self.clock, self.dry = self.clock + new, 0 if new else self.dry + 1
-        self.idle = max(self.idle + 1 - 10 * new / scored.height, 0)
-        is_record = self.consider(scored)
-        if self.turn >= 0:
-            self.searchers[self.turn].accept(scored)
-            cost = new + 0.25 * (scored.height - new)
-            self.owed += cost * self.shares()
+        self.clock, self.idle = self.clock + new, min(max(self.idle + 1 - 10 * new / scored.height, 0), 15)
+        gain = self.consider(scored)
+        if self.turn != NOBODY:
+            self.searchers[self.turn].accept(scored, self.elite)
+            cost = new + (scored.height - new) / 4  # A repeat is free, but takes time.
             self.owed[self.turn] -= cost
-            if is_record:
-                self.credit *= 0.6
-                self.credit[self.turn] += 0.4
-                self.record = self.clock
+            self.owed -= min(self.owed.sum(), 0) * self.shares()
+            # Polishing what another has only just found is no record.
+            is_copy = self.records.argmax() != self.turn and self.clock < K.copy * self.records.max()
+            if gain > is_copy * self.gain / 2:
+                self.records[self.turn], self.gain = self.clock, gain
 
-    def consider(self, points: Table) -> bool:
-        """Put the best of the points at the head of the elite, if it beats that."""
+    def consider(self, points: Table) -> float:
+        """Put the best of the points at the head of the elite, if it is better than what is there. Gives its lead."""
         violation = points["violation"].min()
-        row = int(np.where(points["violation"] == violation, points["score"], -np.inf).argmax())
-        head = (self.elite["violation"][0], -self.elite["score"][0]) if self.elite.height else (np.inf, np.inf)
-        if is_better := bool((violation, -points["score"][row]) < head):
-            self.elite = concat([points.select(*POINT).take(np.array([row])), self.elite])
-        return is_better
+        rows = (points["violation"] == violation).nonzero()[0]
+        row = rows[points["score"].take(rows).argmax()]
+        least, best = (self.elite[name][0] for name in ("violation", "score")) if self.elite.height else (np.inf, 0)
+        lead = points["score"][row] - best if violation == least < np.inf else least - violation
+        if not lead > 0:
+            return 0.0
+        self.meet(concat([points.select(*POINT).take(row[None]), self.elite]))
+        return float(lead)
 
     def meet(self, members: Table) -> None:
         """Draw on these members, best first, from now on."""
-        self.elite = members.select(*POINT)
+        self.elite = head(members.select(*POINT), MAX_BATCH)

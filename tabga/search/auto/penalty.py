@@ -1,0 +1,53 @@
+"""Constraints as a price, so that a search can cross infeasible ground on its way along the edge."""
+
+import math
+
+import numpy as np
+
+from tabga.search.state import Stateful
+from tabga.table import Floats, Table
+
+MAX_PRICE = 1e100
+
+
+class Penalty(Stateful):
+    state = ("price", "worst")
+
+    def __init__(self) -> None:
+        self.price = 0.0
+        """What a unit of violation costs; 0 until there has been one to tell by."""
+        self.worst = math.inf
+        """The lowest score seen. It stands in for that of a candidate which was ruled out unscored."""
+
+    def merit(self, points: Table) -> Floats:
+        """One number to maximise; minus infinity for a failed candidate."""
+        score = points["score"]
+        if (lowest := score.min()) == -np.inf:
+            lowest = score.min(where=score > -np.inf, initial=self.worst)
+            score = np.maximum(score, lowest if lowest < np.inf else 0)
+        self.worst = min(self.worst, float(lowest))
+        return score - (self.price or MAX_PRICE) * points["violation"]
+
+    def begin(self, points: Table) -> None:
+        """Start at the rate at which score and violation vary together."""
+        if not self.price and (points := points.filter(points["violation"] < np.inf))["violation"].any():
+            score, violation = points["score"][points["score"] > -np.inf], points["violation"]
+            spread = np.ptp(score) if len(score) else 0
+            self.price = min(float((spread or 1) / (np.ptp(violation) or violation.max())), MAX_PRICE)
+
+    def steer(self, tried: Table, kept: Table, wanted: float, pace: float) -> None:
+        """Move the price so that the wanted share of the kept points is feasible."""
+        if tried["violation"].any():
+            self.begin(tried)
+            self.scale(pace * (wanted - 1 + np.count_nonzero(kept["violation"]) / kept.height))
+
+    def straddle(self, cloud: Table) -> None:
+        """Move the price so that the edge stays within a cloud's reach. It may never meet an equality exactly."""
+        if (violation := cloud["violation"][cloud["violation"] < np.inf]).any():
+            self.begin(cloud)
+            distance = violation.mean() / (violation.std() + 1e-300)
+            self.scale(0.07 * min(math.log(distance / 1.25), 3))
+
+    def scale(self, power: float) -> None:
+        if self.price:
+            self.price = min(max(self.price * math.exp(power), 1 / MAX_PRICE), MAX_PRICE)
