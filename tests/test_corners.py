@@ -131,3 +131,15 @@ def test_the_progress_bar_fits_a_narrow_terminal(tmp_path):
     lines = os.read(screen, 10_000).decode().replace("\x1b[?25l", "").replace("\x1b[?25h", "").split("\r")
     os.close(screen), os.close(terminal)
     assert "best" in "".join(lines) and max(map(len, lines)) < 50
+
+
+@pytest.mark.parametrize("term", ["count(1)", "sum(1)", "count_if(x and today between 0 and 9)"])
+def test_a_sum_works_beside_an_aggregate_of_a_constant_or_a_condition(db, term):
+    query = f"select sum(today) + {term} from rows where x"
+    problem = tabga.Problem(variables={"x": tabga.Bool(per="rows")}, tables={"rows": ROWS}, maximize=query)
+    assert tabga.run(problem, db, seed=1).best.fitness == 5
+
+
+def test_an_infinite_lower_bound_in_a_column_is_never_met(db):
+    never = {"sql": "select x::int as value, 'inf'::double as least_value", "min": "least_value"}
+    assert not tabga.run(problem_of(tabga.Bool(), constraints={"c": never}), db).best.feasible

@@ -59,7 +59,7 @@ class Scorer:
             if name in readings:
                 value, slack, violation = readings[name].judge(count, constraint.tolerance)
                 columns[name, "value"], columns[name, "slack"] = value, slack
-                total += np.where(np.isfinite(violation), violation, 0)
+                total += np.fmin(np.fmax(violation, 0), 1e300)  # NaN counts as 0, and infinity would mean failed.
         return total
 
     def failures(self, readings: Mapping[str, Reading], ruled_out: Mask | None) -> dict[int, str]:

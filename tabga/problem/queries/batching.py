@@ -80,10 +80,11 @@ def steadied(binder: Binder, query: Query) -> Node:
     for index, node in enumerate(marks):
         node["filter"] = binder.expression(f"'{PREFIX}{index}' is null")
     for node in nodes(binder.plan(binder.plain(marked), optimize=False)) if sums else ():
+        # Constants and conditions have no return_type.
         if (
             node.get("type") == "BOUND_AGGREGATE"
             and node["children"][:1]
-            and node["children"][0]["return_type"]["id"] == "DOUBLE"
+            and node["children"][0].get("return_type", {}).get("id") == "DOUBLE"
         ):
             for index in re.findall(rf"{PREFIX}(\d+)", json.dumps(node.get("filter"))):
                 call = sums[int(index)]
