@@ -1,4 +1,4 @@
-"""Trade-offs beside pymoo's NSGA-II: python benchmarks/fronts.py [--only NAME] [--seeds N]
+"""Trade-offs beside pymoo's NSGA-II: python benchmarks/fronts.py [--only NAME] [--seeds N] [--million M]
 
 Both get the same batch function and 10,000 evaluations, and both are judged on the non-dominated set of everything
 that they evaluated, by its inverted generational distance (IGD) from the true front. Where that is unknown, the
@@ -181,10 +181,36 @@ def distances(case, fronts):
     return [moocore.igd(front / span, truth / span) for front in fronts]
 
 
+def million(objectives):
+    """What a run costs as its front grows, on a problem where nearly nothing is dominated."""
+
+    def function(x):
+        rays = x[:, :objectives] + 1e-3
+        lag = 1 + 1e-4 * ((x[:, objectives:] - 0.3) ** 2).sum(axis=1, keepdims=True)
+        return np.column_stack([lag * rays / np.linalg.norm(rays, axis=1, keepdims=True), np.zeros(len(x))])
+
+    def watch(loop):
+        if loop.context.evaluations[0] >= 250_000 * len(clock):
+            clock.append(time.process_time())
+
+    case, clock = Case(function, tabga.Real(0, 1, size=10), objectives), [time.process_time()]
+    with tempfile.TemporaryDirectory() as folder:
+        search = tabga.Search(posed(case, function), Path(folder) / "run.duckdb", evaluations=1_000_000, seed=1)
+        result = search.run(watch)
+        print("Microseconds of CPU an evaluation, by quarter:", *(np.diff(clock) * 4).round())
+        for query in ("select f0, f1 from front", "from front"):
+            start = time.process_time()
+            print(f"{query}: {result.query(query).height:,} rows in {time.process_time() - start:.2f} s of CPU")
+
+
 @click.command(help=__doc__)
 @click.option("--only", multiple=True, type=click.Choice(list(CASES)))
 @click.option("--seeds", default=5, help="Each figure is the median of this many.")
-def main(only, seeds):
+@click.option("--million", "objectives", type=click.IntRange(2, 9), help="Instead, time a long run in M objectives.")
+def main(only, seeds, objectives):
+    if objectives:
+        million(objectives)
+        return
     print("| problem | tabga | pymoo | ratio | seconds, tabga / pymoo | of CPU |\n|---|--:|--:|--:|--:|--:|")
     for name in only or CASES:
         case = CASES[name]()

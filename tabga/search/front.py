@@ -10,7 +10,7 @@ from tabga.table import Array, Floats, Ints, Table, concat, starts
 POINT = ("individual_id", "genome", "objectives")
 EXACT_UP_TO = 3
 """With more objectives than this the hypervolume is estimated, since the exact one takes quadratic time or worse."""
-SMALL, STALE = 1000, 0.25
+SMALL, STALE = 1000, 0.5
 """A larger front is measured once the newer individuals number that share of it, which keeps the work linear."""
 GAIN = 1e-4
 """Progress is a gain in hypervolume of this share of the front's own box. Filling ever finer gaps would never end."""
