@@ -98,7 +98,9 @@ class Fields:
         loci = f"range({self.offset}, {self.end}, {self.width})"
         if self.width == 1:
             return f"[get_bit({genome}, locus::integer) for locus in {loci}]"
-        codes = f"[substring({genome}::varchar, locus + 1, {self.width})::bit::ubigint::bigint for locus in {loci}]"
+        # One pass: a substring for each field would take quadratic time.
+        text = f"substring({genome}::varchar, {self.offset + 1}, {self.end - self.offset})"
+        codes = f"[field::bit::ubigint::bigint for field in regexp_extract_all({text}, '.{{{self.width}}}')]"
         for shift in self.gray_shifts:
             codes = f"[xor(code, code >> {shift}) for code in {codes}]"
         return codes

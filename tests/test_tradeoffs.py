@@ -177,8 +177,8 @@ def test_stall_ends_a_front_that_could_be_filled_for_ever(tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [({"algorithm": name}, "needs one fitness") for name in ALGORITHMS if name != "auto"]
-    + [({"target": 1}, "no one fitness"), ({"population": 2001}, "2,000 at most"), ({"migrants": 50}, "fewer than")]
-    + [({"elitism": "own.sql"}, "Leave elitism out")],
+    + [({"target": 1}, "no one fitness"), ({"population": 2001}, "2,000 at most")]
+    + [({"elitism": "own.sql"}, "Leave elitism out"), ({"islands": 2, "migrants": 50}, "fewer than")],
     ids=str,
 )
 def test_what_needs_one_fitness_is_refused_and_leaves_no_file(tmp_path, monkeypatch, options, message):

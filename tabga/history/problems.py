@@ -80,9 +80,10 @@ def problem_views(problem: Problem, schema: str) -> dict[str, str]:
         for index, (name, part) in enumerate(measure_columns(problem))
         if part == "value"
     )
+    solution = f"run_id, e.individual_id, e.generation, e.fitness, e.violation, {decoded}{measures}"
     views = {
         "solutions": f"""-- One row per individual of this problem, decoded.
-            select run_id, e.individual_id, e.generation, e.fitness, e.violation, {decoded}{measures}
+            select {solution}
             from (select *, genome::bit as tabga_bits from tabga_store.evaluations) as e
             where run_id in (select run_id from tabga_store.runs where {own})""",
         "answers": f"""-- One row per run of this problem, with its answer.
@@ -92,10 +93,12 @@ def problem_views(problem: Problem, schema: str) -> dict[str, str]:
     }
     if problem.is_trade_off:
         views["front"] = f"""-- One row per feasible individual that no other of its run dominates.
-            from {schema}.solutions
-            semi join (select run_id, unnest(front) as individual_id from tabga_store.runs)
-                using (run_id, individual_id)
-            order by run_id, fitness, individual_id"""
+            select {solution} from (
+                select *, genome::bit as tabga_bits from tabga_store.evaluations
+                semi join (select run_id, unnest(front) as individual_id from tabga_store.runs where {own})
+                    using (run_id, individual_id)
+            ) as e
+            order by run_id, e.fitness, e.individual_id"""
     latest = f"coalesce(getvariable('run')::integer, (select max(run_id) from tabga_store.runs where {own}))"
     answer = f"from {schema}.answers where run_id = {latest}"
     taken = [*views, *(f"best_{name}".lower() for name in tables_with_variables(problem))]
