@@ -4,6 +4,7 @@ import io
 import logging
 import threading
 import time
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -17,18 +18,34 @@ from tabga.history import file, parcels, rows
 from tabga.history.journal import cannot_write
 from tabga.history.parcels import Parcel
 from tabga.history.standings import standings
+from tabga.search.algorithm import Context
 from tabga.search.loop import Loop, Step
 
 log = logging.getLogger("tabga")
 
-import os
-
-THREADS = int(os.environ.get("TH", 1))
 SECONDS = 1.0
-BUFFER_BYTES = int(os.environ.get("BB", 40)) * 1_000_000
+BUFFER_BYTES = 50_000_000
 """The search waits for the disk when this much is buffered."""
 PATIENCE = 0.5
 """How long to wait for a reader before spilling."""
+
+
+@dataclass
+class Buffer:
+    steps: list[Step] = field(default_factory=list)
+    rows: dict[str, pl.DataFrame] = field(default_factory=dict)
+    size: int = 0
+    retired: list[Path] = field(default_factory=list)
+    """Segments of the journal that these steps make needless."""
+
+    def add(self, step: Step, genome_bytes: int) -> None:
+        self.steps.append(step)
+        self.size += 4000 + step.individuals.height * (genome_bytes + 100) + step.members.height * (genome_bytes + 30)
+
+    def pack(self, context: Context) -> None:
+        """Turn the steps into rows. None may be added after that."""
+        if self.steps:
+            self.rows, self.steps = rows.frames(self.steps, context), []
 
 
 class Writer:
@@ -36,30 +53,24 @@ class Writer:
 
     def __init__(self, path: Path, loop: Loop, first: Parcel, constants: dict[str, Any]) -> None:
         self.path, self.loop, self.next, self.constants = path, loop, first, constants
-        self.has_stored, self.pause = False, SECONDS
+        self.buffer, self.pause = Buffer(), SECONDS
+        self.has_stored = self.is_large = self.wanted = self.closing = False
         self.is_whole = True
         """False while the loop is changing, and for good if it raised an error meanwhile."""
         self.holder: str | None = None
-        self.is_large = False
         self.error: Exception | None = None
-        self.steps: list[Step] = []
-        self.retired: list[Path] = []
-        self.size, self.row_bytes = 0, 8 * loop.context.space.words
-        self.changed, self.wanted, self.closing = True, False, False
-        self.gate, self.wake = threading.Condition(threading.Lock()), threading.Event()
-        self.turn = threading.Lock()
+        self.gate, self.wake, self.busy = threading.Condition(threading.Lock()), threading.Event(), threading.Lock()
         self.thread = threading.Thread(target=self.work, name="tabga writer", daemon=True)
         self.thread.start()
 
     def add(self, step: Step, retired: list[Path]) -> None:
         """Called with the gate held. Waits if the thread wants a turn, or has fallen behind."""
-        self.steps.append(step)
-        self.retired += retired
-        self.changed = True
-        self.size += (
-            4000 + step.individuals.height * (self.row_bytes + 100) + step.members.height * (self.row_bytes + 30)
-        )
-        while (self.wanted or self.size > BUFFER_BYTES) and not self.error:
+        buffer = self.buffer
+        buffer.add(step, 8 * self.loop.context.space.words)
+        buffer.retired += retired
+        if buffer.size > BUFFER_BYTES and self.busy.locked() and not self.wanted:
+            buffer.pack(self.loop.context)  # Rather than wait, do some of the thread's work.
+        while (self.wanted or self.buffer.size > BUFFER_BYTES) and not self.error:
             self.wake.set()
             self.gate.wait()
         if self.error:
@@ -78,36 +89,34 @@ class Writer:
 
     def sync(self) -> None:
         """Store what is buffered, if anything is. Called with the gate free."""
-        with self.turn:
+        with self.busy:
             self.wanted = True
             with self.gate:
-                taken = self.take("running") if self.changed and self.is_whole else None
+                is_due = self.is_whole and (self.buffer.size or not self.has_stored)
+                taken = self.take("running") if is_due else None
                 self.wanted = False
                 self.wake.clear()
                 self.gate.notify_all()
             if taken:
                 self.send(*taken)
 
-    def take(self, status: str) -> tuple[list[Step], list[Path], dict[str, Any], pl.DataFrame]:
+    def take(self, status: str) -> tuple[Buffer, pl.DataFrame, dict[str, Any]]:
+        buffer, self.buffer = self.buffer, Buffer()
+        self.is_large = buffer.size > BUFFER_BYTES / 4 or (self.closing and self.is_large)
         start = time.thread_time()
-        runs = standings(self.loop, status, **self.constants)
-        # Bringing a huge front up to date takes seconds, and the search stands still meanwhile.
+        runs, state = standings(self.loop, status, **self.constants), self.loop.save()
+        # The search stands still for this, which takes long if it has a very large front.
         self.pause = max(SECONDS, 20 * (time.thread_time() - start))
-        taken = self.steps, self.retired, self.loop.save(), runs
-        self.is_large = self.size > BUFFER_BYTES / 4 or (self.closing and self.is_large)
-        self.steps, self.retired, self.size, self.changed = [], [], 0, False
-        return taken
+        return buffer, runs, state
 
-    def send(
-        self, steps: list[Step], retired: list[Path], state: dict[str, Any], runs: pl.DataFrame, **more: pl.DataFrame
-    ) -> None:
+    def send(self, buffer: Buffer, runs: pl.DataFrame, state: dict[str, Any], **more: pl.DataFrame) -> None:
+        buffer.pack(self.loop.context)
         parcel = self.next
-        parcel.rows, parcel.state = rows.frames(steps, self.loop.context) | {"runs": runs, **more}, archive(state)
-        steps.clear()
+        parcel.rows, parcel.state = buffer.rows | {"runs": runs, **more}, archive(state)
         self.store(parcel)
         self.next = Parcel(parcel.search, parcel.number + 1, {"options": parcel.header["options"]}, b"", {})
         self.has_stored = True
-        for segment in retired:
+        for segment in buffer.retired:
             segment.unlink(missing_ok=True)
 
     def store(self, parcel: Parcel) -> None:
@@ -129,7 +138,7 @@ class Writer:
     @cached_property
     def connection(self) -> Connection:
         """One for the whole search, which reaches no other folder."""
-        connection = connect(threads=THREADS)
+        connection = connect(threads=1)
         connection.execute(f"set allowed_directories = {literal([str(self.path.parent)])}")
         connection.execute("set enable_external_access = false")
         return connection
@@ -157,10 +166,10 @@ class Writer:
         self.stop()
         if self.error:
             raise self.error
-        steps, retired, state, runs = self.take(status)
+        buffer, runs, state = self.take(status)
         if self.loop.is_done:
-            steps.append(self.loop.finish())
-        self.send(steps, retired, state, runs, **({"limits": limits} if limits.height else {}))
+            buffer.steps.append(self.loop.finish())
+        self.send(buffer, runs, state, **({"limits": limits} if limits.height else {}))
 
 
 def archive(state: dict[str, Any]) -> bytes:
