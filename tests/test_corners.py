@@ -9,6 +9,7 @@ import struct
 import subprocess
 import termios
 
+import duckdb
 import numpy as np
 import polars as pl
 import pytest
@@ -143,3 +144,19 @@ def test_a_sum_works_beside_an_aggregate_of_a_constant_or_a_condition(db, term):
 def test_an_infinite_lower_bound_in_a_column_is_never_met(db):
     never = {"sql": "select x::int as value, 'inf'::double as least_value", "min": "least_value"}
     assert not tabga.run(problem_of(tabga.Bool(), constraints={"c": never}), db).best.feasible
+
+
+def test_a_resume_prefers_its_own_name_to_a_copy_of_the_problem(db):
+    for name in "ab":
+        tabga.run(ones(name=name), db, evaluations=5)
+    tabga.run(ones(name="a"), db, evaluations=9, resume=True)
+    assert sql(db, "select problem, evaluations from runs order by run_id") == [("a", 9), ("b", 5)]
+
+
+def test_a_table_that_the_user_saved_in_the_file_is_kept_and_stops_no_run(db):
+    tabga.run(ones(), db, evaluations=5)
+    with duckdb.connect(db) as connection:
+        connection.execute("create table best_rows as select 7")
+    assert tabga.run(problem_of(tabga.Bool(per="rows")), db).query("from best_rows").width == 4
+    tabga.run(ones(), db, evaluations=5)
+    assert sql(db, "from best_rows") == [(7,)]

@@ -135,11 +135,16 @@ def install(connection: Connection, problem: dict[str, Any], frames: dict[str, p
     columns = {column: "A column of your table." for frame in frames.values() for column in frame.columns}
     if not connection.execute(f"from tabga_store.problems where problem_schema = {literal(schema)}").fetchone():
         add_version(connection, problem, frames, columns | comments)
+    # A table that the user has saved in the file keeps its name.
+    tables = "select lower(table_name) from duckdb_tables() where schema_name = 'main'"
+    kept = {name for (name,) in connection.execute(tables).fetchall()}
     for name in latest[1] if latest else ():
-        connection.execute(f"drop view if exists main.{identifier(name)}")
+        if name.lower() not in kept:
+            connection.execute(f"drop view if exists main.{identifier(name)}")
     for name, query in problem["views"].items():
-        alias = query.partition("\n")[0] + f"\nfrom {schema}.{identifier(name)}"
-        create_view(connection, f"main.{identifier(name)}", alias, columns | comments)
+        if name.lower() not in kept:
+            alias = query.partition("\n")[0] + f"\nfrom {schema}.{identifier(name)}"
+            create_view(connection, f"main.{identifier(name)}", alias, columns | comments)
 
 
 def add_version(

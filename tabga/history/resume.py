@@ -37,7 +37,8 @@ def find(history: History, problem: dict[str, Any], run_id: int | None) -> Saved
         "(select list(distinct stop_reason) from tabga_store.runs as r where r.search = s.search) as stop_reasons "
         "from tabga_store.searches as s join tabga_store.runs using (search) "
         "join tabga_store.problems using (problem_schema) "
-        "where coalesce(run_id = ?, runs.problem = ? or problem_schema = ?) order by run_id desc limit 1",
+        "where coalesce(run_id = $1, runs.problem = $2 or problem_schema = $3) "
+        "order by runs.problem = $2 desc, run_id desc limit 1",
         [run_id, problem["name"], problem["schema"]],
     )
     if not found:

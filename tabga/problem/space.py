@@ -47,7 +47,7 @@ class Block:
         if self.variable.names is None:
             return []
         column = self.cells.column("names", self.variable.names)
-        self.cells.refuse(column.is_null().to_numpy(), self.variable.names, "the name is empty.".format)
+        self.cells.refuse(column.is_null().to_numpy(), self.variable.names, "the name is empty. Fill it in.".format)
         return [str(name) for name in column]
 
     def start_codes(self, start: Any) -> Ints:
@@ -61,7 +61,7 @@ class Block:
             given = [start] * cells.count
         if len(given) != cells.count:
             raise TabgaError(f"it has {len(given)} values, but the variable has {cells.count}.")
-        cells.refuse(cells.free & [value is None for value in given], start, "the cell is empty.".format)
+        cells.refuse(cells.free & [value is None for value in given], start, "the cell is empty. Fill it in.".format)
         free = [value if is_free else None for value, is_free in zip(given, cells.free, strict=True)]
         codes = self.domain.codes(np.array(cells.parsed(free, start, self.domain.parse)))
         if not np.array_equal(self.domain.repair(codes[None], lambda count: np.zeros((1, count)))[0], codes):
