@@ -108,7 +108,9 @@ class Shares(Domain):
         low, high, codes = held * self.low, held * self.high, held * codes
         codes = np.clip((codes * (UNITS / np.maximum(codes.sum(axis=1, keepdims=True), 1))).astype(np.int64), low, high)
         gap = UNITS - codes.sum(axis=1, keepdims=True)
-        room = np.where(gap > 0, high - codes, codes - low).cumsum(axis=1)
+        room = np.where(gap > 0, high - codes, codes - low)
+        # A cell at 0 stays there if the others have room, or rounding would leave dust in it.
+        room = (room * ((codes > 0) | ((room * (codes > 0)).sum(axis=1, keepdims=True) < gap))).cumsum(axis=1)
         given = np.rint(room / np.maximum(room[:, -1:], 1) * gap).astype(np.int64)
         repaired: Array = codes + np.diff(given, axis=1, prepend=0)
         return repaired
