@@ -21,7 +21,9 @@ def example(name: str | None, folder: Path | None) -> None:
     """
     from importlib.resources import files
 
-    examples = {each.name: each for each in files("tabga_data").iterdir() if each.joinpath(f"{each.name}.toml").is_file()}
+    examples = {
+        each.name: each for each in files("tabga_data").iterdir() if each.joinpath(f"{each.name}.toml").is_file()
+    }
     if name is None:
         for key in sorted(examples):
             headline = examples[key].joinpath(f"{key}.toml").read_text(encoding="utf-8").partition("\n")[0]

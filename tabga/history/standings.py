@@ -26,7 +26,7 @@ def standings(loop: Loop, status: str, **constants: Any) -> pl.DataFrame:
     shared = {key: value for key, value in settings.items() if value not in (None, "") and key not in ("seed", "runs")}
     shared["population"] = loop.algorithm.size
     reasons = [REASONS[code] for code in stops.reasons.tolist()]
-    columns = {
+    columns: dict[str, Any] = {
         "run": np.arange(len(reasons)),
         "seed": context.seeds,
         "status": [status if reason is None else "failed" if reason == "failed" else "finished" for reason in reasons],

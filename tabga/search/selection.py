@@ -42,7 +42,8 @@ def tournament(context: Context) -> Selection:
     def select(members: Table, wanted: Ints) -> Ints:
         first_row, size = stretches(members["group"], wanted)
         drawn = (np.multiply(context.dice(wanted).uniform(2).T, size, order="C")).astype(np.int64) + first_row
-        return np.where(beats(members.select("score", "violation").take(drawn.ravel()), ties=True), *drawn)
+        first_wins = beats(members.select("score", "violation").take(drawn.ravel()), ties=True)
+        return np.where(first_wins, drawn[0], drawn[1])
 
     return select
 
