@@ -9,8 +9,9 @@ from tabga.search.auto.climbers import Climbers
 from tabga.search.auto.parts import Part, Random, mend
 from tabga.search.auto.repertoire import Repertoire
 from tabga.search.auto.searcher import Searcher, head
-from tabga.search.auto.tune import K
-from tabga.table import Floats, Table
+from tabga.table import Floats, Mask, Table, concat
+
+GROWTH = 6
 
 
 class Annealing(Searcher):
@@ -31,8 +32,9 @@ class Annealing(Searcher):
             self.restart(count, elite, clock)
         elif self.end:
             before, self.progress = self.progress, (clock - self.begin) / (self.end - self.begin)
-            if int(before * K.resample) < int(self.progress * K.resample):
-                self.cull()
+            rounds = 10 + self.climbers.points.height
+            if int(before * rounds) < int(self.progress * rounds):
+                self.cull(elite)
         if not self.heat:
             self.follow(elite)
         count = max(count - self.climbers.merges.height, count // 2)
@@ -41,23 +43,30 @@ class Annealing(Searcher):
         return trials
 
     def restart(self, count: int, elite: Table, clock: int) -> None:
-        """Descents end at the horizon times a power of 4. Climbers are as many as can each be given enough to do."""
+        """Begin the next descent. They end at the horizon times a power of GROWTH."""
         if self.climbers.points:
-            power = math.ceil(math.log(2 * clock / self.horizon, K.grow))
+            power = math.ceil(math.log(2 * clock / self.horizon, GROWTH))
             self.begin, self.end = (
                 clock,
-                int(self.horizon * K.grow ** (0 if power == 1 and clock < self.horizon else power)),
+                int(self.horizon * GROWTH ** (min(power, 0) if clock < self.horizon else power)),
             )
         self.heat = self.progress = 0.0
-        size = max(K.lam * count // self.neighbours, int(self.sweeps - 100) // K.per + 1)
+        # No climber should try most of its moves at once, and sweeps that one does not need are better spent on more.
+        size = max(6 * count // self.neighbours, int(self.sweeps - 70) // 30)
         self.climbers.place(elite, np.arange(max(min(size, count // 2), 1)) % elite.height)
         self.penalty.begin(elite)
 
-    def cull(self) -> None:
-        """The best climbers take the places of the worst quarter."""
+    def cull(self, elite: Table) -> None:
+        """The best climbers take the places of the worst quarter.
+
+        Under constraints the climbers are mostly infeasible, so later on members of the population do.
+        """
         order = np.argsort(-self.penalty.merit(self.climbers.points), kind="stable")
-        spared = max(len(order) - (len(order) + self.random.integers(4)) // 4, 1)
-        self.climbers.place(self.climbers.points, np.resize(order[:spared], len(order)))
+        spared = max(len(order) - int(len(order) + self.random.integers(4)) // 4, 1)
+        rows = np.resize(order[:spared], len(order))
+        if self.penalty.price and self.progress > 0.4:
+            rows[spared:] = len(order) + self.random.integers(elite.height, size=len(order) - spared)
+        self.climbers.place(concat([self.climbers.points, elite]), rows)
 
     def follow(self, elite: Table) -> None:
         """Greedy climbers move to the best candidate, if another search has outdone them all."""
@@ -72,7 +81,8 @@ class Annealing(Searcher):
         if self.end:
             pace = min(max(30 * len(gains) / (self.end - self.begin), 0.05), 0.3)
             # A step in a real can be as small as you like, so it says nothing about the barriers between optima.
-            self.warm(-own[(own < 0) & (own > -np.inf) & ~self.repertoire.fine.repeat(counts)], is_new.mean(), pace)
+            coarse = ~self.repertoire.fine.repeat(counts)
+            self.warm(own[coarse], is_new[coarse], pace)
             feasible = 0.08 + 0.4 * self.progress**4
         else:
             self.tire(own, own[is_new])
@@ -92,21 +102,25 @@ class Annealing(Searcher):
 
     @property
     def temperature(self) -> float:
-        return self.heat * (1 - (1 - K.cold) * self.progress) * (self.progress < 0.97)
+        return self.heat * (1 - 0.85 * self.progress) * (self.progress < 0.97)
 
     def tire(self, gains: Floats, fresh: Floats) -> None:
         """The greedy descent ends once gains are rare. It waits longer on a plateau, where it drifts."""
         rare = 50 if self.penalty.price else 300  # A moving price makes gains of its own.
-        patience = max(3 * len(self.space.levels), min(K.plateau, self.horizon / 10) * (gains == 0).any())
+        patience = max(3 * len(self.space.levels), min(5000, self.horizon / 10) * (gains == 0).any())
         self.idle = max(
             self.idle + (len(fresh) + (len(gains) - len(fresh)) / 4 - rare * np.count_nonzero(fresh > 0)) / patience, 0
         )
 
-    def warm(self, losses: Floats, novelty: float, pace: float) -> None:
-        """Steer the heat: lower for a short descent, which could not recover, and higher if most trials repeat."""
-        if len(losses):
-            wanted = K.hot * min(self.sweeps / K.sweeps, 1) ** K.alpha
+    def warm(self, gains: Floats, is_new: Mask, pace: float) -> None:
+        """Steer the heat towards a share of losing moves taken, and up if most trials are repeats.
+
+        The share is less for a short descent, which could not recover, and where level moves give mobility for free.
+        """
+        if len(losses := -gains[(gains < 0) & (gains > -np.inf)]):
+            wanted = min(0.15 * (self.sweeps / 100) ** 1.6, 0.11 if self.penalty.price else 0.25)
+            wanted /= 1 + 50 * (np.count_nonzero((gains == 0) & is_new) / len(gains)) ** 2
             self.heat = self.heat or float(np.sort(losses)[int(wanted * len(losses))])
-            taken = np.exp(losses / -self.heat).sum() / len(losses)
-            push = 5 * (K.fresh - novelty) if novelty < K.fresh else -3
-            self.heat = min(self.heat * math.exp(pace * max(1 - taken / wanted, push)), 1e300)
+            taken, repeats = np.exp(losses / -self.heat).sum() / len(losses), 1 - np.count_nonzero(is_new) / len(gains)
+            push = max(1 - taken / wanted, 5 * (repeats - 0.5) if repeats > 0.5 else -3)
+            self.heat = min(self.heat * math.exp(pace * push), 1e300)

@@ -8,9 +8,11 @@ import numpy as np
 from tabga.search.auto.parts import Random
 from tabga.search.auto.penalty import Penalty
 from tabga.search.auto.searcher import POINT, children
-from tabga.search.auto.tune import K
 from tabga.search.state import Stateful
 from tabga.table import Floats, Ints, Mask, Table, concat
+
+REVISITS = 0.3
+"""The chance that a warm climber may move to a candidate that was tested before. It keeps to new ground."""
 
 
 class Climbers(Stateful):
@@ -40,14 +42,14 @@ class Climbers(Stateful):
         if self.merges:
             allowance[-self.merges.height :] += self.merges["allowance"]
         margin = gains + allowance
-        rows = (
-            (margin >= 0) & (scored["is_new"] | (self.random.random(len(gains)) >= K.c * (temperature > 0)))
-        ).nonzero()[0]
+        is_open = scored["is_new"] | (self.random.random(len(gains)) < (REVISITS if temperature else 1))
+        rows = ((margin >= 0) & is_open).nonzero()[0]
         rows = rows.take(np.lexsort((luck.take(rows), -margin.take(rows), self.whose.take(rows))))
         self.merges, whose = Table(), self.whose.take(rows)
         firsts = (whose.searchsorted(whose) == np.arange(len(rows))).nonzero()[0]
         if len(firsts) < len(rows):
-            carried = allowance if K.carry == 1 else K.carry * allowance + (1 - K.carry) * np.maximum(-gains, 0)
+            # A merge may lose what its moves lost. Level moves come in crowds and may clash, so they bring some slack.
+            carried = np.where(gains == 0, allowance, np.maximum(-gains, 0))
             self.merge(scored.select("codes", "individual_id").add(allowance=carried).take(rows), whose, shakes)
         movers, rows = whose.take(firsts), rows.take(firsts)
         for name in POINT:
@@ -63,23 +65,31 @@ class Climbers(Stateful):
         merged, source = codes.copy(), np.full(codes.shape, len(whose), np.int32)
         merged[whose.take(rows), cells], source[whose.take(rows), cells] = winners["codes"][rows, cells], rows
         is_kept = np.bincount(rows, minlength=len(whose) + 1) > 0
-        rows = is_kept.nonzero()[0]
-        whose = whose.take(rows)
-        first = whose.searchsorted(whose)
-        count, most = np.arange(1, len(rows) + 1) - first, whose.searchsorted(whose, "right") - first
-        is_rung = (count & (count - 1) == 0) & (count % 3 == 2) & (2 * count <= most)
-        is_all = (count == most) & (count > 1)
-        last = (is_rung | is_all).nonzero()[0]
-        if planned := len(last):
-            last = np.concatenate([last, np.resize(is_all.nonzero()[0], shakes)]) if shakes else last
-            firsts, lasts, everyone = rows.take(first.take(last))[:, None], rows.take(last), np.arange(len(is_kept))
-            picks = is_kept & (firsts < everyone) & (everyone <= lasts[:, None])
-            picks[planned:] &= self.random.random((shakes, len(is_kept))) < 0.5
-            allowance, whose = picks[:, :-1] @ winners["allowance"], whose.take(last)
-            taken = (picks | (everyone == firsts))[np.arange(len(last))[:, None], source.take(whose, axis=0)]
-            merged = np.where(taken, merged.take(whose, axis=0), codes.take(whose, axis=0))
+        lasts, picks = selections(is_kept, whose, shakes, self.random)
+        if len(lasts):
+            owners, rows = whose.take(lasts), np.arange(len(lasts))
+            taken = picks[rows[:, None], source.take(owners, axis=0)]
+            merged = np.where(taken, merged.take(owners, axis=0), codes.take(owners, axis=0))
+            picks[rows, picks.argmax(axis=1)] = False  # The climber has taken its best winner already.
             self.merges = children(merged, "merge", 0, winners["individual_id"].take(lasts))
-            self.merges.update(whose=whose, allowance=allowance)
+            self.merges.update(whose=owners, allowance=picks[:, :-1] @ winners["allowance"])
+
+
+def selections(is_kept: Mask, whose: Ints, shakes: int, random: Random) -> tuple[Ints, Mask]:
+    """For each merge, the last winner that it may take and which ones it takes; always its climber's first."""
+    rows = is_kept.nonzero()[0]
+    whose = whose.take(rows)
+    first = whose.searchsorted(whose)
+    count, most = np.arange(1, len(rows) + 1) - first, whose.searchsorted(whose, "right") - first
+    is_rung = (count & (count - 1) == 0) & (count % 3 == 2) & (2 * count <= most)
+    is_all = (count == most) & (count > 1)
+    last = (is_rung | is_all).nonzero()[0]
+    if shakes := shakes * bool(len(last)):
+        last = np.concatenate([last, np.resize(is_all.nonzero()[0], shakes)])
+    firsts, lasts, everyone = rows.take(first.take(last))[:, None], rows.take(last), np.arange(len(is_kept))
+    picks = is_kept & (everyone > firsts) & (everyone <= lasts[:, None])
+    picks[len(last) - shakes :] &= random.random((shakes, len(is_kept))) < 0.5
+    return lasts, picks | (everyone == firsts)
 
 
 def unclaimed(changed: Mask, whose: Ints) -> tuple[Ints, Ints]:

@@ -6,7 +6,6 @@ from tabga.problem.space import Space
 from tabga.search.auto.normal import Normal
 from tabga.search.auto.parts import Part, Random, mend
 from tabga.search.auto.searcher import Searcher, children, has_settled, head
-from tabga.search.auto.tune import K
 from tabga.table import Floats, Table
 
 EDGE = 0.02
@@ -66,7 +65,7 @@ class Covariance(Searcher):
             self.penalty.straddle(scored)
         else:
             self.normal.scales *= 0.5
-        if self.starts == 1 and self.penalty.merit(head(elite))[0] - top > K.jump * (top - good):
+        if self.starts == 1 and self.penalty.merit(head(elite))[0] - top > 3 * (top - good):
             # The first search is the one that must give an answer early, so it catches up with the others.
             self.normal.mean = unfold(elite["codes"][0, self.cells] / self.top)
             self.parent = int(elite["individual_id"][0])

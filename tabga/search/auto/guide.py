@@ -3,12 +3,15 @@
 import numpy as np
 
 from tabga.search.auto.parts import Random
-from tabga.search.auto.tune import K
 from tabga.search.state import Stateful
 from tabga.table import Floats, Ints
 
 OPTIONS = 24
 """How many options a move looks at for each of its choices."""
+RATE = 0.3
+"""How far one result moves a trait's appeal."""
+FLOOR = 0.01
+"""The appeal of a trait that never does well."""
 MAX_TRAITS = 2**15
 """Beyond this many, traits share their memory."""
 
@@ -71,7 +74,7 @@ class Guide(Aim, Stateful):
         """Take a reward from 0 to 1 for each move that was aimed, and what it gained."""
         if len(self.chosen):
             slots = self.chosen.reshape(-1, len(rewards))
-            self.appeal[slots] += K.rate * (rewards + K.floor - self.appeal[slots])
+            self.appeal[slots] += RATE * (rewards + FLOOR - self.appeal[slots])
             self.tried[slots], self.clock, self.chosen = self.clock, self.clock + 1, self.chosen[:0]
         if self.stepped.size:
             # Steps grow after a gain and shrink after a loss, which is in balance when one in five gains.

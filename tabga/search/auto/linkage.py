@@ -10,9 +10,9 @@ from tabga.search.auto.climbers import Climbers
 from tabga.search.auto.moves import edited
 from tabga.search.auto.parts import Codes, Part, Random, mend, narrow
 from tabga.search.auto.searcher import Searcher, children, head
-from tabga.search.auto.tune import K
 from tabga.table import Array, Ints, Table, concat, places
 
+COHORT = 8
 LEVELS = 12
 LEVEL_CELLS = 2**17
 """A level keeps its latest members, up to this many cells and MAX_DONORS rows."""
@@ -35,12 +35,12 @@ class Linkage(Searcher):
     @property
     def patience(self) -> int:
         """How many trials without a gain end a climber's stay at a level."""
-        return len(self.cells) if self.level < 0 else int(K.mixpat * len(self.space.levels))
+        return len(self.cells) if self.level < 0 else int(0.6 * len(self.space.levels))
 
     def propose(self, count: int, elite: Table, clock: int) -> Table:
         if not self.climbers.points:
             self.penalty.begin(elite)
-            codes = self.random.integers(self.space.levels, size=(max(count // 25, K.cohort), len(self.space.levels)))
+            codes = self.random.integers(self.space.levels, size=(max(count // 25, COHORT), len(self.space.levels)))
             return children(mend(self.space, narrow(self.space, codes), self.random), "random")
         busy = (self.idle < self.patience).nonzero()[0]
         each = min(-(-count // len(busy)), len(self.cells) // 2 + 1)
@@ -112,6 +112,6 @@ def mix(parents: Codes, donors: Codes, each: int, random: Random) -> tuple[Codes
 def strongest(links: Array, random: Random) -> Array:
     """Each row's strongest links, two at least, down to a random drop in strength: likely a big one, and early."""
     ranked = -np.sort(-links, axis=1)
-    drops = (ranked[:, 1:-1] - np.maximum(ranked[:, 2:], 0)) / np.arange(2, links.shape[1]) ** K.mixs
-    cuts = (drops * random.random(drops.shape) ** K.mixr).argmax(axis=1) + 1
+    drops = (ranked[:, 1:-1] - np.maximum(ranked[:, 2:], 0)) / np.sqrt(np.arange(2, links.shape[1]))
+    cuts = (drops * random.random(drops.shape) ** 0.3).argmax(axis=1) + 1
     return np.asarray(links >= ranked[np.arange(len(links)), cuts, None])

@@ -108,7 +108,8 @@ def swap(parents: Codes, whose: Ints, levels: Ints, aim: Aim) -> Codes:
     count = len(levels)
     ones = aim.below(count, len(whose), OPTIONS)
     others = (ones + 1 + aim.below(count - 1, len(whose), OPTIONS)) % count
-    chosen = aim.choose(ones * count + parents[whose[:, None], others], others * count + parents[whose[:, None], ones])
+    traits = ones * count + parents[whose[:, None], others], others * count + parents[whose[:, None], ones]
+    chosen = aim.choose(*traits)
     one, other = ones.take(chosen), others.take(chosen)
     return edited(parents, whose, (one, parents[whose, other]), (other, parents[whose, one]))
 

@@ -46,7 +46,7 @@ class Part(NamedTuple):
     def neighbours(self) -> int:
         """About how many different moves there are from one candidate."""
         if self.kind == "order":
-            return len(self.cells) ** 2
+            return len(self.cells) ** 2 // 2
         return int(np.minimum(self.levels - 1, 8 if self.is_numeric else 100).sum())
 
 

@@ -6,12 +6,13 @@ from tabga.search.auto.guide import Guide
 from tabga.search.auto.moves import moved, moves
 from tabga.search.auto.parts import Codes, Part, Random
 from tabga.search.auto.searcher import children
-from tabga.search.auto.tune import K
 from tabga.search.state import Stateful
 from tabga.table import Floats, Ints, Mask, Table
 
 RESERVE = 0.15
 """The share of the trials that is given out whatever the yields."""
+NEAR = 0.15
+"""A losing move is a near miss if it is about this share of the batch behind those that lose nothing."""
 LOTS = 4
 """A batch goes out in a few equal lots, since each kind of move has a fixed cost."""
 
@@ -21,7 +22,7 @@ class Repertoire(Stateful):
 
     def __init__(self, parts: list[Part], random: Random) -> None:
         self.random = random
-        self.moves = [(name, part, move) for part in parts for name, move in moves(part).items() if name != K.ban]
+        self.moves = [(name, part, move) for part in parts for name, move in moves(part).items()]
         self.guides = [Guide(random, part.traits, len(part.cells)) for _, part, _ in self.moves]
         self.fine = np.array([part.is_fine for _, part, _ in self.moves])
         weights = np.array([len(part.cells) ** 0.5 / len(moves(part)) for _, part, _ in self.moves])
@@ -45,11 +46,11 @@ class Repertoire(Stateful):
         return made, owners
 
     def learn(self, gains: Floats, is_new: Mask) -> None:
-        """Take what each of those children gained. A near miss is worth aiming at again, and a repeat less so."""
+        """Take what each of those children gained. A near miss is worth aiming at again, and a repeat is not."""
         ranked = np.sort(gains)
         behind = ranked.searchsorted(0) - (ranked.searchsorted(gains) + ranked.searchsorted(gains, "right")) / 2
-        rewards = np.where(gains < 0, 0.5 * np.exp(behind / (-K.tau * len(gains))), np.where(gains > 0, 1, K.neutral))
-        rewards[~is_new] *= 1 - K.b
+        rewards = np.where(gains < 0, 0.5 * np.exp(behind / (-NEAR * len(gains))), np.where(gains > 0, 1, 0.5))
+        rewards *= is_new
         won = np.fmax(gains, 0) * is_new
         won = np.fmin(won / (won.max() or 1), 1) + 0.02 * ((gains == 0) & is_new)
         self.yields, self.costs, end = 0.97 * self.yields, 0.97 * self.costs + self.counts / 4 + 1e-9, 0

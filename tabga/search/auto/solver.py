@@ -12,7 +12,6 @@ from tabga.search.auto.evolution import Evolution
 from tabga.search.auto.linkage import Linkage
 from tabga.search.auto.parts import Codes, Part, Random, scatter
 from tabga.search.auto.searcher import POINT, Searcher, children, head
-from tabga.search.auto.tune import K
 from tabga.search.settings import DEFAULT_EVALUATIONS
 from tabga.search.state import Stateful
 from tabga.search.stops import IDLE_STEPS
@@ -23,6 +22,8 @@ MIN_BATCH, MAX_BATCH = 16, 512
 MAX_BATCH_CELLS = 2_000_000
 RESERVE = 0.15
 """The share of the budget that the searchers get equally, whatever their records."""
+STEPS = 600
+"""About how many batches a budget is split into, within the limits of their size."""
 NOBODY = -1
 
 
@@ -42,15 +43,11 @@ def lineup(space: Space, parts: list[Part], horizon: int) -> dict[type[Searcher]
     found: dict[type[Searcher], Terms] = {Annealing: Terms(4 - 3 * fine / cells)} if parts else {}
     if numbers:
         found[Covariance] = Terms(3 * (numbers / cells) ** 2 + 0.5)
-        found[Evolution] = Terms(1.5, K.dentry * cells)
+        found[Evolution] = Terms(1.5, 50 * cells)
     if cells > 2 and 0 < neighbours <= 5000 and all(part.kind != "order" and part.levels.max() <= 16 for part in parts):
         # It needs a hundred local optima or so. If the budget cannot spare them, it comes in late.
         delay = min(max(400 * neighbours / horizon, 1) ** 2, 10)
-        found[Linkage] = Terms(
-            K.lw, 10 * delay * neighbours + 20 * (delay - 1) * neighbours, min(K.trial * neighbours, horizon / 10)
-        )
-    if K.only:
-        found = {k: Terms(1) for k in found if k.__name__[0] in K.only}
+        found[Linkage] = Terms(1.5, (30 * delay - 20) * neighbours, min(70 * neighbours, horizon / 10))
     return found
 
 
@@ -69,13 +66,14 @@ class Solver(Stateful):
         """The population, best first, headed by anything better that has been found since it was chosen."""
         self.turn, self.clock, self.counted = NOBODY, 0, 0
         self.gain = 0.0
+        """By how much the latest record beat the one before."""
         self.idle = 0.0
         """Rises by up to one for a step in which under a tenth is new, and otherwise falls."""
 
     @property
     def batch(self) -> int:
         """Small batches learn more from each evaluation and large ones cost less, so they grow as the run goes on."""
-        wanted = min(self.clock / 20, max(min(self.horizon, DEFAULT_EVALUATIONS), self.clock) / K.batch)
+        wanted = min(self.clock / 20, max(min(self.horizon, DEFAULT_EVALUATIONS), self.clock) / STEPS)
         return int(min(self.size or max(wanted, MIN_BATCH), MAX_BATCH, self.largest))
 
     @property
@@ -83,8 +81,9 @@ class Solver(Stateful):
         return max(MAX_BATCH_CELLS // len(self.space.levels), MIN_BATCH)
 
     def shares(self) -> Floats:
+        """Trust in a searcher fades as its last record recedes; if all have faded, their weights decide."""
         present = self.present
-        trust = present * self.weights * (0.02 + np.minimum(self.records / max(self.clock, 1), 1) ** K.fade)
+        trust = present * self.weights * (0.02 + np.minimum(self.records / max(self.clock, 1), 1) ** 3)
         shares: Floats = (1 - RESERVE) * trust / trust.sum() + RESERVE * present / present.sum()
         return shares
 
@@ -100,7 +99,7 @@ class Solver(Stateful):
         for index in (~self.present).nonzero()[0]:
             _, entry, trial = self.terms[index]
             if self.clock >= entry and not (trial and self.searchers[0].is_greedy):
-                self.present[index], self.owed[index], self.records[index] = True, trial * K.owe, self.clock
+                self.present[index], self.owed[index], self.records[index] = True, trial, self.clock
 
     def stray(self) -> Codes:
         """Candidates without parents. When a small space runs dry, all of it is gone through before the run ends."""
@@ -122,7 +121,7 @@ class Solver(Stateful):
             self.owed[self.turn] -= cost
             self.owed -= min(self.owed.sum(), 0) * self.shares()
             # Polishing what another has only just found is no record.
-            is_copy = self.records.argmax() != self.turn and self.clock < K.copy * self.records.max()
+            is_copy = self.records.argmax() != self.turn and self.clock < 2 * self.records.max()
             if gain > is_copy * self.gain / 2:
                 self.records[self.turn], self.gain = self.clock, gain
 
