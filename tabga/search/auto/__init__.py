@@ -9,7 +9,7 @@ from tabga.search.auto.solver import POPULATION, Solver
 from tabga.search.elitism import Elitism
 from tabga.table import Ints, Table, concat
 
-MAX_GENERATION = 5000
+MAX_GENERATION = 10_000
 
 
 class Auto(Algorithm):
@@ -58,7 +58,7 @@ class Auto(Algorithm):
         ]
 
     def span(self, solver: Solver) -> float:
-        """How many candidates make a generation: a step's worth early on, and then a hundredth of the budget."""
+        """How many candidates make a generation: a step's worth early on, and then a small part of the budget."""
         return solver.size or min(solver.clock / 10, max(solver.horizon, solver.clock) / 150, MAX_GENERATION)
 
     def close(self, groups: Ints) -> None:

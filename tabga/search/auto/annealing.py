@@ -122,5 +122,6 @@ class Annealing(Searcher):
             wanted /= 1 + 50 * (np.count_nonzero((gains == 0) & is_new) / len(gains)) ** 2
             self.heat = self.heat or float(np.sort(losses)[int(wanted * len(losses))])
             taken, repeats = np.exp(losses / -self.heat).sum() / len(losses), 1 - np.count_nonzero(is_new) / len(gains)
-            push = max(1 - taken / wanted, 5 * (repeats - 0.5) if repeats > 0.5 else -3)
+            excess = repeats - (0.5 if self.penalty.price else 0.3)
+            push = max(1 - taken / wanted, 5 * excess if excess > 0 else -3)
             self.heat = min(self.heat * math.exp(pace * push), 1e300)

@@ -26,7 +26,7 @@ def numbered(space: Space, numbers: Ints) -> Codes:
     return np.concatenate(blocks, axis=1)
 
 
-def spelled(domain: Domain, numbers: Ints) -> Ints:
+def spelled(domain: Domain, numbers: Ints) -> Codes:
     size = len(domain.levels)
     if isinstance(domain, Flags) and domain.coupled:
         return subsets(size, domain.fewest, domain.most, numbers)
@@ -38,7 +38,7 @@ def spelled(domain: Domain, numbers: Ints) -> Ints:
     return digits
 
 
-def subsets(size: int, fewest: int, most: int, numbers: Ints) -> Ints:
+def subsets(size: int, fewest: int, most: int, numbers: Ints) -> Codes:
     """The combinatorial number system, for each count in turn."""
     if fewest + most > size:
         return 1 - subsets(size, size - most, size - fewest, numbers)

@@ -45,12 +45,13 @@ class Covariance(Searcher):
         self.anchor, self.parent = head(elite), int(elite["individual_id"][0])
         self.starts, self.recent = self.starts + 1, self.recent[:0]
         best, small = elite["codes"][0, self.cells] / self.top, 10 ** random.uniform(-3, 0, size)
-        mean, scales = {
+        options: dict[int, tuple[Floats, Floats | float]] = {
             WIDE: (best, 0.2),
             SCALED: (small, small / 3),
             NARROW: (best, 10 ** random.uniform(-2.5, -1)),
             ANYWHERE: (random.random(size), 0.3),
-        }[kind]
+        }
+        mean, scales = options[kind]
         self.normal = Normal(unfold(mean), np.ones(size) * scales)
         self.count = int(max(size, 16) * 2 ** (random.uniform(1, 4) if kind == ANYWHERE else 1))
         self.penalty.begin(elite)

@@ -26,9 +26,9 @@ def edited(parents: Codes, whose: Ints, *edits: tuple[Ints, Array]) -> Codes:
     return children
 
 
-def relabel(codes: Array, levels: Ints, aim: Aim) -> Ints:
+def relabel(codes: Array, levels: Ints, aim: Aim) -> Array:
     """For each code a different one."""
-    return (codes + 1 + aim.below(levels - 1, *codes.shape)) % levels
+    return np.asarray((codes + 1 + aim.below(levels - 1, *codes.shape)) % levels)
 
 
 def relabelling(parents: Codes, whose: Ints, levels: Ints, aim: Aim) -> tuple[Ints, Ints]:
@@ -51,7 +51,8 @@ def holders(parents: Codes, whose: Ints, labels: Ints, top: int, aim: Aim) -> In
     keys = (parents + top * np.arange(len(parents))[:, None]).ravel()
     order = keys.argsort(kind="stable")
     first, end = keys.take(order).searchsorted(labels + top * whose + np.arange(2)[:, None])[:, :, None]
-    return order.take(first + aim.below(end - first, len(whose), OPTIONS), mode="clip") % parents.shape[1]
+    found: Ints = order.take(first + aim.below(end - first, len(whose), OPTIONS), mode="clip") % parents.shape[1]
+    return found
 
 
 def displace(parents: Codes, whose: Ints, levels: Ints, aim: Aim, back: bool) -> Codes:
@@ -129,7 +130,7 @@ def reverse(parents: Codes, whose: Ints, levels: Ints, aim: Aim) -> Codes:
     low, high, old = np.minimum(one, other), np.maximum(one, other), parents.take(whose, axis=0)
     after = aim.random.random(low.shape) < 0.5
     low, high = low + (after & (high > low + 1)), high - (~after & (high > low + 1))
-    return np.where((low <= old) & (old <= high), high - old + low, old)
+    return np.asarray(np.where((low <= old) & (old <= high), high - old + low, old))
 
 
 def insert(parents: Codes, whose: Ints, levels: Ints, aim: Aim, longest: int = 1) -> Codes:
@@ -144,8 +145,8 @@ def insert(parents: Codes, whose: Ints, levels: Ints, aim: Aim, longest: int = 1
     gap, size = other + after, high - low + 1
     first = np.where(gap > high, gap - size, gap)
     rest = old - size * (old > high)
-    train = first + np.where(ahead == after, old - low, high - old)
-    return np.where((low <= old) & (old <= high), train, rest + size * (rest >= first))
+    train: Array = first + np.where(ahead == after, old - low, high - old)
+    return np.where((low <= old) & (old <= high), train, rest + size * (rest >= first)).astype(old.dtype)
 
 
 def inverse(orders: Codes) -> Codes:
@@ -190,5 +191,6 @@ def mutate(space: Space, parts: list[Part], codes: Codes, random: Random) -> Cod
     drawn, children = random.choice(len(options), len(codes), p=odds / odds.sum()), codes.copy()
     for option in np.unique(drawn):
         rows = np.flatnonzero(drawn == option)
-        children[rows] = moved(codes[rows], np.arange(len(rows)), *options[option], Aim(random))
+        part, move = options[option]
+        children[rows] = moved(codes[rows], np.arange(len(rows)), part, move, Aim(random))
     return mend(space, children, random)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from tabga.search.state import Stateful
-from tabga.table import Floats
+from tabga.table import Array, Floats
 
 MAX_CORRELATED = 128
 """With more numbers than this, each has a scale but no correlations."""
@@ -23,7 +23,7 @@ class Normal(Stateful):
         """The correlation matrix, its square root, and what has been learned since that was taken."""
         self.path, self.age, self.condition = np.zeros(len(mean)), 0, 1.0
 
-    def steps(self, noise: Floats) -> Floats:
+    def steps(self, noise: Array) -> Floats:
         return (noise @ self.root if self.root.size else noise) * self.scales
 
     def update(self, noise: Floats) -> None:
@@ -32,7 +32,7 @@ class Normal(Stateful):
         weights = math.log((count + 1) / 2) - np.log(np.arange(1, count + 1))
         weights /= weights[: count // 2].sum()
         good = weights[: count // 2]
-        mass, step = 1 / (good @ good), good @ noise[: count // 2]
+        mass, step = 1 / float(good @ good), good @ noise[: count // 2]
         self.mean = self.mean + self.steps(step)
         pace = (mass + 2) / (size + mass + 5)
         self.stride_path = (1 - pace) * self.stride_path + math.sqrt(pace * (2 - pace) * mass) * step

@@ -12,13 +12,12 @@ from tabga.search.auto.evolution import Evolution
 from tabga.search.auto.linkage import Linkage
 from tabga.search.auto.parts import Codes, Part, Random, scatter
 from tabga.search.auto.searcher import POINT, Searcher, children, head
-from tabga.search.settings import DEFAULT_EVALUATIONS
 from tabga.search.state import Stateful
 from tabga.search.stops import IDLE_STEPS
 from tabga.table import Floats, Table, concat
 
 POPULATION = 50
-MIN_BATCH, MAX_BATCH = 16, 512
+MIN_BATCH, MAX_BATCH = 16, 1024
 MAX_BATCH_CELLS = 2_000_000
 RESERVE = 0.15
 """The share of the budget that the searchers get equally, whatever their records."""
@@ -73,7 +72,7 @@ class Solver(Stateful):
     @property
     def batch(self) -> int:
         """Small batches learn more from each evaluation and large ones cost less, so they grow as the run goes on."""
-        wanted = min(self.clock / 20, max(min(self.horizon, DEFAULT_EVALUATIONS), self.clock) / STEPS)
+        wanted = min(self.clock / 20, max(self.horizon, self.clock) / STEPS, max(self.clock / 100, 200))
         return int(min(self.size or max(wanted, MIN_BATCH), MAX_BATCH, self.largest))
 
     @property

@@ -1,0 +1,213 @@
+"""The default algorithm: valid candidates of every type, exact resumption, and answers that can be checked."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from kit import batch, rugged
+
+import tabga
+from tabga import Bool, Choice, Int, Order, Problem, Real, Share
+from tabga.problem.scoring import Scorer
+from tabga.search.auto.census import numbered
+from tabga.search.auto.moves import mutate
+from tabga.search.auto.parts import parts, scatter
+from tabga.search.loop import Loop
+from tabga.search.presets import settle
+from tabga.search.settings import Limits
+from tabga.table import concat
+
+VARIABLES = [
+    Bool(),
+    Bool(size=9),
+    Bool(size=9, count={"min": 2, "max": 4}),
+    Bool(size=8, count={"min": 6}),
+    Int(-3, 124),
+    Int(0, 3, size=4),
+    Int(5, 5),
+    Real(-1, 1, size=3),
+    Real(0, 1, bits=3),
+    Choice(["a", "b", "c"], size=4),
+    Choice([1, 2, 3, 4, 5]),
+    Order(size=2),
+    Order(size=6),
+    Share(size=4),
+    Share(size=7, count=3, min=0.1, max=0.6),
+]
+MIXTURES = st.lists(st.sampled_from(VARIABLES), min_size=1, max_size=4).filter(
+    lambda some: {*map(id, some)} != {id(VARIABLES[6])}
+)
+
+
+def wavy(variables):
+    """A rugged objective over any variables."""
+
+    def fitness(**values):
+        columns = [
+            (value == "a" if value.dtype == object else value).reshape(len(value), -1) for value in values.values()
+        ]
+        x = np.concatenate(columns, axis=1, dtype=float)
+        return np.sin(x * np.arange(1, x.shape[1] + 1) + np.roll(x, 1, axis=1)).sum(axis=1)
+
+    return Problem(variables={f"v{index}": each for index, each in enumerate(variables)}, maximize=batch(fitness))
+
+
+def loop_for(problem, evaluations, target=None, **options):
+    limits = Limits(evaluations=evaluations, target=target)
+    return Loop(problem.space, list(problem.signs.values()), settle(options, {}), limits)
+
+
+def drive(problem, loop, pause=lambda loop: loop):
+    """Every evaluation of the search. `pause` may put another loop in its place while a batch is out."""
+    scorer, rows = Scorer(problem), []
+    while not loop.is_done:
+        asked = loop.ask()
+        if (other := pause(loop)) is not loop:
+            loop, asked = other, other.ask()
+        rows.append(loop.tell(scorer(asked["genome"], asked["ticket"])).individuals)
+    return concat(rows).select(
+        "run", "individual_id", "genome", "origin", "parent_1", "parent_2", "fitness", "violation"
+    )
+
+
+def search(problem, evaluations, target=None, **options):
+    return drive(problem, loop_for(problem, evaluations, target, **options))
+
+
+def feasible(rows):
+    return rows["fitness"][rows["violation"] == 0]
+
+
+def is_valid(space, codes):
+    return np.array_equal(
+        space.repair_codes(codes.astype(np.int64), lambda count: np.zeros((len(codes), count))), codes
+    )
+
+
+def same(one, other):
+    return all(np.array_equal(one[name], other[name], equal_nan=True) for name in one)
+
+
+@settings(max_examples=20, derandomize=True, deadline=None)
+@given(MIXTURES)
+def test_every_candidate_is_valid_and_new(variables):
+    problem = wavy(variables)
+    genomes = search(problem, 300)["genome"]
+    assert is_valid(problem.space, problem.space.codes(genomes))
+    assert len(np.unique(genomes, axis=0)) == len(genomes)
+
+
+@settings(max_examples=20, derandomize=True, deadline=None)
+@given(MIXTURES)
+def test_blind_moves_keep_candidates_valid(variables):
+    space, random = wavy(variables).space, np.random.default_rng(0)
+    parents = scatter(space, 200, random)
+    children = mutate(space, parts(space), parents, random)
+    assert is_valid(space, parents) and is_valid(space, children)
+    assert (children != parents).any(axis=1).mean() > 0.3
+
+
+@pytest.mark.parametrize("picks", [(0,), (2,), (3, 10), (4, 0), (6, 12), (11, 5, 0)])
+def test_a_small_space_is_numbered_once_and_searched_to_the_last_candidate(picks):
+    problem = wavy([VARIABLES[pick] for pick in picks])
+    count = round(10**problem.space.magnitude)
+    codes = numbered(problem.space, np.arange(count))
+    assert is_valid(problem.space, codes) and len(np.unique(codes, axis=0)) == count
+    assert search(problem, 100_000).height == count
+
+
+@pytest.mark.parametrize("picks", [(1, 0, 10), (7, 2, 12, 14)])
+def test_a_search_restored_at_every_few_steps_gives_the_same_rows(picks):
+    problem, steps = wavy([VARIABLES[pick] for pick in picks]), iter(range(10**6))
+
+    def fresh():
+        return loop_for(problem, 6000, cache=False)
+
+    def pause(loop):
+        if next(steps) % 13:
+            return loop
+        restored = fresh()
+        restored.restore(loop.save())
+        restored.choose()
+        return restored
+
+    assert same(drive(problem, fresh(), pause), drive(problem, fresh()))
+
+
+def test_a_run_is_the_same_alone_as_beside_others():
+    together = search(rugged(), 800, runs=3, seed=4)
+    assert same(search(rugged(), 800, seed=4), together.filter(together["run"] == 0))
+
+
+def test_parents_are_earlier_individuals_that_did_not_fail():
+    rows = search(rugged(), 3000, islands=2)
+    failed = rows["individual_id"][rows["violation"] == np.inf]
+    assert len(failed) and not np.isin([rows["parent_1"], rows["parent_2"]], failed).any()
+    assert (np.maximum(rows["parent_1"], rows["parent_2"]) < rows["individual_id"]).all()
+    assert np.array_equal(rows["parent_1"] == 0, rows["origin"] == 0)
+
+
+@pytest.mark.parametrize(("options", "size"), [({}, 50), ({"population": 7}, 7)])
+def test_the_population_is_the_best_of_everything_tested(tmp_path, options, size):
+    result = tabga.run(wavy(VARIABLES[7:8]), tmp_path / "runs.duckdb", evaluations=1500, seed=1, **options)
+    last = "select fitness from populations where generation = (select max(generation) from populations) order by rank"
+    assert result.query(last).equals(result.query(f"select fitness from individuals order by 1 desc limit {size}"))
+
+
+def test_linkage_learning_solves_shuffled_traps():
+    order = np.random.default_rng(0).permutation(40)
+
+    def traps(x):
+        ones = x[:, order].reshape(len(x), -1, 5).sum(axis=2)
+        return np.where(ones == 5, 5, 4 - ones).sum(axis=1)
+
+    assert search(Problem(variables={"x": Bool(size=40)}, maximize=batch(traps)), 40_000, 40)["fitness"].max() == 40
+
+
+def test_merged_moves_climb_a_thousand_bits_in_a_few_sweeps():
+    mask = np.random.default_rng(0).random(1000) < 0.5
+    problem = Problem(variables={"x": Bool(size=1000)}, maximize=batch(lambda x: (x == mask).sum(axis=1)))
+    assert search(problem, 8000, 1000)["fitness"].max() == 1000
+
+
+def test_covariance_adaptation_solves_a_narrow_slanted_valley():
+    turn = np.linalg.qr(np.random.default_rng(0).normal(size=(6, 6)))[0]
+    cost = batch(lambda x: ((x - 1) @ turn) ** 2 @ np.logspace(0, 6, 6))
+    assert search(Problem(variables={"x": Real(-5, 5, size=6)}, minimize=cost), 20_000, 1e-9)["fitness"].min() <= 1e-9
+
+
+@pytest.mark.parametrize("tour", [lambda x: x - 1, lambda x: x.argsort(axis=1)], ids=["list", "positions"])
+def test_an_order_is_solved_whichever_way_it_is_read(tour):
+    points = np.exp(2j * np.pi * np.random.default_rng(0).permutation(20) / 20)
+    length = batch(lambda x: np.abs(points[tour(x)] - points[np.roll(tour(x), 1, axis=1)]).sum(axis=1))
+    shortest = 40 * np.sin(np.pi / 20) + 1e-9
+    assert (
+        search(Problem(variables={"x": Order(size=20)}, minimize=length), 8000, shortest)["fitness"].min() <= shortest
+    )
+
+
+def test_a_knapsack_too_tight_for_random_picks_is_filled_to_its_optimum():
+    value, weight = np.random.default_rng(0).integers(10, 100, (2, 120))
+    best = np.zeros(301)
+    for gain, size in zip(value, weight, strict=True):
+        best[size:] = np.maximum(best[size:], best[:-size] + gain)
+    limit = {"weight": batch(lambda x: x @ weight, max=300)}
+    problem = Problem(variables={"x": Bool(size=120)}, maximize=batch(lambda x: x @ value), constraints=limit)
+    assert feasible(search(problem, 30_000, best[-1])).max() == best[-1]
+
+
+def test_an_equality_among_reals_is_met_at_the_optimum():
+    cost, total = batch(lambda x: x**2 @ [1, 2, 3, 6]), {"total": batch(lambda x: x.sum(axis=1), equals=1)}
+    problem = Problem(variables={"x": Real(0, 1, size=4)}, minimize=cost, constraints=total)
+    assert feasible(search(problem, 30_000, 0.5001)).min() <= 0.5001
+
+
+def test_a_good_start_is_refined_where_nothing_else_would_find_it():
+    well = batch(lambda x: np.minimum(((x - 30) ** 2).sum(axis=1), 4))
+    problem = Problem(variables={"x": Real(-100, 100, size=5, start=30.5)}, minimize=well)
+    assert search(problem, 3000)["fitness"].min() < 1e-3
+
+
+def test_the_search_goes_on_where_most_candidates_fail():
+    cost = batch(lambda x: np.where(x[:, 0] < 0.1, (x**2).sum(axis=1), np.nan))
+    assert np.nanmin(search(Problem(variables={"x": Real(0, 1, size=4)}, minimize=cost), 2000)["fitness"]) < 1e-6
