@@ -36,7 +36,7 @@ class Case:
 
     def gap(self, cost):
         """Percent from the best known cost, capped at 100."""
-        return min(100 * max(cost - self.best, 0) / abs(self.best), 100)
+        return 0 if cost <= self.target else min(100 * (cost - self.best) / abs(self.best), 100)
 
     def problem(self):
         bounds = pl.DataFrame({"low": np.zeros(self.size) + self.low, "high": np.zeros(self.size) + self.high})

@@ -89,7 +89,8 @@ class Annealing(Searcher):
             pace, feasible = 0.1, 0.4
         is_level = self.is_greedy and gains.max() == 0
         self.climbers.advance(scored, gains, self.temperature, shakes=is_level * len(gains) // 3)
-        self.penalty.steer(scored, self.climbers.points, feasible, 2 * pace)
+        # Until there is a feasible candidate, finding one comes first.
+        self.penalty.steer(scored, self.climbers.points, 1 if elite["violation"][0] else feasible, 2 * pace)
 
     @property
     def is_greedy(self) -> bool:
