@@ -1,6 +1,7 @@
 """The table that the search passes around: named numpy columns, which cost nothing to build or read."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -18,7 +19,9 @@ class Table(dict[str, Array]):
 
     @property
     def height(self) -> int:
-        return len(next(iter(self.values()), ()))
+        for column in self.values():
+            return len(column)
+        return 0
 
     def take(self, rows: Array) -> "Table":
         return Table({name: column.take(rows, axis=0) for name, column in self.items()})
@@ -41,17 +44,25 @@ class Table(dict[str, Array]):
         return pl.DataFrame([pl.Series(name, column) for name, column in self.items()])
 
 
-def concat(tables: Sequence[Table]) -> Table:
-    """The rows of all the tables, with the columns of the first that has any rows."""
+def concat(tables: Sequence[Table], names: Sequence[str] = ()) -> Table:
+    """The rows of all the tables, with the columns of the first that has any rows, or at least the named ones."""
     filled = [table for table in tables if table.height] or tables[:1]
     if len(filled) == 1:
         return filled[0]
-    return Table({name: np.concatenate([table[name] for table in filled]) for name in filled[0]})
+    return Table({name: np.concatenate([table[name] for table in filled]) for name in names or filled[0]})
+
+
+@lru_cache(maxsize=16, typed=True)
+def constant(count: int, value: float) -> Array:
+    """A column of one value. It is shared, so it cannot be written."""
+    column = np.full(count, value)
+    column.flags.writeable = False
+    return column
 
 
 def places(groups: Ints) -> Ints:
     """Each row's place, from 0, within its stretch of a sorted column."""
-    if len(groups) == 0 or groups[0] == groups[-1]:
+    if len(groups) == 0 or groups.item(0) == groups.item(-1):
         return np.arange(len(groups))
     sizes = np.bincount(groups)
     first: Ints = (sizes.cumsum() - sizes)[groups]

@@ -10,6 +10,8 @@ from tabga.search.algorithm import RATES, Context
 from tabga.search.loop import Step
 from tabga.table import Array, Floats, Ints, Table, concat, places
 
+NUMBERS = ("individual_id", "generation", "origin", "parent_1", "parent_2", "violation")
+INDIVIDUAL = (*NUMBERS, "group", "genome", "fitness", "measures", "error")
 SAMPLE = 255
 """The members that diversity is measured on: as many as a byte can count."""
 LOW_BITS = np.uint64(0x0101010101010101)
@@ -18,7 +20,9 @@ LOW_BITS = np.uint64(0x0101010101010101)
 def frames(steps: Sequence[Step], context: Context) -> dict[str, pl.DataFrame]:
     if not steps:
         return {}
-    individuals, generations, members, migrations = (concat(tables) for tables in zip(*steps, strict=True))
+    individuals = concat([step.individuals for step in steps], INDIVIDUAL)
+    members = concat([step.members for step in steps], ("individual_id", "genome", "score", "violation"))
+    generations, migrations = concat([step.generations for step in steps]), concat([step.migrations for step in steps])
     rows = {}
     if individuals.height:
         rows["evaluations"] = evaluations(individuals, context)
@@ -49,9 +53,12 @@ def lists(values: Ints, sizes: Ints) -> pl.Series:
 
 
 def evaluations(individuals: Table, context: Context) -> pl.DataFrame:
-    columns = individuals.select("run", "individual_id", "generation", "origin", "parent_1", "parent_2", "violation")
-    frame = columns.frame().with_columns(
-        island=individuals["group"] % context.settings.islands if context.settings.islands > 1 else 0,
+    groups, islands = individuals["group"], context.settings.islands
+    run, island = np.divmod(groups, islands) if islands > 1 else (groups, 0)
+    frame = individuals.select(*NUMBERS).frame()
+    frame = frame.with_columns(
+        run=run,
+        island=island,
         genome=blobs(individuals["genome"], context.space.bits),
         fitness=pl.Series(individuals["fitness"], nan_to_null=True),
     )

@@ -36,10 +36,10 @@ class Scorer:
         count, values = len(genomes), self.problem.space.decode(genomes)
         readings = self.queries.read(values, count)
         columns: dict[tuple[str, str], Floats] = {}
-        violation = self.judge(readings, columns, count)
+        self.judge(readings, columns, violation := np.zeros(count))
         ruled_out = violation > 0 if columns else None
         called = {**self.calls.read(values, tickets, ruled_out), **(told or {})}
-        violation += self.judge(called, columns, count)
+        self.judge(called, columns, violation)
         readings.update(called)
 
         errors = np.empty(count, object)
@@ -52,15 +52,13 @@ class Scorer:
             measures[:, index] = columns[column] if column in columns else readings[column[0]].values
         return Table(fitness=fitness, violation=violation, measures=measures, error=errors)
 
-    def judge(self, readings: Mapping[str, Reading], columns: dict[tuple[str, str], Floats], count: int) -> Floats:
-        """Add the value and slack of each constraint among the readings to `columns`, and total their violations."""
-        total = np.zeros(count)
+    def judge(self, readings: Mapping[str, Reading], columns: dict[tuple[str, str], Floats], total: Floats) -> None:
+        """Add the value and slack of each constraint among the readings to `columns`, and its violation to `total`."""
         for name, constraint in self.problem.constraints.items():
             if name in readings:
-                value, slack, violation = readings[name].judge(count, constraint.tolerance)
+                value, slack, violation = readings[name].judge(len(total), constraint.tolerance)
                 columns[name, "value"], columns[name, "slack"] = value, slack
                 total += np.fmin(np.fmax(violation, 0), 1e300)  # NaN counts as 0, and infinity would mean failed.
-        return total
 
     def failures(self, readings: Mapping[str, Reading], ruled_out: Mask | None) -> dict[int, str]:
         """Each failed candidate's reason. An output that fails is only left empty."""

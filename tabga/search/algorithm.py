@@ -142,13 +142,12 @@ def proposals(
     groups: Ints, genomes: Genomes, origin: Array | int, parent_1: Ints | None = None, parent_2: Ints | None = None
 ) -> Table:
     """Candidates. A parent is an `individual_id`, or 0 for none."""
-    nobody = np.zeros(len(groups), np.int64)
     return Table(
         group=groups,
         genome=genomes,
-        origin=(nobody + origin).astype(np.uint8),
-        parent_1=nobody if parent_1 is None else parent_1,
-        parent_2=nobody if parent_2 is None else parent_2,
+        origin=origin.astype(np.uint8) if isinstance(origin, np.ndarray) else np.full(len(groups), origin, np.uint8),
+        parent_1=np.zeros(len(groups), np.int64) if parent_1 is None else parent_1,
+        parent_2=np.zeros(len(groups), np.int64) if parent_2 is None else parent_2,
     )
 
 

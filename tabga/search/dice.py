@@ -1,7 +1,7 @@
 """Randomness. Each group has its own stream, so a run's rows do not depend on the runs that advance beside it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -9,26 +9,66 @@ from tabga.genomes import Genomes
 from tabga.search.state import Stateful
 from tabga.table import Floats, Ints, starts
 
+AHEAD_BYTES, AHEAD_BATCHES = 50_000, 32
+
+
+def spans(groups: Ints) -> list[tuple[int, int, int]]:
+    """Each group of a sorted column, with its first row and its end."""
+    if len(groups) and (group := groups.item(0)) == groups.item(-1):
+        return [(group, 0, len(groups))]
+    first = starts(groups)
+    edges = [*first.tolist(), len(groups)]
+    return list(zip(groups[first].tolist(), edges, edges[1:], strict=False))
+
 
 class Dice(Stateful):
     state = ("generators",)
 
     def __init__(self, seeds: Sequence[int], islands: int = 1) -> None:
-        self.generators = [np.random.default_rng([seed, island]) for seed in seeds for island in range(islands)]
+        self.seeds = [(seed, island) for seed in seeds for island in range(islands)]
+        self.generators = [np.random.default_rng(seed) for seed in self.seeds]
 
     def __call__(self, groups: Ints) -> "Draws":
         """Draws for rows that belong to these groups, in ascending order."""
-        if len(groups) and groups[0] == groups[-1]:
-            return Draws([(self.generators[groups[0]], 0, len(groups))], len(groups))
-        first = starts(groups)
-        edges = [*first.tolist(), len(groups)]
-        generators = [self.generators[group] for group in groups[first].tolist()]
-        return Draws(list(zip(generators, edges, edges[1:], strict=False)), len(groups))
+        return Draws([(self.generators[group], first, end) for group, first, end in spans(groups)], len(groups))
+
+
+class Supply(Stateful):
+    """Random masks, made many batches ahead, since for a small batch numpy's calls cost more than their work.
+
+    A block of masks follows from its number, so all that a resume needs is how many have been used.
+    """
+
+    state = ("used",)
+
+    def __init__(self, dice: Dice, stream: int, make: Callable[["Draws"], Genomes], batch: int, words: int) -> None:
+        self.seeds, self.stream, self.make, self.words = dice.seeds, stream, make, words
+        self.size = batch * min(max(AHEAD_BYTES // (8 * words * batch), 1), AHEAD_BATCHES)
+        self.used = np.zeros(len(dice.seeds), np.int64)
+        self.blocks: dict[int, tuple[int, Genomes]] = {}
+
+    def __call__(self, groups: Ints) -> Genomes:
+        parts = [self.take(group, end - first) for group, first, end in spans(groups)]
+        return parts[0] if len(parts) == 1 else np.concatenate([np.zeros((0, self.words), np.uint64), *parts])
+
+    def take(self, group: int, count: int) -> Genomes:
+        number, start = divmod(self.used.item(group), self.size)
+        if start and start + count > self.size:
+            number, start = number + 1, 0
+        if start == 0 or self.blocks.get(group, (-1,))[0] != number:
+            rows, generator = max(self.size, count), np.random.default_rng((*self.seeds[group], self.stream, number))
+            self.blocks[group] = number, self.make(Draws([(generator, 0, rows)], rows))
+        self.used[group] = number * self.size + min(start + count, self.size)
+        return self.blocks[group][1][start : start + count]
 
 
 class Draws:
     def __init__(self, stretches: list[tuple[np.random.Generator, int, int]], rows: int) -> None:
         self.stretches, self.rows = stretches, rows
+
+    def halved(self) -> "Draws":
+        """Draws for pairs of rows."""
+        return Draws([(generator, first // 2, end // 2) for generator, first, end in self.stretches], self.rows // 2)
 
     def uniform(self, columns: int) -> Floats:
         """That many numbers in [0, 1) for each row."""

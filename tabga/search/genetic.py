@@ -1,11 +1,16 @@
 """The genetic algorithm: select, cross, mutate, survive. Its presets differ in their parts."""
 
+from collections.abc import Callable
+from functools import partial
+from typing import ClassVar
+
 import numpy as np
 
-from tabga.genomes import Genomes
+from tabga.genomes import Genomes, words
 from tabga.search.adaptation import CROSSOVER, DESCENDANTS, MUTATION, STRATEGY, Strategy, earned
 from tabga.search.algorithm import MEMBER, ORIGINS, Algorithm, Context, proposals, unfailed
 from tabga.search.crossover import CROSSOVERS, Layout, exchange
+from tabga.search.dice import Draws, Supply
 from tabga.search.elitism import Elitism
 from tabga.search.mutation import Mutation, flip
 from tabga.search.rules import WHEELS, Weights
@@ -17,6 +22,7 @@ DEFAULT_CROSSOVER_RATE = 0.9
 
 
 class Genetic(Algorithm):
+    state: ClassVar[tuple[str, ...]] = (*Algorithm.state, "crossings", "strategy_crossings", "flips")
     genes = DESCENDANTS + 1
     """How many of the strategy genes are used."""
 
@@ -26,7 +32,9 @@ class Genetic(Algorithm):
         self.origins = (*ORIGINS, "mutation", "crossover")
         self.wheel = settings.selection if settings.selection in WHEELS else "roulette"
         self.select, self.survive = selection(context), Elitism(context, self.size)
-        self.crossover, self.layout = CROSSOVERS[settings.crossover], Layout.of(self.space)
+        self.crossings = self.supply(1, partial(self.cuts, Layout.of(self.space)), self.space.bits)
+        self.strategy_crossings = self.supply(2, partial(self.cuts, STRATEGY), STRATEGY.bits)
+        self.flips = self.supply(3, self.bit_flips, self.space.bits)
         self.mutate = Mutation(context)
         self.adapts = settings.adaptation != "none"
         self.strategy = Strategy(context, self.mutate.loci, self.size)
@@ -66,19 +74,28 @@ class Genetic(Algorithm):
         members = unfailed(self.members(active))
         couples = self.pair(self.select(members, active.repeat(self.size)), members["group"])
         couples, crossed, spare = self.plan(members, couples)
-        own, mates, groups = couples.ravel(), couples[:, ::-1].ravel(), members["group"].take(couples[:, 0])
-        draws, children = self.dice(groups), groups.repeat(2)
+        own, mates = couples.ravel(), couples[:, ::-1].ravel()
+        groups, ids, mixed = members["group"].take(own), members["individual_id"], crossed.repeat(2)
 
-        def cross(genomes: Genomes, layout: Layout) -> Genomes:
-            mask = (self.crossover(layout, draws) * crossed[:, None]).repeat(2, axis=0)
-            return exchange(genomes.take(own, axis=0), genomes.take(mates, axis=0), mask)
+        def cross(genomes: Genomes, masks: Genomes) -> Genomes:
+            return exchange(genomes.take(own, axis=0), genomes.take(mates, axis=0), masks * mixed[:, None])
 
-        ids, mixed = members["individual_id"], crossed.repeat(2)
-        genomes = cross(members["genome"], self.layout)
-        born = proposals(children, genomes, MUTATED + mixed, ids.take(own), ids.take(mates) * mixed)
+        genomes = cross(members["genome"], self.crossings(groups))
+        born = proposals(groups, genomes, mixed + MUTATED, ids.take(own), ids.take(mates) * mixed)
         if self.adapts:
-            born["strategy"] = cross(members["strategy"], STRATEGY)
+            born["strategy"] = cross(members["strategy"], self.strategy_crossings(groups))
         return self.mutated(born if spare is None else born.filter(~spare))
+
+    def supply(self, stream: int, make: Callable[[Draws], Genomes], bits: int) -> Supply:
+        return Supply(self.dice, stream, make, self.size + self.size % 2, words(bits))
+
+    def cuts(self, layout: Layout, draws: Draws) -> Genomes:
+        """A mask for each child, which it shares with its twin."""
+        return CROSSOVERS[self.settings.crossover](layout, draws.halved()).repeat(2, axis=0)
+
+    def bit_flips(self, draws: Draws) -> Genomes:
+        hits = draws.hits(self.space.bits, self.mutation_rate, self.mutation_rate)
+        return flip(np.zeros((draws.rows, self.space.words), np.uint64), *hits)
 
     @staticmethod
     def pair(parents: Ints, groups: Ints) -> Ints:
@@ -116,14 +133,16 @@ class Genetic(Algorithm):
         return genes[couples, CROSSOVER].mean(axis=1), children
 
     def mutated(self, born: Table) -> Table:
-        groups, draws = born["group"], self.dice(born["group"])
-        rates: Floats | float = self.mutation_rate
-        ceiling = self.mutation_rate
+        groups, rate = born["group"], self.mutation_rate
         if self.adapts:
-            own = self.settings.adaptation == "individual"
+            own, draws = self.settings.adaptation == "individual", self.dice(groups)
             rates = self.strategy.decode(born["strategy"])[:, MUTATION] if own else self.rates[groups, MUTATION]
             ceiling = self.strategy.high[MUTATION]
             born["strategy"] = flip(born["strategy"], *draws.hits(STRATEGY.bits, rates, ceiling))
-        genomes = self.mutate(born["genome"], groups, *draws.hits(self.mutate.loci, rates, ceiling))
+            genomes = self.mutate(born["genome"], groups, *draws.hits(self.mutate.loci, rates, ceiling))
+        elif self.settings.mutation == "bit":
+            genomes = born["genome"] ^ self.flips(groups)
+        else:
+            genomes = self.mutate(born["genome"], groups, *self.dice(groups).hits(self.mutate.loci, rate, rate))
         born["genome"] = self.context.repair(genomes, groups)
         return born

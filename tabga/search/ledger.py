@@ -6,7 +6,13 @@ from tabga.genomes import GOLDEN
 from tabga.search.algorithm import Context
 from tabga.search.cache import Cache
 from tabga.search.state import Stateful
-from tabga.table import Ints, Table, places
+from tabga.table import Array, Ints, Table, constant, places
+
+
+def scattered(column: Array, rows: Ints, values: Array) -> Array:
+    column = column.copy()
+    column[rows] = values
+    return column
 
 
 class Ledger(Stateful):
@@ -24,13 +30,16 @@ class Ledger(Stateful):
         """Add `run`, `individual_id` and `is_new`; and the scores, which read as failed until they are known."""
         count, evaluations = batch.height, self.context.evaluations
         runs = batch["run"] = self.context.run_of.take(batch["group"])
-        batch.update(score=np.full(count, -np.inf), violation=np.full(count, np.inf))
         if "objectives" in self.scores:
             batch["objectives"] = np.full((count, len(self.context.signs)), -np.inf)
         if self.cache is None:
-            batch.update(individual_id=evaluations.take(runs) + 1 + places(runs), is_new=np.ones(count, bool))
+            batch.update(
+                score=constant(count, -np.inf), violation=constant(count, np.inf), is_new=constant(count, True)
+            )
+            batch["individual_id"] = (evaluations + 1).take(runs) + places(runs)
             return batch
-        batch.update(individual_id=np.zeros(count, np.int64), is_new=np.zeros(count, bool), key=Cache.keys(batch))
+        batch.update(score=np.full(count, -np.inf), violation=np.full(count, np.inf), key=Cache.keys(batch))
+        batch.update(individual_id=np.zeros(count, np.int64), is_new=np.zeros(count, bool))
         unknown = self.cache.fill(batch, np.arange(count), evaluations)
         new = np.sort(unknown[np.unique(batch["key"][unknown], return_index=True)[1]])
         batch["individual_id"][new] = evaluations[runs[new]] + 1 + places(runs[new])
@@ -51,7 +60,7 @@ class Ledger(Stateful):
         if np.count_nonzero(failed := new["violation"] == np.inf):
             np.add.at(self.failures, new["run"][failed], 1)
         for name in self.scores:
-            batch[name][slice(None) if whole else due] = new[name]
+            batch[name] = new[name] if whole else scattered(batch[name], due, new[name])
         if self.cache:
             self.cache.add(new, context.evaluations)
             if len(repeats := (batch["individual_id"] == 0).nonzero()[0]):

@@ -14,7 +14,7 @@ from tabga.search.presets import algorithm_for, refuse_unfit
 from tabga.search.settings import Limits, Settings
 from tabga.search.state import Stateful
 from tabga.search.stops import Stops
-from tabga.table import Array, Ints, Table, concat
+from tabga.table import Array, Ints, Table, concat, constant
 
 NOTHING = Table()
 
@@ -105,9 +105,9 @@ class Loop(Stateful):
             runs = np.flatnonzero(self.waiting.reshape(-1, islands).all(axis=1))
             self.waiting.reshape(-1, islands)[runs] = False
             migrations = migrate(self.algorithm, runs)
-        self.leaders.close(runs, self.stops.stalled(ahead=1)[runs])
+        self.leaders.close(runs, self.stops.about_to_stall(runs))
         step = Step(new, *self.generations(runs), migrations) if len(runs) else Step(new)
-        self.recorded[runs] = self.context.evaluations[runs]
+        self.recorded[runs] = self.context.evaluations.take(runs)
         self.context.generation[runs] += 1
         return step
 
@@ -124,7 +124,7 @@ class Loop(Stateful):
             score=self.leaders.best["score"].take(runs),
             violation=self.leaders.best["violation"].take(runs),
             hypervolume=self.leaders.hypervolume.take(runs),
-            is_partial=np.full(len(groups), is_partial),
+            is_partial=constant(len(groups), is_partial),
             rates=self.algorithm.rates.take(groups, axis=0),
         )
         return rows, members

@@ -64,13 +64,15 @@ class Noisy(Leaders):
         hopeful = contenders.take(np.lexsort((-self.bound(2), contenders["violation"], contenders["run"])))
         due = self.credit.astype(np.int64)
         self.credit -= due
-        # Each is sampled twice, which is enough to make it sure.
-        counts = np.clip(due[hopeful["run"]] - (SURE - 1) * places(hopeful["run"]), 0, SURE - 1)
+        # Half go to the answer, whose lead may be luck. The others get two each, which is enough to make them sure.
+        own = (due // 2)[hopeful["run"]]
+        counts = np.clip(due[hopeful["run"]] - own - (SURE - 1) * places(hopeful["run"]), 0, SURE - 1)
+        counts += own * (hopeful["individual_id"] == self.best["individual_id"][hopeful["run"]])
         again = hopeful.take(np.arange(hopeful.height).repeat(counts))
         groups = batch["group"][np.searchsorted(runs, again["run"])]
         extra = proposals(groups, again["genome"], RESAMPLE, again["individual_id"])
-        own = {name: np.zeros_like(column[:1]).repeat(extra.height, axis=0) for name, column in batch.items()}
-        return concat([Table(own | extra), batch]).sort("group")
+        blanks = {name: np.zeros_like(column[:1]).repeat(extra.height, axis=0) for name, column in batch.items()}
+        return concat([Table(blanks | extra), batch]).sort("group")
 
     def review(self, scored: Table, algorithm: Algorithm, active: Ints) -> Ints:
         """The algorithm's members are judged by their means, so that one lucky reading does not rule for ever."""

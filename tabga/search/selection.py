@@ -33,7 +33,7 @@ def beats(contest: Table, ties: bool = False) -> Mask:
 def stretches(groups: Ints, of: Ints) -> tuple[Ints, Ints]:
     """The first row and the number of rows, in a sorted column, of each of some groups."""
     sizes = np.bincount(groups)
-    return (sizes.cumsum() - sizes).take(of), sizes.take(of)
+    return (np.add.accumulate(sizes) - sizes).take(of), sizes.take(of)
 
 
 def tournament(context: Context) -> Selection:
@@ -43,7 +43,8 @@ def tournament(context: Context) -> Selection:
         first_row, size = stretches(members["group"], wanted)
         drawn = (np.multiply(context.dice(wanted).uniform(2).T, size, order="C")).astype(np.int64) + first_row
         first_wins = beats(members.select("score", "violation").take(drawn.ravel()), ties=True)
-        return np.where(first_wins, drawn[0], drawn[1])
+        winners: Ints = np.where(first_wins, drawn[0], drawn[1])
+        return winners
 
     return select
 

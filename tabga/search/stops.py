@@ -9,7 +9,7 @@ from tabga.search.algorithm import Context
 from tabga.search.leaders import Leaders
 from tabga.search.settings import Limits
 from tabga.search.state import Stateful
-from tabga.table import Array, Floats, Ints, Table, starts
+from tabga.table import Array, Floats, Ints, Table, constant, starts
 
 REASONS = (None, "failed", "target", "evaluations", "generations", "stall", "exhausted", "time")
 FAILED_STARTS = 100
@@ -46,10 +46,10 @@ class Stops(Stateful):
             first = starts(hits["run"])
             self.to_target[hits["run"][first]] = hits["individual_id"][first]
 
-    def stalled(self, ahead: int = 0) -> Array:
+    def about_to_stall(self, runs: Ints) -> Array:
         if self.limits.stall is None:
-            return np.zeros(len(self.idle), bool)
-        return self.context.generation + ahead - self.leaders.improved > self.limits.stall
+            return constant(len(runs), False)
+        return np.take(self.context.generation - self.leaders.improved >= self.limits.stall, runs)
 
     def check(self, stepped: Ints | slice = slice(0), new: Table | None = None) -> bool:
         """Stop the runs that have met a rule, and say whether there were any."""
@@ -79,7 +79,7 @@ class Stops(Stateful):
         if limits.generations is not None:
             yield "generations", context.generation > limits.generations
         if limits.stall is not None:
-            yield "stall", self.stalled()
+            yield "stall", context.generation - self.leaders.improved > limits.stall
         yield "exhausted", exhausted
         if limits.time is not None:
             yield "time", (self.tick() >= limits.time) & (context.evaluations > 0)
