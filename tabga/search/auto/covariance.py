@@ -66,7 +66,7 @@ class Covariance(Searcher):
             self.penalty.straddle(scored)
         else:
             self.normal.scales *= 0.5
-        if self.starts == 1 and self.penalty.merit(head(elite))[0] - top > 3 * (top - good):
+        if self.starts == 1 and self.penalty.merit(head(elite))[0] - top > 10 * (top - good):
             # The first search is the one that must give an answer early, so it catches up with the others.
             self.normal.mean = unfold(elite["codes"][0, self.cells] / self.top)
             self.parent = int(elite["individual_id"][0])

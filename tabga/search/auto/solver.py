@@ -32,6 +32,8 @@ class Terms(NamedTuple):
     """The evaluations after which a searcher joins in."""
     trial: float = 0
     """The evaluations that it is then given at one go. One that needs any waits for the greedy descent to end."""
+    faith: float = 0.02
+    """The trust that it has without any record. Covariance adaptation pays only once it has learned."""
 
 
 def lineup(space: Space, parts: list[Part], horizon: int) -> dict[type[Searcher], Terms]:
@@ -41,7 +43,7 @@ def lineup(space: Space, parts: list[Part], horizon: int) -> dict[type[Searcher]
     fine = sum(len(part.cells) for part in parts if part.is_fine)
     found: dict[type[Searcher], Terms] = {Annealing: Terms(4 - 3 * fine / cells)} if parts else {}
     if numbers:
-        found[Covariance] = Terms(3 * (numbers / cells) ** 2 + 0.5)
+        found[Covariance] = Terms(3 * (numbers / cells) ** 2 + 0.5, faith=0.02 + 0.5 * fine / cells)
         found[Evolution] = Terms(1.5, 50 * cells)
     if cells > 2 and 0 < neighbours <= 5000 and all(part.kind != "order" and part.levels.max() <= 16 for part in parts):
         # It needs a hundred local optima or so. If the budget cannot spare them, it comes in late.
@@ -58,6 +60,7 @@ class Solver(Stateful):
         kinds = lineup(space, parts, horizon)
         self.searchers, self.terms = [kind(space, parts, random, horizon) for kind in kinds], [*kinds.values()]
         self.weights = np.array([terms.weight for terms in self.terms])
+        self.faith = np.array([terms.faith for terms in self.terms])
         self.present, self.owed = np.zeros(len(kinds), bool), np.zeros(len(kinds))
         self.records = np.zeros(len(kinds))
         """When each searcher last beat the best candidate, or joined in."""
@@ -82,7 +85,7 @@ class Solver(Stateful):
     def shares(self) -> Floats:
         """Trust in a searcher fades as its last record recedes; if all have faded, their weights decide."""
         present = self.present
-        trust = present * self.weights * (0.02 + np.minimum(self.records / max(self.clock, 1), 1) ** 3)
+        trust = present * self.weights * (self.faith + np.minimum(self.records / max(self.clock, 1), 1) ** 3)
         shares: Floats = (1 - RESERVE) * trust / trust.sum() + RESERVE * present / present.sum()
         return shares
 
@@ -96,7 +99,7 @@ class Solver(Stateful):
 
     def enlist(self) -> None:
         for index in (~self.present).nonzero()[0]:
-            _, entry, trial = self.terms[index]
+            _, entry, trial, _ = self.terms[index]
             if self.clock >= entry and not (trial and self.searchers[0].is_greedy):
                 self.present[index], self.owed[index], self.records[index] = True, trial, self.clock
 
