@@ -1,6 +1,6 @@
 -- One row per member, weighed by its merit. If any is negative, all are shifted by mean |merit| + |worst|.
 -- An infeasible member weighs half of the worst feasible one at most, and less as it violates more.
-select *, coalesce(best + shift, 1) as heaviest, case
+select * exclude (merit, best, worst, mildest, shift), coalesce(best + shift, 1) as heaviest, case
     when violation = 0 then merit + shift
     when violation < 'infinity' then coalesce(worst + shift, 1) / 2 * (mildest / violation)
     else 0

@@ -1,6 +1,6 @@
 -- One row per member, weighed by sigma truncation: 1 + (merit - mean) / 2 sigma, kept within 0 to 1.5.
 -- An infeasible member weighs half of the worst feasible one at most, and less as it violates more.
-select *, 1.5 as heaviest, case
+select * exclude (merit, mean, worst, mildest, unit), 1.5 as heaviest, case
     when violation = 0 then least(greatest(1 + (merit - mean) / unit, 0), 1.5)
     when violation < 'infinity' then greatest(1 + coalesce(worst - mean, 0) / unit, 0) / 2 * (mildest / violation)
     else 0
