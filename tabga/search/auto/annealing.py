@@ -119,7 +119,7 @@ class Annealing(Searcher):
         The share is less for a short descent, which could not recover, and where level moves give mobility for free.
         """
         if len(losses := -gains[(gains < 0) & (gains > -np.inf)]):
-            wanted = min(0.15 * (self.sweeps / 100) ** 1.6, 0.11 if self.penalty.price else 0.25)
+            wanted = min(0.15 * (self.sweeps / 100) ** 1.3, 0.11 if self.penalty.price else 0.25)
             wanted /= 1 + 50 * (np.count_nonzero((gains == 0) & is_new) / len(gains)) ** 2
             self.heat = self.heat or float(np.sort(losses)[int(wanted * len(losses))])
             taken, repeats = np.exp(losses / -self.heat).sum() / len(losses), 1 - np.count_nonzero(is_new) / len(gains)
