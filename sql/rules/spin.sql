@@ -1,9 +1,9 @@
--- One row per spin: the first member whose CDF is above the spin's point.
--- Slices and spins are laid on one line and read from the top down, which costs far less than an ASOF join.
-select spin, last_value(slot ignore nulls) over (partition by run_id order by point desc, spin nulls last) as slot
-from (
-    select run_id, cdf as point, slot, null as spin from wheel where slice > 0
-    union all
-    select run_id, point, null, spin from spins
-)
-qualify spin is not null
+-- One row per spin: the member whose slice it lands in. A spin on a boundary belongs to the later slice.
+-- The wheel is cut into equal sectors, so that a spin meets only the slices in its own: an ASOF join costs far more.
+select spin, slot
+from spins
+join (
+    select *, unnest(range(floor(start * sectors())::int, floor(cdf * sectors())::int + 1)) as sector
+    from (select run_id, slot, (running - slice) / total as start, cdf from wheel where slice > 0)
+) as slices on spins.run_id = slices.run_id and floor(point * sectors())::bigint = sector
+where start <= point and point < cdf

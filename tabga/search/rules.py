@@ -51,8 +51,8 @@ def mentioned(query: str) -> list[str]:
 
 
 @cache
-def shared() -> Connection:
-    return connect(threads=1)
+def shared(threads: int) -> Connection:
+    return connect(threads=threads)
 
 
 class Rule:
@@ -65,7 +65,7 @@ class Rule:
         self.streams: dict[str, Stream] = {}
 
     def open(self, frames: Mapping[str, pl.DataFrame]) -> None:
-        self.connection = self.connect()
+        self.connection = self.connect(max(frame.height for frame in frames.values()))
         self.streams = {name: Stream(frame) for name, frame in frames.items()}
         for name, stream in self.streams.items():
             self.connection.register(name, stream)
@@ -73,8 +73,9 @@ class Rule:
             self.connection.execute(f"create temp macro {name}() as {value}")
         self.prepare()
 
-    def connect(self) -> Connection:
-        return shared().cursor()
+    def connect(self, rows: int) -> Connection:
+        """Waking a second thread pays only on a large table."""
+        return shared(2 if rows > 5000 else 1).cursor()
 
     def prepare(self) -> None:
         for name, view in self.views.items():
@@ -115,7 +116,7 @@ class OwnRule(Rule):
         if role == "selection" and "is_child" in self.columns:
             self.columns.remove("is_child")
 
-    def connect(self) -> Connection:
+    def connect(self, rows: int) -> Connection:
         return connect(threads=1, memory_limit="4GB")
 
     def prepare(self) -> None:
@@ -153,9 +154,9 @@ def wheel_steps(wheel: str) -> dict[str, str]:
     return {"merits": script("rules/merits"), "weighted": script(f"wheels/{wheel}"), "wheel": script("rules/wheel")}
 
 
-def wheel_rule(wheel: str, query: str) -> Rule:
+def wheel_rule(wheel: str, query: str, **constants: int) -> Rule:
     """A query that may read those steps, given the table `population`."""
-    rule = Rule(query)
+    rule = Rule(query, **constants)
     rule.views = {"members": "select *, false as generation, false as island from population", **wheel_steps(wheel)}
     rule.columns = ["run_id", "slot", "score", "violation"]
     return rule

@@ -59,7 +59,7 @@ def spinning(rule: Rule, context: Context) -> Selection:
 
 
 def wheel(name: str, context: Context) -> Selection:
-    return spinning(wheel_rule(name, script("rules/spin")), context)
+    return spinning(wheel_rule(name, script("rules/spin"), sectors=context.settings.population or 1), context)
 
 
 def pairing(name: str, context: Context) -> Selection:
