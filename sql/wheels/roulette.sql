@@ -6,13 +6,14 @@ select * exclude (merit, best, worst, mildest, shift), coalesce(best + shift, 1)
     else 0
 end as weight
 from (
-    select *,
-        max(merit) over everyone as best,
-        min(merit) over everyone as worst,
-        min(nullif(violation, 0)) over everyone as mildest,
-        case when min(merit) over everyone < 0
-            then favg(abs(merit)) over everyone - min(merit) over everyone else 0
-        end as shift
-    from merits
-    window everyone as (partition by run_id, generation, island)
+    select * exclude (mean_size), case when worst < 0 then mean_size - worst else 0 end as shift
+    from (
+        select *,
+            max(merit) over everyone as best,
+            min(merit) over everyone as worst,
+            favg(abs(merit)) over everyone as mean_size,
+            min(nullif(violation, 0)) over everyone as mildest
+        from merits
+        window everyone as (partition by run_id, generation, island)
+    )
 )

@@ -19,8 +19,10 @@ def trials(strings: Table, groups: Ints, loci: Ints, origin: int, context: Conte
 
 def moves(strings: Table, tried: Table, ties: bool) -> Mask:
     """Whether each trial is to be kept."""
-    groups, merit = tried["group"], ("score", "violation")
-    return beats(Table({name: np.concatenate([tried[name], strings[name].take(groups)]) for name in merit}), ties)
+    scores, violations = (
+        np.array((tried[name], strings[name].take(tried["group"]))) for name in ("score", "violation")
+    )
+    return beats(scores, violations, ties)
 
 
 def moved(strings: Table, kept: Table) -> Table:

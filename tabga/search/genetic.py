@@ -81,7 +81,7 @@ class Genetic(Algorithm):
             return exchange(genomes.take(own, axis=0), genomes.take(mates, axis=0), masks * mixed[:, None])
 
         genomes = cross(members["genome"], self.crossings(groups))
-        born = proposals(groups, genomes, mixed + MUTATED, ids.take(own), ids.take(mates) * mixed)
+        born = proposals(groups, genomes, mixed.view(np.uint8) + MUTATED, ids.take(own), ids.take(mates) * mixed)
         if self.adapts:
             born["strategy"] = cross(members["strategy"], self.strategy_crossings(groups))
         return self.mutated(born if spare is None else born.filter(~spare))

@@ -1,6 +1,5 @@
 """Selection: from the members that did not fail to the rows of the parents. Mates follow one another."""
 
-import operator
 from collections.abc import Callable
 from functools import lru_cache, partial
 from typing import TypeAlias
@@ -12,22 +11,25 @@ from tabga.database import script
 from tabga.search.algorithm import Context, best_first
 from tabga.search.rank_space import rank_space
 from tabga.search.rules import WHEELS, OwnRule, Rule, book_rule, wheel_rule
-from tabga.table import Ints, Mask, Table, places
+from tabga.table import Floats, Ints, Mask, Table, places
 
 Selection: TypeAlias = Callable[[Table, Ints], Ints]
 """Takes the members, and the group of each parent that is wanted. A rule with its own idea may give more or fewer."""
 
 
-def beats(contest: Table, ties: bool = False) -> Mask:
-    """Whether each challenger is better than its holder or, with `ties`, no worse. The holders' rows come second."""
-    count = contest.height // 2
-    score = pl.Series(contest["score"])
-    wins = (operator.ge if ties else operator.gt)(score.slice(0, count), score.slice(count))
-    if np.count_nonzero(contest["violation"]):
-        violation = pl.Series(contest["violation"])
-        own, other = violation.slice(0, count), violation.slice(count)
+def beats(scores: Floats, violations: Floats, ties: bool = False) -> Mask:
+    """Whether each challenger, in the first row, is better than its holder in the second or, with `ties`, no worse."""
+    own, other = sides(scores)
+    wins = own >= other if ties else own > other
+    if np.count_nonzero(violations):
+        own, other = sides(violations)
         wins = (own < other) | ((own == other) & wins)
-    return np.asarray(wins.to_numpy())
+    return wins.to_numpy()
+
+
+def sides(contest: Floats) -> tuple[pl.Series, pl.Series]:
+    both, count = pl.Series(contest.ravel()), contest.shape[1]
+    return both.slice(0, count), both.slice(count, count)
 
 
 def stretches(groups: Ints, of: Ints) -> tuple[Ints, Ints]:
@@ -41,8 +43,8 @@ def tournament(context: Context) -> Selection:
 
     def select(members: Table, wanted: Ints) -> Ints:
         first_row, size = stretches(members["group"], wanted)
-        drawn = (np.multiply(context.dice(wanted).uniform(2).T, size, order="C")).astype(np.int64) + first_row
-        first_wins = beats(members.select("score", "violation").take(drawn.ravel()), ties=True)
+        drawn = np.multiply(context.dice(wanted).uniform(2).T, size, order="C").astype(np.int64) + first_row
+        first_wins = beats(members["score"].take(drawn), members["violation"].take(drawn), ties=True)
         winners: Ints = np.where(first_wins, drawn[0], drawn[1])
         return winners
 
