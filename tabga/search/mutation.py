@@ -63,4 +63,5 @@ class Mutation:
 
 def reflect(codes: Ints, tops: Ints) -> Ints:
     """Bounce off 0 and the top."""
-    return np.maximum(tops - np.abs(tops - np.abs(codes)), 0)
+    bounced: Ints = tops - np.abs(tops - np.abs(codes))
+    return np.maximum(bounced, 0)

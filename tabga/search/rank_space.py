@@ -64,7 +64,8 @@ def rank_space(candidates: Table, count: int, context: Context, diversity: bool 
                 left["crowding"] += 1 / squared_distances(context.space, codes[left["quality"]], codes[latest])
         left = left.take(np.delete(np.arange(left.height), picks))
         if len(survivors) == count or not left.height:
-            return np.take(rows, np.sort(np.concatenate(survivors)))
+            picked: Ints = rows[np.sort(np.concatenate(survivors))]
+            return picked
         first = starts(left["group"])
         sizes = np.diff(first, append=left.height)
         drawn = rank_draw(context.dice(left["group"][first]).uniform(1)[:, 0], sizes)

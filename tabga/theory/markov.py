@@ -98,7 +98,7 @@ class Chain:
             members, outdone = self.states.copy(), self.fitness[self.best] < self.fitness[elite]
             members[outdone, self.fitness[members[outdone]].argmin(axis=1)] = elite
             matrix[self.best == elite] = gather(matrix[self.best == elite], self.state(members), len(matrix))
-        return matrix
+        return np.asarray(matrix)
 
     def course(self, matrix: Floats, keep: str) -> Iterator[tuple[float, float]]:
         """Each generation's chance of holding an optimum, and its expected mean fitness.

@@ -12,6 +12,7 @@ from tabga.errors import TabgaError
 MEMORY = 2_000_000_000
 """The bytes that a statement may use beside the tables."""
 MAX_ROWS = 10_000_000
+TOO_DEEP = "it nests too deeply. Group a long sum's terms in brackets, or sum a table."
 
 
 @contextmanager
@@ -32,9 +33,11 @@ def about_sql(subject: str) -> Iterator[None]:
         try:
             yield
         except (RecursionError, duckdb.SerializationException):
-            raise TabgaError("it nests too deeply. Group a long sum's terms in brackets, or sum a table.") from None
-        except duckdb.Error as error:
-            raise TabgaError(reason(error)) from None
+            raise TabgaError(TOO_DEEP) from None
+        except (duckdb.Error, TabgaError) as error:
+            if "Max expression depth" in str(error):
+                raise TabgaError(TOO_DEEP) from None
+            raise error if isinstance(error, TabgaError) else TabgaError(reason(error)) from None
 
 
 def reason(error: duckdb.Error) -> str:

@@ -54,7 +54,7 @@ class Options(Domain):
         super().__init__(np.full(cells.free_count, len(options)))
         self.options, self.dtype = options, options.dtype
         plain = options.dtype.is_integer() or options.dtype.is_float() or options.dtype == pl.Boolean
-        self.array = options.to_numpy() if plain else np.array(options.to_list(), object)
+        self.array: Array = options.to_numpy() if plain else np.array(options.to_list(), object)
         self.index = {option: code for code, option in enumerate(options.to_list())}
 
     def values(self, codes: Array) -> Array:

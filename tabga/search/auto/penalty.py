@@ -26,7 +26,8 @@ class Penalty(Stateful):
             lowest = score.min(where=score > -np.inf, initial=self.worst)
             score = np.maximum(score, lowest if lowest < np.inf else 0)
         self.worst = min(self.worst, float(lowest))
-        return score - (self.price or MAX_PRICE) * points["violation"]
+        merits: Floats = score - (self.price or MAX_PRICE) * points["violation"]
+        return merits
 
     def begin(self, points: Table) -> None:
         """Start at the rate at which score and violation vary together."""

@@ -55,7 +55,7 @@ class Repertoire(Stateful):
         won = np.fmin(won / (won.max() or 1), 1) + 0.02 * ((gains == 0) & is_new)
         self.yields, self.costs, end = 0.97 * self.yields, 0.97 * self.costs + self.counts / 4 + 1e-9, 0
         for index in self.counts.nonzero()[0]:
-            rows = slice(end, end := end + self.counts[index])
+            rows = slice(end, end := end + int(self.counts[index]))
             self.guides[index].learn(rewards[rows], gains[rows])
             self.yields[index] += won[rows].sum()
             self.costs[index] += 0.75 * np.count_nonzero(is_new[rows])
