@@ -43,8 +43,7 @@ def describe(problem: Problem, taken: list[str]) -> dict[str, Any]:
         for block in problem.space.blocks
     }
     tables = {
-        # A table named like one of the views is stored under a longer name.
-        name: {"stored": f"{name}_input" if name.lower() in taken else name, "path": table.path and str(table.path)}
+        name: {"stored": stored_name(name, taken), "path": table.path and str(table.path)}
         for name, table in problem.tables.items()
     }
     bounds = {
@@ -63,6 +62,11 @@ def describe(problem: Problem, taken: list[str]) -> dict[str, Any]:
         "repaired": problem.space.can_break,
         "tables": tables,
     }
+
+
+def stored_name(table: str, views: list[str]) -> str:
+    """A table named like one of the views is stored under a longer name."""
+    return f"{table}_input" if table.lower() in views else table
 
 
 def coding(problem: Problem) -> str:
@@ -106,7 +110,7 @@ def problem_views(problem: Problem, schema: str) -> dict[str, str]:
         cells = ", ".join(f"unnest({identifier(block.name)}) as {identifier(block.name)}" for block in columns)
         query = f"select generate_subscripts({identifier(name)}, 1) as i, unnest({identifier(name)}) as value {answer}"
         if name in problem.tables:
-            stored = identifier(describe(problem, taken)["tables"][name]["stored"])
+            stored = identifier(stored_name(name, taken))
             query = f"from {schema}.{stored} positional join (select {cells} {answer})"
         views[f"best_{name}"] = f"-- One row per row of {name}, in the latest answer.\n{query}"
     return views

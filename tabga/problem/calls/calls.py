@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from tabga.errors import TabgaError
+from tabga.genomes import GOLDEN, scramble
 from tabga.problem.calls.call import SEED, Call, Columns
 from tabga.problem.calls.function import DerivedTable, FixedTable, Function
 from tabga.problem.calls.journal import Journal, record_key
@@ -157,10 +158,7 @@ def is_called(constraint: Constraint) -> bool:
 
 def seeds(tickets: Ints) -> Ints:
     """SplitMix64, cut to the 31 bits that any generator accepts."""
-    mixed = tickets.astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
-    mixed = (mixed ^ mixed >> 30) * np.uint64(0xBF58476D1CE4E5B9)
-    mixed = (mixed ^ mixed >> 27) * np.uint64(0x94D049BB133111EB)
-    return (mixed >> 33).astype(np.int64)
+    return (scramble(tickets.astype(np.uint64) + GOLDEN) >> np.uint64(33)).astype(np.int64)
 
 
 def reading(cells: Cells) -> Reading:
