@@ -9,9 +9,10 @@ if TYPE_CHECKING:
     from tabga.api import Candidate, Result, Search, run
     from tabga.errors import TabgaError
     from tabga.history.answers import Answer
-    from tabga.problem.measures import Constraint, Measure
+    from tabga.problem.constraints import Constraint
+    from tabga.problem.measures import Measure
     from tabga.problem.problem import Problem
-    from tabga.problem.variables import Bool, Choice, Int, Order, Real, Share
+    from tabga.variables import Bool, Choice, Int, Order, Real, Share
 
 __all__ = [
     "Answer",
@@ -30,7 +31,7 @@ __all__ = [
     "TabgaError",
     "run",
 ]
-HOMES = ("errors", "problem.variables", "problem.measures", "problem.problem", "history.answers", "api")
+HOMES = ("errors", "variables", "problem.measures", "problem.constraints", "problem.problem", "history.answers", "api")
 
 
 def __getattr__(name: str) -> Any:

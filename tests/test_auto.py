@@ -8,13 +8,13 @@ from kit import batch, rugged
 
 import tabga
 from tabga import Bool, Choice, Int, Order, Problem, Real, Share
-from tabga.problem.scoring import Scorer
+from tabga.scoring.scorer import Scorer
 from tabga.search.auto.census import numbered
-from tabga.search.auto.moves import mutate
-from tabga.search.auto.parts import parts, scatter
-from tabga.search.loop import Loop
-from tabga.search.presets import settle
-from tabga.search.settings import Limits
+from tabga.search.engine.loop import Loop
+from tabga.search.engine.settings import Limits
+from tabga.search.moves.moves import mutate
+from tabga.search.moves.parts import parts, scatter
+from tabga.search.presets import settings_for
 from tabga.table import concat
 
 VARIABLES = [
@@ -54,7 +54,7 @@ def wavy(variables):
 
 def loop_for(problem, evaluations, target=None, **options):
     limits = Limits(evaluations=evaluations, target=target)
-    return Loop(problem.space, list(problem.signs.values()), settle(options, {}), limits)
+    return Loop(problem.space, list(problem.signs.values()), settings_for(options, {}), limits)
 
 
 def drive(problem, loop, pause=lambda loop: loop):

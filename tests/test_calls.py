@@ -12,8 +12,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tabga import Int, Problem, TabgaError
-from tabga.problem.calls import code_files
-from tabga.problem.scoring import Scorer
+from tabga.scoring.calls import code_files
+from tabga.scoring.scorer import Scorer
 
 X = {"x": Int(min=0, max=63)}
 ITEMS = pl.DataFrame({"name": ["a", "b"], "weight": [2, 3], "gappy": [1, None]})

@@ -15,7 +15,7 @@ from test_calls import X, program, score
 
 import tabga
 from tabga import Problem, TabgaError
-from tabga.problem.scoring import Scorer
+from tabga.scoring.scorer import Scorer
 
 HANG = """
 import subprocess
@@ -153,7 +153,7 @@ def doubled(x):
 
 def test_a_cluster_that_does_not_answer_is_named(monkeypatch):
     pytest.importorskip("distributed")
-    monkeypatch.setattr("tabga.problem.calls.cluster.CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr("tabga.scoring.workers.cluster.CONNECT_SECONDS", 0.2)
     with socket.socket() as silent, pytest.raises(TabgaError, match="No Dask scheduler answers"):
         silent.bind(("127.0.0.1", 0))
         Scorer(Problem(variables=X, minimize=doubled), cluster=f"tcp://127.0.0.1:{silent.getsockname()[1]}")

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 from tabga.errors import TabgaError
-from tabga.problem.inputs import read_table, source
+from tabga.inputs import read_table, source
 
 HEADER = ["id", "name", "cost", "share", "due", "ok"]
 ROWS = [

@@ -9,18 +9,18 @@ from pytest import approx
 from scipy import stats
 
 import tabga
-from tabga.genomes import pack, unpack
-from tabga.search.algorithm import Context
-from tabga.search.crossover import CROSSOVERS, Layout, exchange
-from tabga.search.dice import Draws
-from tabga.search.elitism import Elitism
-from tabga.search.mutation import Mutation, flip
-from tabga.search.presets import settle
-from tabga.search.rank_space import rank_space
-from tabga.search.rules import Weights
-from tabga.search.selection import SELECTIONS
-from tabga.search.settings import Limits
+from tabga.search.book.crossover import CROSSOVERS, Layout, exchange
+from tabga.search.book.mutation import Mutation, flip
+from tabga.search.engine.algorithm import Context
+from tabga.search.engine.rng import Draws
+from tabga.search.engine.settings import Limits
+from tabga.search.presets import settings_for
+from tabga.search.rules.elitism import Elitism
+from tabga.search.rules.rank_space import rank_space
+from tabga.search.rules.runner import Weights
+from tabga.search.rules.selection import SELECTIONS
 from tabga.table import Table
+from tabga.variables.genomes import pack, unpack
 
 QUADRATIC = [285, 159, 125, 95, 47, 29, -1, -3]
 CDF = [0.2533, 0.4229, 0.5698, 0.6968, 0.7919, 0.8750, 0.9382, 1]
@@ -29,7 +29,7 @@ COOKIES = {"flour": tabga.Int(1, 9), "sugar": tabga.Int(1, 9)}
 
 def context(variables=None, limits=None, **options):
     space = tabga.Problem(variables=variables or {"bits": tabga.Bool(size=8)}, maximize={"told": True}).space
-    return Context(space, [1.0], settle({"algorithm": "sga", "seed": 1, **options}, {}), limits or Limits())
+    return Context(space, [1.0], settings_for({"algorithm": "sga", "seed": 1, **options}, {}), limits or Limits())
 
 
 def genomes(*strings):
@@ -236,7 +236,7 @@ def test_partial_elitism_puts_the_best_in_place_of_the_worst_children(options, k
 def crossed(name, mother, father, draws):
     """Pairs of children."""
     bits, own, mates = len(mother), genomes(mother), genomes(father)
-    mask = CROSSOVERS[name](Layout(bits, bits // 2), context().dice(np.zeros(draws, np.int64)))
+    mask = CROSSOVERS[name](Layout(bits, bits // 2), context().rng(np.zeros(draws, np.int64)))
     return list(zip(strings(exchange(own, mates, mask), bits), strings(exchange(mates, own, mask), bits), strict=True))
 
 
@@ -270,7 +270,7 @@ def test_uniform_crossover_swaps_each_bit_independently():
 def test_middle_crossover_swaps_the_second_gene():
     cookies = context(COOKIES)
     parents = cookies.space.genomes(np.array([[5, 1], [2, 4]]) - 1)
-    mask = CROSSOVERS["middle"](Layout.of(cookies.space), cookies.dice(np.zeros(2, np.int64)))
+    mask = CROSSOVERS["middle"](Layout.of(cookies.space), cookies.rng(np.zeros(2, np.int64)))
     assert (cookies.space.codes(exchange(parents, parents[::-1], mask)) + 1).tolist() == [[5, 4], [2, 1]]
 
 
@@ -278,7 +278,7 @@ def test_middle_crossover_swaps_the_second_gene():
 @pytest.mark.parametrize("is_own", [False, True])
 def test_bit_mutation_flips_each_bit_independently(rate, is_own):
     rates, ceiling = (np.full(8000, rate), 1.5 * rate) if is_own else (rate, rate)
-    hits = context().dice(np.zeros(8000, np.int64)).hits(3, rates, ceiling)
+    hits = context().rng(np.zeros(8000, np.int64)).hits(3, rates, ceiling)
     chances = {f"{bits:03b}": rate ** bits.bit_count() * (1 - rate) ** (3 - bits.bit_count()) for bits in range(8)}
     assert follows(strings(flip(np.zeros((8000, 1), np.uint64), *hits), 3), chances)
 

@@ -6,13 +6,13 @@ import pytest
 from pytest import approx
 
 import tabga
-from tabga.genomes import from_bytes, unpack
-from tabga.search.adaptation import Strategy, earned
-from tabga.search.eclectic import climb_rate
-from tabga.search.loop import Loop
-from tabga.search.presets import settle
-from tabga.search.settings import Limits
+from tabga.search.book.adaptation import Strategy, earned
+from tabga.search.book.eclectic import climb_rate
+from tabga.search.engine.loop import Loop
+from tabga.search.engine.settings import Limits
+from tabga.search.presets import settings_for
 from tabga.table import Table
+from tabga.variables.genomes import from_bytes, unpack
 
 
 @pytest.fixture
@@ -49,14 +49,15 @@ def cookies(flour=1, sugar=1):
 
 def loop(variables, **options):
     space = tabga.Problem(variables=variables, maximize={"told": True}).space
-    return Loop(space, [1.0], settle({"seed": 1, **options}, {}), Limits())
+    return Loop(space, [1.0], settings_for({"seed": 1, **options}, {}), Limits())
 
 
 def advance(search, score):
     """One step, scored by a function of the bits."""
     genes = unpack(search.ask()["genome"], search.context.space.bits)
     count = len(genes)
-    scores = Table(fitness=np.asarray(score(genes), float), violation=np.zeros(count), measures=np.zeros((count, 0)))
+    none = np.zeros((count, 0))
+    scores = Table(fitness=np.asarray(score(genes), float), violation=np.zeros(count), measures=none, slacks=none)
     return search.tell(scores.add(error=np.empty(count, object)))
 
 

@@ -12,8 +12,8 @@ import pytest
 
 from tabga.errors import TabgaError
 from tabga.problem.problem import Problem
-from tabga.problem.queries.confinement import refusal
-from tabga.problem.scoring import Scorer
+from tabga.scoring.queries.confinement import refusal
+from tabga.scoring.scorer import Scorer
 
 ITEMS = pl.DataFrame({"item": ["b", "a", "c"], "value": [10, 20, 40], "weight": [1.5, 2.5, 4.0]})
 TAKE = {"take": {"type": "bool", "per": "items"}}
@@ -165,7 +165,7 @@ def test_every_function_that_duckdb_calls_volatile_is_refused():
 
 
 def test_a_runaway_query_stops_the_run(monkeypatch):
-    monkeypatch.setattr("tabga.problem.queries.engine.MEMORY", 50_000_000)
+    monkeypatch.setattr("tabga.scoring.queries.engine.MEMORY", 50_000_000)
     with pytest.raises(TabgaError, match="objective: it needs more than"):
         read(queries("select len(list(n + x order by n)) from range(1000000000) t(n)"), x=[1, 2])
 

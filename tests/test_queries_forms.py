@@ -10,7 +10,7 @@ import pytest
 
 from tabga.database import Stream
 from tabga.problem.problem import Problem
-from tabga.problem.scoring import Scorer
+from tabga.scoring.scorer import Scorer
 
 ITEMS = pl.DataFrame(
     {
@@ -203,7 +203,7 @@ def test_one_tie_in_a_large_batch_is_found_and_told():
 
 
 def test_a_form_that_slips_past_the_rules_is_caught_by_scoring_some_candidates_again(monkeypatch):
-    monkeypatch.setattr("tabga.problem.queries.batching.guard", lambda binder, tree: None)
+    monkeypatch.setattr("tabga.scoring.queries.batching.guard", lambda binder, tree: None)
     scorer, genomes = sampled(COUNT, maximize=ALONE[1])
     assert scorer(genomes, np.arange(COUNT))["fitness"][CHECKED].tolist() == plain_scores("alone")[:, 1].tolist()
     assert "changed its value" in scorer.queries.notices[0]

@@ -5,14 +5,14 @@ import pytest
 from kit import EVERY_ALGORITHM, batch, history, ones, rugged, sql
 
 import tabga
-from tabga.problem.scoring import Scorer
-from tabga.search.crossover import CROSSOVERS
-from tabga.search.elitism import ELITISMS
-from tabga.search.loop import Loop
-from tabga.search.mutation import MUTATIONS
-from tabga.search.presets import settle
-from tabga.search.selection import SELECTIONS
-from tabga.search.settings import Limits
+from tabga.scoring.scorer import Scorer
+from tabga.search.book.crossover import CROSSOVERS
+from tabga.search.book.mutation import MUTATIONS
+from tabga.search.engine.loop import Loop
+from tabga.search.engine.settings import Limits
+from tabga.search.presets import settings_for
+from tabga.search.rules.elitism import ELITISMS
+from tabga.search.rules.selection import SELECTIONS
 
 PARTS = [
     {key: name}
@@ -28,7 +28,7 @@ def db(tmp_path):
 
 def steps(problem, limits, **options):
     """The loop alone, with no file."""
-    loop, scorer = Loop(problem.space, [*problem.signs.values()], settle(options, {}), limits), Scorer(problem)
+    loop, scorer = Loop(problem.space, [*problem.signs.values()], settings_for(options, {}), limits), Scorer(problem)
     while not loop.is_done:
         asked = loop.ask()
         yield loop.tell(scorer(asked["genome"], asked["ticket"]))

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import tabga
 from tabga import Bool, Choice, Int, Order, Real, Share
-from tabga.genomes import pack, unpack
+from tabga.variables.genomes import pack, unpack
 
 ROWS = pl.DataFrame(
     {

@@ -7,9 +7,9 @@ from kit import batch, command, history, sql
 
 import tabga
 from tabga.errors import TabgaError
-from tabga.search import front
-from tabga.search.auto.survival import survivors
 from tabga.search.presets import ALGORITHMS
+from tabga.search.tradeoff import front
+from tabga.search.tradeoff.survival import survivors
 from tabga.table import Table
 
 

@@ -1,4 +1,4 @@
-"""Settles the options of a run: the caller's, over the problem's `[search]`, over those of a resumed run."""
+"""Resolves the options of a run: the caller's, over the problem's `[search]`, over those of a resumed run."""
 
 import dataclasses
 import os
@@ -11,8 +11,8 @@ from tabga.checks import about, build, check_type, check_types, plain
 from tabga.errors import TabgaError, unknown
 from tabga.history.resume import Saved
 from tabga.problem.problem import Problem
-from tabga.search.presets import ALGORITHMS, foreign, settle
-from tabga.search.settings import Limits, Settings, within
+from tabga.search.engine.settings import Limits, Settings, within
+from tabga.search.presets import ALGORITHMS, foreign, settings_for
 
 
 @dataclasses.dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Options:
         self.db = Path(self.place.db or default).resolve()
         self.problem = problem
 
-    def settle(self, saved: Saved | None) -> tuple[Settings, Limits]:
+    def resolve(self, saved: Saved | None) -> tuple[Settings, Limits]:
         settings, limits = self.resumed(saved) if saved else self.fresh()
         if self.problem.is_trade_off and limits.target is not None:
             raise TabgaError("A trade-off has no one fitness for target to apply to. Use evaluations or stall.")
@@ -59,7 +59,7 @@ class Options:
         options = {"seed": secrets.randbelow(2**31), **self.written, **self.given}
         if self.problem.is_noisy and options.setdefault("cache", False):
             raise TabgaError("A noisy measure must be sampled again, which the cache would prevent. Leave cache out.")
-        settings = settle(part(options, Settings), own_rules(options))
+        settings = settings_for(part(options, Settings), own_rules(options))
         if "elites" in self.given and settings.elitism in ("none", "full"):
             raise TabgaError(f"elites does nothing under the elitism {settings.elitism}. Add --elitism partial.")
         if (idle := self.given.keys() & {"migrants", "migration_interval"}) and "islands" not in options:

@@ -13,9 +13,10 @@ import numpy as np
 from tabga.api.result import Result
 from tabga.api.session import Session
 from tabga.errors import TabgaError
-from tabga.problem.measures import Constraint, Reading
+from tabga.problem.constraints import Constraint
 from tabga.problem.problem import Problem
-from tabga.search.loop import Loop
+from tabga.scoring.readings import Reading
+from tabga.search.engine.loop import Loop
 
 
 @dataclass(frozen=True)

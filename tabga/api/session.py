@@ -14,6 +14,7 @@ from tabga.api.interrupts import Interrupts
 from tabga.api.options import KEYS, Options
 from tabga.errors import TabgaError
 from tabga.history import file, problems, resume
+from tabga.history.founders import founders
 from tabga.history.journal import Journal, cannot_write
 from tabga.history.parcels import Parcel
 from tabga.history.reader import reading
@@ -21,10 +22,10 @@ from tabga.history.resume import Saved
 from tabga.history.standings import now
 from tabga.history.writer import Writer
 from tabga.problem.problem import Problem
-from tabga.problem.scoring import Scorer
-from tabga.search.leaders import Leaders
-from tabga.search.loop import Loop
-from tabga.search.stops import REASONS
+from tabga.scoring.scorer import Scorer
+from tabga.search.engine.leaders import Leaders
+from tabga.search.engine.loop import Loop
+from tabga.search.engine.stops import REASONS
 from tabga.table import Table
 
 log = logging.getLogger("tabga")
@@ -63,7 +64,7 @@ class Session:
         if (earlier := self.settings.from_run) is not None:
             with reading(self.db) as history:
                 count = max(self.loop.algorithm.size, self.loop.context.groups)
-                self.loop.context.founders = resume.founders(history, self.record, earlier, count)
+                self.loop.context.founders = founders(history, self.record, earlier, count)
         self.claim(secrets.token_hex(6))
         return None
 
@@ -80,7 +81,7 @@ class Session:
         return saved
 
     def make_loop(self, saved: Saved | None) -> None:
-        self.settings, self.limits = self.options.settle(saved)
+        self.settings, self.limits = self.options.resolve(saved)
         signs = list(self.problem.signs.values())
         self.loop = Loop(self.problem.space, signs, self.settings, self.limits, leaders(self.problem))
 
@@ -165,11 +166,11 @@ class Session:
 
 def leaders(problem: Problem) -> type[Leaders]:
     if problem.is_trade_off:
-        from tabga.search.front import Front
+        from tabga.search.tradeoff.front import Front
 
         return Front
     if problem.is_noisy:
-        from tabga.search.noise import Noisy
+        from tabga.search.engine.noise import Noisy
 
         return Noisy
     return Leaders

@@ -9,8 +9,8 @@ from contextlib import contextmanager
 import click
 import numpy as np
 
-from tabga.search.algorithm import best_first
-from tabga.search.loop import Loop
+from tabga.search.engine.loop import Loop
+from tabga.search.engine.ranking import best_first
 
 STEPS = 1000
 BAR_COLUMNS = 36
@@ -20,7 +20,7 @@ BAR_COLUMNS = 36
 def share_done(loop: Loop) -> float:
     """The mean, over the runs, of the share of its nearest limit that each has used."""
     context, stops, limits = loop.context, loop.stops, loop.stops.limits
-    shares = [context.evaluations / limits.budget, stops.reasons > 0]
+    shares = [context.evaluations / limits.cap, stops.reasons > 0]
     if limits.generations is not None:
         shares.append(context.generation / (limits.generations + 1))
     if limits.time:

@@ -10,7 +10,7 @@ import numpy as np
 from tabga.database import identifier, literal, script
 from tabga.errors import TabgaError
 from tabga.history.reader import History
-from tabga.search.noise import SURE
+from tabga.search.engine.noise import SURE
 
 Run: TypeAlias = dict[str, Any]
 """What `History.run` gives."""

@@ -6,7 +6,7 @@ from importlib.resources import files
 
 from tabga.database import Connection, identifier, literal, script
 from tabga.history.glossary import COLUMNS, TABLES
-from tabga.search.rules import wheel_steps
+from tabga.search.rules.runner import wheel_steps
 
 FORMAT_VERSION = 1
 

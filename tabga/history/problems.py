@@ -7,12 +7,12 @@ from typing import Any
 import polars as pl
 
 from tabga.database import Connection, Stream, identifier, literal
+from tabga.history.identity import fingerprint
 from tabga.history.layout import annotate, create_view
-from tabga.problem.identity import fingerprint
 from tabga.problem.problem import Problem
-from tabga.problem.scoring import measure_columns
-from tabga.problem.space import Block
-from tabga.problem.variables import TYPES
+from tabga.scoring.scorer import measure_columns
+from tabga.variables import TYPES
+from tabga.variables.space import Block
 
 
 def record(problem: Problem) -> dict[str, Any]:

@@ -10,11 +10,11 @@ import numpy as np
 import polars as pl
 
 from tabga.errors import TabgaError
-from tabga.genomes import Genomes, from_bytes
 from tabga.history.reader import History
-from tabga.search.cache import REACH
-from tabga.search.loop import Loop
+from tabga.search.engine.cache import REACH
+from tabga.search.engine.loop import Loop
 from tabga.table import Table
+from tabga.variables.genomes import from_bytes
 
 
 @dataclass
@@ -61,7 +61,7 @@ def restore(history: History, saved: Saved, loop: Loop) -> None:
     with np.load(io.BytesIO(saved.state), allow_pickle=False) as arrays:
         loop.restore(dict(arrays))
     own = f"run_id between {saved.first_run} and {saved.first_run + len(loop.context.seeds) - 1}"
-    if loop.ledger.cache:
+    if loop.budget.cache:
         evaluations = stored(
             history,
             f"select run_id - {saved.first_run} as run, individual_id, genome, coalesce(fitness, 'nan') as fitness, "
@@ -69,7 +69,7 @@ def restore(history: History, saved: Saved, loop: Loop) -> None:
             f"from tabga_store.evaluations as e join tabga_store.runs using (run_id) "
             f"where {own} and individual_id > evaluations - {REACH}",
         )
-        loop.ledger.recall(evaluations)
+        loop.budget.recall(evaluations)
     if front := stored(
         history,
         f"select run_id - {saved.first_run} as run, individual_id, genome, measures[:{len(loop.context.signs)}] as m "
@@ -89,24 +89,6 @@ def restore(history: History, saved: Saved, loop: Loop) -> None:
             loop.stops.to_target[run], loop.stops.target_generation[run] = hit["id"], hit["generation"]
     loop.stops.check()
     loop.choose()
-
-
-def founders(history: History, problem: dict[str, Any], run_id: int, count: int) -> Genomes:
-    """A run's best genomes, which must mean in this problem what they meant in that one."""
-    run = history.run(run_id)
-    if run["description"]["coding"] != problem["description"]["coding"]:
-        raise TabgaError(f"Run {run_id} had other variables or bounds, so its individuals do not fit this problem.")
-    # A trade-off's front goes first, shuffled so that all of it has a chance.
-    on_front = f"individual_id in (select unnest(front) from tabga_store.runs where run_id = {run['run_id']})"
-    best = stored(
-        history,
-        f"select genome from tabga_store.evaluations where run_id = {run['run_id']} and error is null group by genome "
-        f"order by min(md5(genome)) filter ({on_front}) nulls last, "
-        f"avg(violation), avg(fitness) * {run['sign']} desc nulls last, min(individual_id) limit {count}",
-    )
-    if not best.height:
-        raise TabgaError(f"Run {run_id} has no individuals to start from.")
-    return best["genome"]
 
 
 def stored(history: History, query: str) -> Table:

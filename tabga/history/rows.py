@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from tabga.genomes import Genomes, to_bytes
-from tabga.search.algorithm import RATES, Context
-from tabga.search.loop import Step
+from tabga.search.engine.algorithm import RATES, Context
+from tabga.search.engine.loop import Step
 from tabga.table import Array, Floats, Ints, Table, concat, places
+from tabga.variables.genomes import Genomes, to_bytes
 
 NUMBERS = ("individual_id", "generation", "origin", "parent_1", "parent_2", "violation")
 INDIVIDUAL = (*NUMBERS, "group", "genome", "fitness", "measures", "error")

@@ -11,8 +11,8 @@ import polars as pl
 
 from tabga import __version__
 from tabga.history.rows import blobs
-from tabga.search.loop import Loop
-from tabga.search.stops import REASONS
+from tabga.search.engine.loop import Loop
+from tabga.search.engine.stops import REASONS
 
 
 def now() -> datetime:
@@ -32,7 +32,7 @@ def standings(loop: Loop, status: str, **constants: Any) -> pl.DataFrame:
         "status": [status if reason is None else "failed" if reason == "failed" else "finished" for reason in reasons],
         "stop_reason": pl.Series(reasons, dtype=pl.String),
         "evaluations": context.evaluations.copy(),
-        "failures": loop.ledger.failures.copy(),
+        "failures": loop.budget.failures.copy(),
         "generations": context.generation - (context.evaluations == loop.recorded),
         "evaluations_to_target": stops.to_target.copy(),
         "generations_to_target": stops.target_generation.copy(),

@@ -1,33 +1,25 @@
 """Keeps the disk off the hot path: steps are buffered, and a thread commits them about once a second."""
 
 import io
-import logging
 import threading
 import time
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import duckdb
 import numpy as np
 import polars as pl
 
-from tabga.database import Connection, connect, literal
-from tabga.history import file, parcels, rows
-from tabga.history.journal import cannot_write
+from tabga.history import rows
 from tabga.history.parcels import Parcel
 from tabga.history.standings import standings
-from tabga.search.algorithm import Context
-from tabga.search.loop import Loop, Step
-
-log = logging.getLogger("tabga")
+from tabga.history.store import Store
+from tabga.search.engine.algorithm import Context
+from tabga.search.engine.loop import Loop, Step
 
 SECONDS = 1.0
 BUFFER_BYTES = 50_000_000
 """The search waits for the disk when this much is buffered."""
-PATIENCE = 0.5
-"""How long to wait for a reader before spilling."""
 
 
 @dataclass
@@ -52,12 +44,11 @@ class Writer:
     """The search holds `gate` whenever the loop's state is changing, and the thread takes it to copy that state."""
 
     def __init__(self, path: Path, loop: Loop, first: Parcel, constants: dict[str, Any]) -> None:
-        self.path, self.loop, self.next, self.constants = path, loop, first, constants
+        self.store, self.loop, self.next, self.constants = Store(path), loop, first, constants
         self.buffer, self.pause = Buffer(), SECONDS
         self.has_stored = self.is_large = self.wanted = self.closing = False
         self.is_whole = True
         """False while the loop is changing, and for good if it raised an error meanwhile."""
-        self.holder: str | None = None
         self.error: Exception | None = None
         self.gate, self.wake, self.busy = threading.Condition(threading.Lock()), threading.Event(), threading.Lock()
         self.thread = threading.Thread(target=self.work, name="tabga writer", daemon=True)
@@ -113,48 +104,11 @@ class Writer:
         buffer.pack(self.loop.context)
         parcel = self.next
         parcel.rows, parcel.state = buffer.rows | {"runs": runs, **more}, archive(state)
-        self.store(parcel)
+        self.store.put(parcel, self.is_large, self.closing)
         self.next = Parcel(parcel.search, parcel.number + 1, {"options": parcel.header["options"]}, b"", {})
         self.has_stored = True
         for segment in buffer.retired:
             segment.unlink(missing_ok=True)
-
-    def store(self, parcel: Parcel) -> None:
-        try:
-            try:
-                self.commit(parcel)
-                self.holder = None
-            except file.Held as held:
-                parcel.spill(self.path)
-                if held.holder != self.holder or self.closing:
-                    log.warning(
-                        f"{self.path.name} is held by {held.holder}. New rows wait beside it, in .parcel files, "
-                        "and the first tabga command that finds it free moves them in."
-                    )
-                self.holder = held.holder
-        except (OSError, duckdb.IOException, duckdb.TransactionException, duckdb.FatalException) as error:
-            raise cannot_write(self.path, error) from None
-
-    @cached_property
-    def connection(self) -> Connection:
-        """One for the whole search, which reaches no other folder."""
-        connection = connect(threads=1)
-        connection.execute(f"set allowed_directories = {literal([str(self.path.parent)])}")
-        connection.execute("set enable_external_access = false")
-        return connection
-
-    def commit(self, parcel: Parcel) -> None:
-        connection = self.connection
-        # Each commit adds row groups. Small ones must be merged, but merging large ones would write every row twice.
-        connection.execute(f"set max_vacuum_tasks = {0 if self.is_large else 2}")
-        file.create(self.path)
-        with file.visiting(connection, self.path, True, 0.05 if self.holder else PATIENCE):
-            file.check_format(connection, self.path)
-            parcels.deliver_waiting(connection, self.path)
-            first_run = parcel.deliver(connection)
-            connection.execute("checkpoint")  # Closing would hide a failure.
-        if first_run is None:
-            raise OSError(None, "it has lost this run's earlier rows, so it was removed or replaced meanwhile")
 
     def stop(self) -> None:
         """End the thread. Called with the gate free."""

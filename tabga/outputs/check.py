@@ -11,17 +11,17 @@ from tabga.api.options import Options
 from tabga.api.session import leaders
 from tabga.checks import about
 from tabga.errors import TabgaError
-from tabga.genomes import Genomes
+from tabga.inputs import InputTable
 from tabga.outputs.answer import limits_text
 from tabga.outputs.findings import LIMITS, with_verdicts
 from tabga.outputs.tables import rows_of
 from tabga.outputs.text import counted, grid, shown
-from tabga.problem.inputs import InputTable
 from tabga.problem.problem import Problem
-from tabga.problem.scoring import Scorer
-from tabga.problem.variables import TYPES
-from tabga.search.loop import Loop
+from tabga.scoring.scorer import Scorer
+from tabga.search.engine.loop import Loop
 from tabga.table import Table
+from tabga.variables import TYPES
+from tabga.variables.genomes import Genomes
 
 FIRST_ROWS = 5
 SECONDS = 0.25
@@ -79,7 +79,7 @@ def space_text(problem: Problem) -> str:
 def search_text(problem: Problem) -> str:
     options = Options(problem, {})
     with about("[search]"):
-        settings, limits = options.settle(None)
+        settings, limits = options.resolve(None)
         Loop(problem.space, list(problem.signs.values()), settings, limits, leaders(problem))  # It refuses misfits.
     written = {"algorithm": settings.algorithm} | options.written
     return f"Search: {', '.join(f'{key} = {shown(value)}' for key, value in written.items())}"

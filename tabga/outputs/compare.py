@@ -12,8 +12,8 @@ from scipy import stats
 from tabga.database import script
 from tabga.errors import TabgaError
 from tabga.history.reader import History
+from tabga.search.engine.settings import Settings
 from tabga.search.presets import ALGORITHMS, foreign
-from tabga.search.settings import Settings
 from tabga.table import Floats
 
 LEVEL = 0.05
@@ -59,7 +59,7 @@ def hypervolumes(history: History, runs: pl.DataFrame) -> tuple[pl.DataFrame, li
     """Each trade-off run's hypervolume. The stored ones will not do: each run chose a reference of its own."""
     volumes, notes = [], []
     for (problem,), part in runs.filter("is_trade_off", "feasible").group_by("problem", maintain_order=True):
-        from tabga.search.front import hypervolume, reference_for
+        from tabga.search.tradeoff.front import hypervolume, reference_for
 
         objectives = history.run(part["run_id"][0])["description"]["objectives"]
         signs = np.array([1 if sense == "maximize" else -1 for sense in objectives.values()])

@@ -9,11 +9,12 @@ from typing import Any, Self
 
 from tabga.checks import about, build, check_type
 from tabga.errors import TabgaError, unknown
-from tabga.problem.inputs import read_tables
-from tabga.problem.measures import Constraint, Measure
-from tabga.problem.queries import derive
-from tabga.problem.space import Space
-from tabga.problem.variables import TYPES, Variable
+from tabga.inputs import read_tables
+from tabga.problem.constraints import Constraint
+from tabga.problem.measures import Measure
+from tabga.scoring.queries import derive
+from tabga.variables import TYPES, Variable
+from tabga.variables.space import Space
 
 SIGNS = {"maximize": 1.0, "minimize": -1.0}
 RESERVED = ("run_id", "individual_id", "generation", "fitness", "violation")

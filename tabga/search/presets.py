@@ -5,18 +5,18 @@ from typing import Any, NamedTuple
 
 from tabga.checks import build
 from tabga.errors import TabgaError, unknown
-from tabga.search.adaptation import SCHEMES
-from tabga.search.algorithm import Algorithm, Context
 from tabga.search.auto import Auto
-from tabga.search.climbers import NextAscent, RandomMutation, SteepestAscent
-from tabga.search.crossover import CROSSOVERS
-from tabga.search.eclectic import Eclectic
-from tabga.search.elitism import ELITISMS
-from tabga.search.genetic import Genetic
-from tabga.search.kookie import SURVIVALS, Kookie
-from tabga.search.mutation import MUTATIONS
-from tabga.search.selection import SELECTIONS
-from tabga.search.settings import Settings
+from tabga.search.book.adaptation import SCHEMES
+from tabga.search.book.climbers import NextAscent, RandomMutation, SteepestAscent
+from tabga.search.book.crossover import CROSSOVERS
+from tabga.search.book.eclectic import Eclectic
+from tabga.search.book.kookie import SURVIVALS, Kookie
+from tabga.search.book.mutation import MUTATIONS
+from tabga.search.book.sga import Genetic
+from tabga.search.engine.algorithm import Algorithm, Context
+from tabga.search.engine.settings import Settings
+from tabga.search.rules.elitism import ELITISMS
+from tabga.search.rules.selection import SELECTIONS
 
 MAX_BATCH_BITS = 2_000_000_000
 
@@ -51,7 +51,7 @@ ALGORITHMS = {
 def algorithm_for(context: Context) -> Algorithm:
     if len(context.signs) == 1:
         return ALGORITHMS[context.settings.algorithm].kind(context)
-    from tabga.search.auto.tradeoff import TradeOff  # It brings in moocore.
+    from tabga.search.tradeoff.algorithm import TradeOff  # It brings in moocore.
 
     return TradeOff(context)
 
@@ -63,7 +63,7 @@ def foreign(algorithm: str) -> list[str]:
     return [key for key in SGA if key not in ALGORITHMS[algorithm].parts]
 
 
-def settle(options: Mapping[str, Any], own_rules: Mapping[str, str]) -> Settings:
+def settings_for(options: Mapping[str, Any], own_rules: Mapping[str, str]) -> Settings:
     """The settings for some options, with the user's own SQL for the parts in `own_rules`."""
     algorithm = options.get("algorithm", "auto")
     for key in foreign(algorithm):

@@ -7,9 +7,9 @@ import polars as pl
 from tabga.database import script
 from tabga.errors import TabgaError
 from tabga.history.reader import History
-from tabga.search.genetic import DEFAULT_CROSSOVER_RATE, Genetic
+from tabga.search.book.sga import DEFAULT_CROSSOVER_RATE, Genetic
 from tabga.search.presets import ALGORITHMS
-from tabga.search.rules import WHEELS
+from tabga.search.rules.runner import WHEELS
 from tabga.theory.schemas import Schema
 
 ASSUMED: dict[str, list[Any]] = {

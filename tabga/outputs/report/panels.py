@@ -10,7 +10,7 @@ from matplotlib.ticker import PercentFormatter
 
 from tabga.outputs.report.canvas import BLUE, GREY, INK, ORANGE, canvas, fit_scale, label, short
 from tabga.outputs.report.series import Series
-from tabga.search.algorithm import ORIGINS, RATES
+from tabga.search.engine.algorithm import ORIGINS, RATES
 
 
 class Panel(NamedTuple):

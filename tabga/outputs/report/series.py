@@ -8,7 +8,7 @@ import polars as pl
 
 from tabga.database import identifier, literal
 from tabga.history.reader import History
-from tabga.search.algorithm import RATES
+from tabga.search.engine.algorithm import RATES
 
 POINTS = 300
 """The most points on a line."""

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from tabga.search.algorithm import MEMBER, Algorithm, Context, ranked, unfailed
-from tabga.search.auto.parts import decode, parts
 from tabga.search.auto.searcher import ORIGINS
 from tabga.search.auto.solver import POPULATION, Solver
-from tabga.search.elitism import Elitism
+from tabga.search.engine.algorithm import MEMBER, Algorithm, Context
+from tabga.search.engine.ranking import ranked, unfailed
+from tabga.search.moves.parts import decode, parts
+from tabga.search.rules.elitism import Elitism
 from tabga.table import Ints, Table, concat
 
 MAX_GENERATION = 10_000
@@ -21,7 +22,7 @@ class Auto(Algorithm):
         size, horizon = self.settings.population, max(context.horizon // self.settings.islands, 1)
         self.size, layout = size or POPULATION, parts(self.space)
         self.survive = Elitism(context, self.size)
-        self.solvers = [Solver(self.space, layout, random, horizon, size) for random in self.dice.generators]
+        self.solvers = [Solver(self.space, layout, random, horizon, size) for random in self.rng.generators]
         self.newcomers, self.offered = Table(), np.zeros(context.groups, np.int64)
         """This generation's candidates that may enter the population, and how many it has had in all."""
         self.bar = np.tile([np.inf, -np.inf], (context.groups, 1))
@@ -77,7 +78,7 @@ class Auto(Algorithm):
             if members.height == self.size and self.settings.elitism == "full":
                 self.bar[group] = members["violation"][-1], members["score"][-1]
 
-    def settle(self) -> None:
+    def finish(self) -> None:
         self.close(np.arange(self.context.groups))
 
     def admit(self, migrants: Table) -> None:

@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from tabga.problem.space import Space
 from tabga.search.auto.climbers import Climbers
-from tabga.search.auto.parts import Part, Random, mend
 from tabga.search.auto.repertoire import Repertoire
 from tabga.search.auto.searcher import Searcher, head
+from tabga.search.moves.parts import Part, Random, mend
 from tabga.table import Floats, Mask, Table, concat
+from tabga.variables.space import Space
 
 GROWTH = 6
 

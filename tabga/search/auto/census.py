@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 
-from tabga.problem.space import Space
-from tabga.problem.variables import Domain
-from tabga.problem.variables.flags import Flags
-from tabga.problem.variables.order import Positions
-from tabga.problem.variables.share import Shares
-from tabga.search.auto.parts import Codes, narrow
+from tabga.search.moves.parts import Codes, narrow
 from tabga.table import Ints
+from tabga.variables import Domain
+from tabga.variables.flags import Flags
+from tabga.variables.order import Positions
+from tabga.variables.share import Shares
+from tabga.variables.space import Space
 
 
 def is_countable(space: Space) -> bool:

@@ -5,10 +5,10 @@ So a batch does nearly what the same moves would do one after another, and every
 
 import numpy as np
 
-from tabga.search.auto.parts import Random
 from tabga.search.auto.penalty import Penalty
 from tabga.search.auto.searcher import POINT, children
-from tabga.search.state import Stateful
+from tabga.search.engine.state import Stateful
+from tabga.search.moves.parts import Random
 from tabga.table import Floats, Ints, Mask, Table, concat
 
 REVISITS = 0.3

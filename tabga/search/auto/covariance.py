@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from tabga.problem.space import Space
 from tabga.search.auto.normal import Normal
-from tabga.search.auto.parts import Part, Random, mend
 from tabga.search.auto.searcher import Searcher, children, has_settled, head
+from tabga.search.moves.parts import Part, Random, mend
 from tabga.table import Floats, Table
+from tabga.variables.space import Space
 
 EDGE = 0.02
 """How much of a number's range is bent at each end."""

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from tabga.problem.space import Space
-from tabga.search.auto.moves import mutate
-from tabga.search.auto.parts import Codes, Part, Random, mend, scatter
 from tabga.search.auto.searcher import POINT, Searcher, children, has_settled, head
+from tabga.search.moves.moves import mutate
+from tabga.search.moves.parts import Codes, Part, Random, mend, scatter
 from tabga.table import Floats, Ints, Table, concat
+from tabga.variables.space import Space
 
 PATIENCE = 25
 """It starts again after this many generations in which hardly a member gained."""

@@ -5,12 +5,12 @@ A cohort starts at random and descends. Then it mixes with each level in turn, a
 
 import numpy as np
 
-from tabga.problem.space import Space
 from tabga.search.auto.climbers import Climbers
-from tabga.search.auto.moves import edited
-from tabga.search.auto.parts import Codes, Part, Random, mend, narrow
 from tabga.search.auto.searcher import Searcher, children, head
+from tabga.search.moves.moves import edited
+from tabga.search.moves.parts import Codes, Part, Random, mend, narrow
 from tabga.table import Array, Ints, Table, concat, places
+from tabga.variables.space import Space
 
 COHORT = 8
 LEVELS = 12

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from tabga.search.state import Stateful
+from tabga.search.engine.state import Stateful
 from tabga.table import Array, Floats
 
 MAX_CORRELATED = 128

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from tabga.search.auto.guide import Guide
-from tabga.search.auto.moves import moved, moves
-from tabga.search.auto.parts import Codes, Part, Random
 from tabga.search.auto.searcher import children
-from tabga.search.state import Stateful
+from tabga.search.engine.state import Stateful
+from tabga.search.moves.guide import Guide
+from tabga.search.moves.moves import moved, moves
+from tabga.search.moves.parts import Codes, Part, Random
 from tabga.table import Floats, Ints, Mask, Table
 
 RESERVE = 0.15

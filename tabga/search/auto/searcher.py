@@ -4,13 +4,13 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from tabga.problem.space import Space
-from tabga.search.algorithm import ORIGINS as COMMON
-from tabga.search.auto.moves import MOVES
-from tabga.search.auto.parts import Codes, Part, Random
 from tabga.search.auto.penalty import Penalty
-from tabga.search.state import Stateful
+from tabga.search.engine.algorithm import ORIGINS as COMMON
+from tabga.search.engine.state import Stateful
+from tabga.search.moves.moves import MOVES
+from tabga.search.moves.parts import Codes, Part, Random
 from tabga.table import Ints, Table
+from tabga.variables.space import Space
 
 MOVE_NAMES = dict.fromkeys(name for moves in MOVES.values() for name in moves)
 ORIGINS = (*COMMON, *MOVE_NAMES, "merge", "mix", "difference", "covariance")

@@ -4,17 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tabga.problem.space import Space
 from tabga.search.auto.annealing import Annealing
 from tabga.search.auto.census import is_countable, numbered
 from tabga.search.auto.covariance import Covariance
 from tabga.search.auto.evolution import Evolution
 from tabga.search.auto.linkage import Linkage
-from tabga.search.auto.parts import Codes, Part, Random, scatter
 from tabga.search.auto.searcher import POINT, Searcher, children, head
-from tabga.search.state import Stateful
-from tabga.search.stops import IDLE_STEPS
+from tabga.search.engine.state import Stateful
+from tabga.search.engine.stops import IDLE_STEPS
+from tabga.search.moves.parts import Codes, Part, Random, scatter
 from tabga.table import Floats, Table, concat
+from tabga.variables.space import Space
 
 POPULATION = 50
 MIN_BATCH, MAX_BATCH = 16, 1024

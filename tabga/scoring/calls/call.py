@@ -1,0 +1,75 @@
+"""A call: one function or program, and the measures that share its result."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from time import perf_counter
+from typing import Any, NamedTuple, TypeAlias
+
+from numpy.typing import NDArray
+
+from tabga.errors import TabgaError
+from tabga.scoring.calls.results import Cell, Cells, Want, reason
+
+Columns: TypeAlias = dict[str, NDArray[Any]]
+"""The arguments that differ between candidates, one row a candidate."""
+
+SEED = "\0seed"
+"""The column of seeds, under a name that no variable can have."""
+SLOW = 0.003
+"""A call that takes more seconds than this is reported, and journalled, at once."""
+
+
+class Report(NamedTuple):
+    """The results for the first candidates of a chunk: each measure's cells."""
+
+    cells: list[Cells]
+    seconds: float
+    slow: int
+    """How many of them, counted from the last, are worth journalling."""
+
+
+class Trouble(NamedTuple):
+    """A chunk gave no results, and any of its candidates may be to blame."""
+
+    reason: str
+    died: bool = False
+
+
+@dataclass(kw_only=True)
+class Call(ABC):
+    label: str
+    folder: Path
+    wants: list[Want]
+    timeout: float | None
+    retries: int
+    batch: bool = False
+
+    @abstractmethod
+    def prepare(self) -> None:
+        """Get ready to run in this process, or raise TabgaError."""
+
+    @abstractmethod
+    def run(self, columns: Columns, count: int) -> Report | Trouble: ...
+
+    def each(self, function: Callable[..., Any], rows: Iterable[tuple[Any, ...]]) -> Report:
+        """Call the function on one row after another, up to the first slow call."""
+        found: list[list[Cell]] = [[] for _ in self.wants]
+        takers = [(want.cell, cells.append) for want, cells in zip(self.wants, found, strict=True)]
+        start = before = perf_counter()
+        for row in rows:
+            try:
+                result = function(*row)
+            except (KeyboardInterrupt, TabgaError):
+                raise
+            except BaseException as error:  # sys.exit and a Rust panic too
+                for cells in found:
+                    cells.append(reason(error))
+            else:
+                for cell, keep in takers:
+                    keep(cell(result))
+            if (now := perf_counter()) - before > SLOW:
+                return Report([*found], now - start, 1)
+            before = now
+        return Report([*found], before - start, 0)

@@ -1,0 +1,11 @@
+"""SQL measures: written for one candidate, run for all.
+
+A query is parsed (`syntax`), confined (`confinement`), bound to what it may see (`catalog`, `binding`), given a
+measure's columns (`shapes`) and made safe to batch (`batching`, `ordering`). Then `runner` decides which candidates
+share a `statement` on the `engine`.
+"""
+
+from tabga.scoring.queries.derived import derive
+from tabga.scoring.queries.queries import Queries
+
+__all__ = ["Queries", "derive"]

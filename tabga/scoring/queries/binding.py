@@ -1,0 +1,216 @@
+"""Binds a user's SQL against empty copies of the tables: its errors, its columns, and what it reads."""
+
+import json
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+
+import duckdb
+import polars as pl
+
+from tabga.database import confine, connect, identifier, literal
+from tabga.errors import TabgaError
+from tabga.scoring.queries.catalog import Catalog, shown
+from tabga.scoring.queries.confinement import Source, admit
+from tabga.scoring.queries.failures import details
+from tabga.scoring.queries.syntax import Node, Parser, bare_name, copy, kind, nodes, replace, table_references
+
+DESCRIBE = "describe "
+PRUNERS = ("unused_columns", "cte_inlining")
+"""The optimizers that drop unused columns. Others would drop what only an empty table or an example makes idle."""
+
+
+@dataclass(frozen=True)
+class Query:
+    """A query that binds. Each single value in it is a parameter."""
+
+    tree: Node
+    columns: dict[str, str]
+    """Each column's type."""
+
+    @cached_property
+    def tables(self) -> set[str]:
+        return {node["table_name"].lower() for node in table_references(self.tree)}
+
+    @cached_property
+    def parameters(self) -> set[str]:
+        return {node["identifier"] for node in nodes(self.tree) if kind(node) == "PARAMETER"}
+
+    @property
+    def is_sorted(self) -> bool:
+        return any(kind(modifier) == "ORDER_MODIFIER" for modifier in self.tree["modifiers"])
+
+
+class Binder(Parser):
+    def __init__(self, catalog: Catalog) -> None:
+        super().__init__(connection := connect(threads=1))
+        self.catalog = catalog
+        self.tables = [sheet.name for sheet in catalog.sheets.values()]
+        self.names = set(catalog.singles)
+        """The names of all columns and single values."""
+        for sheet in catalog.sheets.values():
+            variables = [pl.Series(name, [], block.domain.dtype) for name, block in sheet.variables.items()]
+            self.names |= set(map(str.lower, [*sheet.frame.columns, *sheet.variables]))
+            with shown(connection, sheet.frame.clear().with_columns(variables)) as frame:
+                connection.execute(f"create table {identifier(sheet.name)} as from {frame}")
+        types = {dtype: self.sql_type(dtype) for dtype in {block.domain.dtype for block in catalog.blocks}}
+        self.types = {block.name: types[block.domain.dtype] for block in catalog.blocks}
+        idle = [name for (name,) in connection.execute("from duckdb_optimizers()").fetchall() if name not in PRUNERS]
+        connection.execute(f"set disabled_optimizers = {literal(','.join(idle))}; set errors_as_json = true")
+        confine(connection)
+
+    def sql_type(self, dtype: pl.DataType) -> str:
+        with shown(self.connection, pl.DataFrame(schema={"value": dtype})) as frame:
+            return self.describe(f"from {frame}")["value"]
+
+    def admit(self, text: str, others: Collection[str] = ()) -> Source:
+        return admit(self, text, [*self.tables, *others], self.names)
+
+    def bind(self, source: Source) -> Query:
+        """A name is a single value unless the query gives it a meaning there, which only DuckDB's binder can tell."""
+        own, uses = own_names(source.tree), mentions(source.tree, self.catalog.singles)
+        values = {
+            position: node
+            for position, node in uses.items()
+            if bare_name(node) not in own or self.is_unbound(source, uses, position)
+        }
+        sql, shifts = self.spliced(source, values, examples=True)
+        try:
+            columns = self.describe(sql)
+        except duckdb.Error as error:
+            message, position = details(error)
+            position -= len(DESCRIBE)
+            failure = source.error(message, position - sum(growth for end, growth in shifts if end <= position))
+            raise TabgaError("\n".join([str(failure), *self.why_text(source, message)])) from None
+        return Query(self.parse(self.spliced(source, values, examples=False)[0]), columns)
+
+    def why_text(self, source: Source, message: str) -> list[str]:
+        """One cell can leave a column of numbers as text. An odd one is the real error; for others, add a hint."""
+        inputs = self.catalog.inputs
+        tables = source.tables if source.tables <= self.catalog.sheets.keys() else inputs  # A view may read any.
+        suspects = [
+            (table, name)
+            for key, table in inputs.items()
+            for name in table.frame.columns
+            if "VARCHAR" in message and key in tables and named(name, source.sql)
+        ]
+        for table, name in suspects:
+            table.column(name)
+        return [table.not_numbers(table.frame[name]) for table, name in suspects if table.has_digits(name)]
+
+    def is_unbound(self, source: Source, uses: dict[int, Node], position: int) -> bool:
+        others = {other: node for other, node in uses.items() if other != position}
+        try:
+            self.describe(self.spliced(source, others, examples=True)[0])
+        except duckdb.Error as error:
+            name = re.escape(bare_name(uses[position]))
+            return bool(re.search(f'"{name}" .*(not found|before it is defined)', details(error)[0].lower()))
+        return False
+
+    def spliced(self, source: Source, uses: dict[int, Node], examples: bool) -> tuple[str, list[tuple[int, int]]]:
+        """The SQL with a value at each use, and where each value ends and by how much it lengthened the text."""
+        items = {id(item) for node in nodes(source.tree) for item in node.get("select_list", ()) if not item["alias"]}
+        old, new, done, shifts = source.sql.encode(), b"", 0, []
+        for position, node in sorted(uses.items()):
+            single = self.catalog.singles[bare_name(node)]
+            value = f"({self.example(single.key) if examples else '$' + single.key}::{self.types[single.block.name]})"
+            if id(node) in items:
+                value = f"{value} as {identifier(node['column_names'][0])}"
+            new += old[done:position] + value.encode()
+            done = position + node["query_location_length"]
+            shifts.append((len(new), len(value.encode()) - node["query_location_length"]))
+        return (new + old[done:]).decode(), shifts
+
+    def example(self, parameter: str) -> str:
+        single = self.catalog.parameters[parameter]
+        return f"({literal(self.catalog.examples[single.block.name].item(single.cell))})"
+
+    def describe(self, sql: str) -> dict[str, str]:
+        columns: dict[str, str] = {}
+        for name, type_, *_ in self.connection.execute(DESCRIBE + sql).fetchall():
+            while name.lower() in map(str.lower, columns):
+                name += "_1"
+            columns[name] = type_
+        return columns
+
+    def plain(self, tree: Node) -> str:
+        """SQL that binds here: an example stands for each parameter, and no step hides what is read of it."""
+        for node in list(nodes(tree := copy(tree))):
+            if kind(node) == "PARAMETER":
+                replace(node, self.expression(self.example(node["identifier"])))
+            elif "materialized" in node:
+                node["materialized"] = "CTE_MATERIALIZE_NEVER"
+        return self.render(tree)
+
+    def binds(self, tree: Node) -> dict[str, str] | None:
+        try:
+            return self.describe(self.plain(tree))
+        except duckdb.Error:
+            return None
+
+    def wrap(self, query: Query, before: str, after: str = "") -> Query:
+        """A query around another, which it knows as q."""
+        names = ", ".join(map(identifier, query.columns))
+        tree = self.parse(f"{before} ({self.render(query.tree)}) q({names}) {after}")
+        try:
+            return Query(tree, self.describe(self.plain(tree)))
+        except duckdb.Error as error:
+            raise TabgaError(details(error)[0]) from None
+
+    def define(self, name: str, query: Query) -> None:
+        """Let later queries read this one as a table."""
+        names = ", ".join(map(identifier, query.columns))
+        self.connection.execute(f"create or replace view {identifier(name)}({names}) as {self.plain(query.tree)}")
+        self.tables.append(name)
+        self.names |= set(map(str.lower, query.columns))
+
+    def plan(self, sql: str, optimize: bool) -> Node:
+        call = f"select json_serialize_plan(?, optimize := {optimize})"
+        plan: Node = json.loads(self.connection.execute(call, [sql]).fetchall()[0][0])
+        return plan
+
+    def reads(self, query: Query, columns: Collection[str]) -> set[tuple[str, str]]:
+        """The tables and columns on which the query's rows and the given columns of it depend."""
+        names, wanted = (", ".join(map(identifier, part)) for part in (query.columns, columns))
+        sql = f"select 1, {wanted} from ({self.plain(query.tree)}) q({names})"
+        if (plan := self.plan(sql, optimize=True))["error"]:
+            raise TabgaError(plan["error_message"])
+        return {
+            (scan["function_data"]["table"].lower(), scan["names"][column["index"]])
+            for scan in nodes(plan)
+            if kind(scan) == "LOGICAL_GET" and "table" in (scan.get("function_data") or ())
+            for column in scan["column_indexes"]
+            if column["index"] < len(scan["names"])
+        }
+
+    def require(self, reads: Collection[tuple[str, str]]) -> None:
+        """Refuse empty and odd cells in the input columns among these."""
+        for name, column in sorted(reads):
+            if (table := self.catalog.inputs.get(name)) and column in table.frame:
+                table.require(column)
+
+    def close(self) -> None:
+        self.connection.close()
+
+
+def named(name: str, sql: str) -> bool:
+    return bool(re.search(rf"(?i)(?<!\w){re.escape(name)}(?!\w)", sql))
+
+
+def mentions(tree: Node, names: Collection[str]) -> dict[int, Node]:
+    """Where the names stand as columns, by position in the text."""
+    declared = {id(name) for node in nodes(tree) if kind(node) == "LAMBDA" for name in nodes(node["lhs"])}
+    found = (node for node in nodes(tree) if bare_name(node) and bare_name(node) in names and id(node) not in declared)
+    return {node["query_location"]: node for node in found}
+
+
+def own_names(tree: Node) -> set[str]:
+    """The names that a query gives to columns, tables and lambda parameters."""
+    found = set()
+    for node in nodes(tree):
+        found |= {node.get("alias", ""), *node.get("aliases", ()), *node.get("column_name_alias", ())}
+        found |= {*node.get("unpivot_names", ()), *(pair["value"] for pair in node.get("rename_list", ()))}
+        if kind(node) == "LAMBDA":
+            found |= set(map(bare_name, nodes(node["lhs"])))
+    return {name.lower() for name in found}

@@ -1,0 +1,97 @@
+"""What a user's SQL may be: one SELECT over the problem's tables, whose result is the same every time."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import duckdb
+
+from tabga.errors import TabgaError, unknown
+from tabga.scoring.queries.syntax import (
+    PREFIX,
+    Node,
+    Parser,
+    bare_name,
+    function_name,
+    is_query,
+    kind,
+    nodes,
+    pointed,
+    table_references,
+)
+
+SELECT = "select "
+OPENINGS = ("select", "with", "from", "values", "pivot", "unpivot")
+GENERATORS = {"range", "generate_series", "unnest", "repeat", "json_each", "json_tree"}
+CLOCKS = {"current_date", "current_time", "current_timestamp", "localtime", "localtimestamp"}
+UNSTEADY = {
+    *("random", "setseed", "uuid", "uuidv4", "uuidv7", "gen_random_uuid", "nextval", "currval", "setval"),
+    *("now", "today", "ago", "transaction_timestamp", "get_current_time", "get_current_timestamp", "txid_current"),
+}
+INTERNAL = {"getvariable", "stats", "vector_type", "write_log", "sleep_ms", "in_search_path", "get_block_size"}
+INTERNAL_STARTS = (PREFIX, "pg_", "duckdb_", "json_serialize_", "json_execute_")
+UNSTEADY_FIX = "so a candidate would have no one score. Put the values in a table, or use Python with noisy = true."
+
+
+@dataclass(frozen=True)
+class Source:
+    """A user's SQL, parsed. `sql` is `text`, after SELECT if that is a bare expression."""
+
+    text: str
+    sql: str
+    tree: Node
+
+    def error(self, message: str, position: int) -> TabgaError:
+        return pointed(message, self.text, position - len(self.sql) + len(self.text))
+
+    @property
+    def tables(self) -> set[str]:
+        return {node["table_name"].lower() for node in table_references(self.tree)}
+
+
+def admit(parser: Parser, text: str, tables: Collection[str], columns: Collection[str]) -> Source:
+    """Parse a query or a bare expression, refusing all that reaches beyond the named tables."""
+    if "\0" in text or PREFIX in text.lower():
+        raise TabgaError(f"SQL cannot hold a NUL character, or a name with {PREFIX}. Take it out.")
+    sql, reply = text, parser.reply(text)
+    words = [text.encode()[start:].lower() for start, _ in duckdb.tokenize(text)[:8]]
+    opening = next((word for word in words if not word.startswith(b"(")), b"").split()[:1]
+    if reply["error"]:
+        bare = parser.reply(SELECT + text)
+        if not bare["error"] or (reply["error_type"] == "parser" and b"".join(opening).decode() not in OPENINGS):
+            sql, reply = SELECT + text, bare
+    if reply["error"] and reply["error_type"] == "parser":
+        raise Source(text, sql, {}).error(f"{reply['error_message']}.", int(reply.get("position", -1)))
+    if reply["error"] and "pivot" in text.lower():
+        raise TabgaError("PIVOT must have the same columns for every candidate. List them: ON day IN ('Mon', 'Tue').")
+    if reply["error"] or len(reply["statements"]) != 1:
+        raise TabgaError(f"it must be one SELECT query or one expression, not {text.strip()[:60]!r}.")
+    source = Source(text, sql, reply["statements"][0]["node"])
+    for node in table_references(source.tree):
+        name = ".".join(node["qualified_name"]["path"])
+        if name.lower() not in map(str.lower, tables):
+            raise source.error(str(unknown("table", name, tables)), node["query_location"])
+    for node in nodes(source.tree):
+        if reason := refusal(node, columns):
+            raise source.error(reason, node.get("query_location", -1))
+    return source
+
+
+def refusal(node: Node, columns: Collection[str]) -> str | None:
+    name = function_name(node)
+    if is_query(node) and kind(node) not in ("SELECT_NODE", "SET_OPERATION_NODE", "RECURSIVE_CTE_NODE"):
+        return "it must only read, but a step of it writes. Use SELECT."
+    if kind(node) == "PARAMETER":
+        return "it cannot have parameters. Write a variable by its name alone."
+    if kind(node) == "SHOW_REF":
+        return "it cannot describe the database. Use SELECT."
+    if kind(node) == "TABLE_FUNCTION" and function_name(node["function"]) not in GENERATORS:
+        return f"{function_name(node['function'])}() is out of reach: SQL reads only what [tables] lists."
+    if name in INTERNAL or name.startswith(INTERNAL_STARTS):
+        return f"{name}() is out of reach: SQL reads only what [tables] lists."
+    if name in UNSTEADY or name.startswith("current_") or (name == "age" and len(node["arguments"]) < 2):
+        return f"{name}() changes from call to call, {UNSTEADY_FIX}"
+    if bare_name(node) in CLOCKS and bare_name(node) not in columns:
+        return f"{bare_name(node)} changes from run to run, {UNSTEADY_FIX}"
+    if node.get("sample") and node["sample"]["seed"] < 0:
+        return "SAMPLE draws other rows each time. Give it a seed, as in USING SAMPLE 10 ROWS (reservoir, 1)."
+    return None

@@ -1,0 +1,164 @@
+"""Derived tables: those that use no variable are worked out here, once."""
+
+import graphlib
+from collections.abc import Collection, Mapping
+from contextlib import closing
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from tabga.database import identifier
+from tabga.errors import TabgaError
+from tabga.inputs import InputTable
+from tabga.scoring.queries.batching import Program, unbatched
+from tabga.scoring.queries.binding import Binder, Query
+from tabga.scoring.queries.catalog import Catalog
+from tabga.scoring.queries.confinement import Source
+from tabga.scoring.queries.engine import Engine
+from tabga.scoring.queries.failures import about_sql
+from tabga.scoring.queries.statement import Statement
+from tabga.scoring.queries.syntax import bare_name, kind, nodes
+from tabga.variables import Choice, Variable
+from tabga.variables.space import Space
+
+
+@dataclass(frozen=True, eq=False)
+class FixedTable(InputTable):
+    """Its NULLs are meant, but for those that it copies from an empty cell."""
+
+    copies: Mapping[str, list[tuple[InputTable, str]]] = field(default_factory=dict)
+
+    def problem(self, name: str) -> str | None:
+        for table, column in self.copies.get(name, ()):
+            if (problem := table.problem(column)) and (name in self.faults or super().problem(name)):
+                return problem
+        return None
+
+
+def derive(
+    tables: Mapping[str, InputTable], queries: Mapping[str, str], variables: Mapping[str, Variable]
+) -> tuple[dict[str, InputTable], dict[str, str]]:
+    """Gives all the fixed tables, and the SQL of those that use variables, each after those that it reads."""
+    fixed, varying = dict(tables), dict[str, str]()
+    sources = ordered(tables, queries, variables) if queries else {}
+    grounds = grounds_of(variables, sources)
+    # The tables that variables stand on come first, and see no variable.
+    for name in [name for name in sources if name.lower() in grounds]:
+        with about_sql(f"Table {name}"), closing(Binder(Catalog(fixed, []))) as binder:
+            fixed[name] = worked_out(name, binder, grounded(binder, sources.pop(name), variables))
+    blocks = Space(variables, fixed).blocks if sources else []
+    for name, source in sources.items():
+        with about_sql(f"Table {name}"), closing(Binder(Catalog(fixed, blocks))) as binder:
+            query = binder.bind(source) if source.tables <= binder.catalog.sheets.keys() else None
+            if query is None or varies(binder, query):
+                varying[name] = source.text
+            else:
+                fixed[name] = worked_out(name, binder, query)
+    return fixed, varying
+
+
+def ordered(
+    tables: Mapping[str, InputTable], queries: Mapping[str, str], variables: Mapping[str, Variable]
+) -> dict[str, Source]:
+    sources, sized = {}, [name for name, variable in variables.items() if variable.size]
+    with closing(Binder(Catalog(tables, []))) as binder:
+        for name, text in queries.items():
+            with about_sql(f"Table {name}"):
+                sources[name] = binder.admit(text, [*queries, *sized])
+    graph = {name: [other for other in queries if other.lower() in source.tables] for name, source in sources.items()}
+    try:
+        return {name: sources[name] for name in graphlib.TopologicalSorter(graph).static_order()}
+    except graphlib.CycleError as error:
+        cycle = " reads ".join(reversed(error.args[1]))
+        raise TabgaError(f"Table {cycle}: a table cannot be built from itself. Break the cycle.") from None
+
+
+def grounds_of(variables: Mapping[str, Variable], sources: Mapping[str, Source]) -> set[str]:
+    """The tables that variables are per or chosen from, and those that these are built from."""
+    choices = [variable for variable in variables.values() if isinstance(variable, Choice)]
+    grounds = {str(variable.per).lower() for variable in variables.values() if variable.per}
+    grounds |= {str(choice.from_).partition(".")[0].lower() for choice in choices if choice.from_}
+    for name, source in reversed(list(sources.items())):
+        grounds |= source.tables if name.lower() in grounds else set()
+    return grounds
+
+
+def grounded(binder: Binder, source: Source, variables: Collection[str]) -> Query:
+    try:
+        return binder.bind(source)
+    except TabgaError:
+        unmet = {bare_name(node) for node in nodes(source.tree)} - binder.names
+        unmet |= source.tables - binder.catalog.sheets.keys()
+        if used := [name for name in variables if name.lower() in unmet]:
+            raise TabgaError(f"it uses the variable {used[0]}, so no variable can be per it or from it.") from None
+        raise
+
+
+def varies(binder: Binder, query: Query) -> bool:
+    sheets = binder.catalog.sheets
+    reads = binder.reads(query, query.columns)
+    return bool(query.parameters) or any(column in sheets[table].variables for table, column in reads)
+
+
+def worked_out(name: str, binder: Binder, query: Query) -> FixedTable:
+    copies = copied(binder, query)
+    with closing(Engine(binder.catalog, binder.types, {}, as_written=False)) as engine:
+        frame = Statement(engine, [portable(binder, query)]).frame(binder.catalog.examples)
+    if not has_order(query):
+        read = [table for key, table in binder.catalog.inputs.items() if key in query.tables]
+        namesakes = {name: [(table, name) for table in read if name in table.frame] for name in frame.columns}
+        frame = naturally(frame, namesakes | copies)
+    faults = {name: table.faults[old] for name in copies for table, old in copies[name] if old in table.faults}
+    return FixedTable(name, frame, faults=faults, copies=copies)
+
+
+def copied(binder: Binder, query: Query) -> dict[str, list[tuple[InputTable, str]]]:
+    """The input columns behind each column that is a mere copy, which matter only if it is used. Requires the rest."""
+    binder.require(base := binder.reads(query, []))
+    items = [item for node in nodes(query.tree) for item in node.get("select_list", ()) if item["alias"]]
+    renamed = {item["alias"] for item in items if kind(item) == "COLUMN_REF"}
+    computed = {item["alias"] for item in items if kind(item) != "COLUMN_REF"}
+    computed |= {pair["key"] for node in nodes(query.tree) for pair in node.get("replace_list", ())}
+    copies, inputs = {}, binder.catalog.inputs
+    for name in query.columns:
+        reads = sorted(binder.reads(query, [name]) - base)
+        if name in computed or not (name in renamed or all(old.lower() == name.lower() for _, old in reads)):
+            binder.require(reads)
+        elif found := [(inputs[table], old) for table, old in reads if table in inputs and old in inputs[table].frame]:
+            copies[name] = found
+    return copies
+
+
+def portable(binder: Binder, query: Query) -> Program:
+    """A whole table, in the types that the input tables have."""
+    plain = {"HUGEINT": "bigint", "UHUGEINT": "bigint", "DECIMAL": "double", "ENUM": "varchar", "UUID": "varchar"}
+    columns = []
+    for name, type_ in query.columns.items():
+        if "INTERVAL" in type_:
+            raise TabgaError(f"column {name} is an INTERVAL. Make it a number, as in epoch({name}) / 3600.")
+        columns.append(f"{identifier(name)}::{plain.get(type_.partition('(')[0], type_)} as {identifier(name)}")
+    return unbatched(binder, binder.wrap(query, f"select {', '.join(columns)} from"))
+
+
+def has_order(query: Query) -> bool:
+    """Whether the rows come in an order that the user chose: by ORDER BY, or as they stand in one table."""
+    return query.is_sorted or not any(
+        kind(node) in ("JOIN", "WINDOW", "PIVOT", "DISTINCT_MODIFIER")
+        or node.get("subquery_type")
+        or node.get("group_expressions")
+        or node.get("aggregate_handling") == "FORCE_AGGREGATES"
+        or (kind(node) == "SET_OPERATION_NODE" and not (node["setop_type"] == "UNION" and node["setop_all"]))
+        for node in nodes(query.tree)
+    )
+
+
+def naturally(frame: pl.DataFrame, origins: Mapping[str, list[tuple[InputTable, str]]]) -> pl.DataFrame:
+    """Sorted by the columns from the left. Values from an input table keep its order, so Monday precedes Friday."""
+    keys = []
+    for name, dtype in frame.schema.items():
+        for table, old in origins[name][:1]:
+            if table.frame[old].dtype == dtype and not dtype.is_nested():
+                values = table.frame[old].drop_nulls().unique(maintain_order=True)
+                keys.append(pl.col(name).replace_strict(values, range(len(values)), default=len(values)))
+        keys += [] if dtype.is_nested() else [pl.col(name)]
+    return frame.sort(keys, nulls_last=True, maintain_order=True) if keys else frame

@@ -1,0 +1,92 @@
+"""The confined database in which programs run, and how tables and candidates get into it.
+
+DuckDB plans a prepared statement afresh each time if it scans a table or a frame, and planning costs more than a small
+batch. So nothing here scans one: data is held in materialized relations, and candidates come in through functions.
+"""
+
+import operator
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from tabga.database import confine, connect, identifier
+from tabga.scoring.queries.batching import Program
+from tabga.scoring.queries.catalog import Catalog, Sheet, shown
+from tabga.scoring.queries.failures import MEMORY
+from tabga.scoring.queries.syntax import PREFIX
+from tabga.table import Array
+from tabga.variables.space import Block
+
+ID, ROW = f"{PREFIX}id", f"{PREFIX}row"
+
+
+class Feed:
+    """An SQL function from a candidate's number to its cells: a list, or for flags a far cheaper bit string."""
+
+    def __init__(self, engine: "Engine", block: Block) -> None:
+        self.name, self.packed = f"{PREFIX}cells_{len(engine.feeds)}", block.domain.dtype == pl.Boolean
+        self.cells: list[Any] = []
+        types: list[Any] = ["bigint", "blob" if self.packed else f"{engine.types[block.name]}[]"]
+        # No Python code may run inside DuckDB, where Ctrl-C would become one candidate's failure.
+        engine.connection.create_function(self.name, partial(operator.getitem, self.cells), types[:1], types[1])
+
+    def load(self, values: Array) -> None:
+        cells: Array = values.reshape(len(values), -1)
+        if self.packed:
+            packed = np.ascontiguousarray(np.packbits(cells, axis=1))
+            cells = packed.view(f"V{packed.shape[1]}").ravel()
+        self.cells[:] = cells.tolist()
+
+    def call(self, candidate: str) -> str:
+        return f"{self.name}({candidate}){'::bit' * self.packed} as {self.name}"
+
+    def cell(self, index: int) -> str:
+        return f"get_bit({self.name}, {index}) = 1" if self.packed else f"{self.name}[{index + 1}]"
+
+    def column(self) -> str:
+        return f"get_bit({self.name}, unnest({ROW})) = 1" if self.packed else f"unnest({self.name})"
+
+
+class Engine:
+    def __init__(
+        self, catalog: Catalog, types: Mapping[str, str], derived: Mapping[str, Program], as_written: bool
+    ) -> None:
+        self.catalog, self.types, self.derived = catalog, types, derived
+        memory = MEMORY + 4 * int(sum(sheet.frame.estimated_size() for sheet in catalog.sheets.values()))
+        self.connection = connect(threads=1, memory_limit=f"{memory}B", disable_database_invalidation=True)
+        if as_written:
+            self.connection.execute("set disabled_optimizers = 'join_order'")
+        confine(self.connection)
+        self.held: set[str] = set()
+        self.feeds: dict[str, Feed] = {}
+        self.statements = 0
+
+    def hold(self, name: str, frame: pl.DataFrame, columns: str = "*") -> str:
+        """Keep a frame, or what `columns` make of it, under a name."""
+        if name not in self.held:
+            with shown(self.connection, frame) as source:
+                self.connection.register(name, self.connection.sql(f"select {columns} from {source}").materialize())
+            self.held.add(name)
+        return identifier(name)
+
+    def feed(self, block: Block) -> Feed:
+        if block.name not in self.feeds:
+            self.feeds[block.name] = Feed(self, block)
+        return self.feeds[block.name]
+
+    def sheet(self, sheet: Sheet, batched: bool) -> str:
+        """A table with one candidate's variables. Its columns are held as lists, so that no join is needed."""
+        frame = sheet.frame.with_columns(pl.int_range(pl.len(), dtype=pl.Int32).alias(ROW))
+        lists = ", ".join(f"list({name}) as {name}" for name in map(identifier, frame.columns))
+        held = self.hold(f"{PREFIX}lists_{sheet.name}", frame, f"0::bigint as {PREFIX}first, {lists}")
+        feeds = {name: self.feed(block) for name, block in sheet.variables.items()}
+        calls = [feed.call(ID if batched else f"{PREFIX}first") for feed in feeds.values()]
+        columns = [f"unnest(d.{name}) as {name}" for name in map(identifier, sheet.frame.columns)]
+        columns += [f"{feed.column()} as {identifier(name)}" for name, feed in feeds.items()]
+        return f"select {', '.join(columns)} from (select *, {', '.join(calls)} from {held}) d"
+
+    def close(self) -> None:
+        self.connection.close()

@@ -1,0 +1,140 @@
+"""Scores candidates together where that gives what each would get alone, and one at a time where it does not."""
+
+import logging
+from dataclasses import dataclass, field
+
+import duckdb
+import numpy as np
+
+from tabga.errors import TabgaError
+from tabga.scoring.queries.batching import Program
+from tabga.scoring.queries.engine import Engine
+from tabga.scoring.queries.failures import reason
+from tabga.scoring.queries.ordering import TIE
+from tabga.scoring.queries.statement import MAX_BATCH, SMALL_BATCH, Statement, needs
+from tabga.table import Floats
+from tabga.variables.space import Values
+
+PIECES = 16
+"""A batch that fails is cut into this many."""
+AUDITS = 3
+
+
+@dataclass
+class Result:
+    """What a program gave for some candidates."""
+
+    parts: list[Floats] = field(default_factory=list)
+    errors: dict[int, str] = field(default_factory=dict)
+
+    def matrix(self) -> Floats:
+        """Rows for candidate, value, low and high, sorted by them: SQL's own order varies with the batch."""
+        matrix = self.parts[0] if len(self.parts) == 1 else np.concatenate([np.empty((4, 0)), *self.parts], axis=1)
+        return matrix if (matrix[0, 1:] > matrix[0, :-1]).all() else matrix.take(np.lexsort(matrix[::-1]), axis=1)
+
+
+class Runner:
+    """Programs go by the subject of their messages, such as "Constraint weight"."""
+
+    def __init__(self, engine: Engine, programs: dict[str, Program]) -> None:
+        self.engine, self.programs = engine, programs
+        self.statements: dict[tuple[tuple[str, ...], int], Statement] = {}
+        self.notices: list[str] = []
+        self.together, self.apart = tuple(programs), tuple[str, ...]()
+        self.batches = 0
+        for name, program in programs.items():
+            used = [program, *needs([program], engine.derived)[1].values()]
+            if obstacle := next((program.obstacle for program in used if program.obstacle), None):
+                self.set_apart(name, f"it uses {obstacle}")
+        for name in self.unprepared(self.together, SMALL_BATCH):
+            self.set_apart(name, "DuckDB cannot batch it")
+        for name, error in self.unprepared(tuple(programs), 1).items():
+            raise TabgaError(f"{name}: {reason(error)}")
+
+    def statement(self, names: tuple[str, ...], count: int) -> Statement:
+        size = 1 if count == 1 else SMALL_BATCH if count <= SMALL_BATCH else MAX_BATCH
+        if (names, size) not in self.statements:
+            self.statements[names, size] = Statement(self.engine, [self.programs[name] for name in names], size)
+        return self.statements[names, size]
+
+    def unprepared(self, names: tuple[str, ...], count: int) -> dict[str, duckdb.Error]:
+        try:
+            if names:
+                self.statement(names, count)
+        except duckdb.Error as error:
+            if len(names) == 1:
+                return {names[0]: error}
+            return {name: error for name in names for error in self.unprepared((name,), count).values()}
+        return {}
+
+    def set_apart(self, name: str, why: str) -> None:
+        self.together, self.apart = tuple(other for other in self.together if other != name), (*self.apart, name)
+        self.notice(f"{name} is scored one candidate at a time, which is slower, because {why}.")
+
+    def notice(self, text: str) -> None:
+        if text not in self.notices:
+            self.notices.append(text)
+            logging.getLogger("tabga").warning(text)
+
+    def run(self, values: Values, count: int) -> dict[str, Result]:
+        results = {name: Result() for name in self.programs}
+        if count == 1:
+            self.score(tuple(self.programs), values, range(1), 1, results)
+            return results
+        self.score(self.together, values, range(count), count, results)
+        self.score(self.apart, values, range(count), 1, results)
+        self.batches += 1
+        if count and self.batches.bit_count() == 1 and not self.audit(values, count, results):
+            return self.run(values, count)
+        return results
+
+    def score(self, names: tuple[str, ...], values: Values, span: range, size: int, results: dict[str, Result]) -> None:
+        """Add to the results, at most `size` candidates a statement."""
+        if not names or not span:
+            return
+        sizing = self.statement(names, min(size, SMALL_BATCH))
+        size = min(size, sizing.capacity)
+        for start in span[::size]:
+            piece = range(start, min(start + size, span.stop))
+            statement = self.statement(names, len(piece))
+            try:
+                found = statement.numbers(values, piece)
+            except duckdb.Error as error:
+                if isinstance(error, duckdb.OutOfMemoryException):
+                    sizing.capacity = max(1, len(piece) // PIECES)
+                self.recover(names, values, piece, error, results)
+                continue
+            for index, name in enumerate(names):
+                results[name].parts.append(found[:4] if len(names) == 1 else found[:4, found[4] == index])
+
+    def recover(
+        self, names: tuple[str, ...], values: Values, piece: range, error: duckdb.Error, results: dict[str, Result]
+    ) -> None:
+        """Narrow a failure down to its programs, and then to its candidates."""
+        if len(names) > 1:
+            for name in names:
+                self.score((name,), values, piece, len(piece), results)
+        elif len(piece) > 1:
+            if TIE in str(error):
+                self.notice(
+                    f"{names[0]} depends on the order of tied rows, so each candidate with such a tie is scored alone, "
+                    "which is slower. Give it an ORDER BY that tells all rows apart."
+                )
+            self.score(names, values, piece, len(piece) // PIECES if len(piece) >= 4 * PIECES else 1, results)
+        elif isinstance(error, duckdb.OutOfMemoryException):
+            raise TabgaError(f"{names[0]}: {reason(error)}") from None
+        else:
+            results[names[0]].errors[piece.start] = reason(error)
+
+    def audit(self, values: Values, count: int, results: dict[str, Result]) -> bool:
+        """Score a few candidates again alone, as a net under the known forms. False if that set a program apart."""
+        alone, names = {name: Result() for name in self.together}, self.together
+        picks = range(count - 1, -1, -count // AUDITS)
+        for pick in picks:
+            self.score(names, values, range(pick, pick + 1), 1, alone)
+        for name in names:
+            expected, found = alone[name].matrix(), results[name].matrix()
+            found = found[:, np.isin(found[0], picks)]
+            if found.shape != expected.shape or not np.allclose(found, expected, 1e-9, 1e-12, equal_nan=True):
+                self.set_apart(name, "a batch changed its value")
+        return names == self.together

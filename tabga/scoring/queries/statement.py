@@ -1,0 +1,129 @@
+"""Some programs as one prepared statement, for one candidate or for a batch of up to `size`."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+
+import duckdb
+import numpy as np
+import polars as pl
+
+from tabga.database import identifier, literal
+from tabga.scoring.queries.batching import Program
+from tabga.scoring.queries.catalog import Sheet
+from tabga.scoring.queries.engine import ID, Engine
+from tabga.scoring.queries.failures import MAX_ROWS
+from tabga.scoring.queries.syntax import PREFIX
+from tabga.table import Floats
+from tabga.variables.space import Values
+
+PARAMETER = re.compile(rf"\$({PREFIX}\d+)")
+SMALL_BATCH, MAX_BATCH = 256, 1024
+"""DuckDB groups by a one-byte number without setting up a hash table, which is a third of a small batch's cost."""
+PLAN_LIFE = 250
+"""A kept plan that sums doubles over an ordered window grows with every call, so plans are renewed."""
+BATCH_ROWS = 1_000_000
+"""A batch holds about this many rows of its candidates' tables."""
+
+
+class Statement:
+    """Its columns are the candidate, the programs' own, and the index of the program."""
+
+    def __init__(self, engine: Engine, programs: Sequence[Program], size: int = 1) -> None:
+        self.engine, self.size, self.batched = engine, size, size > 1
+        tables, self.derived = needs(programs, engine.derived)
+        self.sheets = [sheet for name, sheet in engine.catalog.sheets.items() if name in tables]
+        self.blocks = {block.name: block for sheet in self.sheets for block in sheet.variables.values()}
+        self.capacity = capacity(self.sheets)
+        sql = f"select 0, * from ({(body := self.body(programs))})"
+        if self.batched:
+            sql = f"select {ID}, q.* from ({self.candidates(programs)}), lateral ({body}) q"
+        # A parameter that stood in two places would have the statement planned afresh each time.
+        self.places = [engine.catalog.parameters[key] for key in PARAMETER.findall(sql)]
+        engine.statements += 1
+        self.name = f"statement_{engine.statements}"
+        self.preparation = f"prepare {self.name} as {PARAMETER.sub('?', sql)} limit {MAX_ROWS + 1}"
+        self.calls = 0
+        engine.connection.execute(self.preparation)
+
+    def body(self, programs: Sequence[Program]) -> str:
+        """The programs, after steps that stand for one candidate's tables."""
+        steps = []
+        for sheet in self.sheets:
+            if sheet.variables:
+                steps.append(f"{identifier(sheet.name)} as ({self.engine.sheet(sheet, self.batched)})")
+            else:
+                self.engine.hold(sheet.name, sheet.frame)
+        for name, program in self.derived.items():
+            columns = ", ".join(map(identifier, program.query.columns))
+            steps.append(f"{identifier(name)}({columns}) as ({program.batched if self.batched else program.alone})")
+        selects = [
+            f"select *, {index} as {PREFIX}index from ({program.batched if self.batched else program.alone})"
+            for index, program in enumerate(programs)
+        ]
+        return f"{'with' * bool(steps)} {', '.join(steps)} {' union all '.join(selects)}"
+
+    def candidates(self, programs: Sequence[Program]) -> str:
+        """One row per candidate: its number and its single values."""
+        engine = self.engine
+        keys = {key for program in [*programs, *self.derived.values()] for key in program.query.parameters}
+        singles = [single for key, single in engine.catalog.parameters.items() if key in keys]
+        blocks = {single.block.name: single.block for single in singles}
+        self.blocks |= blocks
+        calls = [engine.feed(block).call(ID) for block in blocks.values()]
+        cells = [f"{engine.feed(single.block).cell(single.cell)} as {single.key}" for single in singles]
+        numbers = np.arange(self.size, dtype=np.uint8 if self.size <= SMALL_BATCH else np.int64)
+        ids = engine.hold(f"{PREFIX}ids_{self.size}", pl.DataFrame({ID: numbers}))
+        fed = f"select {', '.join([ID, *calls])} from {ids} where {ID} < ?::bigint"
+        return f"select {', '.join([ID, *cells])} from ({fed})"
+
+    def call(self, values: Values, span: range) -> str:
+        """Load some candidates, and give the SQL that runs the statement on them."""
+        self.calls += 1
+        if self.calls % PLAN_LIFE == 0:
+            self.engine.connection.execute(self.preparation)
+        for name in self.blocks:
+            self.engine.feeds[name].load(values[name][span.start : span.stop])
+        given = [f"{len(span)}::bigint"] if self.batched else []
+        for single in self.places:
+            value = values[single.block.name].item(span.start * single.block.cells.count + single.cell)
+            type_ = self.engine.types[single.block.name]
+            # A number with an exponent is a double as it stands, and casts are slow to parse.
+            given.append(
+                f"{value:.17e}" if type_ == "DOUBLE" and math.isfinite(value) else f"({literal(value)})::{type_}"
+            )
+        return f"execute {self.name}({', '.join(given)})" if given else f"execute {self.name}"
+
+    def numbers(self, values: Values, span: range) -> Floats:
+        """The result's columns, as the rows of a matrix."""
+        found = np.array(list(self.engine.connection.execute(self.call(values, span)).fetchnumpy().values()), float)
+        refuse_many(found.shape[1])
+        found[0] += span.start
+        return found
+
+    def frame(self, values: Values) -> pl.DataFrame:
+        """The programs' own columns, for the first candidate."""
+        found = pl.DataFrame(self.engine.connection.sql(self.call(values, range(1))).materialize())
+        refuse_many(found.height)
+        return found[:, 1:-1]
+
+
+def capacity(sheets: Sequence[Sheet]) -> int:
+    """How many candidates share a statement. A long fixed table may only be looked into, and then it pays to share."""
+    own = sum(sheet.frame.height for sheet in sheets if sheet.variables)
+    rows = sum(sheet.frame.height for sheet in sheets)
+    return max(1, min(MAX_BATCH, BATCH_ROWS // (1 + own), max(32, BATCH_ROWS // (1 + rows))))
+
+
+def needs(programs: Sequence[Program], derived: Mapping[str, Program]) -> tuple[set[str], dict[str, Program]]:
+    """All the tables that programs read, and the derived ones among them. A derived table follows those it reads."""
+    tables = {table for program in programs for table in program.query.tables}
+    for name, program in reversed(list(derived.items())):
+        if name.lower() in tables:
+            tables |= program.query.tables
+    return tables, {name: program for name, program in derived.items() if name.lower() in tables}
+
+
+def refuse_many(rows: int) -> None:
+    if rows > MAX_ROWS:
+        raise duckdb.OutOfMemoryException

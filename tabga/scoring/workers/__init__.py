@@ -1,0 +1,1 @@
+"""The processes and clusters that run functions and programs."""

@@ -1,0 +1,1 @@
+"""The books' algorithms and bit operators."""

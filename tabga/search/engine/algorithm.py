@@ -1,0 +1,165 @@
+"""What an algorithm is: `propose` and `accept`, over many groups at once.
+
+A *group* is one population: a run, or one island of a run. Every table here has a `group` column and is sorted by it.
+A *score* is a fitness turned so that more is better. Of two individuals the one with less violation is the better,
+and then the one with the higher score; a failed one has an infinite violation and a score of minus infinity.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import ClassVar
+
+import numpy as np
+
+from tabga.search.engine.ranking import ranked
+from tabga.search.engine.rng import RNG
+from tabga.search.engine.settings import DEFAULT_EVALUATIONS, Limits, Settings
+from tabga.search.engine.state import Stateful
+from tabga.table import Array, Floats, Ints, Table, concat, places
+from tabga.variables.genomes import Genomes, fingerprints
+from tabga.variables.space import Space
+
+RATES = ("mutation_rate", "crossover_rate", "descendants", "climb_length", "climb_rate")
+RANDOM, START, EARLIER, RESAMPLE = range(4)
+ORIGINS = ("random", "start", "earlier-run", "resample")
+"""The origins that every algorithm has; its own follow."""
+MEMBER = ("group", "individual_id", "genome", "score", "violation")
+
+
+class Context(Stateful):
+    """What every part of a search may look at."""
+
+    state = ("rng", "evaluations", "generation", "horizon", "generation_horizon", "founders")
+
+    def __init__(self, space: Space, signs: Sequence[float], settings: Settings, limits: Limits) -> None:
+        self.space, self.settings, self.signs = space, settings, np.array(signs)
+        others = np.random.default_rng(settings.seed).integers(2**40, size=settings.runs - 1)
+        self.seeds: list[int] = [settings.seed, *others.tolist()]
+        """Each run's own seed, which gives the same rows when the run is made alone."""
+        self.rng = RNG(self.seeds, settings.islands)
+        self.groups = settings.runs * settings.islands
+        self.run_of = np.arange(self.groups) // settings.islands
+        self.evaluations = np.zeros(settings.runs, np.int64)
+        self.generation = np.zeros(settings.runs, np.int64)
+        """The generation that each run is making."""
+        self.horizon = limits.evaluations or DEFAULT_EVALUATIONS
+        """The budget that schedules are drawn over: the one that the run started with, so a run may go past it."""
+        self.generation_horizon = limits.generations or 0
+        self.founders: Genomes = np.zeros((0, space.words), np.uint64)
+        """An earlier run's best genomes, best first, to start from."""
+
+    def progress(self, groups: Ints) -> Floats:
+        """How much of its horizon each group's run has used."""
+        runs = self.run_of[groups]
+        if self.generation_horizon:
+            return self.generation[runs] / self.generation_horizon
+        return self.evaluations[runs] / self.horizon
+
+    def random(self, groups: Ints) -> Table:
+        """One random individual for each entry of `groups`."""
+        return proposals(groups, self.space.sample(self.rng(groups).uniform), RANDOM)
+
+    def first(self, individuals: Table) -> Table:
+        """A first population: these individuals, with `start` and the founders in place of the first ones."""
+        place = places(individuals["group"])
+        alone = not place.any()
+        if len(self.founders):
+            # Lone climbers share the founders out; populations each get them all.
+            founder = individuals["group"] % len(self.founders) if alone else place - self.space.has_start
+            rows = (founder >= 0) & (founder < len(self.founders))
+            individuals["genome"][rows], individuals["origin"][rows] = self.founders[founder[rows]], EARLIER
+        if self.space.has_start and not (alone and len(self.founders)):
+            rows = place == 0
+            individuals["genome"][rows] = self.space.with_start(individuals["genome"][rows])
+            individuals["origin"][rows] = START
+        return individuals
+
+    def repair(self, genomes: Genomes, groups: Ints) -> Genomes:
+        return self.space.repair(genomes, self.rng(groups).uniform) if self.space.can_break else genomes
+
+
+class Algorithm(Stateful, ABC):
+    state: ClassVar[tuple[str, ...]] = ("population", "rates")
+    origins: Sequence[str] = ORIGINS
+    """The names of the codes in the column `origin`."""
+    wheel = "roulette"
+    """The wheel that the history shows."""
+
+    def __init__(self, context: Context) -> None:
+        self.context, self.space, self.settings, self.rng = context, context.space, context.settings, context.rng
+        self.size = context.settings.population or 1
+        self.population = Table()
+        """The members of every group: the columns MEMBER, and any of the algorithm's own. Replaced, never changed."""
+        self.rates = np.full((context.groups, len(RATES)), np.nan)
+
+    @abstractmethod
+    def propose(self, active: Ints) -> Table:
+        """The active groups' next candidates, valid ones, as `proposals` makes them; always the same columns."""
+
+    @abstractmethod
+    def accept(self, scored: Table, active: Ints) -> Ints:
+        """Take those candidates back, and give the groups for which that ends a generation.
+
+        They come in the same order, with `individual_id`, `score`, `violation`, `is_new` (false for a cache hit, which
+        has the id of its first evaluation) and, in a trade-off, `objectives` (a score for each). A group's candidates
+        all come back in one call, but not always with the same other groups. When a run ends inside a batch, the
+        candidates that it never reached come back as failed, with id 0.
+        """
+
+    def observe(self, evaluations: Table) -> None:
+        """Take note of every new evaluation, before `accept`, with all the scorer's columns.
+
+        One of them is `slacks`, which has a column for each row of each constraint.
+        """
+
+    def finish(self) -> None:
+        """Bring `population` up to date, because the runs are ending, some perhaps in mid-generation."""
+
+    def members(self, groups: Ints) -> Table:
+        if len(groups) == self.context.groups or not self.population:
+            return self.population
+        return self.population.filter(self.among(groups)[self.population["group"]])
+
+    def replace(self, groups: Ints, members: Table) -> None:
+        """Make these the members of those groups."""
+        if len(groups) < self.context.groups and self.population:
+            others = self.population.filter(~self.among(groups)[self.population["group"]])
+            members = concat([others, members]).sort("group")
+        self.population = members
+
+    def among(self, groups: Ints) -> Array:
+        mask = np.zeros(self.context.groups, bool)
+        mask[groups] = True
+        return mask
+
+    def emigrants(self, members: Table) -> Table:
+        """The members, in the order in which each group would send them to another island."""
+        return ranked(members)
+
+    def admit(self, migrants: Table) -> None:
+        """Let migrants take the places of their new groups' worst members."""
+        groups = np.unique(migrants["group"])
+        members = ranked(self.members(groups))
+        room = self.size - np.bincount(migrants["group"], minlength=self.context.groups)
+        staying = members.filter(places(members["group"]) < room[members["group"]])
+        self.replace(groups, ranked(concat([staying, migrants])))
+
+
+def proposals(
+    groups: Ints, genomes: Genomes, origin: Array | int, parent_1: Ints | None = None, parent_2: Ints | None = None
+) -> Table:
+    """Candidates. A parent is an `individual_id`, or 0 for none."""
+    return Table(
+        group=groups,
+        genome=genomes,
+        origin=origin.astype(np.uint8) if isinstance(origin, np.ndarray) else np.full(len(groups), origin, np.uint8),
+        parent_1=np.zeros(len(groups), np.int64) if parent_1 is None else parent_1,
+        parent_2=np.zeros(len(groups), np.int64) if parent_2 is None else parent_2,
+    )
+
+
+def novel(candidates: Table, members: Table) -> Table:
+    """The candidates whose genome is neither a member's nor an earlier candidate's, within their group."""
+    hashes = [fingerprints(table["genome"], table["group"]) for table in (members, candidates)]
+    first = np.unique(np.concatenate(hashes), return_index=True)[1]
+    return candidates.take(np.sort(first[first >= members.height]) - members.height)

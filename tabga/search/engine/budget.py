@@ -1,0 +1,82 @@
+"""The one counted route to fitness. It numbers evaluations, and owns their cap and the cache."""
+
+import numpy as np
+
+from tabga.search.engine.algorithm import Context
+from tabga.search.engine.cache import Cache
+from tabga.search.engine.state import Stateful
+from tabga.table import Array, Ints, Table, constant, places
+from tabga.variables.genomes import GOLDEN
+
+
+def scattered(column: Array, rows: Ints, values: Array) -> Array:
+    column = column.copy()
+    column[rows] = values
+    return column
+
+
+class Budget(Stateful):
+    state = ("failures",)
+
+    def __init__(self, context: Context, cap: int) -> None:
+        self.context, self.cap = context, cap
+        self.scores = ("score", "violation", "objectives")[: 3 if len(context.signs) > 1 else 2]
+        self.cache = Cache(self.scores) if context.settings.cache else None
+        self.failures = np.zeros(len(context.seeds), np.int64)
+        self.tickets = (np.array(context.seeds, np.uint64) * GOLDEN >> np.uint64(2)).astype(np.int64)
+        """Added to an id, a run's entry makes the evaluation's ticket."""
+
+    def number(self, batch: Table) -> Table:
+        """Add `run`, `individual_id` and `is_new`; and the scores, which read as failed until they are known."""
+        count, evaluations = batch.height, self.context.evaluations
+        runs = batch["run"] = self.context.run_of.take(batch["group"])
+        if "objectives" in self.scores:
+            batch["objectives"] = np.full((count, len(self.context.signs)), -np.inf)
+        if self.cache is None:
+            batch.update(
+                score=constant(count, -np.inf), violation=constant(count, np.inf), is_new=constant(count, True)
+            )
+            batch["individual_id"] = (evaluations + 1).take(runs) + places(runs)
+            return batch
+        batch.update(score=np.full(count, -np.inf), violation=np.full(count, np.inf), key=Cache.keys(batch))
+        batch.update(individual_id=np.zeros(count, np.int64), is_new=np.zeros(count, bool))
+        unknown = self.cache.fill(batch, np.arange(count), evaluations)
+        new = np.sort(unknown[np.unique(batch["key"][unknown], return_index=True)[1]])
+        batch["individual_id"][new] = evaluations[runs[new]] + 1 + places(runs[new])
+        batch["is_new"][new] = True
+        return batch
+
+    def due(self, batch: Table) -> Ints:
+        """The rows to evaluate now."""
+        ids = batch["individual_id"]
+        return ((ids > self.context.evaluations.take(batch["run"])) & (ids <= self.cap)).nonzero()[0]
+
+    def enter(self, batch: Table, due: Ints, results: Table) -> Table:
+        """Count the due rows and fill in the batch's scores. Gives the evaluations, with their results."""
+        context, whole = self.context, len(due) == batch.height
+        new = Table(batch if whole else batch.take(due), **results, **self.signed(results))
+        new["generation"] = context.generation.take(new["run"])
+        context.evaluations += np.bincount(new["run"], minlength=len(context.evaluations))
+        if np.count_nonzero(failed := new["violation"] == np.inf):
+            np.add.at(self.failures, new["run"][failed], 1)
+        for name in self.scores:
+            batch[name] = new[name] if whole else scattered(batch[name], due, new[name])
+        if self.cache:
+            self.cache.add(new, context.evaluations)
+            if len(repeats := (batch["individual_id"] == 0).nonzero()[0]):
+                self.cache.fill(batch, repeats, context.evaluations)
+        return new
+
+    def signed(self, results: Table) -> Table:
+        """Scores from fitnesses. `fmax` turns NaN into minus infinity."""
+        signs = self.context.signs
+        scores = Table(score=np.fmax(results["fitness"] * signs[0], -np.inf))
+        if "objectives" in self.scores:
+            objectives = np.fmax(results["measures"][:, : len(signs)] * signs, -np.inf)
+            scores["objectives"] = np.where(results["violation"][:, None] < np.inf, objectives, -np.inf)
+        return scores
+
+    def recall(self, history: Table) -> None:
+        """Fill the cache from stored evaluations."""
+        if self.cache and history.height:
+            self.cache.add(Table(history, key=Cache.keys(history), **self.signed(history)), self.context.evaluations)

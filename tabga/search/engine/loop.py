@@ -1,0 +1,151 @@
+"""The loop: propose, evaluate, accept, record. Its caller evaluates, so it is `ask` and `tell` underneath."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from tabga.search.engine.algorithm import MEMBER, Context
+from tabga.search.engine.budget import Budget
+from tabga.search.engine.islands import migrate
+from tabga.search.engine.leaders import Leaders
+from tabga.search.engine.settings import Limits, Settings
+from tabga.search.engine.state import Stateful
+from tabga.search.engine.stops import Stops
+from tabga.search.presets import algorithm_for, refuse_unfit
+from tabga.table import Array, Ints, Table, concat, constant
+from tabga.variables.space import Space
+
+NOTHING = Table()
+
+
+class Step(NamedTuple):
+    """What there is to record. `members` are those of the `generations`, in their order."""
+
+    individuals: Table = NOTHING
+    generations: Table = NOTHING
+    members: Table = NOTHING
+    migrations: Table = NOTHING
+
+
+class Loop(Stateful):
+    """All the runs of one search, in lockstep. Its state is whole between any two calls."""
+
+    state = ("context", "algorithm", "leaders", "budget", "stops", "batch", "held", "owing", "waiting", "recorded")
+
+    def __init__(
+        self, space: Space, signs: Sequence[float], settings: Settings, limits: Limits, leaders: type[Leaders] = Leaders
+    ) -> None:
+        refuse_unfit(settings, space.bits, len(signs))
+        self.context = context = Context(space, signs, settings, limits)
+        self.algorithm = algorithm_for(context)
+        self.leaders = leaders(context)
+        self.budget, self.stops = Budget(context, limits.cap), Stops(context, limits, self.leaders)
+        self.batch, self.held = Table(), Table()
+        """The proposals that are out for evaluation, and those that a budget cut short."""
+        self.owing = np.zeros(context.groups, bool)
+        """The groups with proposals in either."""
+        self.waiting = np.zeros(context.groups, bool)
+        """The islands that have ended their generation before the rest of their run."""
+        self.recorded = np.zeros(settings.runs, np.int64)
+        """Each run's evaluations when its last generation ended."""
+        self.choose()
+
+    def restore(self, arrays: Mapping[str, Array]) -> None:
+        super().restore(arrays)
+        self.batch, self.held = Table(), concat([self.held, self.batch])
+        self.held = self.held.sort("group") if self.held else self.held
+
+    def choose(self) -> None:
+        """Pick the groups of the next step. Proposals that are held go before any new ones."""
+        ready = (self.stops.reasons == 0)[self.context.run_of] & ~self.waiting
+        self.resuming = bool((ready & self.owing).any())
+        self.active = (ready & self.owing if self.resuming else ready).nonzero()[0]
+        self.runs = self.context.run_of[self.active]
+
+    @property
+    def is_done(self) -> bool:
+        return not len(self.active)
+
+    def ask(self) -> Table:
+        """The candidates to evaluate now: `run`, `individual_id`, `genome` and `ticket`. There may be none."""
+        if self.resuming:
+            wanted = self.algorithm.among(self.active)[self.held["group"]]
+            self.batch, self.held = self.held.take(wanted.nonzero()[0]), self.held.filter(~wanted)
+        else:
+            self.batch = self.budget.number(self.leaders.extend(self.algorithm.propose(self.active)))
+            self.owing[self.active] = True
+        self.due = self.budget.due(self.batch)
+        asked = self.batch.select("run", "individual_id", "genome")
+        asked = asked if len(self.due) == asked.height else asked.take(self.due)
+        asked["ticket"] = self.budget.tickets.take(asked["run"]) + asked["individual_id"]
+        return asked
+
+    def tell(self, results: Table) -> Step:
+        """Take the scorer's results for what was asked."""
+        batch, active, self.batch = self.batch, self.active, Table()
+        new = self.budget.enter(batch, self.due, results)
+        self.algorithm.observe(new)
+        del new["slacks"]  # The history keeps only each constraint's tightest row.
+        if self.leaders.enter(new):
+            self.stops.enter(new)
+        if new.height < batch.height and (unreached := batch["individual_id"] > self.budget.cap).any():
+            cut = np.isin(self.context.run_of, batch["run"][unreached])
+            self.held = concat([self.held, batch.filter(cut[batch["group"]])]).sort("group")
+            batch, active = batch.filter(~cut[batch["group"]]), active[~cut[active]]
+        self.owing[active] = False
+        ended = self.leaders.review(batch, self.algorithm, active) if len(active) else active
+        step = self.end_generations(new, ended) if len(ended) else Step(new)
+        if self.stops.check(self.runs, new) or self.resuming or self.context.settings.islands > 1:
+            self.choose()
+        return step
+
+    def end_generations(self, new: Table, groups: Ints) -> Step:
+        islands, runs, migrations = self.context.settings.islands, groups, NOTHING
+        if islands > 1:
+            self.waiting[groups] = True
+            runs = np.flatnonzero(self.waiting.reshape(-1, islands).all(axis=1))
+            self.waiting.reshape(-1, islands)[runs] = False
+            migrations = migrate(self.algorithm, runs)
+        self.leaders.close(runs, self.stops.about_to_stall(runs))
+        step = Step(new, *self.generations(runs), migrations) if len(runs) else Step(new)
+        self.recorded[runs] = self.context.evaluations.take(runs)
+        self.context.generation[runs] += 1
+        return step
+
+    def generations(self, runs: Ints, is_partial: bool = False) -> tuple[Table, Table]:
+        """One row a group of those runs, and the groups' members."""
+        context, islands = self.context, self.context.settings.islands
+        groups = runs if islands == 1 else (runs[:, None] * islands + np.arange(islands)).ravel()
+        members, runs = self.algorithm.members(groups).select(*MEMBER), context.run_of.take(groups)
+        rows = Table(
+            group=groups,
+            generation=context.generation.take(runs),
+            evaluations=context.evaluations.take(runs),
+            size=np.bincount(members["group"], minlength=context.groups).take(groups),
+            score=self.leaders.best["score"].take(runs),
+            violation=self.leaders.best["violation"].take(runs),
+            hypervolume=self.leaders.hypervolume.take(runs),
+            is_partial=constant(len(groups), is_partial),
+            rates=self.algorithm.rates.take(groups, axis=0),
+        )
+        return rows, members
+
+    def finish(self) -> Step:
+        """The last generation of each run that stopped inside one, as far as it got.
+
+        This spoils the state, so save it first: a run that is extended makes that generation again, in full.
+        """
+        if self.held.height:
+            reached = self.held["individual_id"] <= self.context.evaluations[self.held["run"]]
+            held = self.held.add(
+                individual_id=self.held["individual_id"] * reached, is_new=self.held["is_new"] & reached
+            )
+            self.leaders.review(held, self.algorithm, np.unique(held["group"]))
+        self.algorithm.finish()
+        runs = (self.context.evaluations > self.recorded).nonzero()[0]
+        if not len(runs) or not self.algorithm.population:
+            return Step()
+        self.algorithm.population = self.algorithm.population.filter(self.algorithm.population["individual_id"] > 0)
+        self.leaders.close(runs, np.ones(len(runs), bool))
+        return Step(NOTHING, *self.generations(runs, is_partial=True))

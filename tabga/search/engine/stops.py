@@ -1,0 +1,91 @@
+"""The stop rules."""
+
+import time
+from collections.abc import Iterator
+
+import numpy as np
+
+from tabga.search.engine.algorithm import Context
+from tabga.search.engine.leaders import Leaders
+from tabga.search.engine.settings import Limits
+from tabga.search.engine.state import Stateful
+from tabga.table import Array, Floats, Ints, Table, constant, starts
+
+REASONS = (None, "failed", "target", "evaluations", "generations", "stall", "exhausted", "time")
+FAILED_STARTS = 100
+"""A climber's first population: it gives up if this many starts all fail."""
+IDLE_STEPS = 500
+"""A run that proposes nothing new for this many steps, and for a sweep of its bits, is exhausted."""
+
+
+class Stops(Stateful):
+    state = ("idle", "seconds", "to_target", "target_generation")
+
+    def __init__(self, context: Context, limits: Limits, leaders: Leaders) -> None:
+        self.context, self.limits, self.leaders, runs = context, limits, leaders, context.settings.runs
+        self.reasons = np.zeros(runs, np.int64)
+        """Each run's index into REASONS; 0 while it goes on."""
+        self.idle = np.zeros(runs, np.int64)
+        """The steps since each run last evaluated anything."""
+        self.to_target, self.target_generation = np.zeros(runs, np.int64), np.zeros(runs, np.int64)
+        self.seconds, self.clock = np.zeros(runs), time.monotonic()
+        # A target counts as reached within rounding.
+        self.goal = None if limits.target is None else limits.target * context.signs[0] - 1e-12 * abs(limits.target)
+        countable = context.settings.cache and context.space.magnitude < 6
+        self.candidates = round(10**context.space.magnitude) if countable else None
+
+    def enter(self, new: Table) -> None:
+        """Note the first evaluation of each run that reached the target."""
+        if self.goal is None:
+            return
+        reached = self.leaders.reached(self.goal) & (self.to_target == 0)
+        if reached.any():
+            self.to_target[reached] = self.context.evaluations[reached]
+            self.target_generation[reached] = self.context.generation[reached]
+            hits = new.filter(reached[new["run"]] & (new["violation"] == 0) & (new["score"] >= self.goal))
+            first = starts(hits["run"])
+            self.to_target[hits["run"][first]] = hits["individual_id"][first]
+
+    def about_to_stall(self, runs: Ints) -> Array:
+        if self.limits.stall is None:
+            return constant(len(runs), False)
+        return np.take(self.context.generation - self.leaders.improved >= self.limits.stall, runs)
+
+    def check(self, stepped: Ints | slice = slice(0), new: Table | None = None) -> bool:
+        """Stop the runs that have met a rule, and say whether there were any."""
+        self.idle[stepped] += 1
+        if new is not None:
+            self.idle[new["run"]] = 0
+        stopped = False
+        for reason, met in self.rules():
+            if np.count_nonzero(met) and np.count_nonzero(met := met & (self.reasons == 0)):
+                self.tick()
+                self.reasons[met], stopped = REASONS.index(reason), True
+        return stopped
+
+    def rules(self) -> Iterator[tuple[str, Array]]:
+        """Each rule in force, with the runs that meet it. The first that a run meets is its reason."""
+        context, limits, answered = self.context, self.limits, self.leaders.best["individual_id"]
+        spent = context.evaluations >= limits.cap
+        exhausted = self.idle > IDLE_STEPS + context.space.bits
+        if self.candidates is not None:
+            exhausted |= context.evaluations >= self.candidates
+        if np.count_nonzero(answered) < len(answered):
+            tried = (context.generation > 0) | (context.evaluations >= FAILED_STARTS)
+            yield "failed", (answered == 0) & (tried | spent | exhausted)
+        if self.goal is not None:
+            yield "target", self.to_target > 0
+        yield "evaluations", spent
+        if limits.generations is not None:
+            yield "generations", context.generation > limits.generations
+        if limits.stall is not None:
+            yield "stall", context.generation - self.leaders.improved > limits.stall
+        yield "exhausted", exhausted
+        if limits.time is not None:
+            yield "time", (self.tick() >= limits.time) & (context.evaluations > 0)
+
+    def tick(self) -> Floats:
+        """The seconds that each run has been going."""
+        before, self.clock = self.clock, time.monotonic()
+        self.seconds += (self.clock - before) * (self.reasons == 0)
+        return self.seconds

@@ -1,0 +1,1 @@
+"""The rules from table to table: selection and elitism."""

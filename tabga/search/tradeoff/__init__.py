@@ -1,0 +1,1 @@
+"""Several objectives: the front, and how it is bred."""

@@ -1,0 +1,177 @@
+"""What all variable types share. A variable has one value a *cell*; a cell that is not fixed holds a *code*."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+import polars as pl
+
+from tabga.checks import check_type
+from tabga.database import literal
+from tabga.errors import TabgaError, unknown
+from tabga.inputs import InputTable
+from tabga.table import Array, Floats, Ints, Mask
+
+Noise: TypeAlias = Callable[[int], Floats]
+"""Gives each candidate that many uniform numbers in [0, 1)."""
+
+MAX_CELLS = 1_000_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Variable(ABC):
+    per: str | None = None
+    size: int | None = None
+    start: Any = None
+    fixed: str | None = None
+    names: str | None = None
+
+    @abstractmethod
+    def bind(self, cells: "Cells") -> "Domain": ...
+
+
+class Domain(ABC):
+    """The codes of a variable's free cells: cell i holds 0 .. levels[i] - 1, one row a candidate."""
+
+    dtype: pl.DataType
+    gray = False
+    continuous = False
+    """Whether neighbouring codes are too close to tell apart."""
+    coupled = False
+    """Whether a code's validity depends on the other cells."""
+
+    def __init__(self, levels: Ints, width: int | None = None) -> None:
+        self.levels = levels
+        self.width = width or max(1, int(levels.max(initial=1) - 1).bit_length())
+
+    @abstractmethod
+    def values(self, codes: Array) -> Array: ...
+
+    @abstractmethod
+    def sql(self) -> str:
+        """`values` in SQL, for one `code` at the 1-based index `cell`."""
+
+    @abstractmethod
+    def parse(self, value: Any, cell: int) -> Any:
+        """A `start` or `fixed` value as this type holds it; `cell` counts all cells."""
+
+    @abstractmethod
+    def codes(self, values: Array) -> Ints:
+        """The codes of one candidate's values."""
+
+    @property
+    def magnitude(self) -> float:
+        """log10 of the number of valid candidates."""
+        return float(np.log10(self.levels).sum())
+
+    def repair(self, codes: Array, noise: Noise) -> Array:
+        """Valid codes near the given ones, which stay as they are if valid. Here: fold back at the top."""
+        wrapped = codes % (2 * self.levels)
+        folded: Array = np.minimum(wrapped, 2 * self.levels - 1 - wrapped)
+        return folded
+
+
+class Cells:
+    """A variable's cells: how many, which are free, and the columns beside them."""
+
+    def __init__(self, variable: Variable, tables: Mapping[str, InputTable]) -> None:
+        if variable.per is not None and variable.size is not None:
+            raise TabgaError("give per or size, not both.")
+        self.tables = tables
+        self.table = None if variable.per is None else self.lookup(variable.per)
+        self.single = variable.per is None and variable.size is None
+        self.count = self.table.frame.height if self.table else 1 if variable.size is None else variable.size
+        if not 1 <= self.count <= MAX_CELLS:
+            raise TabgaError(f"it has {self.count:,} values; a variable may have 1 to {MAX_CELLS:,}.")
+        self.fixed_column = variable.fixed
+        self.pins: list[Any] = self.column("fixed", variable.fixed).to_list() if variable.fixed else []
+        self.free: Mask = np.array([pin is None for pin in self.pins] or np.ones(self.count), bool)
+        self.free_count = int(self.free.sum())
+
+    def lookup(self, name: str) -> InputTable:
+        for table in self.tables.values():
+            if table.name.lower() == name.lower():
+                return table
+        raise unknown("table", name, self.tables)
+
+    def column(self, key: str, name: str) -> pl.Series:
+        if self.table is None:
+            raise TabgaError(f'{key} = "{name}" names a column, so the variable needs per = "a table".')
+        return self.table.column(name)
+
+    def numbers(self, key: str, value: float | str | None) -> Floats:
+        """A number or a column of numbers, for every cell."""
+        if value is None:
+            raise TabgaError(f"{key} is missing. Give a number, or a column of the per table.")
+        if isinstance(value, str):
+            column = self.column(key, value)
+            self.tables[self.table.name if self.table else ""].require(value, numeric=True)
+            numbers = column.cast(pl.Float64).to_numpy()
+        else:
+            numbers = np.full(self.count, float(value))
+        self.refuse(~np.isfinite(numbers), value, lambda cell: f"{key} must be finite, not {numbers[cell]}.")
+        return numbers
+
+    def bounds(self, low: float | str | None, high: float | str | None) -> tuple[Floats, Floats]:
+        lows, highs = self.numbers("min", low), self.numbers("max", high)
+        column = low if isinstance(low, str) else high
+        self.refuse(lows > highs, column, lambda cell: f"min {lows[cell]:g} is above max {highs[cell]:g}. Swap them.")
+        return lows, highs
+
+    def refuse(self, wrong: Mask, column: object, reason: Callable[[int], str]) -> None:
+        if wrong.any():
+            raise self.error(cell := int(wrong.argmax()), column, reason(cell))
+
+    def error(self, cell: int, column: object, reason: str) -> TabgaError:
+        if self.table and isinstance(column, str) and self.table.find(column):
+            return TabgaError(f"{self.table.where(cell, column)}: {reason}")
+        return TabgaError(reason)
+
+    def parsed(self, values: list[Any], column: object, parse: Callable[[Any, int], Any]) -> list[Any]:
+        """The values that are not empty, each through `parse`, whose errors are told their cell."""
+        found = []
+        for cell, value in enumerate(values):
+            try:
+                found += [] if value is None else [parse(value, cell)]
+            except TabgaError as error:
+                raise self.error(cell, column, str(error)) from None
+        return found
+
+    def fixed(self, parse: Callable[[Any, int], Any]) -> list[Any]:
+        return self.parsed(self.pins, self.fixed_column, parse)
+
+
+def count_range(count: int | dict[str, int], taken: int, free: int) -> tuple[int, int]:
+    """How many free cells may be on, given the key `count` and how many fixed cells are on already."""
+    limits = count if isinstance(count, Mapping) else {"min": count, "max": count}
+    for key, value in limits.items():
+        if key not in ("min", "max"):
+            raise unknown("key of count", key, ("min", "max"))
+        check_type(f"count's {key}", value, int)
+    fewest, most = max(limits.get("min", 0) - taken, 0), min(limits.get("max", taken + free) - taken, free)
+    if fewest > most:
+        raise TabgaError(f"count = {count} cannot be met with {free} free values and {taken} fixed on. Change count.")
+    return fewest, most
+
+
+def number(value: Any, low: float, high: float) -> float:
+    """A `start` or `fixed` value that must be a number within bounds."""
+    check_type("the value", value, float)
+    if not low <= value <= high:
+        raise TabgaError(f"{value} is outside {low:g} to {high:g}. Change it, or widen the bounds.")
+    return float(value)
+
+
+def ranks(keys: Array) -> Ints:
+    """Each cell's place, from 0, when its row is sorted."""
+    order = np.argsort(keys, axis=1, kind="stable")
+    found = np.empty_like(order)
+    np.put_along_axis(found, order, np.arange(keys.shape[1]), axis=1)
+    return found
+
+
+def per_cell(values: Array) -> str:
+    """SQL for the value at `cell`."""
+    return literal(values[0].item()) if (values == values[0]).all() else f"{literal(values.tolist())}[cell]"

@@ -1,0 +1,58 @@
+"""`order`: each cell's position, 1..n, all different."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from tabga.database import literal
+from tabga.errors import TabgaError
+from tabga.table import Array, Ints
+from tabga.variables.base import Cells, Domain, Noise, Variable, number, ranks
+
+
+@dataclass(frozen=True, kw_only=True)
+class Order(Variable):
+    def bind(self, cells: Cells) -> "Positions":
+        if cells.single:
+            raise TabgaError('an order needs per = "a table" or size = n.')
+        return Positions(cells)
+
+
+class Positions(Domain):
+    """The codes are a permutation: code k is the k-th position that no fixed cell takes."""
+
+    dtype = pl.Int64()
+    coupled = True
+
+    def __init__(self, cells: Cells) -> None:
+        super().__init__(np.full(cells.free_count, cells.free_count))
+        self.count = cells.count
+        self.open = np.setdiff1d(np.arange(1, cells.count + 1), cells.fixed(self.parse))
+        if len(self.open) != cells.free_count:
+            raise TabgaError(f"column {cells.fixed_column} fixes two rows at one position. Give each its own.")
+
+    def values(self, codes: Array) -> Array:
+        return self.open.take(codes)
+
+    def sql(self) -> str:
+        return "code + 1" if len(self.open) == self.count else f"{literal(self.open.tolist())}[code + 1]"
+
+    def parse(self, value: Any, cell: int) -> int:
+        if not number(value, 1, self.count).is_integer():
+            raise TabgaError(f"{value} is not a position. Use the whole numbers 1 to {self.count}.")
+        return int(value)
+
+    def codes(self, values: Array) -> Ints:
+        if not np.array_equal(np.sort(values), self.open):
+            raise TabgaError(f"it must use each of the positions 1 to {self.count} once.")
+        return np.searchsorted(self.open, values)
+
+    @property
+    def magnitude(self) -> float:
+        return math.lgamma(len(self.open) + 1) / math.log(10)
+
+    def repair(self, codes: Array, noise: Noise) -> Array:
+        return ranks(codes + noise(len(self.open)))
