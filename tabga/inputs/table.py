@@ -32,6 +32,8 @@ class InputTable:
     """Columns with an odd or ambiguous value. The frame holds them as text."""
     gaps: Mapping[str, str] = field(default_factory=dict)
     """The word, such as n/a, that stands in a column's first empty cell."""
+    formula_columns: tuple[str, ...] = ()
+    """The columns that hold formulas in their workbook. The frame has only the values last saved."""
     notes: tuple[str, ...] = ()
     """What was left out of the file."""
 

@@ -2,7 +2,6 @@
 
 import json
 import os
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
@@ -10,9 +9,10 @@ from typing import IO
 
 import polars as pl
 
+from tabga.atomic import atomic_write
 from tabga.database import identifier
 from tabga.errors import TabgaError, unknown
-from tabga.history.reader import History
+from tabga.history.reader import History, reading
 from tabga.outputs.sheets import write_xlsx
 from tabga.outputs.tables import Rows, rows_of, write_csv, write_json, write_parquet
 from tabga.outputs.workbook import write_workbook
@@ -35,6 +35,19 @@ def write_rows(rows: Rows, path: Path) -> None:
     write = FORMATS[extension(path)]
     with whole(path) as file:
         write(rows, file)
+
+
+def export(
+    db: str | Path, out: str | Path, *, table: str | None = None, sql: str | None = None, run: int | None = None
+) -> str:
+    """Write a table or a query's rows as .xlsx, .csv, .parquet or .json, and say what was written.
+
+    With neither, .xlsx is a workbook of a run's answer and progress, and the others hold that run's solutions.
+    """
+    if table is not None and sql is not None:
+        raise TabgaError("Give a table or a query, not both.")
+    with reading(db) as history:
+        return export_history(history, Path(out), table, sql, run)
 
 
 def export_history(history: History, path: Path, table: str | None, sql: str | None, run_id: int | None) -> str:
@@ -77,14 +90,8 @@ def whole(path: Path) -> Iterator[IO[bytes]]:
     if target.suffix.lower() != path.suffix.lower():
         raise TabgaError(f"{path} is a link to {target}, a file of another kind. Name another file.")
     try:
-        with tempfile.TemporaryDirectory(prefix=".tabga-", dir=target.parent) as folder:
-            with (draft := Path(folder, "draft")).open("wb") as file:
-                yield file
-                file.flush()
-                os.fsync(file.fileno())
-            if target.exists():
-                draft.chmod(target.stat().st_mode)
-            draft.replace(target)
+        with atomic_write(target) as file:
+            yield file
     except OSError as error:
         raise TabgaError(f"Cannot write {path}: {error.strerror or error}. Name another file.") from None
 
