@@ -1,10 +1,11 @@
-"""Turns the words of a problem file into dataclasses, with one clear error for a wrong key or type."""
+"""Checks what users give, with one clear error for a wrong key, type or range."""
 
 import dataclasses
+import math
 import sys
 import types
 import typing
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
 from numbers import Integral, Real
@@ -65,3 +66,12 @@ def check_type(key: str, value: object, hint: Any) -> None:
         raise TabgaError(f"{key} must be {wanted}, not {value!r}.")
     if isinstance(value, int) and abs(value) > sys.float_info.max:
         raise TabgaError(f"{key} has over 308 digits. Give a smaller number.")
+
+
+def check_range(low: float, high: float, /, **named: float | Sequence[float] | None) -> None:
+    """Refuse any named number, or any in a named list, outside low..high. None is a number that was not given."""
+    for name, values in named.items():
+        for value in values if isinstance(values, Sequence) else [values]:
+            if value is not None and not low <= value <= high:
+                allowed = f"{low:,} or more" if high == math.inf else f"from {low:,} to {high:,}"
+                raise TabgaError(f"{name} must be {allowed}, not {value}.")

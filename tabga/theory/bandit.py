@@ -7,17 +7,18 @@ import numpy as np
 import polars as pl
 from scipy.special import ndtr
 
+from tabga.checks import check_range
 from tabga.errors import TabgaError
-from tabga.theory.ranges import HUGE, TINY, between
+from tabga.theory import HUGE, TINY
 
 MAX_PULLS = 10_000_000
 
 
 def losses(means: Sequence[float], deviations: Sequence[float], pulls: int) -> pl.DataFrame:
     """One row for each n. `q` is the chance of staying with the wrong arm; the estimates use the normal tail's."""
-    between(-HUGE, HUGE, means=means)
-    between(0, HUGE, deviations=deviations)
-    between(3, MAX_PULLS, pulls=pulls)
+    check_range(-HUGE, HUGE, means=means)
+    check_range(0, HUGE, deviations=deviations)
+    check_range(3, MAX_PULLS, pulls=pulls)
     gap, spread = abs(means[0] - means[1]), math.hypot(*deviations)
     if min(gap, spread) < TINY:
         raise TabgaError("There is nothing to learn. Give the arms different means, and one a deviation above 0.")
@@ -38,5 +39,5 @@ def losses(means: Sequence[float], deviations: Sequence[float], pulls: int) -> p
 
 def allocations(curve: pl.DataFrame, trials: Sequence[int] = ()) -> pl.DataFrame:
     """The best rows of `losses`, exact and estimated, and those for some other numbers of trials."""
-    between(1, curve.height, trials=trials)
+    check_range(1, curve.height, trials=trials)
     return curve.filter(pl.col("is_best") | pl.col("is_best_estimate") | pl.col("trials").is_in(list(trials)))

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from tabga.checks import check_range
 from tabga.errors import TabgaError
 from tabga.table import Floats
-from tabga.theory.ranges import HUGE, between
+from tabga.theory import HUGE
 
 STRINGS = ("00", "01", "10", "11")
 TAKEOVER = 0.99
@@ -36,9 +37,9 @@ def trajectory(
     fitness: Sequence[float], start: Sequence[float] = (1, 1, 1, 1), cut: float = 1, generations: int | None = None
 ) -> pl.DataFrame:
     """One row a generation; by default, until one string has taken over. `cut` is the chance of parting the loci."""
-    between(0, HUGE, fitness=fitness, start=start)
-    between(0, 1, cut=cut)
-    between(0, 1_000_000, generations=generations or 0)
+    check_range(0, HUGE, fitness=fitness, start=start)
+    check_range(0, 1, cut=cut)
+    check_range(0, 1_000_000, generations=generations)
     values = np.array(fitness, float)
     if not values @ start > 0:
         raise TabgaError("No string in the start has any fitness, so none can be selected. Give one a fitness above 0.")

@@ -4,7 +4,7 @@ import math
 
 import polars as pl
 
-from tabga.theory.ranges import between
+from tabga.checks import check_range
 
 
 def idealised(blocks: int, block_length: int) -> float:
@@ -31,7 +31,7 @@ def one_block(block_length: int) -> float:
 
 def yardsticks(blocks: int = 8, block_length: int = 8) -> pl.DataFrame:
     """The climber's figure is Mitchell, Holland and Forrest's: flips inside finished blocks are wasted."""
-    between(1, 500, blocks=blocks, block_length=block_length)
+    check_range(1, 500, blocks=blocks, block_length=block_length)
     climber = one_block(block_length) * sum(blocks / missing for missing in range(1, blocks + 1))
     return pl.DataFrame(
         {

@@ -12,9 +12,10 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
+from tabga.checks import check_range
 from tabga.errors import TabgaError, unknown
 from tabga.table import Floats, Ints
-from tabga.theory.ranges import HUGE, TINY, between
+from tabga.theory import HUGE, TINY
 
 ORDERS = ("SCM", "CMS")
 KEEPS = ("nothing", "record", "elite")
@@ -34,8 +35,8 @@ class Chain:
         mutation_rate: float = 0.1,
         start: Sequence[str] = (),
     ) -> None:
-        between(TINY, HUGE, fitness=fitness)
-        between(0, 1, crossover_rate=crossover_rate)
+        check_range(TINY, HUGE, fitness=fitness)
+        check_range(0, 1, crossover_rate=crossover_rate)
         if not 0 < mutation_rate < 1:
             raise TabgaError(
                 f"mutation_rate must be above 0 and below 1 for the chain to have a limit: {mutation_rate}."
@@ -129,7 +130,7 @@ def length(fitness: Sequence[float], population: int) -> int:
         raise TabgaError(
             f"Give a fitness for each string: 2, 4, 8 or another power of two of them, not {len(fitness)}."
         )
-    between(1, 1_000_000, population=population)
+    check_range(1, 1_000_000, population=population)
     if bits * population > 64 or math.comb(population + 2**bits - 1, population) << bits * population > MAX_CELLS:
         raise TabgaError(
             f"{population:,} strings of {bits} bits make 2^{bits * population} ordered populations, which is too many: "
@@ -179,7 +180,7 @@ def summary(chain: Chain, order: str, keep: str, generations: int = 10) -> pl.Da
 
 def trajectory(chain: Chain, order: str, keep: str, generations: int = 10) -> pl.DataFrame:
     """One row a generation."""
-    between(0, MAX_GENERATIONS, generations=generations)
+    check_range(0, MAX_GENERATIONS, generations=generations)
     held, mean = np.array(list(islice(chain.course(chain.matrix(order, keep), keep), generations + 1))).T
     columns = {"generation": np.arange(len(held)), "p_optimum": held, "mean_fitness": mean}
     return pl.DataFrame({"order": order, "keep": keep, **columns})

@@ -7,8 +7,9 @@ from itertools import pairwise
 
 import polars as pl
 
+from tabga.checks import check_range
 from tabga.errors import TabgaError
-from tabga.theory.ranges import HUGE, between
+from tabga.theory import HUGE
 
 MAX_BITS = 1_000_000
 
@@ -55,8 +56,8 @@ def analysis(
     generations: int = 1,
 ) -> pl.DataFrame:
     """One row a crossover, for instances whose fitness stays at `ratio` times the population's mean."""
-    between(0, 1, crossover_rate=crossover_rate, mutation_rate=mutation_rate)
-    between(0, HUGE, instances=instances, ratio=ratio, generations=generations)
+    check_range(0, 1, crossover_rate=crossover_rate, mutation_rate=mutation_rate)
+    check_range(0, HUGE, instances=instances, ratio=ratio, generations=generations)
     schema = Schema(pattern)
     survivals = pl.Series([schema.survival(name, crossover_rate, mutation_rate) for name in DISRUPTIONS])
     return pl.select(
@@ -72,8 +73,8 @@ def analysis(
 
 def counts(length: int, population: int = 1, symbols: int = 2) -> pl.DataFrame:
     """How many there are of each thing that the theory counts. Only `log10` can hold the largest."""
-    between(1, MAX_BITS, length=length, population=population)
-    between(2, MAX_BITS, symbols=symbols)
+    check_range(1, MAX_BITS, length=length, population=population)
+    check_range(2, MAX_BITS, symbols=symbols)
     if (bits := length * population * math.log2(symbols)) > MAX_BITS:
         raise TabgaError(f"A population of {bits:,.0f} bits is past the limit of {MAX_BITS:,}. Count a smaller one.")
     strings, schemas = symbols**length, (symbols + 1) ** length
