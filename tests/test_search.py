@@ -5,10 +5,10 @@ import pytest
 from kit import EVERY_ALGORITHM, batch, history, ones, rugged, sql
 
 import tabga
+from tabga.api.wiring import loop_for
 from tabga.scoring.scorer import Scorer
 from tabga.search.book.crossover import CROSSOVERS
 from tabga.search.book.mutation import MUTATIONS
-from tabga.search.engine.loop import Loop
 from tabga.search.engine.settings import Limits
 from tabga.search.presets import settings_for
 from tabga.search.rules.elitism import ELITISMS
@@ -28,7 +28,7 @@ def db(tmp_path):
 
 def steps(problem, limits, **options):
     """The loop alone, with no file."""
-    loop, scorer = Loop(problem.space, [*problem.signs.values()], settings_for(options, {}), limits), Scorer(problem)
+    loop, scorer = loop_for(problem, settings_for(options, {}), limits), Scorer(problem)
     while not loop.is_done:
         asked = loop.ask()
         yield loop.tell(scorer(asked["genome"], asked["ticket"]))

@@ -12,6 +12,7 @@ import polars as pl
 
 from tabga.api.interrupts import Interrupts
 from tabga.api.options import KEYS, Options
+from tabga.api.wiring import loop_for
 from tabga.errors import TabgaError
 from tabga.history import file, problems, resume
 from tabga.history.founders import founders
@@ -82,8 +83,7 @@ class Session:
 
     def make_loop(self, saved: Saved | None) -> None:
         self.settings, self.limits = self.options.resolve(saved)
-        signs = list(self.problem.signs.values())
-        self.loop = Loop(self.problem.space, signs, self.settings, self.limits, leaders(self.problem))
+        self.loop = loop_for(self.problem, self.settings, self.limits, self.problem.is_noisy)
 
     def claim(self, search: str) -> None:
         """Only one process may go on with a search."""

@@ -46,6 +46,12 @@ class Leaders(Stateful):
     def recall(self, feasible: Table) -> None:
         """Take back the stored members of the runs' fronts, on resuming."""
 
+    def take_over(self, rows: Table, runs: Table) -> None:
+        """Start from the stored evaluations that may be the answer, in order of run and id."""
+        if rows.height:
+            self.enter(rows)
+        self.improved, self.hypervolume = runs["improved"], runs["hypervolume"]
+
     def reached(self, score: float) -> Array:
         return np.where(self.best["violation"] == 0, self.best["score"], -np.inf) >= score
 

@@ -1,20 +1,18 @@
 """The loop: propose, evaluate, accept, record. Its caller evaluates, so it is `ask` and `tell` underneath."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
-from tabga.search.engine.algorithm import MEMBER, Context
+from tabga.search.engine.algorithm import MEMBER, Algorithm, Context
 from tabga.search.engine.budget import Budget
 from tabga.search.engine.islands import migrate
 from tabga.search.engine.leaders import Leaders
-from tabga.search.engine.settings import Limits, Settings
+from tabga.search.engine.settings import Limits
 from tabga.search.engine.state import Stateful
 from tabga.search.engine.stops import Stops
-from tabga.search.presets import algorithm_for, refuse_unfit
 from tabga.table import Array, Ints, Table, concat, constant
-from tabga.variables.space import Space
 
 NOTHING = Table()
 
@@ -33,12 +31,14 @@ class Loop(Stateful):
 
     state = ("context", "algorithm", "leaders", "budget", "stops", "batch", "held", "owing", "waiting", "recorded")
 
-    def __init__(
-        self, space: Space, signs: Sequence[float], settings: Settings, limits: Limits, leaders: type[Leaders] = Leaders
-    ) -> None:
-        refuse_unfit(settings, space.bits, len(signs))
-        self.context = context = Context(space, signs, settings, limits)
-        self.algorithm = algorithm_for(context)
+    def __init__(self, algorithm: Algorithm, limits: Limits, leaders: type[Leaders] = Leaders, *old) -> None:
+        if old:  # The old call, until its last users have moved.
+            presets = __import__("tabga.search.presets").search.presets
+            presets.refuse_unfit(leaders, algorithm.bits, len(limits))
+            algorithm = presets.algorithm_for(Context(algorithm, limits, leaders, old[0]))
+            limits, leaders = (*old, Leaders)[:2]
+        self.algorithm = algorithm
+        self.context = context = algorithm.context
         self.leaders = leaders(context)
         self.budget, self.stops = Budget(context, limits.cap), Stops(context, limits, self.leaders)
         self.batch, self.held = Table(), Table()
@@ -47,7 +47,7 @@ class Loop(Stateful):
         """The groups with proposals in either."""
         self.waiting = np.zeros(context.groups, bool)
         """The islands that have ended their generation before the rest of their run."""
-        self.recorded = np.zeros(settings.runs, np.int64)
+        self.recorded = np.zeros(context.settings.runs, np.int64)
         """Each run's evaluations when its last generation ended."""
         self.choose()
 
