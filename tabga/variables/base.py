@@ -28,30 +28,45 @@ class Variable(ABC):
     fixed: str | None = None
     names: str | None = None
 
+    takes_text = False
+    """Whether a `start` that is text may be a value, and not only the name of a column."""
+
     @abstractmethod
     def bind(self, cells: "Cells") -> "Domain": ...
 
 
 class Domain(ABC):
-    """The codes of a variable's free cells: cell i holds 0 .. levels[i] - 1, one row a candidate."""
+    """What a variable can be. A candidate is a row of codes, and code i is one of 0 .. levels[i] - 1.
+
+    As a rule each free cell has one code and one value. A variable that is a *table* sets `rows`, has a `pl.Struct`
+    for its `dtype` and structured arrays for its values, and may have any number of codes.
+    """
 
     dtype: pl.DataType
+    rows: int | None = None
     gray = False
+    ordinal = False
+    """Whether a code's lowest and highest levels are opposite ends: off and on, or little and much."""
     continuous = False
     """Whether neighbouring codes are too close to tell apart."""
     coupled = False
-    """Whether a code's validity depends on the other cells."""
+    """Whether a code's validity depends on the other codes."""
 
     def __init__(self, levels: Ints, width: int | None = None) -> None:
         self.levels = levels
         self.width = width or max(1, int(levels.max(initial=1) - 1).bit_length())
 
+    @property
+    @abstractmethod
+    def kind(self) -> str:
+        """The name under which its moves are registered."""
+
     @abstractmethod
     def values(self, codes: Array) -> Array: ...
 
     @abstractmethod
-    def sql(self) -> str:
-        """`values` in SQL, for one `code` at the 1-based index `cell`."""
+    def sql(self, codes: str) -> str:
+        """`values` in SQL, from one candidate's list of codes to its list of values."""
 
     @abstractmethod
     def parse(self, value: Any, cell: int) -> Any:
@@ -66,11 +81,27 @@ class Domain(ABC):
         """log10 of the number of valid candidates."""
         return float(np.log10(self.levels).sum())
 
+    def sample(self, uniform: Floats) -> Ints:
+        """Random codes, from as many uniform numbers. They are repaired afterwards."""
+        return (uniform * self.levels).astype(np.int64)
+
+    def may_be_invalid(self, codes: Array) -> Mask:
+        """Which rows need `repair`, of codes that are within their levels. Telling is often much the cheaper."""
+        return np.full(len(codes), self.coupled)
+
     def repair(self, codes: Array, noise: Noise) -> Array:
         """Valid codes near the given ones, which stay as they are if valid. Here: fold back at the top."""
         wrapped = codes % (2 * self.levels)
         folded: Array = np.minimum(wrapped, 2 * self.levels - 1 - wrapped)
         return folded
+
+    @property
+    def can_unrank(self) -> bool:
+        return not self.coupled
+
+    def unrank(self, numbers: Ints) -> Array:
+        """The valid candidates with these numbers, which count from 0."""
+        return digits(numbers, self.levels)
 
 
 class Cells:
@@ -79,7 +110,7 @@ class Cells:
     def __init__(self, variable: Variable, tables: Mapping[str, InputTable]) -> None:
         if variable.per is not None and variable.size is not None:
             raise TabgaError("give per or size, not both.")
-        self.tables = tables
+        self.variable, self.tables = variable, tables
         self.table = None if variable.per is None else self.lookup(variable.per)
         self.single = variable.per is None and variable.size is None
         self.count = self.table.frame.height if self.table else 1 if variable.size is None else variable.size
@@ -142,6 +173,21 @@ class Cells:
     def fixed(self, parse: Callable[[Any, int], Any]) -> list[Any]:
         return self.parsed(self.pins, self.fixed_column, parse)
 
+    def start(self, parse: Callable[[Any, int], Any]) -> Array:
+        """The free cells' values in the variable's `start`."""
+        start = self.variable.start
+        if isinstance(start, str) and self.table and (self.table.find(start) or not self.variable.takes_text):
+            given = self.table.column(start).to_list()
+        elif isinstance(start, list | tuple | range | np.ndarray | pl.Series):
+            given = list(start)
+        else:
+            given = [start] * self.count
+        if len(given) != self.count:
+            raise TabgaError(f"it has {len(given)} values, but the variable has {self.count}.")
+        self.refuse(self.free & [value is None for value in given], start, "the cell is empty. Fill it in.".format)
+        free = [value if is_free else None for value, is_free in zip(given, self.free, strict=True)]
+        return np.array(self.parsed(free, start, parse))
+
 
 def count_range(count: int | dict[str, int], taken: int, free: int) -> tuple[int, int]:
     """How many free cells may be on, given the key `count` and how many fixed cells are on already."""
@@ -170,6 +216,17 @@ def ranks(keys: Array) -> Ints:
     found = np.empty_like(order)
     np.put_along_axis(found, order, np.arange(keys.shape[1]), axis=1)
     return found
+
+
+def digits(numbers: Ints, bases: Ints) -> Ints:
+    """Each number in mixed radix, the least significant digit first."""
+    place_values = bases.cumprod() // bases
+    return numbers[:, None] // place_values % bases
+
+
+def each_code(value: str, codes: str) -> str:
+    """SQL for a list of values, given SQL for the value of one `code` at the 1-based index `cell`."""
+    return f"[{value} for code, cell in {codes}]"
 
 
 def per_cell(values: Array) -> str:

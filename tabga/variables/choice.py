@@ -13,13 +13,15 @@ import polars as pl
 from tabga.database import literal
 from tabga.errors import TabgaError, unknown
 from tabga.table import Array, Ints
-from tabga.variables.base import Cells, Domain, Variable
+from tabga.variables.base import Cells, Domain, Variable, each_code
 
 
 @dataclass(frozen=True)
 class Choice(Variable):
     values: list[Any] | np.ndarray | pl.Series | None = None
     from_: str | None = None
+
+    takes_text = True
 
     def bind(self, cells: Cells) -> "Options":
         if (self.values is None) == (self.from_ is None):
@@ -50,6 +52,8 @@ class Choice(Variable):
 class Options(Domain):
     """Code k is the k-th option; the options have no order that matters."""
 
+    kind = "labels"
+
     def __init__(self, cells: Cells, options: pl.Series) -> None:
         super().__init__(np.full(cells.free_count, len(options)))
         self.options, self.dtype = options, options.dtype
@@ -60,8 +64,8 @@ class Options(Domain):
     def values(self, codes: Array) -> Array:
         return self.array.take(codes)
 
-    def sql(self) -> str:
-        return f"{literal(self.options.to_list())}[code + 1]"
+    def sql(self, codes: str) -> str:
+        return each_code(f"{literal(self.options.to_list())}[code + 1]", codes)
 
     def parse(self, value: Any, cell: int) -> Any:
         if isinstance(value, Hashable) and value in self.index:

@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 
 from tabga.errors import TabgaError
-from tabga.table import Array, Ints
-from tabga.variables.base import Cells, Domain, Noise, Variable, count_range, ranks
+from tabga.table import Array, Ints, Mask
+from tabga.variables.base import Cells, Domain, Noise, Variable, count_range, each_code, ranks
 
 SPELLINGS = dict.fromkeys(("true", "yes", "y", "1", "1.0"), True) | dict.fromkeys(
     ("false", "no", "n", "0", "0.0"), False
@@ -20,6 +20,8 @@ SPELLINGS = dict.fromkeys(("true", "yes", "y", "1", "1.0"), True) | dict.fromkey
 class Bool(Variable):
     count: int | dict[str, int] | None = None
 
+    takes_text = True
+
     def bind(self, cells: Cells) -> "Flags":
         return Flags(cells, {} if self.count is None else self.count)
 
@@ -27,7 +29,9 @@ class Bool(Variable):
 class Flags(Domain):
     """Between `fewest` and `most` codes are 1."""
 
+    kind = "labels"
     dtype = pl.Boolean()
+    ordinal = can_unrank = True
 
     def __init__(self, cells: Cells, count: int | dict[str, int]) -> None:
         super().__init__(np.full(cells.free_count, 2))
@@ -37,8 +41,8 @@ class Flags(Domain):
     def values(self, codes: Array) -> Array:
         return codes.astype(np.uint8, copy=False).view(np.bool_)
 
-    def sql(self) -> str:
-        return "code = 1"
+    def sql(self, codes: str) -> str:
+        return each_code("code = 1", codes)
 
     def parse(self, value: Any, cell: int) -> bool:
         if (flag := SPELLINGS.get(str(value).lower())) is None:
@@ -54,9 +58,33 @@ class Flags(Domain):
         ways = [-math.lgamma(on + 1) - math.lgamma(cells - on + 1) for on in range(self.fewest, self.most + 1)]
         return float(math.lgamma(cells + 1) + np.logaddexp.reduce(ways)) / math.log(10)
 
+    def may_be_invalid(self, codes: Array) -> Mask:
+        on: Ints = codes.sum(axis=1)
+        return (on < self.fewest) | (on > self.most)
+
     def repair(self, codes: Array, noise: Noise) -> Array:
         if not self.coupled:
             return codes
         wanted = np.clip(codes.sum(axis=1, keepdims=True), self.fewest, self.most)
         on: Array = ranks(noise(len(self.levels)) - codes) < wanted
         return on.view(np.uint8)
+
+    def unrank(self, numbers: Ints) -> Array:
+        return subsets(len(self.levels), self.fewest, self.most, numbers) if self.coupled else super().unrank(numbers)
+
+
+def subsets(size: int, fewest: int, most: int, numbers: Ints) -> Array:
+    """The combinatorial number system, for each count in turn."""
+    if fewest + most > size:
+        return 1 - subsets(size, size - most, size - fewest, numbers)
+    firsts = np.cumsum([0, *(math.comb(size, count) for count in range(fewest, most + 1))])
+    beyond_fewest = firsts.searchsorted(numbers, "right") - 1
+    numbers = numbers - firsts[beyond_fewest]
+    flags = np.zeros((len(numbers), size), np.int8)
+    for count in range(most, 0, -1):
+        rows = np.flatnonzero(fewest + beyond_fewest >= count)
+        ways = np.array([math.comb(cell, count) for cell in range(size)])
+        cells = ways.searchsorted(numbers[rows], "right") - 1
+        flags[rows, cells] = 1
+        numbers[rows] -= ways[cells]
+    return flags

@@ -8,7 +8,7 @@ import polars as pl
 
 from tabga.errors import TabgaError, unknown
 from tabga.table import Array, Floats, Ints
-from tabga.variables.base import Cells, Domain, Variable, number, per_cell
+from tabga.variables.base import Cells, Domain, Variable, each_code, number, per_cell
 
 MAX_BITS = 53
 """A double holds every whole number of this many bits."""
@@ -52,6 +52,9 @@ class Real(Number):
 class Steps(Domain):
     """Code k is min + k * step, counted in units of a power of ten so that 0.1 * 3 is 0.3."""
 
+    kind = "numbers"
+    ordinal = True
+
     def __init__(self, variable: Number, cells: Cells, dtype: pl.DataType) -> None:
         self.dtype, self.gray = dtype, variable.is_gray()
         self.lows, self.highs = cells.bounds(variable.min, variable.max)
@@ -73,9 +76,9 @@ class Steps(Domain):
         values: Array = np.minimum((self.low + codes * self.step) / self.scale, self.high)
         return values.astype(np.int64) if self.dtype.is_integer() else values
 
-    def sql(self) -> str:
+    def sql(self, codes: str) -> str:
         value = f"least(({per_cell(self.low)} + code * {per_cell(self.step)}) / {self.scale}, {per_cell(self.high)})"
-        return f"{value}::bigint" if self.dtype.is_integer() else value
+        return each_code(f"{value}::bigint" if self.dtype.is_integer() else value, codes)
 
     def parse(self, value: Any, cell: int) -> float:
         steps = (number(value, self.lows[cell], self.highs[cell]) - self.lows[cell]) / self.steps[cell]
@@ -97,7 +100,9 @@ def decimal_scale(numbers: Floats) -> int:
 class Range(Domain):
     """The codes divide min..max evenly, or its logarithm."""
 
+    kind = "numbers"
     dtype = pl.Float64()
+    ordinal = True
 
     def __init__(self, variable: Real, cells: Cells) -> None:
         self.gray, self.log = variable.is_gray(), variable.log
@@ -116,10 +121,11 @@ class Range(Domain):
         values: Array = np.minimum(np.maximum(np.exp(point) if self.log else point, self.low), self.high)
         return values
 
-    def sql(self) -> str:
+    def sql(self, codes: str) -> str:
         part = f"(code::double / {self.top})"
         point = f"{per_cell(self.left)} * (1 - {part}) + {per_cell(self.right)} * {part}"
-        return f"least(greatest({'exp' if self.log else ''}({point}), {per_cell(self.low)}), {per_cell(self.high)})"
+        value = f"{'exp' if self.log else ''}({point})"
+        return each_code(f"least(greatest({value}, {per_cell(self.low)}), {per_cell(self.high)})", codes)
 
     def parse(self, value: Any, cell: int) -> float:
         return number(value, self.lows[cell], self.highs[cell])

@@ -9,8 +9,8 @@ import polars as pl
 
 from tabga.database import literal
 from tabga.errors import TabgaError
-from tabga.table import Array, Ints
-from tabga.variables.base import Cells, Domain, Noise, Variable, number, ranks
+from tabga.table import Array, Ints, Mask
+from tabga.variables.base import Cells, Domain, Noise, Variable, digits, each_code, number, ranks
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,8 +24,9 @@ class Order(Variable):
 class Positions(Domain):
     """The codes are a permutation: code k is the k-th position that no fixed cell takes."""
 
+    kind = "order"
     dtype = pl.Int64()
-    coupled = True
+    coupled = can_unrank = True
 
     def __init__(self, cells: Cells) -> None:
         super().__init__(np.full(cells.free_count, cells.free_count))
@@ -37,8 +38,9 @@ class Positions(Domain):
     def values(self, codes: Array) -> Array:
         return self.open.take(codes)
 
-    def sql(self) -> str:
-        return "code + 1" if len(self.open) == self.count else f"{literal(self.open.tolist())}[code + 1]"
+    def sql(self, codes: str) -> str:
+        value = "code + 1" if len(self.open) == self.count else f"{literal(self.open.tolist())}[code + 1]"
+        return each_code(value, codes)
 
     def parse(self, value: Any, cell: int) -> int:
         if not number(value, 1, self.count).is_integer():
@@ -54,5 +56,17 @@ class Positions(Domain):
     def magnitude(self) -> float:
         return math.lgamma(len(self.open) + 1) / math.log(10)
 
+    def may_be_invalid(self, codes: Array) -> Mask:
+        taken = np.zeros(codes.shape, bool)
+        taken[np.arange(len(codes))[:, None], codes] = True
+        return np.asarray(~taken.all(axis=1))
+
     def repair(self, codes: Array, noise: Noise) -> Array:
         return ranks(codes + noise(len(self.open)))
+
+    def unrank(self, numbers: Ints) -> Array:
+        """The factorial number system: each digit places its cell among the earlier ones."""
+        codes = digits(numbers, np.arange(1, len(self.open) + 1))
+        for cell in range(len(self.open)):
+            codes[:, :cell] += codes[:, :cell] >= codes[:, cell, None]
+        return codes

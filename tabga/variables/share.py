@@ -10,7 +10,7 @@ import polars as pl
 from tabga.database import literal
 from tabga.errors import TabgaError
 from tabga.table import Array, Ints, Mask
-from tabga.variables.base import Cells, Domain, Noise, Variable, count_range, number, per_cell, ranks
+from tabga.variables.base import Cells, Domain, Noise, Variable, count_range, each_code, number, per_cell, ranks
 
 UNITS = 720_720_000
 """The total is split into this many units: a multiple of 1 to 16 and of 10,000, so thirds and percents are exact."""
@@ -37,8 +37,9 @@ class Shares(Domain):
     Without `count` every cell is held and may be 0; with it the others are 0.
     """
 
+    kind = "shares"
     dtype = pl.Float64()
-    gray = continuous = coupled = True
+    gray = ordinal = continuous = coupled = True
 
     def __init__(self, variable: Share, cells: Cells) -> None:
         self.counted = variable.count is not None
@@ -79,9 +80,10 @@ class Shares(Domain):
         values: Array = np.minimum(np.maximum(codes * self.total / UNITS, floor), self.ceiling)
         return values
 
-    def sql(self) -> str:
+    def sql(self, codes: str) -> str:
         floor = f"case when code > 0 then {per_cell(self.floor)} else 0 end"
-        return f"least(greatest(code * {literal(float(self.total))} / {UNITS}, {floor}), {per_cell(self.ceiling)})"
+        value = f"code * {literal(float(self.total))} / {UNITS}"
+        return each_code(f"least(greatest({value}, {floor}), {per_cell(self.ceiling)})", codes)
 
     def parse(self, value: Any, cell: int) -> float:
         return 0.0 if self.counted and value == 0 else number(value, self.lows[cell], self.highs[cell])

@@ -5,22 +5,26 @@ Every stored genome is valid and is the only spelling of its solution: operators
 """
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 import polars as pl
+from numpy.typing import DTypeLike
 
 from tabga.checks import about, check_types
 from tabga.database import literal
 from tabga.errors import TabgaError
 from tabga.inputs import InputTable
-from tabga.table import Array, Ints
-from tabga.variables import Bool, Cells, Choice, Noise, Variable
+from tabga.table import Array, Floats, Ints
+from tabga.variables import Cells, Noise, Variable
 from tabga.variables.genomes import Fields, Genomes, words
 
 Values: TypeAlias = dict[str, Array]
 """Each variable's values, one row a candidate, with a second axis unless the variable is a single value."""
+Codes: TypeAlias = Array
+"""One row a candidate and one column a code, in any signed type that holds them."""
 
 MAX_BITS = 4_000_000
 
@@ -31,16 +35,32 @@ class Block:
     def __init__(self, name: str, variable: Variable, tables: Mapping[str, InputTable], offset: int) -> None:
         check_types(variable)
         self.name, self.variable = name, variable
-        self.cells = cells = Cells(variable, tables)
+        cells = Cells(variable, tables)
         self.domain = domain = variable.bind(cells)
-        self.fields = Fields(offset, cells.free_count, domain.width, domain.gray)
-        self.fixed = cells.fixed(domain.parse)
-        # Where each cell stands among the free values followed by the fixed ones.
-        self.arrangement = np.argsort(np.argsort(~cells.free, kind="stable"))
+        self.fields = Fields(offset, len(domain.levels), domain.width, domain.gray)
         self.can_break = domain.coupled or bool((domain.levels < 2**domain.width).any())
-        self.names = self.row_names()
         with about("start"):
-            self.start = None if variable.start is None else self.start_codes(variable.start)
+            self.start = None if variable.start is None else self.start_codes(cells)
+        self.is_table = domain.rows is not None
+        self.cells = self.own_rows(tables) if self.is_table else cells
+        """The cells that its values fill."""
+        self.fixed = self.cells.fixed(domain.parse)
+        # Where each cell stands among the free values followed by the fixed ones.
+        self.arrangement = np.argsort(np.argsort(~self.cells.free, kind="stable"))
+        self.names = self.row_names()
+
+    @property
+    def columns(self) -> dict[str, pl.DataType]:
+        """The columns that it adds to its `per` table, or that its own table has after `i`."""
+        if isinstance(self.domain.dtype, pl.Struct):
+            return dict(pl.Schema(self.domain.dtype.to_schema()))
+        return {self.name if self.cells.table else "value": self.domain.dtype}
+
+    def own_rows(self, tables: Mapping[str, InputTable]) -> Cells:
+        """A variable that is a table is seen as one with a `size` is. What `fixed` means is up to its type."""
+        if self.variable.names is not None:
+            raise TabgaError("it is a table, whose rows have several values, so it takes no names. Leave names out.")
+        return Cells(replace(self.variable, per=None, size=self.domain.rows, fixed=None), tables)
 
     def row_names(self) -> list[str]:
         """The single values that the key `names` makes, in row order."""
@@ -50,20 +70,8 @@ class Block:
         self.cells.refuse(column.is_null().to_numpy(), self.variable.names, "the name is empty. Fill it in.".format)
         return [str(name) for name in column]
 
-    def start_codes(self, start: Any) -> Ints:
-        cells = self.cells
-        takes_text = isinstance(self.variable, Bool | Choice)
-        if isinstance(start, str) and cells.table and (cells.table.find(start) or not takes_text):
-            given = cells.table.column(start).to_list()
-        elif isinstance(start, list | tuple | range | np.ndarray | pl.Series):
-            given = list(start)
-        else:
-            given = [start] * cells.count
-        if len(given) != cells.count:
-            raise TabgaError(f"it has {len(given)} values, but the variable has {cells.count}.")
-        cells.refuse(cells.free & [value is None for value in given], start, "the cell is empty. Fill it in.".format)
-        free = [value if is_free else None for value, is_free in zip(given, cells.free, strict=True)]
-        codes = self.domain.codes(np.array(cells.parsed(free, start, self.domain.parse)))
+    def start_codes(self, cells: Cells) -> Ints:
+        codes = self.domain.codes(cells.start(self.domain.parse))
         if not np.array_equal(self.domain.repair(codes[None], lambda count: np.zeros((1, count)))[0], codes):
             raise TabgaError("it breaks the variable's count. Change one of them.")
         return codes
@@ -77,7 +85,7 @@ class Block:
 
     def sql(self, genome: str) -> str:
         """`values` in SQL, for a BIT expression."""
-        values = f"[{self.domain.sql()} for code, cell in {self.fields.sql(genome)}]" if self.fields.count else "[]"
+        values = self.domain.sql(self.fields.sql(genome)) if self.fields.count else "[]"
         if self.fixed:
             fixed, arrangement = literal(np.array(self.fixed).tolist()), literal((self.arrangement + 1).tolist())
             values = f"list_select(list_concat({values}, {fixed}), {arrangement})"
@@ -101,6 +109,8 @@ class Space:
         edges = np.cumsum([0, *(block.fields.count for block in self.blocks)]).tolist()
         self.columns = [slice(*edges[index : index + 2]) for index in range(len(self.blocks))]
         """Each block's columns in `codes`."""
+        self.code_type = np.min_scalar_type(-int(self.levels.max()) - 1)
+        """The narrowest type for codes, in which large batches are quickest."""
         self.can_break = any(block.can_break for block in self.blocks)
         self.has_start = any(block.start is not None for block in self.blocks)
 
@@ -112,9 +122,10 @@ class Space:
     def decode(self, genomes: Genomes) -> Values:
         return {block.name: block.values(genomes) for block in self.blocks}
 
-    def codes(self, genomes: Genomes) -> Ints:
-        """The genes as numbers: one column a free cell, holding 0 .. levels - 1."""
-        return np.concatenate([block.fields.read(genomes) for block in self.blocks], axis=1, dtype=np.int64)
+    def codes(self, genomes: Genomes, dtype: DTypeLike = np.int64) -> Codes:
+        """The genes as numbers: one column a code, holding 0 .. levels - 1."""
+        codes = [block.fields.read(genomes) for block in self.blocks]
+        return np.concatenate(codes, axis=1, dtype=dtype, casting="unsafe")
 
     def genomes(self, codes: Array) -> Genomes:
         genomes = np.zeros((len(codes), self.words), np.uint64)
@@ -132,9 +143,24 @@ class Space:
                 codes[:, columns] = block.domain.repair(codes[:, columns], noise)
         return codes
 
+    def repair_moved(self, codes: Codes, rng: np.random.Generator) -> Codes:
+        """Repair in place codes that are within their levels, as moves leave them. Few rows need it."""
+        for block, columns in zip(self.blocks, self.columns, strict=True):
+            if block.domain.coupled and block.fields.count:
+                rows = block.domain.may_be_invalid(codes[:, columns]).nonzero()[0]
+                if len(rows):
+                    noise = rng.random((len(rows), block.fields.count))
+                    codes[rows, columns] = block.domain.repair(codes[rows, columns].astype(np.int64), lambda _: noise)  # noqa: B023
+        return codes
+
     def sample(self, noise: Noise) -> Genomes:
         """Random valid genomes."""
-        return self.genomes(self.repair_codes((noise(len(self.levels)) * self.levels).astype(np.int64), noise))
+        return self.genomes(self.repair_codes(self.sample_codes(noise(len(self.levels))), noise))
+
+    def sample_codes(self, uniform: Floats) -> Ints:
+        """Random codes that are yet to be repaired."""
+        stretches = zip(self.blocks, self.columns, strict=True)
+        return np.concatenate([block.domain.sample(uniform[:, columns]) for block, columns in stretches], axis=1)
 
     def with_start(self, genomes: Genomes) -> Genomes:
         """The genomes, with every variable that has a `start` set to it."""
