@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from tabga.api import Candidate, Result, Search, run
     from tabga.errors import TabgaError
     from tabga.history.answers import Answer
+    from tabga.outputs.export import export
     from tabga.problem.constraints import Constraint
     from tabga.problem.measures import Measure
     from tabga.problem.problem import Problem
@@ -29,15 +30,24 @@ __all__ = [
     "Search",
     "Share",
     "TabgaError",
+    "export",
     "run",
 ]
-HOMES = ("errors", "variables", "problem.measures", "problem.constraints", "problem.problem", "history.answers", "api")
+HOMES = {
+    "errors": ["TabgaError"],
+    "variables": ["Bool", "Choice", "Int", "Order", "Real", "Share"],
+    "problem.measures": ["Measure"],
+    "problem.constraints": ["Constraint"],
+    "problem.problem": ["Problem"],
+    "history.answers": ["Answer"],
+    "api": ["Candidate", "Result", "Search", "run"],
+    "outputs.export": ["export"],
+}
 
 
 def __getattr__(name: str) -> Any:
     """Import on first use, so that the command line and the workers start quickly."""
-    if name in __all__:
-        for home in HOMES:
-            if hasattr(module := import_module(f"tabga.{home}"), name):
-                return getattr(module, name)
+    for home, names in HOMES.items():
+        if name in names:
+            return getattr(import_module(f"tabga.{home}"), name)
     raise AttributeError(f"module 'tabga' has no attribute {name!r}")

@@ -10,10 +10,11 @@ Connection = duckdb.DuckDBPyConnection
 
 
 def connect(**config: str | int | bool) -> Connection:
-    """An in-memory database of its own that downloads nothing and cannot see Python's variables."""
+    """An in-memory database of its own that downloads nothing, cannot see Python's variables, and keeps UTC."""
     closed = {"autoinstall_known_extensions": False, "autoload_known_extensions": False, "temp_directory": ""}
     connection = duckdb.connect(config={**closed, **config})  # type: ignore[dict-item]
     connection.execute("set python_enable_replacements = false; set enable_progress_bar = false")
+    connection.execute("set global TimeZone = 'UTC'; set global Calendar = 'gregorian'")
     return connection
 
 

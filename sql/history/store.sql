@@ -1,4 +1,5 @@
--- The tables behind the views. They hold genomes as packed bytes, and populations as lists of ids.
+-- The tables behind the views, in format 1; each file of upgrades/ leads on to the next format.
+-- They hold genomes as packed bytes, and populations as lists of ids.
 create schema tabga_store;
 
 create table tabga_store.format as select 1 as format_version;

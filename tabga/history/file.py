@@ -3,6 +3,7 @@
 import os
 import random
 import re
+import sys
 import tempfile
 import threading
 import time
@@ -15,12 +16,21 @@ from pathlib import Path
 import duckdb
 from filelock import FileLock, Timeout
 
+from tabga.atomic import atomic_write
 from tabga.database import Connection, confine, connect, literal
 from tabga.errors import TabgaError
 from tabga.history import layout
+from tabga.history.integrity import check_format, damaged, distrusting, store_fault
 
 TURNS: dict[Path, threading.Lock] = defaultdict(threading.Lock)
 """The system's file locks do not keep the threads of one process apart."""
+LOGS = ("wal", "wal.checkpoint", "wal.recovery")
+"""The suffixes of the write-ahead logs that DuckDB keeps beside a file."""
+OWN_CONNECTION = "another connection of this process"
+CREATION_SECONDS = 60
+"""How long to wait for another process that is making the same file."""
+RETRY_SECONDS = 0.005, 0.025
+"""The least and the most time between two tries at a held file."""
 
 
 class Held(TabgaError):
@@ -68,7 +78,8 @@ def blank() -> bytes:
         path = Path(folder, "blank.duckdb")
         connection.execute(f"attach {literal(str(path))} as tabga_file (storage_version 'v1.0.0')")
         connection.execute("use tabga_file; begin")
-        layout.create(connection)
+        layout.create_store(connection)
+        layout.publish(connection)
         connection.execute("commit; checkpoint; use memory; detach tabga_file")
         return path.read_bytes()
 
@@ -78,72 +89,88 @@ def create(path: Path) -> None:
     if path.exists():
         return
     content = blank()
-    with locked(beside(path, "lock"), 60):
+    with locked(beside(path, "lock"), CREATION_SECONDS):
         if not path.exists():
-            beside(path, "wal").unlink(missing_ok=True)  # DuckDB would replay it into the new file.
-            write_whole(path, beside(path, "new"), content)
+            for log in LOGS:
+                beside(path, log).unlink(missing_ok=True)  # DuckDB would replay it into the new file.
+            with atomic_write(path, beside(path, "new")) as file:
+                file.write(content)
 
 
-def write_whole(path: Path, draft: Path, content: bytes) -> None:
-    try:
-        with draft.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(draft, path)
-    finally:
-        draft.unlink(missing_ok=True)
+def connect_to(path: Path, **config: str | int) -> Connection:
+    """A connection that can reach that file and no other.
+
+    It is confined before the file is attached, since attaching replays the log. After that the file's own macros,
+    defaults and triggers may run in any statement.
+    """
+    logs = [beside(path, log) for log in LOGS]
+    if link := next(filter(Path.is_symlink, logs), None):
+        raise damaged(path, f"{link.name} is a link to another file")
+    connection = connect(**config)
+    connection.execute(f"set allowed_paths = {literal([path, *logs])}; set allowed_configs = ['max_vacuum_tasks']")
+    confine(connection)
+    return connection
 
 
 @contextmanager
 def attached(path: Path, write: bool, seconds: float) -> Iterator[Connection]:
-    """A connection that reaches the file and nothing else. It waits that long for the file."""
-    with closing(connect()) as connection, visiting(connection, path, write, seconds):
-        confine(connection)
-        check_format(connection, path)
+    """The file, checked. It waits that long for the file. A large query spills into a private folder."""
+    with (
+        tempfile.TemporaryDirectory(prefix="tabga-") as spill,
+        closing(connect_to(path, temp_directory=spill)) as connection,
+        distrusting(path),
+        visiting(connection, path, write, seconds),
+    ):
+        if fault := store_fault(connection):
+            raise damaged(path, fault)
         yield connection
 
 
 @contextmanager
-def visiting(connection: Connection, path: Path, write: bool, seconds: float) -> Iterator[None]:
-    """Attach the file for a while. An error inside closes the connection, which lets the file go."""
-    deadline = time.monotonic() + seconds
+def turn(path: Path, seconds: float) -> Iterator[None]:
+    """Keep the other threads of this process away from the file."""
     if not TURNS[path].acquire(timeout=seconds):
         raise Held(path, "another thread of this process")
     try:
+        yield
+    finally:
+        TURNS[path].release()
+
+
+@contextmanager
+def visiting(connection: Connection, path: Path, write: bool, seconds: float) -> Iterator[None]:
+    """Attach the file for a while; a writer first upgrades it. An error closes the connection, to let the file go."""
+    deadline = time.monotonic() + seconds
+    with turn(path, seconds):
         while holder := attach(connection, path, write):
             if time.monotonic() > deadline:
                 raise Held(path, holder)
-            time.sleep(random.uniform(0.005, 0.025))
+            time.sleep(random.uniform(*RETRY_SECONDS))
         try:
+            check_format(connection, path)
+            if write:
+                layout.upgrade(connection)
             yield
             connection.execute("use memory; detach tabga_file")
         except BaseException:
             connection.close()
             raise
-    finally:
-        TURNS[path].release()
 
 
 def attach(connection: Connection, path: Path, write: bool) -> str | None:
     """Attach the file, or say who holds it."""
     try:
         mode = "read_write" if write else "read_only"
-        connection.execute(f"attach {literal(str(path))} as tabga_file (type duckdb, {mode}); use tabga_file")
+        connection.execute(f"attach {literal(path)} as tabga_file (type duckdb, {mode}); use tabga_file")
     except duckdb.Error as error:
-        if "Could not set lock" in str(error) or "already open" in str(error):
-            holder = re.search(r"held in (.*?) \(PID (\d+)\)", str(error))
-            return f"{Path(holder[1]).name} (PID {holder[2]})" if holder else "another process"
-        if "file handle conflict" in str(error):
-            return f"another connection of this process (PID {os.getpid()})"
+        message = str(error)
+        if "file handle conflict" in message:
+            return f"{OWN_CONNECTION} (PID {os.getpid()})"
+        if holder := re.search(r"(?:held|already open) in\s+(.*?) \(PID (\d+)\)", message):
+            return f"{Path(holder[1]).name} (PID {holder[2]})"
+        # Windows gives the reason in the user's language, and names no holder that has let go meanwhile.
+        is_shared = sys.platform == "win32" and os.access(path, os.W_OK if write else os.R_OK)
+        if "Could not set lock" in message or (is_shared and "Cannot open file" in message):
+            return "another process"
         raise TabgaError(f"{path} does not open as a tabga file. Name another. DuckDB says: {error}") from None
     return None
-
-
-def check_format(connection: Connection, path: Path) -> None:
-    try:
-        ((version,),) = connection.execute("from tabga_store.format").fetchall()
-    except (duckdb.Error, ValueError):
-        raise TabgaError(f"{path} is not a tabga file, so it is left as it is. Name another file.") from None
-    if version > layout.FORMAT_VERSION:
-        raise TabgaError(f"{path} has format {version}, and this tabga reads {layout.FORMAT_VERSION}. Upgrade tabga.")

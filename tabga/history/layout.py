@@ -6,18 +6,46 @@ from importlib.resources import files
 
 from tabga.database import Connection, identifier, literal, script
 from tabga.history.glossary import COLUMNS, TABLES
-from tabga.search.rules.runner import wheel_steps
+from tabga.search.rules.runner import WHEELS, wheel_steps
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""To add to the store, write the next file of sql/history/upgrades, and raise this."""
+DEFAULT_WHEEL = "roulette"
 
 
-def create(connection: Connection) -> None:
+def stored_format(connection: Connection) -> int:
+    version: int
+    ((version,),) = connection.execute("from tabga_store.format").fetchall()
+    return version
+
+
+def create_store(connection: Connection, version: int = FORMAT_VERSION) -> None:
     connection.execute(script("history/store"))
+    upgrade_store(connection, version)
+
+
+def upgrade_store(connection: Connection, version: int) -> None:
+    for step in range(stored_format(connection) + 1, version + 1):
+        connection.execute(script(f"history/upgrades/{step}"))
+        connection.execute(f"update tabga_store.format set format_version = {step}")
+
+
+def upgrade(connection: Connection) -> None:
+    """Bring a file of an earlier format up to date, in one transaction, so that a kill leaves one or the other."""
+    if stored_format(connection) < FORMAT_VERSION:
+        connection.execute("begin")
+        upgrade_store(connection, FORMAT_VERSION)
+        publish(connection)
+        connection.execute("commit")
+
+
+def publish(connection: Connection) -> None:
+    """Put the comments, views and macros in front of the store."""
     for name, comment in TABLES.items():
         annotate(connection, "table", f"tabga_store.{name}", comment)
     for name, query in scripts("views").items():
         create_view(connection, f"main.{name}", query)
-    show_wheels(connection, ["roulette"])
+    show_wheels(connection, stored_wheels(connection))
     for name, macro in scripts("macros").items():
         connection.execute(f"{macro}; comment on macro table {name} is {literal(headline(macro))}")
 
@@ -32,8 +60,11 @@ def headline(query: str) -> str:
 
 
 def create_view(connection: Connection, name: str, query: str, columns: Mapping[str, str] | None = None) -> None:
-    """The query's first line is its comment."""
-    connection.execute(f"create or replace view {name} as {query}")
+    """The query's first line is its comment. It may come from a parcel, so nothing may follow it."""
+    statement, *rest = connection.extract_statements(f"create or replace view {name} as {query}")
+    if rest:
+        raise ValueError(f"the view {name} is more than one statement")
+    connection.execute(statement)
     annotate(connection, "view", name, headline(query), columns)
 
 
@@ -41,14 +72,22 @@ def annotate(connection: Connection, kind: str, name: str, comment: str, own: Ma
     comments = {**COLUMNS, **(own or {})}
     statements = [f"comment on {kind} {name} is {literal(comment)}"]
     for column in connection.sql(f"from {name}").columns:
-        statements.append(f"comment on column {name}.{identifier(column)} is {literal(comments[column])}")
+        statements.append(f"comment on column {name}.{identifier(column)} is {literal(comments.get(column))}")
     connection.execute(";".join(statements))
 
 
-def show_wheels(connection: Connection, wheels: list[str]) -> None:
+def stored_wheels(connection: Connection) -> set[str]:
+    """The wheels that `populations` shows."""
+    in_use = connection.execute("select distinct wheel from tabga_store.runs").fetchall()
+    return {wheel for (wheel,) in in_use} or {DEFAULT_WHEEL}
+
+
+def show_wheels(connection: Connection, wheels: set[str]) -> None:
     """Build `populations` from the very queries that the search spins, one branch for each wheel in use."""
+    if strange := wheels - set(WHEELS):  # A wheel's name is that of a file.
+        raise ValueError(f"there is no wheel {strange.pop()}")
     branches, populations = [], script("history/populations")
-    for wheel in wheels:
+    for wheel in sorted(wheels):
         steps = {"members": f"{script('history/members')} where r.wheel = {literal(wheel)}", **wheel_steps(wheel)}
         branches.append(f"(with {', '.join(f'{name} as ({query})' for name, query in steps.items())} {populations})")
     query = (

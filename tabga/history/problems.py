@@ -18,7 +18,7 @@ from tabga.variables.space import Block
 def record(problem: Problem) -> dict[str, Any]:
     """All that the file keeps of a problem but the tables' rows, as JSON."""
     parts = fingerprint(problem)
-    schema = "tabga_problem_" + hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:12]
+    schema = schema_name(json.dumps(parts))
     views = problem_views(problem, schema)
     return {
         "schema": schema,
@@ -28,6 +28,10 @@ def record(problem: Problem) -> dict[str, Any]:
         "description": describe(problem, [name.lower() for name in views]),
         "views": views,
     }
+
+
+def schema_name(identity: str) -> str:
+    return "tabga_problem_" + hashlib.sha256(identity.encode()).hexdigest()[:12]
 
 
 def describe(problem: Problem, taken: list[str]) -> dict[str, Any]:
@@ -56,12 +60,17 @@ def describe(problem: Problem, taken: list[str]) -> dict[str, Any]:
         "constraints": {name: {"min": low, "max": high} for name, (low, high) in bounds.items()},
         "tolerances": {name: constraint.tolerance for name, constraint in problem.constraints.items()},
         "outputs": list(problem.outputs),
+        **({"output_details": True} if has_output_details(problem) else {}),
         "measures": measure_columns(problem),
         "variables": variables,
         "coding": hashlib.sha256(coding(problem).encode()).hexdigest()[:16],
         "repaired": problem.space.can_break,
         "tables": tables,
     }
+
+
+def has_output_details(problem: Problem) -> bool:
+    return any(output.sql is None for output in problem.outputs.values())
 
 
 def stored_name(table: str, views: list[str]) -> str:
@@ -84,6 +93,8 @@ def problem_views(problem: Problem, schema: str) -> dict[str, str]:
         for index, (name, part) in enumerate(measure_columns(problem))
         if part == "value"
     )
+    if has_output_details(problem):
+        measures += ", e.output_details"
     solution = f"run_id, e.individual_id, e.generation, e.fitness, e.violation, {decoded}{measures}"
     views = {
         "solutions": f"""-- One row per individual of this problem, decoded.
@@ -125,15 +136,33 @@ def tables_with_variables(problem: Problem) -> dict[str, list[Block]]:
     return tables
 
 
-def install(connection: Connection, problem: dict[str, Any], frames: dict[str, pl.DataFrame]) -> None:
-    """Add the version if it is new, and make it the one that the views in main show."""
-    schema, description = problem["schema"], problem["description"]
+def without_clash(connection: Connection, problem: dict[str, Any]) -> dict[str, Any]:
+    """Another release of tabga may have stored the same problem in another form, which its views go on decoding."""
+
+    def form(description: dict[str, Any]) -> str:
+        return json.dumps([description.get(key) for key in ("coding", "measures", "output_details")])
+
+    schema, own = problem["schema"], form(problem["description"])
+    query = "select description from tabga_store.problems where problem_schema = ?"
+    stored = connection.execute(query, [schema]).fetchone()
+    if stored is None or form(json.loads(stored[0])) == own:
+        return problem
+    renamed = schema_name(schema + own)
+    views = {name: query.replace(schema, renamed) for name, query in problem["views"].items()}
+    return problem | {"schema": renamed, "views": views}
+
+
+def install(connection: Connection, problem: dict[str, Any], frames: dict[str, pl.DataFrame]) -> str:
+    """Add the version if it is new, and make it the one that the views in main show. Gives its schema."""
+    problem = without_clash(connection, problem)
+    schema: str = problem["schema"]
+    description = problem["description"]
     latest = connection.execute(
         "select problem_schema, views from tabga_store.runs join tabga_store.problems using (problem_schema) "
         "order by run_id desc limit 1"
     ).fetchone()
     if latest and latest[0] == schema:
-        return
+        return schema
     comments = dict.fromkeys(description["variables"], "A variable.")
     comments |= {name: "A measure; of a constraint, its tightest row." for name, _ in description["measures"]}
     columns = {column: "A column of your table." for frame in frames.values() for column in frame.columns}
@@ -147,14 +176,15 @@ def install(connection: Connection, problem: dict[str, Any], frames: dict[str, p
             connection.execute(f"drop view if exists main.{identifier(name)}")
     for name, query in problem["views"].items():
         if name.lower() not in kept:
-            alias = query.partition("\n")[0] + f"\nfrom {schema}.{identifier(name)}"
+            alias = query.partition("\n")[0] + f"\nfrom {identifier(schema)}.{identifier(name)}"
             create_view(connection, f"main.{identifier(name)}", alias, columns | comments)
+    return schema
 
 
 def add_version(
     connection: Connection, problem: dict[str, Any], frames: dict[str, pl.DataFrame], comments: dict[str, str]
 ) -> None:
-    schema = problem["schema"]
+    schema = identifier(problem["schema"])
     connection.execute(f"create schema {schema}")
     for name, frame in frames.items():
         table = f"{schema}.{identifier(problem['description']['tables'][name]['stored'])}"
@@ -163,6 +193,6 @@ def add_version(
         annotate(connection, "table", table, f"Your table {name}, as it was read.", comments)
     for name, query in problem["views"].items():
         create_view(connection, f"{schema}.{identifier(name)}", query, comments)
-    row = [schema, problem["name"], problem["text"], json.dumps(problem["description"])]
+    row = [problem["schema"], problem["name"], problem["text"], json.dumps(problem["description"])]
     row += [json.dumps(problem["fingerprint"]), list(problem["views"])]
     connection.execute("insert into tabga_store.problems values (?, ?, ?, ?, ?, ?)", row)

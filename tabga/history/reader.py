@@ -15,10 +15,13 @@ import polars as pl
 
 from tabga.database import Connection, identifier, literal
 from tabga.errors import TabgaError
-from tabga.history import file, parcels
+from tabga.history import file, layout, parcels
+from tabga.history.integrity import distrusting
 
 PATIENCE = 1.0
 """How long to wait for a writer before reading a copy."""
+TRIES = 10
+"""How often to try for the file or a copy of it."""
 FOREIGN = "BIT|INTERVAL|UUID|TIME WITH TIME ZONE|BIGNUM|UHUGEINT|VARIANT|GEOMETRY"
 
 
@@ -98,49 +101,69 @@ def reading(path: str | Path) -> Iterator[History]:
     path = Path(path).resolve()
     if not path.is_file():
         raise TabgaError(f"There is no file {path}. `tabga run PROBLEM.toml` makes one.")
-    with ExitStack() as stack:
-        connection = open_or_copy(path, stack)
+    with ExitStack() as stack, distrusting(path):
+        connection = open_current(path, stack)
         try:
             yield History(connection, path)
         except duckdb.Error as error:
             raise TabgaError(str(error)) from None
 
 
-def open_or_copy(path: Path, stack: ExitStack, tries: int = 10) -> Connection:
-    """The file, with any parcels that wait beside it moved in. If it is held, a copy of it with those parcels."""
+def open_current(path: Path, stack: ExitStack) -> Connection:
+    """The file in today's format, with the parcels that wait beside it: in place if that can be, or else a copy."""
+    held = file.Held(path, "a program that keeps writing to it")
+    for _ in range(TRIES):
+        try:
+            if connection := open_in_place(path, stack):
+                return connection
+        except file.Held as error:
+            if error.holder.startswith(file.OWN_CONNECTION):  # Copying would drop that connection's lock.
+                raise
+            held = error
+        copy = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="tabga-")), "copy.duckdb")
+        waiting = parcels.waiting(path)
+        if copied(path, copy):
+            return open_copy(copy, path, waiting, stack)
+        shutil.rmtree(copy.parent)
+    raise held
+
+
+def open_in_place(path: Path, stack: ExitStack) -> Connection | None:
+    """None if the file is not ours to change. Reading upgrades it only for the sake of a newer run's parcels."""
+    if waiting := parcels.waiting(path):
+        with file.attached(path, False, PATIENCE) as connection:  # Never open a stranger's file for writing.
+            version = max(layout.stored_format(connection), parcels.latest_format(waiting))
+        if version < layout.FORMAT_VERSION or not (os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)):
+            return None
+        with file.attached(path, True, PATIENCE / 2) as connection:
+            parcels.move_in(connection, path)
+    with ExitStack() as opened:
+        connection = opened.enter_context(file.attached(path, False, PATIENCE))
+        if layout.stored_format(connection) < layout.FORMAT_VERSION:
+            return None
+        stack.push(opened.pop_all())
+    return connection
+
+
+def open_copy(copy: Path, path: Path, waiting: list[Path], stack: ExitStack) -> Connection:
     try:
-        if parcels.waiting(path):
-            with file.attached(path, False, PATIENCE):  # Never open a stranger's file for writing.
-                pass
-            if not (os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)):
-                raise file.Held(path, "a folder that cannot be written")
-            with file.attached(path, True, PATIENCE / 2) as connection:
-                parcels.deliver_waiting(connection, path)
-        return stack.enter_context(file.attached(path, False, PATIENCE))
-    except file.Held as held:
-        copy = Path(stack.enter_context(tempfile.TemporaryDirectory()), path.name)
-        # Copying would drop the lock of a connection in this process.
-        if "this process" not in held.holder and copied(path, copy):
-            with file.attached(copy, True, 0) as connection:
-                parcels.deliver_waiting(connection, path, keep=True)
-            return stack.enter_context(file.attached(copy, False, 0))
-        if tries == 1 or "connection of this process" in held.holder:
-            raise
-    return open_or_copy(path, stack, tries - 1)
+        with file.attached(copy, True, 0) as connection:
+            parcels.deliver_waiting(connection, path, waiting)
+    except TabgaError as error:
+        raise TabgaError(str(error).replace(str(copy), str(path))) from error
+    return stack.enter_context(file.attached(copy, False, 0))
 
 
 def copied(path: Path, copy: Path) -> bool:
-    """Copy the file with its log, and say whether nobody wrote to them meanwhile."""
-    originals = path, file.beside(path, "wal")
+    """Copy the file with its logs, and say whether that was allowed, and nobody wrote to them meanwhile."""
+    copies = {path: copy} | {file.beside(path, log): file.beside(copy, log) for log in file.LOGS}
 
-    def stamps() -> list[tuple[int, int]]:
-        return [(each.stat().st_mtime_ns, each.stat().st_size) for each in originals if each.exists()]
+    def stamps() -> dict[Path, tuple[int, int]]:
+        return {each: (each.stat().st_mtime_ns, each.stat().st_size) for each in copies if each.exists()}
 
-    with suppress(OSError):
+    with suppress(FileNotFoundError, PermissionError, file.Held), file.turn(path, 0):
         before = stamps()
-        for original in filter(Path.exists, originals):
-            shutil.copyfile(original, copy.with_name(original.name))
-        if stamps() == before:
-            return True
-    shutil.rmtree(copy.parent)
+        for original in before:
+            shutil.copyfile(original, copies[original])
+        return stamps() == before
     return False

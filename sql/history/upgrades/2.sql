@@ -1,0 +1,6 @@
+-- From format 1 to format 2.
+alter table tabga_store.runs add column numpy_version varchar;
+alter table tabga_store.runs add column bound double;
+alter table tabga_store.runs add column trials bigint;
+alter table tabga_store.evaluations add column output_details json;
+alter table tabga_store.limits add column unit varchar;
