@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from importlib.resources import files
+from typing import cast
 
 from tabga.database import Connection, identifier, literal, script
 from tabga.history.glossary import COLUMNS, TABLES
@@ -14,9 +15,8 @@ DEFAULT_WHEEL = "roulette"
 
 
 def stored_format(connection: Connection) -> int:
-    version: int
     ((version,),) = connection.execute("from tabga_store.format").fetchall()
-    return version
+    return cast(int, version)
 
 
 def create_store(connection: Connection, version: int = FORMAT_VERSION) -> None:
