@@ -35,13 +35,13 @@ def schema_name(identity: str) -> str:
 
 
 def describe(problem: Problem, taken: list[str]) -> dict[str, Any]:
-    kinds = {kind: name for name, kind in TYPES.items()}
     variables = {
         block.name: {
-            "type": kinds[type(block.variable)],
+            "type": type_name(block),
             "per": block.cells.table and block.cells.table.name,
             "single": block.cells.single,
             "names": block.names,
+            "columns": list(block.columns),
             "has_start": block.start is not None,
         }
         for block in problem.space.blocks
@@ -63,10 +63,14 @@ def describe(problem: Problem, taken: list[str]) -> dict[str, Any]:
         **({"output_details": True} if has_output_details(problem) else {}),
         "measures": measure_columns(problem),
         "variables": variables,
-        "coding": hashlib.sha256(coding(problem).encode()).hexdigest()[:16],
+        "coding": coding(problem),
         "repaired": problem.space.can_break,
         "tables": tables,
     }
+
+
+def type_name(block: Block) -> str:
+    return next(name for name, kind in TYPES.items() if kind is type(block.variable))
 
 
 def has_output_details(problem: Problem) -> bool:
@@ -81,7 +85,8 @@ def stored_name(table: str, views: list[str]) -> str:
 def coding(problem: Problem) -> str:
     """The same for two problems if a genome is valid, and means the same, in both."""
     rules = [(getattr(block.variable, "count", None), block.domain.levels.tolist()) for block in problem.space.blocks]
-    return repr([(block.name, block.sql("genome")) for block in problem.space.blocks] + rules)
+    decoders = [(block.name, block.sql("genome")) for block in problem.space.blocks]
+    return hashlib.sha256(repr(decoders + rules).encode()).hexdigest()[:16]
 
 
 def problem_views(problem: Problem, schema: str) -> dict[str, str]:
@@ -119,7 +124,8 @@ def problem_views(problem: Problem, schema: str) -> dict[str, str]:
     taken = [*views, *(f"best_{name}".lower() for name in tables_with_variables(problem))]
     for name, columns in tables_with_variables(problem).items():
         cells = ", ".join(f"unnest({identifier(block.name)}) as {identifier(block.name)}" for block in columns)
-        query = f"select generate_subscripts({identifier(name)}, 1) as i, unnest({identifier(name)}) as value {answer}"
+        values = "unnest({}, max_depth := 2)" if columns[0].is_table else "unnest({}) as value"
+        query = f"select generate_subscripts({identifier(name)}, 1) as i, {values.format(identifier(name))} {answer}"
         if name in problem.tables:
             stored = identifier(stored_name(name, taken))
             query = f"from {schema}.{stored} positional join (select {cells} {answer})"
@@ -163,7 +169,8 @@ def install(connection: Connection, problem: dict[str, Any], frames: dict[str, p
     ).fetchone()
     if latest and latest[0] == schema:
         return schema
-    comments = dict.fromkeys(description["variables"], "A variable.")
+    own_columns = [name for variable in description["variables"].values() for name in variable.get("columns", ())]
+    comments = dict.fromkeys([*own_columns, *description["variables"]], "A variable.")
     comments |= {name: "A measure; of a constraint, its tightest row." for name, _ in description["measures"]}
     columns = {column: "A column of your table." for frame in frames.values() for column in frame.columns}
     if not connection.execute(f"from tabga_store.problems where problem_schema = {literal(schema)}").fetchone():
