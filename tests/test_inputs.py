@@ -190,7 +190,7 @@ def test_the_layout_keys_choose_the_rows(table):
     found = table(*rows, header=2, skip=[3], last_row=5)
     assert found.frame.to_dict(as_series=False) == {"2023": [1, 3], "2024": [2, 4]}
     assert found.where(1, "2024").endswith("row 5, column 2024")
-    with pytest.raises(TabgaError, match="row 1 holds values"):
+    with pytest.raises(TabgaError, match="row 1 .* may be data"):
         table([1, 2], [3, 4])
 
 
@@ -266,7 +266,7 @@ def test_digits_kept_as_text_become_numbers_by_key(table):
     assert table(["hour"], ["10"], ["08"], numbers=["hour"]).column("hour").to_list() == [10, 8]
 
 
-@pytest.mark.parametrize("top", ["name", "name\n", "Ward 3 staff\nName", "Items\n\nname", "Rota, March\n\nItem code"])
+@pytest.mark.parametrize("top", ["name", "name\n", "Ward 3 staff\nName", "Items\n\nname", "Rota, March\n\nStaff ID"])
 def test_a_title_above_one_column_of_words_is_left_out(text, top):
     assert text(f"{top}\nAnn Lee\nBo\n").frame.to_series().to_list() == ["Ann Lee", "Bo"]
 

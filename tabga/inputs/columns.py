@@ -1,19 +1,21 @@
-"""Gives each column of text its type. Where a column reads in two ways, the rest of the file may settle which."""
+"""Gives each column of text its type. Where a column reads in two ways, the rest of the file may show which."""
 
 from dataclasses import dataclass
+from datetime import timedelta
 from functools import cached_property
 
 import polars as pl
 
 from tabga.inputs import spellings
+from tabga.inputs.grid import UNCALCULATED
 from tabga.inputs.ids import are_codes
 from tabga.inputs.source import CHOICES, Source
 
-MISSING = r"^(?i:n/?a|nan|null|none|\\N|[-\u2013\u2014])$"
-ERROR = r"^#(?:[A-Z/0]+[!?]|N/A|NV|#{2,})$"
-SAMPLE = 2000
+NO_VALUE = r"^(?i:n/?a|nan|null|none|\\N|[-\u2013\u2014])$"
+ERROR_CELL = r"^#(?:[A-Z/0_]+[!?]|N/A|NV|GETTING_DATA|#{2,})$"
+VOTERS = 2000
 """How many cells, evenly spread, vote on a column's kind. Every cell is then held to it."""
-KEYS = {"number": "decimal", "date": "dates"}
+READING_KEYS = {"number": "decimal", "date": "dates"}
 
 
 @dataclass(frozen=True)
@@ -36,30 +38,34 @@ class Column:
     @cached_property
     def cells(self) -> pl.Series:
         """The text, without the words that stand for no value."""
-        return self.text.set(self.text.str.contains(MISSING), None)
+        return self.text.set(self.text.str.contains(NO_VALUE), None)
 
     @cached_property
     def kind(self) -> str:
         """The kind of at least half of the values, or else text."""
         if self.declared or not self.text.count():
             return self.declared or "number"
-        sample = self.cells.drop_nulls().gather_every(self.cells.count() // SAMPLE + 1)
-        values = len(sample) - sample.str.contains(ERROR).sum()
-        # Dates come first, since 31.01.2024 also has the shape of a number.
-        for kind in ("date", "number", "time", "truth value"):
-            if sample.str.contains(spellings.SHAPES[kind]).sum() >= max(values / 2, 1):
+        sample = self.cells.drop_nulls().gather_every(self.cells.count() // VOTERS + 1)
+        values = len(sample) - sample.str.contains(ERROR_CELL).sum()
+        for kind, shape in spellings.SHAPES.items():
+            if sample.str.contains(shape).sum() >= max(values / 2, 1):
                 return "text" if kind == "number" and are_codes(self.cells, self.name, self.leads) else kind
         return "text"
 
     @cached_property
     def readings(self) -> dict[str, pl.Series]:
         """The ways to read the column that fit the most cells, by the key's value that would choose each."""
-        ways = (getattr(self.source, KEYS[self.kind]),) if self.kind in KEYS else ("",)
+        ways = (getattr(self.source, READING_KEYS[self.kind]),) if self.kind in READING_KEYS else ("",)
         if self.kind == "number" and not self.cells.str.contains("[.,]").any():
             return {"": self.read(".")}  # Says nothing of the decimal mark.
-        found = {way: self.read(way) for way in (CHOICES[KEYS[self.kind]] if ways == (None,) else ways)}
+        found = {way: self.read(way) for way in (CHOICES[READING_KEYS[self.kind]] if ways == (None,) else ways)}
         most = max(values.count() for values in found.values())
         return {way: values for way, values in found.items() if values.count() == most}
+
+    @property
+    def likeliest(self) -> pl.Series:
+        """One of the readings, which is enough to judge the layout by."""
+        return next(iter(self.readings.values()))
 
     def read(self, way: str) -> pl.Series:
         match self.kind:
@@ -67,17 +73,18 @@ class Column:
                 values = spellings.read_numbers(self.cells, way)
                 return values if self.exact is None else self.exact.fill_null(values)
             case "date":
-                return spellings.read_dates(self.cells, way)
+                dates = spellings.read_dates(self.cells, way)
+                return dates.fill_null(spellings.read_serials(self.cells)) if self.declared else dates
             case "time":
-                return spellings.read_times(self.cells)
+                return spellings.read_durations(self.cells)
             case "truth value":
                 return spellings.read_truths(self.cells)
         return self.text
 
-    def settle(self, evidence: set[str], separator: str | None) -> tuple[pl.Series, Fault | None]:
+    def typed(self, evidence: set[str], separator: str | None) -> tuple[pl.Series, Fault | None]:
         """The column's values, or its text and why. `evidence` holds the ways that other columns had to be read."""
-        if self.kind == "text":
-            return self.text, self.first(self.text.str.contains(ERROR), "is a spreadsheet error. Correct it.")
+        if (fault := self.failed_formula()) or self.kind == "text":
+            return self.text, fault
         undecided = self.kind == "number" and len(self.readings) > 1
         if undecided and separator == "," and (evidence & {".", ","} or not self.looks_grouped()):
             evidence = evidence | {"."}
@@ -93,13 +100,23 @@ class Column:
     def first(self, wrong: pl.Series, reason: str) -> Fault | None:
         return Fault(index := wrong.arg_true()[0], f'"{self.text[index][:60]}" {reason}') if wrong.any() else None
 
+    def failed_formula(self) -> Fault | None:
+        if (uncalculated := self.text == UNCALCULATED).any():
+            reason = "its formula was never calculated. Open the workbook in Excel and save it."
+            return Fault(uncalculated.arg_true()[0], reason)
+        return self.first(self.text.str.contains(ERROR_CELL), "is a spreadsheet error. Correct it.")
+
     def odd(self, values: pl.Series) -> Fault | None:
-        key = KEYS.get(self.kind)
+        key = READING_KEYS.get(self.kind)
         given = f' with {key} = "{way}"' if key and (way := getattr(self.source, key)) else ""
+        unread = values.is_null() & self.cells.is_not_null()
+        fix = f'text = ["{self.name}"] if the column is text'
+        if self.kind == "date" and not self.declared and self.cells.filter(unread).str.contains(spellings.SERIAL).all():
+            fix = f'serials = ["{self.name}"] if it is one of Excel\'s day numbers'
         return self.first(
-            values.is_null() & self.cells.is_not_null(),
+            unread,
             f"is not a {self.kind}{given}, unlike {values.count():,} of the column's {self.cells.count():,} values. "
-            f'Correct it, or give the table text = ["{self.name}"] if the column is text.',
+            f"Correct it, or give the table {fix}.",
         )
 
     def mixed_units(self, values: pl.Series) -> Fault | None:
@@ -114,13 +131,15 @@ class Column:
         if len(ways) == 1 or not (differ := self.readings[ways[0]].ne_missing(self.readings[ways[1]])).any():
             return None
         one, other = (self.narrow(self.readings[way].filter(differ).head(1))[0] for way in ways)
-        keys = " or ".join(f'{KEYS[self.kind]} = "{way}"' for way in ways)
+        keys = " or ".join(f'{READING_KEYS[self.kind]} = "{way}"' for way in ways)
         return self.first(differ, f"may be {one} or {other}. Say which: give the table {keys}.")
 
     def narrow(self, values: pl.Series) -> pl.Series:
         """Types follow values, not spelling, since a workbook cannot tell 12.0 from 12 or midnight from a day."""
         if self.kind == "date" and (values.dt.truncate("1d") == values).all():
             return values.dt.date()
+        if self.kind == "time" and values.is_between(timedelta(0), timedelta(days=1), closed="left").all():
+            return values.dt.total_nanoseconds().cast(pl.Time)
         if self.kind != "number" or not values.count() or not (values == values.floor()).all():
             return values
         if (values.abs() < 2**53).all():
@@ -129,7 +148,7 @@ class Column:
         return whole if len(whole) == len(values) and whole.count() == values.count() else values
 
 
-def settle(columns: list[Column], separator: str | None) -> list[tuple[pl.Series, Fault | None]]:
+def type_columns(columns: list[Column], separator: str | None) -> list[tuple[pl.Series, Fault | None]]:
     sure = [column.readings for column in columns if len(column.readings) == 1]
     evidence = {way for readings in sure for way, values in readings.items() if values.count()}
-    return [column.settle(evidence, separator) for column in columns]
+    return [column.typed(evidence, separator) for column in columns]

@@ -10,38 +10,58 @@ from pathlib import Path
 import polars as pl
 
 from tabga.errors import TabgaError
-from tabga.inputs.grid import Grid, letters, tidy
+from tabga.inputs.area import Area, letters
+from tabga.inputs.grid import Grid, tidy
 from tabga.inputs.source import CHOICES, Source, refuse_large
 
+ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp1250", "cp1251", "gb18030")
 SAMPLE_ROWS = 200
 SAMPLE_CHARACTERS = 100_000
 ONE_NUMBER = re.compile(r"[-+(\s$€£]*[\d.,\s]+(e[-+]?\d+)?[\s%$€£)]*", re.IGNORECASE)
 
 
 def read_delimited(path: Path, source: Source) -> Grid:
-    text = decode(path)
+    area = None if source.range is None else Area.parse(source.range)
+    if source.range is not None and area is None:
+        raise TabgaError(f'range "{source.range}" is not a block of cells. Write it as in range = "A2:C5".')
+    text, encoding = decode_file(path, source.encoding)
     refuse_large(path.name, rows=max(text.count("\n"), text.count("\r")) - 1)
     # Excel hides its "sep=;" line, but an editor shows it, so it stays as an empty row.
     hint = re.match(r'"?sep=([^\r\n])"?[^\r\n\w]*(?=[\r\n])', text, re.IGNORECASE)
     text = text[hint.end() :] if hint else text
     separator = source.separator or (hint[1] if hint else find_separator(text[:SAMPLE_CHARACTERS]))
     refuse_large(path.name, cells=text.count(separator or ";"))
-    rows = split(text, separator or ";", path.name)
+    rows = split_rows(text, separator or ";", path.name)
     widths = rows.str.count_matches("\0", literal=True) + 1
     width = int(widths.to_numpy().max(initial=1))
     refuse_large(path.name, len(rows) - 1, width)
     cells = rows.str.split_exact("\0", width - 1).struct.rename_fields([letters(index) for index in range(width)])
-    return Grid(path.name, tidy(cells.struct.unnest()), widths=widths, separator=separator)
+    notes = () if encoding == "ascii" else (encoding_note(path.name, encoding, text),)
+    return Grid(path.name, tidy(cells.struct.unnest()), widths=widths, separator=separator, area=area, notes=notes)
 
 
-def decode(path: Path) -> str:
-    from charset_normalizer import from_path
+def decode_file(path: Path, encoding: str | None) -> tuple[str, str]:
+    """The text, and the encoding that it was read in."""
+    import chardet
 
-    # A table is mostly digits and punctuation, which the default threshold may reject as noise.
-    match = from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
-    if match is None:
-        raise TabgaError(f"{path.name} is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV UTF-8.")
-    return str(match).replace("\0", "")
+    data = path.read_bytes()
+    if encoding is None:
+        found = chardet.detect(data, include_encodings=ENCODINGS, max_bytes=len(data) + 1, no_match_encoding=None)
+        encoding = found["encoding"]
+    fix = 'Save it as CSV UTF-8, or give the table its encoding, as in encoding = "windows-1252".'
+    if encoding is None:
+        raise TabgaError(f"{path.name} does not look like text. {fix}")
+    try:
+        return data.decode(encoding).removeprefix("\ufeff").replace("\0", ""), encoding
+    except (LookupError, ValueError) as error:
+        raise TabgaError(f'{path.name} cannot be read as "{encoding}" ({error}). {fix}') from None
+
+
+def encoding_note(label: str, encoding: str, text: str) -> str:
+    """With a word that depends on the encoding, so that a wrong one shows."""
+    word = None if text.isascii() else re.search(r"\w{0,20}[^\x00-\x7f]\w{0,20}", text)
+    example = f', as in "{word[0]}". If that is wrong, give the table the key encoding' if word else ""
+    return f"{label} is read as {encoding}{example}."
 
 
 def find_separator(sample: str) -> str | None:
@@ -59,7 +79,7 @@ def find_separator(sample: str) -> str | None:
     return max(scores, key=scores.__getitem__) if any(scores.values()) else None
 
 
-def split(text: str, separator: str, label: str) -> pl.Series:
+def split_rows(text: str, separator: str, label: str) -> pl.Series:
     """Each row with NUL between its fields, which polars takes in ten times faster than lists."""
     lines = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8")  # A StringIO takes four bytes a character.
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)

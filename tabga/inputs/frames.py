@@ -9,14 +9,14 @@ import polars as pl
 import polars.selectors as cs
 
 from tabga.errors import TabgaError
-from tabga.inputs.source import refuse_large
+from tabga.inputs.source import is_pattern, refuse_large
 
 
 def read_parquet(path: Path) -> pl.DataFrame:
     try:
         scan = pl.scan_parquet(path, glob=False)
         refuse_large(path.name, scan.select(pl.len()).collect().item(), len(scan.collect_schema()))
-        return widen(scan.collect())
+        return scan.collect()
     except pl.exceptions.PolarsError as error:
         raise TabgaError(f"{path.name} is not a readable Parquet file: {error}") from None
 
@@ -26,17 +26,19 @@ def read_frame(data: Any) -> pl.DataFrame:
         raise TabgaError(f"a table is a file name, a frame or a mapping of columns, not {type(data).__name__}.")
     try:
         if isinstance(data, Mapping):
-            data = pl.DataFrame([series(str(name), cells) for name, cells in data.items()])
+            data = pl.DataFrame([to_series(str(name), cells) for name, cells in data.items()])
         frame = data.lazy().collect() if isinstance(data, pl.DataFrame | pl.LazyFrame) else pl.DataFrame(data)
     except (pl.exceptions.PolarsError, TypeError, ValueError, OverflowError) as error:
         raise TabgaError(f"its columns do not make a table: {error}") from None
     refuse_large("it", *frame.shape)
+    for name in filter(is_pattern, frame.columns):
+        raise TabgaError(f'polars takes the column name "{name}" for a pattern. Rename the column.')
     for name in frame.select(cs.object()).columns:
         raise TabgaError(f"column {name} holds Python objects. Give it numbers, text, dates or truth values.")
     return widen(frame)
 
 
-def series(name: str, cells: Any) -> pl.Series:
+def to_series(name: str, cells: Any) -> pl.Series:
     """Whole numbers may stand among reals. Any other mixture polars would turn into text or nulls unasked."""
     if isinstance(cells, pl.Series | np.ndarray) and cells.dtype != object:
         return pl.Series(name, cells)

@@ -2,9 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from string import ascii_uppercase
 
 import polars as pl
+
+from tabga.inputs.area import Area
+
+UNCALCULATED = "#UNCALCULATED!"
+"""Stands for a formula that was saved without its value."""
 
 
 @dataclass(frozen=True)
@@ -17,11 +21,11 @@ class Grid:
     widths: pl.Series | None = None
     """The number of fields in each row of a text file."""
     separator: str | None = None
-
-
-def letters(index: int) -> str:
-    """A spreadsheet's name for the column at `index`, from 0."""
-    return (letters(index // 26 - 1) if index >= 26 else "") + ascii_uppercase[index % 26]
+    area: Area | None = None
+    """The cells that the key `range` chose."""
+    formulas: pl.DataFrame | None = None
+    """The `column` and `row` of each formula."""
+    notes: tuple[str, ...] = ()
 
 
 def tidy(cells: pl.DataFrame) -> pl.DataFrame:

@@ -13,13 +13,13 @@ ID_WORDS = {"id", "code", "key", "ref", "sku", "wbs", "zip", "postcode", "versio
 LINK_WORDS = {"from", "to", "source", "origin", "destination", "parent", "predecessor", "successor", "before", "after"}
 
 
-def words(name: str) -> list[str]:
+def header_words(name: str) -> list[str]:
     """The words of a header, in the singular."""
     return [word.removesuffix("s") for word in re.findall(r"[^\W\d_]+", name.lower())]
 
 
 def is_id(name: str) -> bool:
-    return not ID_WORDS.isdisjoint(words(name)[-1:])
+    return not ID_WORDS.isdisjoint(header_words(name)[-1:])
 
 
 def are_codes(cells: pl.Series, name: str, leads: bool) -> bool:
@@ -35,8 +35,9 @@ def are_codes(cells: pl.Series, name: str, leads: bool) -> bool:
 
 def refers(name: str, cells: pl.Series, ids: pl.Series, table: str) -> bool:
     """Whether a column of digits holds some of a table's ids. Values alone may match by chance, so names count too."""
-    cells, namesake = cells.drop_nulls(), words(name) == words(ids.name)
-    linked = is_id(name) or not {*LINK_WORDS, *words(table), *words(ids.name)}.isdisjoint(words(name)[-1:])
+    cells, namesake = cells.drop_nulls(), header_words(name) == header_words(ids.name)
+    links = {*LINK_WORDS, *header_words(table), *header_words(ids.name)}
+    linked = is_id(name) or not links.isdisjoint(header_words(name)[-1:])
     if cells.is_empty() or not (linked or cells.str.contains(TENTH).any()):
         return False
     if namesake and ids.str.contains(CODE).any():

@@ -1,25 +1,26 @@
 """Finds the table in a grid: its header, its rows, and the titles and notes that are neither."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, replace
-from itertools import takewhile
-from statistics import median_high
+from itertools import groupby, takewhile
 from typing import Self
 
 import polars as pl
 
 from tabga.errors import TabgaError
+from tabga.inputs.area import Area, column_index
 from tabga.inputs.columns import Column
 from tabga.inputs.grid import Grid
-from tabga.inputs.ids import ID_WORDS, words
-from tabga.inputs.source import Source
+from tabga.inputs.header import Line, find_header, refuse_data_as_header
+from tabga.inputs.ids import header_words
+from tabga.inputs.source import Source, fold
 
-LOOK = 50
+EDGE_ROWS = 50
 """How many filled rows are searched for the header, and for notes at the end."""
-TITLES = 5
-"""How many rows of a single column may be its titles and header."""
-VALUE = re.compile(r"[\W\d]*\d[\W\d]*(e[-+]?\d+)?|true|false", re.IGNORECASE)
-NOTE = re.compile(r"[*†]|# |```|\(\d+ rows?\b|(notes?|sources?)\s*:", re.IGNORECASE)
+MOST_CHOICES = 4
+"""How many of the tables on a sheet a message offers."""
+FOOTNOTE = re.compile(r"[*†]|# |```|\(\d+ rows?\b|(notes?|sources?)\s*:", re.IGNORECASE)
 REMARKS = {"note", "comment", "remark", "description"}
 
 
@@ -41,83 +42,79 @@ class Body:
     def numbers(self, letter: str) -> pl.Series | None:
         return None if self.grid.numbers is None else self.grid.numbers[letter].gather(self.rows - 1)
 
+    def has_formulas(self, letter: str) -> bool:
+        formulas = self.grid.formulas
+        return formulas is not None and formulas.filter(column=letter)["row"].is_in(self.rows.implode()).any()
+
     def without_last(self) -> Self:
         return replace(self, rows=self.rows.head(-1), left_out=(*self.left_out, self.rows[-1]))
 
+    def doubt(self, index: int, suspicion: str, other_fix: str = "") -> TabgaError:
+        """The error for a row that may not be data."""
+        row = self.rows[index]
+        return TabgaError(
+            f"{self.grid.label} row {row} {suspicion}. Give the table skip = [{row}] to leave it out, {other_fix}"
+            f"or last_row = {self.rows[-1]} if every row down to there is data."
+        )
 
-def find_body(grid: Grid, source: Source, table: str) -> Body:
+    def area(self, letters: list[str], bottom: int) -> Area:
+        return Area(column_index(letters[0]), column_index(letters[-1]), self.header, bottom)
+
+
+def find_body(grid: Grid, source: Source, table: str, used: Collection[str]) -> Body:
+    top, bottom = (grid.area.top, grid.area.bottom) if grid.area else (None, None)
+    grid = within_area(grid)
     if not any(cells.count() for cells in grid.text):
-        raise TabgaError(f"{grid.label} is empty. It needs a row of column names, then the data.")
-    rows = grid.text.select(pl.any_horizontal(pl.all().is_not_null())).to_series().arg_true().cast(pl.Int64) + 1
+        where = f"{grid.label} range {grid.area}" if grid.area else grid.label
+        raise TabgaError(f"{where} is empty. It needs a row of column names, then the data.")
+    rows = filled_rows(grid.text)
     rows = rows.filter(~rows.is_in(list(source.skip)) & (rows <= (source.last_row or grid.text.height)))
     if rows.is_empty() or (source.header is not None and source.header not in rows):
         raise TabgaError(
-            f"{grid.label} has no column names in row {source.header or 1}. Check header, last_row and skip."
+            f"{grid.label} has no column names in row {source.header or top or 1}. "
+            "Check header, range, last_row and skip."
         )
-    header = source.header or find_header(cells_of(grid, rows.head(LOOK)), grid.label, table)
+    if (header := source.header) is None:
+        first_rows = cells_of(grid, rows.head(EDGE_ROWS))
+        header = rows[0] if top else find_header(first_rows, grid.label, table, used)
+        refuse_data_as_header(first_rows, header, grid.label)
     titles, rows = rows.filter(rows < header), rows.filter(rows > header)
     headers = dict(zip(grid.text.columns, grid.text.row(header - 1), strict=True))
-    notes = [] if source.last_row else find_notes(cells_of(grid, rows.tail(LOOK)), sum(map(bool, headers.values())))
-    body = Body(grid, header, headers, rows.head(len(rows) - len(notes)), (*titles.head(LOOK), *notes))
+    notes = []
+    if not (source.last_row or bottom):
+        notes = find_notes(cells_of(grid, rows.tail(EDGE_ROWS)), sum(map(bool, headers.values())))
+    body = Body(grid, header, headers, rows.head(len(rows) - len(notes)), (*titles.head(EDGE_ROWS), *notes))
     refuse_overflow(body)
-    return replace(body, headers={at: name for at, name in headers.items() if name or body.text(at).count()})
+    body = replace(body, headers={at: name for at, name in headers.items() if name or body.text(at).count()})
+    if not grid.area:
+        refuse_side_by_side(body)
+    return body
 
 
-def cells_of(grid: Grid, rows: pl.Series) -> dict[int, dict[int, str]]:
+def within_area(grid: Grid) -> Grid:
+    """With the cells outside its area emptied, so that the rest keep their rows and letters."""
+    if (area := grid.area) is None:
+        return grid
+    in_rows = pl.int_range(1, pl.len() + 1).is_between(area.top or 1, area.bottom or grid.text.height)
+    columns = [
+        pl.when(in_rows & (area.left <= index <= area.right)).then(letter)
+        for index, letter in enumerate(grid.text.columns)
+    ]
+    return replace(grid, text=grid.text.select(columns))
+
+
+def filled_rows(text: pl.DataFrame) -> pl.Series:
+    """The numbers of the rows that are not empty."""
+    return text.select(pl.any_horizontal(pl.all().is_not_null())).to_series().arg_true().cast(pl.Int64) + 1
+
+
+def cells_of(grid: Grid, rows: pl.Series) -> dict[int, Line]:
     """The filled cells of some rows, by row number and column index."""
     found = zip(rows, grid.text[rows - 1].rows(), strict=True)
     return {row: {index: cell for index, cell in enumerate(cells) if cell} for row, cells in found}
 
 
-def find_header(rows: dict[int, dict[int, str]], label: str, table: str) -> int:
-    """The first row about as wide as the table, unless a later one is plainly its names."""
-    widths = [len(cells) for cells in rows.values() if len(cells) > 1]
-    width = median_high(widths) if len(widths) > 1 or len(rows) == len(widths) else 1
-    left = min(min(cells) for cells in rows.values())
-    # A matrix, or a frame saved with its index, has no name in the corner.
-    wide = [row for row, cells in rows.items() if len({left, *cells}) > width / 2]
-    first = next((row for row in wide if not rows[row][min(rows[row])].endswith(":")), wide[0])
-    named = [row for row, below in zip(rows, list(rows)[1:], strict=False) if heads(rows[row], rows[below])]
-    best = max(named, key=lambda row: len(rows[row]), default=first)
-    set_apart = best > first and first not in named and best - 1 not in rows and len(rows[best]) == len(rows[first])
-    header = best if set_apart or len(rows[best]) > len(rows[first]) else first
-    if width == 1 and header not in named:
-        header = find_list_header({row: " ".join(cells.values()) for row, cells in rows.items()}, header, label, table)
-    if left in rows[header] and all(map(VALUE.fullmatch, rows[header].values())):
-        raise TabgaError(
-            f"{label} row {header} holds values, not column names. Add a row of names above it, "
-            f"or give the table header = {header} if these are the names."
-        )
-    return header
-
-
-def find_list_header(rows: dict[int, str], first: int, label: str, table: str) -> int:
-    """In one column of words nothing but wording and spacing tells a title from the header."""
-    own = {"name", *words(table), *words(re.sub("ies$", "y", table))}
-    first = next((row for row in rows if row >= first and not re.search("^```|: ", rows[row])), first)
-    phrase = words(rows[first])
-    top = [row for row in rows if row >= first][:-1][: TITLES if len(phrase) > 1 else 2]
-    apart = [row for row in top[1:] if row - 1 not in rows and row + 1 in rows]
-    # A value may be a word such as Code, so those count only under something like a title.
-    names = own | ID_WORDS | {"item", "label"} if apart or len(phrase) > 1 else own
-    for row in top[1:]:
-        if names.issuperset(words(rows[row])) and rows[row].replace(" ", "").replace("_", "").isalpha():
-            return row
-    if top[1:] and "name" not in phrase and not own.issuperset(phrase) and (apart or len(phrase) > 2):
-        row = apart[0] if apart else top[1]
-        raise TabgaError(
-            f'{label} row {first} ("{rows[first][:60]}") may be a title or the column\'s name. Give the table '
-            f'header = {row} if the name is "{rows[row][:60]}", or else header = {first}.'
-        )
-    return first
-
-
-def heads(cells: dict[int, str], below: dict[int, str]) -> bool:
-    """Whether a row is all words, with a value under one of them."""
-    return not any(map(VALUE.fullmatch, cells.values())) and any(VALUE.fullmatch(below.get(at, "")) for at in cells)
-
-
-def find_notes(rows: dict[int, dict[int, str]], width: int) -> list[int]:
+def find_notes(rows: dict[int, Line], width: int) -> list[int]:
     """The closing rows of one cell each, from the first that is marked as a note or is a phrase set apart."""
     lone = list(takewhile(lambda row: len(rows[row]) == 1, reversed(list(rows)[1:])))[::-1]
     texts = [cell for row in lone for cell in rows[row].values()]
@@ -125,9 +122,51 @@ def find_notes(rows: dict[int, dict[int, str]], width: int) -> list[int]:
     full = width > 1 and all(len(cells) > 1 for row, cells in rows.items() if row not in lone)
     for place, (row, text) in enumerate(zip(lone, texts, strict=True)):
         apart = full and place == 0 and row - 1 not in rows and len(text.split()) > 2
-        if apart or (NOTE.match(text) and (width > 1 or all(map(NOTE.match, texts[place:])))):
+        if apart or (FOOTNOTE.match(text) and (width > 1 or all(map(FOOTNOTE.match, texts[place:])))):
             return lone[place:]
     return []
+
+
+def refuse_side_by_side(body: Body) -> None:
+    """An empty column may part two tables. It does if they share a name, or if the first lacks rows of the others."""
+    runs = groupby(body.grid.text.columns, body.headers.__contains__)
+    blocks = [list(block) for is_filled, block in runs if is_filled]
+    if len(blocks) < 2 or body.rows.is_empty():
+        return
+    names = [{fold(name) for letter in block if (name := body.headers[letter])} for block in blocks]
+    rows = [body.rows.filter(body.rows.is_in(filled_rows(body.grid.text[block]).implode())) for block in blocks]
+    if len(rows[0]) < len(body.rows) or sum(map(len, names)) > len(set().union(*names)):
+        areas = [body.area(block, max(own, default=body.header)) for block, own in zip(blocks, rows, strict=True)]
+        choices = " or ".join(f'range = "{area}"' for area in areas[:MOST_CHOICES])
+        raise TabgaError(f"{body.grid.label} seems to hold tables side by side. Say which cells to read: {choices}.")
+
+
+def refuse_second_header(body: Body, columns: list[Column]) -> None:
+    """A row that repeats the header, or has words where the others have values, holds units or heads another table."""
+    repeats = pl.DataFrame({at: body.text(at).eq_missing(name) for at, name in body.headers.items()})
+    suspects = (repeats.sum_horizontal() == repeats.width) | words_among_values(body, columns)
+    if not suspects.any():
+        return
+    index = suspects.arg_true()[0]
+    above = body.rows.head(index)
+    if index > 1 and above[-1] - above[-2] > 1:
+        above = above.head(-1)  # The other table's title.
+    other_fix = f'range = "{body.area(list(body.headers), above[-1])}" to end above it, ' if index else ""
+    raise body.doubt(index, "looks like column names or units, not data", other_fix)
+
+
+def words_among_values(body: Body, columns: list[Column]) -> pl.Series:
+    """The rows with words and no value. One word is only an odd cell, unless an empty row or a title sets it apart."""
+    typed = [column for column in columns if column.kind != "text"]
+    words = values = pl.zeros(len(body.rows), pl.Int32, eager=True)
+    for column in typed:
+        is_read = column.likeliest.is_not_null()
+        values = values + is_read
+        if column.likeliest.count() < column.cells.count():
+            words = words + (column.cells.str.contains("^[^#0-9][^0-9]*$") & ~is_read).fill_null(False)
+    is_after_gap = body.rows.diff() > 1
+    is_apart = is_after_gap | (is_after_gap & (values == 0)).shift()
+    return (values == 0) & ((words > 1) | ((words == 1) & is_apart))
 
 
 def refuse_overflow(body: Body) -> None:
@@ -155,7 +194,7 @@ def refuse_short_rows(body: Body, columns: list[Column]) -> None:
         return  # The writer's habit, as in a triangle of distances.
     for place, (letter, column) in enumerate(zip(body.headers, columns, strict=True)):
         short = widths <= body.grid.text.get_column_index(letter)
-        if not short.any() or column.text.count() < len(widths) / 2 or REMARKS & {*words(column.name)}:
+        if not short.any() or column.text.count() < len(widths) / 2 or REMARKS & {*header_words(column.name)}:
             continue
         # Had text moved left, it would stand out among the numbers there.
         if column.kind != "text" or columns[place - 1].kind == "text":

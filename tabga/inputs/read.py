@@ -10,21 +10,23 @@ import polars as pl
 
 from tabga.checks import about, build
 from tabga.errors import TabgaError
-from tabga.inputs.columns import Column, Fault, settle
+from tabga.inputs.area import letters
+from tabga.inputs.columns import Column, Fault, type_columns
 from tabga.inputs.delimited import read_delimited
-from tabga.inputs.frames import read_frame, read_parquet
-from tabga.inputs.grid import Grid, letters
+from tabga.inputs.frames import read_frame, read_parquet, widen
 from tabga.inputs.ids import PADDED, is_id, refers
-from tabga.inputs.layout import Body, find_body, refuse_short_rows
-from tabga.inputs.source import LAYOUT_KEYS, Source, fold, refuse_large, spelling
+from tabga.inputs.layout import Body, find_body, refuse_second_header, refuse_short_rows
+from tabga.inputs.source import LAYOUT_KEYS, Source, fold, is_pattern, refuse_large, spelling
 from tabga.inputs.table import InputTable, first_gap
 from tabga.inputs.totals import ends_in_total
-from tabga.inputs.workbook import read_workbook
 
 
-def read_tables(sources: Mapping[str, Any], folder: Path) -> dict[str, InputTable]:
-    """Read the entries of `[tables]`. Where ids are text, so are the columns that refer to them."""
-    tables = {name: read_table(name, source, folder) for name, source in sources.items()}
+def read_tables(sources: Mapping[str, Any], folder: Path, used: Collection[str] = ()) -> dict[str, InputTable]:
+    """Read the entries of `[tables]`. Where ids are text, so are the columns that refer to them.
+
+    `used` holds the names, in lower case, that the problem may use for columns. Such a name is no title.
+    """
+    tables = {name: read_table(name, source, folder, used) for name, source in sources.items()}
     keys = [
         (cells, table.name)
         for table in tables.values()
@@ -43,7 +45,7 @@ def read_tables(sources: Mapping[str, Any], folder: Path) -> dict[str, InputTabl
     return tables
 
 
-def read_table(name: str, source: Any, folder: Path) -> InputTable:
+def read_table(name: str, source: Any, folder: Path, used: Collection[str] = ()) -> InputTable:
     """Read an entry of `[tables]`: a path, a mapping with `file`, or a frame."""
     with about(f"Table {name}"):
         keys = keys_of(source)
@@ -53,10 +55,10 @@ def read_table(name: str, source: Any, folder: Path) -> InputTable:
             if len(set(map(fold, table.frame.columns))) < table.frame.width:
                 raise TabgaError(f"SQL ignores letter case, so rename one of {', '.join(table.frame.columns)}.")
         else:
-            table = read_file(name, folder / Path(keys.file).expanduser(), keys)
+            table = read_file(name, folder / Path(keys.file).expanduser(), keys, used)
         if not table.frame.width:
             raise TabgaError("it has no columns. Give it one at least.")
-        return fill(table, keys.empty)
+        return fill_empty(table, keys.empty)
 
 
 def keys_of(source: Any) -> Source:
@@ -71,7 +73,7 @@ def keys_of(source: Any) -> Source:
     return Source(frame=source)
 
 
-def read_file(name: str, path: Path, source: Source) -> InputTable:
+def read_file(name: str, path: Path, source: Source, used: Collection[str]) -> InputTable:
     try:
         refuse_large(path.name, size=path.stat().st_size)
         match path.suffix.lower():
@@ -81,40 +83,53 @@ def read_file(name: str, path: Path, source: Source) -> InputTable:
                 headers = {letters(index): header for index, header in enumerate(frame.columns)}
                 names, faults = column_names(headers)
                 frame.columns = names
-                return InputTable(name, frame, path, faults=faults)
-            case ".xlsx" | ".xlsm":
+                return InputTable(name, widen(frame), path, faults=faults, notes=renamings(headers, names))
+            case ".xlsx" | ".xlsm" | ".xlsb" | ".xls" | ".ods":
+                from tabga.inputs.workbook import read_workbook
+
                 source.allow("a workbook", "sheet", *LAYOUT_KEYS)
-                return from_grid(name, path, read_workbook(path, source, name), source)
-            case ".xls" | ".xlsb" | ".ods" | ".numbers" | ".json" | ".gz" | ".zip" | ".duckdb":
-                raise TabgaError(f"{path.name} is not xlsx, CSV, TSV or Parquet. Save it as one of them.")
-        source.allow("a text file", "separator", *LAYOUT_KEYS)
-        return from_grid(name, path, read_delimited(path, source), source)
+                grid = read_workbook(path, source, name)
+            case ".numbers" | ".json" | ".gz" | ".zip" | ".duckdb":
+                raise TabgaError(f"{path.name} is not a workbook, CSV, TSV or Parquet. Save it as one of them.")
+            case _:
+                source.allow("a text file", "encoding", "separator", *LAYOUT_KEYS)
+                grid = read_delimited(path, source)
     except OSError as error:
         raise TabgaError(
             f"cannot read {path}: {error.strerror or error}. Paths start at the problem's folder."
         ) from None
+    return from_body(name, path, find_body(grid, source, name, used), source)
 
 
-def from_grid(name: str, path: Path, grid: Grid, source: Source) -> InputTable:
-    body = find_body(grid, source, name)
+def from_body(name: str, path: Path, body: Body, source: Source) -> InputTable:
+    grid = body.grid
     names, faults = column_names(body.headers)
     columns = columns_of(body, names, source)
-    if source.last_row is None and ends_in_total(body, columns):
-        body = body.without_last()
-        columns = columns_of(body, names, source)
+    if source.last_row is None:
+        refuse_second_header(body, columns)
+        if ends_in_total(body, columns):
+            body = body.without_last()
+            columns = columns_of(body, names, source)
     refuse_short_rows(body, columns)
-    settled = dict(zip(names, settle(columns, grid.separator), strict=True))
-    frame = pl.DataFrame({column: values for column, (values, _) in settled.items()})
-    faults |= {column: fault for column, (_, fault) in settled.items() if fault}
+    typed = dict(zip(names, type_columns(columns, grid.separator), strict=True))
+    frame = pl.DataFrame({column: values for column, (values, _) in typed.items()})
+    faults |= {column: fault for column, (_, fault) in typed.items() if fault}
     gaps = {c.name: word for c in columns if (at := first_gap(frame[c.name])) is not None and (word := c.text[at])}
-    notes = tuple(
+    left_out = [
         f'{grid.label} row {row} is left out: "{next(filter(None, grid.text.row(row - 1)))[:60]}".'
         for row in sorted(body.left_out)
-    )
-    faults = faults if frame.height else {}
-    digits = {c.name: c.cells for c in columns if frame[c.name].dtype.is_numeric() and not c.declared}
+    ]
     return InputTable(
-        name, frame, path, label=grid.label, rows=body.rows, digits=digits, faults=faults, gaps=gaps, notes=notes
+        name,
+        frame,
+        path,
+        label=grid.label,
+        rows=body.rows,
+        digits={c.name: c.cells for c in columns if frame[c.name].dtype.is_numeric() and not c.declared},
+        faults=faults if frame.height else {},
+        gaps=gaps,
+        formula_columns=tuple(name for name, at in zip(names, body.headers, strict=True) if body.has_formulas(at)),
+        notes=(*grid.notes, *left_out, *renamings(body.headers, names)),
     )
 
 
@@ -124,6 +139,8 @@ def column_names(headers: Mapping[str, str | None]) -> tuple[list[str], dict[str
     faults = {}
     for letter, header in headers.items():
         name = " ".join(unicodedata.normalize("NFC", header or "").split()) or f"column_{letter.lower()}"
+        if is_pattern(name):
+            name = f"{name}_{letter.lower()}"
         while fold(name) in names:
             faults[names[fold(name)]] = Fault(0, f'"{header}" also heads column {letter}. Rename one of them.')
             name = f"{name}_{letter.lower()}"
@@ -131,16 +148,25 @@ def column_names(headers: Mapping[str, str | None]) -> tuple[list[str], dict[str
     return list(names.values()), faults
 
 
+def renamings(headers: Mapping[str, str | None], names: list[str]) -> tuple[str, ...]:
+    return tuple(
+        f'The column "{header}" is named "{name}", since polars would take it for a pattern.'
+        for header, name in zip(headers.values(), names, strict=True)
+        if header and is_pattern(header)
+    )
+
+
 def columns_of(body: Body, names: list[str], source: Source) -> list[Column]:
     declared = {spelling(name, names, "column in text"): "text" for name in source.text}
     declared |= {spelling(name, names, "column in numbers"): "number" for name in source.numbers}
+    declared |= {spelling(name, names, "column in serials"): "date" for name in source.serials}
     return [
         Column(name, body.text(letter), body.numbers(letter), source, declared.get(name), name == names[0])
         for name, letter in zip(names, body.headers, strict=True)
     ]
 
 
-def fill(table: InputTable, empty: Any) -> InputTable:
+def fill_empty(table: InputTable, empty: Any) -> InputTable:
     """Apply the key `empty`: a value for each named column, or one for every column that it fits."""
     if empty is None:
         return table

@@ -13,7 +13,7 @@ MAX_CELLS = 50_000_000
 MAX_BYTES = 500_000_000
 
 CHOICES = {"decimal": (".", ","), "dates": ("day-first", "month-first"), "separator": ("\t", ";", ",", "|")}
-LAYOUT_KEYS = ("header", "last_row", "skip", "decimal", "dates", "text", "numbers")
+LAYOUT_KEYS = ("range", "header", "last_row", "skip", "decimal", "dates", "text", "numbers", "serials")
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,8 @@ class Source:
     file: str | Path | None = None
     frame: Any = None
     sheet: str | int | None = None
+    range: str | None = None
+    encoding: str | None = None
     separator: str | None = None
     header: int | None = None
     last_row: int | None = None
@@ -29,6 +31,7 @@ class Source:
     dates: str | None = None
     text: list[str] = field(default_factory=list)
     numbers: list[str] = field(default_factory=list)
+    serials: list[str] = field(default_factory=list)
     empty: Any = None
 
     def __post_init__(self) -> None:
@@ -38,7 +41,7 @@ class Source:
         for key, choices in CHOICES.items():
             if getattr(self, key) not in (None, *choices):
                 raise TabgaError(f"{key} must be {' or '.join(map(repr, choices))}, not {getattr(self, key)!r}.")
-        for key, kind in (("skip", int), ("text", str), ("numbers", str)):
+        for key, kind in (("skip", int), ("text", str), ("numbers", str), ("serials", str)):
             for value in getattr(self, key):
                 check_type(f"each of {key}", value, kind)
 
@@ -55,6 +58,11 @@ def spelling(name: str, known: list[str], what: str) -> str:
         if fold(candidate) == fold(name):
             return candidate
     raise unknown(what, name, known)
+
+
+def is_pattern(name: str) -> bool:
+    """Whether polars would take a column's name for a pattern, which breaks every operation on that column."""
+    return name == "*" or (name.startswith("^") and name.endswith("$"))
 
 
 def fold(name: str) -> str:

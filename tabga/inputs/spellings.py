@@ -1,5 +1,7 @@
 """How numbers, dates and truth values are written. Each reader gives null for a cell that it cannot read."""
 
+from datetime import datetime
+
 import polars as pl
 
 from tabga.inputs.grid import amend
@@ -10,6 +12,7 @@ TRUTHS = {
     **dict.fromkeys(("false", "falsch", "faux", "falso"), False),
 }
 CLOCK = r"[0-9]{1,2}:[0-9]{2}(?::[0-9]{2}(?:\.[0-9]+)?)?(?: ?[AaPp][Mm])?"
+DURATION = r"([-\u2212]?)([0-9]{1,7}):([0-5][0-9])(?::([0-5][0-9](?:\.[0-9]+)?))?"
 CLOCKS = ("%H:%M:%S%.f", "%H:%M", "%I:%M:%S %p", "%I:%M %p")
 DAYS = {
     r"[0-9]{4}[-/.][0-9]{1,2}[-/.][0-9]{1,2}": "%Y %m %d",
@@ -24,13 +27,19 @@ DAYS = {
 ORDERS = {"day-first": "%d %m", "month-first": "%m %d"}
 
 SHAPES = {
+    "date": rf"^(?:{'|'.join(DAYS)})(?:(?:,? |T){CLOCK})?$",
     "number": rf"^(?:[-+\u2212( ]|{CURRENCY})*(?:[.,]?[0-9][0-9.,'\u2019 ]*(?:[eE][-+]?[0-9]+)?|(?i:inf|infinity))"
     rf"(?:[ %)]|{CURRENCY})*$",
-    "date": rf"^(?:{'|'.join(DAYS)})(?:(?:,? |T){CLOCK})?$",
-    "time": f"^{CLOCK}$",
+    "time": f"^(?:{CLOCK}|{DURATION})$",
     "truth value": f"^(?i:{'|'.join(TRUTHS)})$",
 }
-"""What each kind looks like, roughly: enough to tell which kind a column is."""
+"""What each kind looks like, roughly: enough to tell which kind a column is.
+
+Dates come first, since 31.01.2024 also has the shape of a number.
+"""
+SERIAL = r"^[1-9][0-9]{2,5}(?:[.,][0-9]+)?$"
+SERIAL_ZERO = datetime(1899, 12, 30)
+"""Where Excel's day numbers count from, for dates after February 1900."""
 
 
 def read_numbers(cells: pl.Series, mark: str) -> pl.Series:
@@ -70,6 +79,22 @@ def read_dates(cells: pl.Series, order: str) -> pl.Series:
 def read_times(cells: pl.Series) -> pl.Series:
     spaced = cells.str.replace(" ?([AaPp][Mm])$", " $1").to_frame("cell")
     return spaced.select(pl.coalesce(pl.col("cell").str.to_time(form, strict=False) for form in CLOCKS)).to_series()
+
+
+def read_durations(cells: pl.Series) -> pl.Series:
+    """Times of day as the time since midnight, and spans such as -0:30 and 1500:00."""
+    parts = cells.str.extract_groups(f"^{DURATION}$").struct.unnest()
+    hours, minutes, seconds = (parts[group].cast(pl.Float64) for group in "234")
+    sign = 1 - 2 * parts["1"].str.len_chars().cast(pl.Int64)
+    microseconds = (sign * (3600 * hours + 60 * minutes + seconds.fill_null(0)) * 1e6).round().cast(pl.Int64)
+    return microseconds.cast(pl.Duration("us")).fill_null(read_times(cells).cast(pl.Duration("us")))
+
+
+def read_serials(cells: pl.Series) -> pl.Series:
+    """Excel's day numbers, such as 45322.5, to the second."""
+    days = cells.set(~cells.str.contains(SERIAL), None).str.replace(",", ".").cast(pl.Float64)
+    seconds = (days * 86_400).round().cast(pl.Int64)
+    return (seconds * 1_000_000).cast(pl.Duration("us")) + SERIAL_ZERO
 
 
 def read_truths(cells: pl.Series) -> pl.Series:

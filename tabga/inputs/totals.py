@@ -8,50 +8,72 @@ from tabga.inputs.columns import Column
 from tabga.inputs.layout import Body
 from tabga.table import Floats, Mask
 
-WORDS = "(?:grand |sub-? ?)?totals?|totale|totaal|sum|summe|summa|suma|somme|gesamt(?:summe)?|zwischensumme"
-LABEL = rf"(?i)^(?:{WORDS}|average) ?:?$"
-MENTION = rf"(?i)^(?:{WORDS})[ :]| (?:{WORDS}):?$"
-LOOK = 100
+TOTAL_WORDS = "(?:grand |sub-? ?)?totals?|totale|totaal|sum|summe|summa|suma|somme|gesamt(?:summe)?|zwischensumme"
+TOTAL_LABEL = rf"(?i)^(?:{TOTAL_WORDS}|average) ?:?$"
+TOTAL_MENTION = rf"(?i)^(?:{TOTAL_WORDS}|all|overall)(?:[ :]|$)| (?:{TOTAL_WORDS}):?$"
+MOST_MENTIONS = 100
 """How many rows that mention a total are added up."""
+ROUNDING = 1e-3
+"""How far, relatively, a total may be from the sum of its rounded terms."""
+FEW_TERMS, MANY_TERMS = 3, 5
+"""Whatever its label, a row may be a total if all its numbers are sums of a few terms, or one is the sum of many."""
 
 
 def ends_in_total(body: Body, columns: list[Column]) -> bool:
     """Whether the last row is plainly a total. One that only may be, or one among the data, is refused."""
     last = len(body.rows) - 1
-    numbers = [next(iter(column.readings.values())) for column in columns if column.kind == "number"]
+    numbers = [column.likeliest for column in columns if column.kind == "number"]
     if last < 1 or not numbers:
         return False
-    values = pl.DataFrame({str(place): cells for place, cells in enumerate(numbers)}).to_numpy()
+    values = np.nan_to_num(np.column_stack([cells.to_numpy() for cells in numbers]), posinf=np.inf, neginf=-np.inf)
     labels = pl.select(pl.coalesce(column.text for column in columns)).to_series()
-    labelled = labels.str.contains(LABEL)
+    labelled, mentions = labels.str.contains(TOTAL_LABEL), labels.str.contains(TOTAL_MENTION)
     start = 0
-    for index in (labelled | labels.str.contains(MENTION)).head(last).arg_true().head(LOOK):
-        if index - start >= (1 if labelled[index] else 2) and adds_up(values[start : index + 1], 1e-3).any():
-            raise doubt(body, index, labels[index])
+    for index in (labelled | mentions).head(last).arg_true().head(MOST_MENTIONS):
+        if index - start >= (1 if labelled[index] else 2) and adds_up(values[start : index + 1]).any():
+            raise doubted_total(body, index, labels[index])
         start = index + 1 if labelled[index] else start
-    if labelled[last] and adds_up(values, 1e-3).any():
+    unnamed = columns[0].text.null_count() == 1 and columns[0].text[last] is None
+    if (labelled[last] and adds_up(values).any()) or (unnamed and last > 1 and all_add_up(values)):
         return True
-    sums = adds_up(values, 1e-9)
-    all_sums = last > 1 and sums.any() and (sums == (np.nan_to_num(values[-1]) != 0)).all()
-    unnamed = any(column.text.null_count() == 1 and column.text[last] is None for column in columns[:1])
-    if all_sums and unnamed:
-        return True
-    mentioned = last > 1 and labels.tail(1).str.contains(MENTION).any() and adds_up(values, 1e-3).any()
-    if labelled[last] or mentioned or (all_sums and last > 2 and sums.sum() > 1):
-        raise doubt(body, last, labels[last])
+    # Whoever gave the last row in `range` is asked again only by a label.
+    by_numbers = not (body.grid.area and body.grid.area.bottom)
+    if labelled[last] or (mentions[last] and last > 1 and adds_up(values).any()):
+        raise doubted_total(body, last, labels[last])
+    if by_numbers and (sums_many(values) or sums_few(values)):
+        raise doubted_total(body, last, labels[last])
+    # A list sorted from the largest often starts with the sum of a few others, so there one column is not enough.
+    upwards = values[::-1]
+    if last > 1 and mentions[0] and adds_up(upwards).any():
+        raise doubted_total(body, 0, labels[0])
+    if by_numbers and (sums_many(upwards) or (sums_few(upwards) and adds_up(upwards).sum() > 1)):
+        raise doubted_total(body, 0, labels[0])
     return False
 
 
-def adds_up(values: Floats, tolerance: float) -> Mask:
+def adds_up(values: Floats) -> Mask:
     """For each column, whether its last value is the sum of those above."""
     with np.errstate(all="ignore"):
-        close: Mask = np.abs(np.nansum(values[:-1], axis=0) - values[-1]) < tolerance * np.abs(values[-1])
+        close: Mask = np.abs(values[:-1].sum(axis=0) - values[-1]) < ROUNDING * np.abs(values[-1])
     return close
 
 
-def doubt(body: Body, index: int, label: str) -> TabgaError:
-    row = body.rows[index]
-    return TabgaError(
-        f'{body.grid.label} row {row} ("{label}") looks like a total. Give the table skip = [{row}] to leave it out, '
-        f"or last_row = {body.rows[-1]} if every row down to there is data."
-    )
+def all_add_up(values: Floats) -> bool:
+    """Whether the last row has sums, and no other number."""
+    sums = adds_up(values)
+    return bool(sums.any() and (sums == (values[-1] != 0)).all())
+
+
+def sums_few(values: Floats) -> bool:
+    terms = np.count_nonzero(values[:-1, adds_up(values)], axis=0)
+    return all_add_up(values) and bool((terms >= FEW_TERMS).any())
+
+
+def sums_many(values: Floats) -> bool:
+    """Terms of both signs add up to a value like themselves by chance, so they do not count."""
+    terms = values[:-1, adds_up(values)]
+    return bool(((terms >= 0).all(axis=0) & (np.count_nonzero(terms, axis=0) >= MANY_TERMS)).any())
+
+
+def doubted_total(body: Body, index: int, label: str) -> TabgaError:
+    return body.doubt(index, f'("{label[:60]}") looks like a total')

@@ -1,106 +1,164 @@
-"""One sheet of an xlsx workbook."""
+"""One sheet of a workbook: xlsx, xlsm, xlsb, xls or ods."""
 
 import re
-from dataclasses import dataclass
-from datetime import datetime
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from datetime import date, datetime, time, timedelta
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 from xml.etree import ElementTree
-from zipfile import BadZipFile, ZipFile
+from zipfile import BadZipFile, ZipFile, is_zipfile
 from zlib import error as ZlibError
 
 import polars as pl
+from python_calamine import CalamineError, CalamineSheet, CellError, SheetTypeEnum, SheetVisibleEnum, load_workbook
 
 from tabga.errors import TabgaError
-from tabga.inputs.grid import Grid, letters, tidy
+from tabga.inputs.area import Area, letters
+from tabga.inputs.grid import UNCALCULATED, Grid, tidy
 from tabga.inputs.source import Source, fold, refuse_large, spelling
+from tabga.inputs.xlsx import WORKBOOK_PART, Survey, Xlsx
 
-FILLED_CELL = r'<(?:\w+:)?c (?:[^>]* )?r="[A-Z]+[0-9]+"(?:[^>]*[^/>])?><[^/]'
-ERROR_CELL = re.compile(r'<(?:\w+:)?c ([^>]*\bt="e"[^>]*)(?<!/)>.*?v>(#[^<]*)<', re.DOTALL)
-DAY_ZERO = datetime(1899, 12, 31)
-
-
-@dataclass(frozen=True)
-class Survey:
-    """What fastexcel does not tell: it allocates a sheet's whole extent unasked, and reads `#REF!` as empty."""
-
-    rows: int
-    columns: int
-    errors: list[tuple[str, int, str]]
-
-    @classmethod
-    def of(cls, xml: str) -> "Survey":
-        cells = pl.Series([xml]).str.extract_all(FILLED_CELL)[0]
-        columns = cells.str.extract(r' r="([A-Z]+)').unique()
-        indices = [sum((ord(c) - 64) * 26**place for place, c in enumerate(reversed(name))) for name in columns]
-        rows = cells.str.extract(r' r="[A-Z]+([0-9]+)').cast(pl.Int64).max() or 0
-        found = ERROR_CELL.findall(xml) if 't="e"' in xml else []
-        errors = [(at[1], int(at[2]), text) for tag, text in found if (at := re.search(r'\br="([A-Z]+)(\d+)', tag))]
-        return cls(rows, max(indices, default=0), errors)
+DAY_ZEROS = (datetime(1899, 12, 31), datetime(1904, 1, 1))
+"""Where a workbook's days count from, in its two date systems."""
+LONGEST_CLOCK = timedelta(days=59)
+"""Past a day, a time formatted as a clock's comes as a date. One this soon after day zero is taken for such a time."""
+ODS_DURATION = re.compile(r"(-?)PT(\d+)H(\d\d)M(\d\d(?:\.\d+)?)S")
 
 
 def read_workbook(path: Path, source: Source, table: str) -> Grid:
-    import fastexcel
+    with opened(path) as book:
+        sheet = None if source.sheet is None else book.find(str(source.sheet))
+        area = None
+        if source.range is not None:
+            sheet, area = book.locate(source.range, sheet)
+        return book.grid(sheet or book.choose(table), area)
 
+
+@contextmanager
+def opened(path: Path) -> Iterator["Workbook"]:
+    """The content tells the format, since programs save one under another's extension."""
     try:
-        with ZipFile(path) as archive:
-            refuse_large(f"{path.name}, unpacked,", size=sum(part.file_size for part in archive.infolist()))
-            sheet, survey = choose_sheet(archive, source, table, path.name)
-        label = f"{path.name} sheet {sheet}"
-        refuse_large(label, survey.rows, survey.columns)
-        book = fastexcel.read_excel(path)
-        text, numbers, moments = (load(book, sheet, dtype) for dtype in ("string", "float", "datetime"))
-    except (BadZipFile, ZlibError, KeyError, ElementTree.ParseError, fastexcel.FastExcelError) as error:
+        with ExitStack() as stack:
+            file, xlsx = stack.enter_context(path.open("rb")), None
+            if is_zipfile(file):
+                archive = stack.enter_context(ZipFile(file))
+                refuse_large(f"{path.name}, unpacked,", size=sum(part.file_size for part in archive.infolist()))
+                xlsx = Xlsx(archive) if WORKBOOK_PART in archive.namelist() else None
+            file.seek(0)
+            yield Workbook(path.name, file, xlsx)
+    except (BadZipFile, ZlibError, KeyError, ElementTree.ParseError, CalamineError) as error:
         raise TabgaError(f"{path.name} is not a readable workbook ({error}). Save it as xlsx, no password.") from None
-    cells = [merge(text[name], numbers[name], moments[name], survey) for name in text.columns]
-    return Grid(label, tidy(pl.DataFrame([text for text, _ in cells])), pl.DataFrame([exact for _, exact in cells]))
 
 
-def choose_sheet(archive: ZipFile, source: Source, table: str, label: str) -> tuple[str, Survey]:
-    """The sheet asked for, or else the one named as the table is, or else the only one that holds a table."""
-    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
-    targets = {link.attrib["Id"]: "xl/" + link.attrib["Target"].removeprefix("/xl/") for link in links}
-    sheets = ElementTree.fromstring(archive.read("xl/workbook.xml")).findall(".//{*}sheet")
-    parts = {s.attrib["name"]: targets[value] for s in sheets for key, value in s.items() if key.endswith("}id")}
-    if source.sheet is not None:
-        names = [spelling(str(source.sheet), list(parts), f"sheet of {label}")]
-    else:
-        names = [sheet.attrib["name"] for sheet in sheets if sheet.get("state", "visible") == "visible"]
+class Workbook:
+    def __init__(self, label: str, file: IO[bytes], xlsx: Xlsx | None) -> None:
+        self.label, self.xlsx = label, xlsx
+        self.calamine = load_workbook(file)
+        self.survey = cache(lambda sheet: xlsx and xlsx.survey(sheet))
+
+    def find(self, sheet: str) -> str:
+        return spelling(sheet, self.calamine.sheet_names, f"sheet of {self.label}")
+
+    def locate(self, cells: str, sheet: str | None) -> tuple[str | None, Area]:
+        """The sheet and the area that the key `range` means."""
+        reference = self.xlsx.reference(cells, sheet) if self.xlsx and ":" not in cells else cells
+        prefix, _, corners = reference.lstrip("=").rpartition("!")
+        area = Area.parse(corners)
+        if area is None or ":" in prefix:
+            meaning = f" stands for {reference}, which" if reference != cells else ""
+            raise TabgaError(
+                f'range "{cells}"{meaning} is not one block of cells. Write it as in range = "A2:C5". '
+                "In an xlsx file it may also be a name or an Excel table."
+            )
+        own = self.find(re.sub("^'(.*)'$", r"\1", prefix).replace("''", "'")) if prefix else sheet
+        if sheet not in (None, own):
+            raise TabgaError(f'range "{cells}" is on the sheet {own}, not {sheet}. Remove the key sheet.')
+        return own, area
+
+    def choose(self, table: str) -> str:
+        """The sheet named as the table is, or else the only one that holds a table."""
+        shown = (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
+        names = [sheet.name for sheet in self.calamine.sheets_metadata if (sheet.typ, sheet.visible) == shown]
         names = [name for name in names if fold(name) == fold(table)] or names
-    surveys = {name: Survey.of(archive.read(parts[name]).decode(errors="replace")) for name in names}
-    filled = [name for name in names if surveys[name].rows]
-    names = [name for name in filled if min(surveys[name].rows, surveys[name].columns) > 1] or filled or names[:1]
-    if len(names) != 1:
-        example = next(iter(names or parts), "Items")
-        raise TabgaError(f'{label} has the sheets {", ".join(parts)}. Say which, as in sheet = "{example}".')
-    return names[0], surveys[names[0]]
+        if len(names) > 1:
+            sides = {name: min(self.size(name)) for name in names}
+            names = [name for name in names if sides[name] > 1] or [name for name in names if sides[name]] or names
+        if len(names) != 1:
+            sheets = self.calamine.sheet_names
+            example = next(iter(names or sheets), "Items")
+            raise TabgaError(f'{self.label} has the sheets {", ".join(sheets)}. Say which, as in sheet = "{example}".')
+        return names[0]
+
+    def size(self, sheet: str) -> tuple[int, int]:
+        """Rows and columns, from A1. An xlsx sheet is not loaded for this, since calamine allocates all of it."""
+        if (survey := self.survey(sheet)) and survey.rows:
+            return survey.rows, survey.columns
+        last_row, last_column = self.load(sheet).end or (-1, -1)
+        return last_row + 1, last_column + 1
+
+    def load(self, sheet: str) -> CalamineSheet:
+        return self.calamine.get_sheet_by_name(sheet, load_merged_cells=False)
+
+    def grid(self, sheet: str, area: Area | None) -> Grid:
+        label = f"{self.label} sheet {sheet}"
+        refuse_large(label, *self.size(sheet))
+        rows = self.load(sheet).to_python(skip_empty_area=False, preserve_errors=True, empty_as_none=True)
+        columns = {letters(index): list(cells) for index, cells in enumerate(zip(*rows, strict=True))}
+        formulas = None
+        if survey := self.survey(sheet):
+            correct_cells(columns, survey)
+            formulas = survey.cells.filter("is_formula").select("column", "row")
+        text, numbers = {}, {}
+        for letter, cells in columns.items():
+            text[letter], numbers[letter] = text_and_numbers(with_long_times(cells))
+        return Grid(label, tidy(pl.DataFrame(text)), pl.DataFrame(numbers), area=area, formulas=formulas)
 
 
-def load(book: Any, sheet: str, dtype: str) -> pl.DataFrame:
-    loaded = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype)
-    frame: pl.DataFrame = loaded.to_polars()
-    frame.columns = [letters(column.absolute_index) for column in loaded.selected_columns]
-    return frame
+def correct_cells(columns: dict[str, list[Any]], survey: Survey) -> None:
+    """Calamine gives an uncalculated formula as 0 or not at all, and -0:30 as 23:30."""
+    height = max([survey.rows, *map(len, columns.values())])
+    for letter in map(letters, range(max(survey.columns, len(columns)))):
+        cells = columns.setdefault(letter, [])
+        cells += [None] * (height - len(cells))
+    for letter, row, saved, _, is_uncalculated in survey.cells.iter_rows():
+        if is_uncalculated:
+            columns[letter][row - 1] = UNCALCULATED
+        elif isinstance(columns[letter][row - 1], time) and saved.startswith("-"):
+            columns[letter][row - 1] = timedelta(seconds=round(float(saved) * 86_400, 3))
 
 
-def merge(text: pl.Series, numbers: pl.Series, moments: pl.Series, survey: Survey) -> tuple[pl.Series, pl.Series]:
-    """A column's text and its number cells, from three readings that are each wrong alone.
+def with_long_times(cells: list[Any]) -> list[Any]:
+    """A column whose only dates lie just after day zero holds times of 24:00 and more."""
+    dates = {cell for cell in cells if isinstance(cell, date)}
+    for zero in DAY_ZEROS:
+        spans = {day: datetime.fromisoformat(day.isoformat()) - zero for day in dates}
+        if spans and all(timedelta(0) < span <= LONGEST_CLOCK for span in spans.values()):
+            return [spans[cell] if isinstance(cell, date) else cell for cell in cells]
+    return cells
 
-    As text, numbers are rounded. As numbers, the text "1.200" is 1.2. As moments, only number and date cells read,
-    which tells them from text; a number too large for a moment keeps all its digits as text.
-    """
-    number, moment = pl.col("number"), pl.col("moment")
-    span = (moment - DAY_ZERO).dt.total_hours()
-    clock = span.cast(pl.String).str.zfill(2) + moment.dt.to_string(":%M:%S")
-    merged = pl.DataFrame({"text": text, "number": numbers, "moment": moments}).select(
-        text=pl.when(moment.is_null() | number.is_not_null())
-        .then("text")
-        # Times of day and durations are kept as moments just after day zero.
-        .when(span < 24 * 60)
-        .then(clock)
-        .otherwise(moment.dt.to_string("%F %T").str.strip_suffix(" 00:00:00")),
-        number=pl.when(moment.is_not_null()).then(number),
-    )
-    errors = {row - 1: error for column, row, error in survey.errors if column == text.name and row <= len(text)}
-    cells = merged["text"].scatter(list(errors), list(errors.values())) if errors else merged["text"]
-    return cells.alias(text.name), merged["number"].alias(text.name)
+
+def text_and_numbers(cells: Sequence[Any]) -> tuple[pl.Series, pl.Series]:
+    """Every cell as a text file would have it, and the number cells exactly."""
+    numbers = pl.Series([cell if type(cell) in (int, float) else None for cell in cells], dtype=pl.Float64)
+    others = pl.Series([None if type(cell) in (int, float) else cell_text(cell) for cell in cells], dtype=pl.String)
+    return others.fill_null(numbers.cast(pl.String).str.strip_suffix(".0")), numbers
+
+
+def cell_text(cell: Any) -> str | None:
+    match cell:
+        case None:
+            return None
+        case str():
+            duration = ODS_DURATION.fullmatch(cell)
+            return duration.expand(r"\1\2:\3:\4") if duration else cell
+        case bool():
+            return str(cell).lower()
+        case CellError():
+            return cell.value
+        case timedelta():
+            hours, rest = divmod(abs(cell), timedelta(hours=1))
+            sign = "-" if cell < timedelta(0) else ""
+            return f"{sign}{hours:02}{str(rest).removeprefix('0')}"
+    return str(cell)

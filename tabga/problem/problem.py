@@ -10,6 +10,7 @@ from typing import Any, Self
 from tabga.checks import about, build, check_type
 from tabga.errors import TabgaError, unknown
 from tabga.inputs import read_tables
+from tabga.inputs.source import is_pattern
 from tabga.problem.constraints import Constraint
 from tabga.problem.measures import Measure
 from tabga.scoring.queries import derive
@@ -53,8 +54,11 @@ class Problem:
 
         sources = section("tables", tables)
         queries = {key: words for key, words in sources.items() if isinstance(words, Mapping) and "sql" in words}
-        files = read_tables({key: words for key, words in sources.items() if key not in queries}, self.folder)
-        self.tables, self.derived = derive(files, each("Table", queries, query), self.variables)
+        derived = each("Table", queries, query)
+        used = sql_names([*derived.values(), *(measure.sql or "" for measure in self.measures.values())])
+        used -= {name.lower() for name in (*sources, *self.variables)}
+        files = read_tables({key: words for key, words in sources.items() if key not in queries}, self.folder, used)
+        self.tables, self.derived = derive(files, derived, self.variables)
         """The tables that are the same for every candidate, and the SQL of those that are not."""
         self.space = Space(self.variables, self.tables)
         self.refuse_shadows(list(sources))
@@ -101,11 +105,17 @@ class Problem:
             + [(name, f"the constraint {name}") for name in self.constraints]
             + [(name, f"the output {name}") for name in self.outputs]
         )
-        sized = [(block.name, f"the variable {block.name}") for block in blocks if block.variable.size]
-        refuse_repeats([(name, f"the table {name}") for name in tables] + sized)
+        tabular = [(block.name, f"the variable {block.name}") for block in blocks if block.is_table]
+        refuse_repeats([(name, f"the table {name}") for name in tables] + tabular)
         for table in self.tables.values():
             own = [(block.name, f"the variable {block.name}") for block in blocks if block.cells.table is table]
             refuse_repeats([(name, f"the column {table.name}.{name}") for name in table.frame.columns] + own + singles)
+
+
+def sql_names(queries: list[str]) -> set[str]:
+    """The words and quoted names of some queries, outside their strings and comments, in lower case."""
+    tokens = re.findall(r"""'[^']*'|--.*|"([^"]*)"|(\w+)""", "\n".join(queries))
+    return {(quoted or word).lower() for quoted, word in tokens}
 
 
 def refuse_repeats(names: list[tuple[str, str]]) -> None:
@@ -121,6 +131,8 @@ def section(key: str, words: Any) -> dict[str, Any]:
     for name in words or {}:
         if not isinstance(name, str) or not re.fullmatch(r"[^\x00-\x1f]+", name):
             raise TabgaError(f"{name!r} in [{key}] cannot be a name. Use some text on one line.")
+        if is_pattern(name):
+            raise TabgaError(f"{name!r} in [{key}] cannot be a name, since polars takes it for a pattern. Rename it.")
     return dict(words or {})
 
 
