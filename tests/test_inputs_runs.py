@@ -76,7 +76,7 @@ def test_check_shows_what_was_left_out_and_faults_in_unused_columns(cli):
 def test_an_export_shows_headers_as_the_user_wrote_them(cli, tmp_path):
     assert cli("run", "p.toml", "--evaluations", "20", items="Item Name, VALUE\na,1\nb,2\n").exit_code == 0
     assert cli("export", "p.duckdb", "best.csv", "--table", "best_items").exit_code == 0
-    assert (tmp_path / "best.csv").read_text() == "Item Name,VALUE,take\na,1,false\nb,2,true\n"
+    assert (tmp_path / "best.csv").read_text("utf-8") == "\ufeffItem Name,VALUE,take\na,1,false\nb,2,true\n"
 
 
 @pytest.mark.parametrize("header", ["Weight", "weight", " WEIGHT "])

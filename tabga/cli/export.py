@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+import tabga
 from tabga.cli.options import FILE, db_argument, run_option
 from tabga.cli.printing import show
 
@@ -24,14 +25,5 @@ def export(db: Path, out: Path, table: str | None, sql: str | None, run_id: int 
       tabga export knapsack.duckdb answer.xlsx
       tabga export knapsack.duckdb items.out.csv --table best_items
     """
-    from tabga.history.reader import reading
-    from tabga.outputs.export import export_history
-    from tabga.outputs.runs import mention_better_run
-
-    if table is not None and sql is not None:
-        raise click.UsageError("Give --table or --sql, not both.")
-    with reading(db) as history:
-        contents = export_history(history, out, table, sql, run_id)
-        if (table, sql, run_id) == (None, None, None):
-            mention_better_run(history)
+    contents = tabga.export(db, out, table=table, sql=sql, run=run_id)
     show(f"Wrote {contents} to {out}.")

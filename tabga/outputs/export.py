@@ -1,5 +1,6 @@
 """Rows into a file of the format that its extension names: whole or not at all, and never over an input."""
 
+import codecs
 import json
 import os
 from collections.abc import Callable, Iterator
@@ -13,14 +14,25 @@ from tabga.atomic import atomic_write
 from tabga.database import identifier
 from tabga.errors import TabgaError, unknown
 from tabga.history.reader import History, reading
+from tabga.outputs.runs import mention_better_run
 from tabga.outputs.sheets import write_xlsx
-from tabga.outputs.tables import Rows, rows_of, write_csv, write_json, write_parquet
+from tabga.outputs.tables import ONE_PAGE, Pages, Rows, rows_of, write_csv, write_json, write_parquet
 from tabga.outputs.workbook import write_workbook
 
 DEFAULT_TABLE = "solutions"
-FORMATS: dict[str, Callable[[Rows, IO[bytes]], None]] = {
+PAGE_BITS = 500_000
+"""How many bits of genomes are decoded at once."""
+
+
+def write_marked_csv(rows: Rows, file: IO[bytes], pages: Pages) -> None:
+    """Without a byte-order mark, Excel does not read a file as UTF-8."""
+    file.write(codecs.BOM_UTF8)
+    write_csv(rows, file, pages)
+
+
+FORMATS: dict[str, Callable[[Rows, IO[bytes], Pages], None]] = {
     ".xlsx": write_xlsx,
-    ".csv": write_csv,
+    ".csv": write_marked_csv,
     ".parquet": write_parquet,
     ".json": write_json,
 }
@@ -31,10 +43,10 @@ def write_frame(frame: pl.DataFrame, path: str | Path) -> None:
         write_rows(rows, Path(path))
 
 
-def write_rows(rows: Rows, path: Path) -> None:
+def write_rows(rows: Rows, path: Path, pages: Pages = ONE_PAGE) -> None:
     write = FORMATS[extension(path)]
     with whole(path) as file:
-        write(rows, file)
+        write(rows, file, pages)
 
 
 def export(
@@ -47,7 +59,10 @@ def export(
     if table is not None and sql is not None:
         raise TabgaError("Give a table or a query, not both.")
     with reading(db) as history:
-        return export_history(history, Path(out), table, sql, run)
+        contents = export_history(history, Path(out), table, sql, run)
+        if (table, sql, run) == (None, None, None):
+            mention_better_run(history)
+    return contents
 
 
 def export_history(history: History, path: Path, table: str | None, sql: str | None, run_id: int | None) -> str:
@@ -61,8 +76,20 @@ def export_history(history: History, path: Path, table: str | None, sql: str | N
                 return f"run {run_id} ({', '.join(write_workbook(history, run_id, file))})"
     history.focus(run_id)
     query, contents = (sql or "", "the query's rows") if table is None else table_query(history, table, run_id)
-    write_rows(history.relation(query).set_alias(table or "query"), path)
+    pages = solution_pages(history, query) if table and table.lower() == DEFAULT_TABLE else ONE_PAGE
+    write_rows(history.relation(query).set_alias(table or "query"), path, pages)
     return contents
+
+
+def solution_pages(history: History, query: str) -> Pages:
+    """Runs of ids that are few enough to decode together."""
+    spans = f"select run_id, min(individual_id) as low, max(individual_id) as high from ({query}) group by 1 order by 1"
+    pages = []
+    for span in history.records(spans):
+        run_id, size = span["run_id"], max(PAGE_BITS // max(history.run(span["run_id"])["bits"], 1), 1)
+        for first in range(span["low"], span["high"] + 1, size):
+            pages.append(f"run_id = {run_id} and individual_id between {first} and {first + size - 1}")
+    return pages or ONE_PAGE
 
 
 def table_query(history: History, table: str, run_id: int | None) -> tuple[str, str]:
@@ -114,5 +141,8 @@ def refuse_inputs(history: History, path: Path) -> None:
     names = {path.name.lower(), path.resolve().name.lower()}
     for source in filter(None, paths):
         # A Windows path splits at either slash, wherever the file was made.
-        if PureWindowsPath(source).name.lower() in names or (os.path.exists(source) and path.samefile(source)):
+        stored = PureWindowsPath(source)
+        # Looking at a network path that someone else's file names would connect to that host.
+        is_local = not stored.drive.startswith("\\\\")
+        if stored.name.lower() in names or (is_local and os.path.exists(source) and path.samefile(source)):
             raise TabgaError(f"{path} may be the problem's input {source}, so it is left as it is. Name another file.")

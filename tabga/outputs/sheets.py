@@ -11,7 +11,7 @@ from itertools import chain, islice
 from typing import IO, Any
 
 from tabga.errors import TabgaError
-from tabga.outputs.tables import NUMBERS, Rows, as_text, select, streamed
+from tabga.outputs.tables import NUMBERS, ONE_PAGE, Pages, Rows, row_batches, texts_except
 from tabga.outputs.text import shown, width
 
 ROWS, COLUMNS, CHARACTERS, NAME = 1_048_576, 16_384, 32_767, 31
@@ -46,22 +46,24 @@ class Book:
         sheet.fit_to_pages(1, 0)
         return sheet
 
-    def add(self, title: str, rows: Rows, looks: Mapping[str, Mapping[str, Any]] | None = None) -> tuple[Any, int]:
+    def add(
+        self, title: str, rows: Rows, looks: Mapping[str, Mapping[str, Any]] | None = None, pages: Pages = ONE_PAGE
+    ) -> tuple[Any, int]:
         """Write the rows on as many sheets as they need. Gives the first sheet, and how many rows it has."""
         if len(rows.columns) > COLUMNS:
             raise TabgaError(f"{title} has {len(rows.columns):,} columns, and Excel holds {COLUMNS:,}. Export to .csv.")
-        cells = values(rows)
+        cells = cell_values(rows, pages)
         sample = list(islice(cells, SAMPLE))
         remaining = chain(sample, cells)
         columns = [
             column_look(name, kind.id, [row[index] for row in sample], (looks or {}).get(name, {}))
             for index, (name, kind) in enumerate(zip(rows.columns, rows.types, strict=True))
         ]
-        pages = [self.fill(self.sheet(title), rows.columns, columns, islice(remaining, ROWS - 1))]
+        sheets = [self.fill(self.sheet(title), rows.columns, columns, islice(remaining, ROWS - 1))]
         for first in remaining:
-            page = chain([first], islice(remaining, ROWS - 2))
-            pages.append(self.fill(self.sheet(title), rows.columns, columns, page))
-        return pages[0]
+            part = chain([first], islice(remaining, ROWS - 2))
+            sheets.append(self.fill(self.sheet(title), rows.columns, columns, part))
+        return sheets[0]
 
     def fill(
         self, sheet: Any, names: list[str], columns: list[tuple[int, dict[str, Any]]], rows: Iterator[tuple[Any, ...]]
@@ -81,13 +83,12 @@ class Book:
         return sheet, number
 
 
-def values(rows: Rows) -> Iterator[tuple[Any, ...]]:
+def cell_values(rows: Rows, pages: Pages) -> Iterator[tuple[Any, ...]]:
     """Dates come as text, since DuckDB has some that Python lacks."""
     times = {index: kind.id for index, kind in enumerate(rows.types) if kind.id in TIMES}
-    with streamed(select(rows, lambda kind: "{}" if kind in NATIVE else as_text(kind))) as frame:
-        for batch in frame.collect_batches():
-            for row in batch.iter_rows():
-                yield tuple(moment(value, times.get(index)) for index, value in enumerate(row)) if times else row
+    for batch in row_batches(rows, pages, lambda page: texts_except(page, NATIVE)):
+        for row in batch.iter_rows():
+            yield tuple(moment(value, times.get(index)) for index, value in enumerate(row)) if times else row
 
 
 def moment(value: Any, kind: str | None) -> Any:
@@ -155,6 +156,6 @@ def new_book(file: IO[bytes]) -> Iterator[Book]:
             raise error.args[0] from None
 
 
-def write_xlsx(rows: Rows, file: IO[bytes]) -> None:
+def write_xlsx(rows: Rows, file: IO[bytes], pages: Pages) -> None:
     with new_book(file) as book:
-        book.add(rows.alias, rows)
+        book.add(rows.alias, rows, pages=pages)

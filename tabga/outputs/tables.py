@@ -1,18 +1,22 @@
 """Rows as a table to read, or as exact CSV, JSON or Parquet. DuckDB spells every value, since it knows every type."""
 
 import io
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from typing import IO, TypeAlias
 
 import duckdb
 import polars as pl
+from polars.io.plugins import register_io_source
 
 from tabga.database import Stream, connect, identifier
 from tabga.errors import TabgaError
 from tabga.outputs.text import grid
 
 Rows: TypeAlias = duckdb.DuckDBPyRelation
+Pages: TypeAlias = Sequence[str]
+"""SQL conditions that part some rows. DuckDB works on thousands of rows at once, however wide, unless given fewer."""
+ONE_PAGE = ("true",)
 TABLE_ROWS = 1000
 FLOATS = {"float", "double"}
 INTEGERS = {f"{sign}{size}" for sign in ("", "u") for size in ("tinyint", "smallint", "integer", "bigint", "hugeint")}
@@ -37,7 +41,7 @@ def rows_of(frame: pl.DataFrame) -> Iterator[Rows]:
         yield connection.register("frame", Stream(frame.cast({pl.Null: pl.String}))).sql("from frame").set_alias("rows")
 
 
-def select(rows: Rows, template: Callable[[str], str]) -> Rows:
+def convert_columns(rows: Rows, template: Callable[[str], str]) -> Rows:
     """Each column put into the template for its type."""
     columns = enumerate(zip(rows.columns, rows.types, strict=True), 1)
     return rows.project(
@@ -51,18 +55,22 @@ def as_text(kind: str) -> str:
 
 def table(rows: Rows, limit: int = TABLE_ROWS, rest: str = "--format csv") -> str:
     """`rest` is what gives the rows past the limit."""
-    found = select(rows, lambda kind: "{}" if kind in FLOATS else "{}::varchar").limit(limit + 1).fetchall()
+    found = convert_columns(rows, lambda kind: "{}" if kind in FLOATS else "{}::varchar").limit(limit + 1).fetchall()
     text = grid(rows.columns, found[:limit], [kind.id in NUMBERS for kind in rows.types])
     return text if len(found) <= limit else f"{text}\nThese are the first {limit:,} rows. For all of them: {rest}"
 
 
-@contextmanager
-def streamed(rows: Rows) -> Iterator[pl.LazyFrame]:
-    """The rows a batch at a time. A query that fails halfway does so inside polars."""
+def row_batches(rows: Rows, pages: Pages, convert: Callable[[Rows], Rows]) -> Iterator[pl.DataFrame]:
+    """The converted rows, a batch at a time."""
     try:
-        yield pl.scan_arrow_c_stream(rows)
-    except pl.exceptions.ComputeError as error:
+        for page in pages:
+            yield from pl.scan_arrow_c_stream(convert(rows.filter(page))).collect_batches()
+    except pl.exceptions.ComputeError as error:  # A query that fails halfway does so inside polars.
         raise TabgaError(str(error).removeprefix("got external error: ")) from None
+
+
+def texts_except(rows: Rows, kinds: set[str]) -> Rows:
+    return convert_columns(rows, lambda kind: "{}" if kind in kinds else as_text(kind))
 
 
 def guarded(text: pl.Expr) -> pl.Expr:
@@ -74,29 +82,29 @@ def write_table(rows: Rows, file: IO[bytes]) -> None:
     file.write(f"{table(rows)}\n".encode())
 
 
-def write_csv(rows: Rows, file: IO[bytes]) -> None:
+def write_csv(rows: Rows, file: IO[bytes], pages: Pages = ONE_PAGE) -> None:
     header = pl.DataFrame({"name": rows.columns}).select(guarded(pl.first())).transpose()
     header.write_csv(file, include_header=False)
-    with streamed(select(rows, lambda kind: "{}" if kind in NUMBERS else as_text(kind))) as frame:
-        frame.with_columns(guarded(pl.col(pl.String))).sink_csv(file, include_header=False)
+    for batch in row_batches(rows, pages, lambda page: texts_except(page, NUMBERS)):
+        batch.with_columns(guarded(pl.col(pl.String))).write_csv(file, include_header=False)
 
 
-def write_json(rows: Rows, file: IO[bytes]) -> None:
+def write_json(rows: Rows, file: IO[bytes], pages: Pages = ONE_PAGE) -> None:
     """An array of objects, one a line. JSON has no NaN or Infinity, so those become strings."""
     fields = ", ".join(f"{identifier(name)} := #{index}" for index, name in enumerate(rows.columns, 1))
     separator = "\n"
     file.write(b"[")
-    with streamed(rows.project(f"to_json(struct_pack({fields}))::varchar")) as frame:
-        for batch in frame.select(pl.first().str.replace_all(STRING_OR_NAN, '"${1}${2}"')).collect_batches():
-            if batch.height:
-                file.write((separator + batch.to_series().str.join(",\n").item()).encode())
-                separator = ",\n"
+    for batch in row_batches(rows, pages, lambda page: page.project(f"to_json(struct_pack({fields}))::varchar")):
+        if batch.height:
+            objects = batch.select(pl.first().str.replace_all(STRING_OR_NAN, '"${1}${2}"').str.join(",\n"))
+            file.write((separator + objects.item()).encode())
+            separator = ",\n"
     file.write(b"\n]\n")
 
 
-def write_parquet(rows: Rows, file: IO[bytes]) -> None:
-    with streamed(rows) as frame:
-        frame.sink_parquet(file)
+def write_parquet(rows: Rows, file: IO[bytes], pages: Pages = ONE_PAGE) -> None:
+    schema = pl.DataFrame(rows.limit(0)).schema
+    register_io_source(lambda *_: row_batches(rows, pages, lambda page: page), schema=schema).sink_parquet(file)
 
 
-FORMS = {"table": write_table, "csv": write_csv, "json": write_json}
+FORMS: dict[str, Callable[[Rows, IO[bytes]], None]] = {"table": write_table, "csv": write_csv, "json": write_json}

@@ -105,7 +105,8 @@ class Problem:
             + [(name, f"the constraint {name}") for name in self.constraints]
             + [(name, f"the output {name}") for name in self.outputs]
         )
-        tabular = [(block.name, f"the variable {block.name}") for block in blocks if block.is_table]
+        own_tables = [block.name for block in blocks if not (block.cells.single or block.cells.table)]
+        tabular = [(name, f"the variable {name}") for name in own_tables]
         refuse_repeats([(name, f"the table {name}") for name in tables] + tabular)
         for table in self.tables.values():
             own = [(block.name, f"the variable {block.name}") for block in blocks if block.cells.table is table]
