@@ -46,15 +46,15 @@ def decode_file(path: Path, encoding: str | None) -> tuple[str, str]:
 
     data = path.read_bytes()
     if encoding is None:
-        found = chardet.detect(data, include_encodings=ENCODINGS, max_bytes=len(data) + 1, no_match_encoding=None)
-        encoding = found["encoding"]
-    fix = 'Save it as CSV UTF-8, or give the table its encoding, as in encoding = "windows-1252".'
-    if encoding is None:
-        raise TabgaError(f"{path.name} does not look like text. {fix}")
+        found = chardet.detect(data, include_encodings=ENCODINGS, max_bytes=len(data) + 1)
+        encoding = found["encoding"] or "utf-8"  # It names none for a short file with a control character.
     try:
         return data.decode(encoding).removeprefix("\ufeff").replace("\0", ""), encoding
     except (LookupError, ValueError) as error:
-        raise TabgaError(f'{path.name} cannot be read as "{encoding}" ({error}). {fix}') from None
+        raise TabgaError(
+            f'{path.name} cannot be read as "{encoding}" ({error}). '
+            'Save it as CSV UTF-8, or give the table its encoding, as in encoding = "windows-1252".'
+        ) from None
 
 
 def encoding_note(label: str, encoding: str, text: str) -> str:
