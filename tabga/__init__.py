@@ -9,7 +9,9 @@ if TYPE_CHECKING:
     from tabga.api import Candidate, Result, Search, run
     from tabga.errors import TabgaError
     from tabga.history.answers import Answer
+    from tabga.outputs.compare import compare
     from tabga.outputs.export import export
+    from tabga.outputs.report import report
     from tabga.problem.constraints import Constraint
     from tabga.problem.measures import Measure
     from tabga.problem.problem import Problem
@@ -30,7 +32,9 @@ __all__ = [
     "Search",
     "Share",
     "TabgaError",
+    "compare",
     "export",
+    "report",
     "run",
 ]
 HOMES = {
@@ -41,7 +45,9 @@ HOMES = {
     "problem.problem": ["Problem"],
     "history.answers": ["Answer"],
     "api": ["Candidate", "Result", "Search", "run"],
+    "outputs.compare": ["compare"],
     "outputs.export": ["export"],
+    "outputs.report": ["report"],
 }
 
 

@@ -12,7 +12,7 @@ from scipy import stats
 
 import tabga
 from tabga.cli import main
-from tabga.outputs.compare import holm, labels
+from tabga.outputs.compare import holm, setting_labels
 
 
 def count(bits):
@@ -176,6 +176,6 @@ def test_a_trade_off_is_judged_by_hypervolume_from_one_reference(db):
 def test_a_label_has_only_the_settings_that_differ():
     shared = {"algorithm": "sga", "population": 30, "selection": "roulette", "evaluations": 100}
     groups = [shared, shared | {"mutation_rate": 0.1}, shared | {"selection": "select slot from population\n"}]
-    plain, mutating, own = labels([json.dumps(group) for group in groups])
+    plain, mutating, own = setting_labels([json.dumps(group) for group in groups])
     assert (plain, mutating) == ("selection=roulette", "selection=roulette mutation_rate=0.1")
     assert own.startswith("selection=sql:")

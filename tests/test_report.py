@@ -71,7 +71,7 @@ def test_an_adaptive_run_has_every_panel_and_a_band_over_its_own_repeats(repeate
         "Diversity",
         "Adapted rates",
         "What each operator yielded",
-        "When each bit was settled",
+        "When each bit converged",
         "Where the answer came from",
     ]
     assert "Median of 5 runs" in page

@@ -1,5 +1,5 @@
 -- One row per run, with how it came out. A name that several versions of a problem share is numbered.
--- The quickest runs of a search end first, so none of them is settled until all have ended.
+-- The quickest runs of a search end first, so none of them counts until all have ended.
 with versions as (
     select problem_schema, min(run_id) as first_run, arg_min(problem, run_id) as name
     from tabga_store.runs
@@ -17,7 +17,7 @@ select
     evaluations_to_target, generations_to_target, best, best * sign as score,
     violation, coalesce(violation = 0, false) as feasible,
     len(json_keys(description, 'objectives')) > 1 as is_trade_off,
-    bool_and(stop_reason is not null) over (partition by search) as is_settled
+    bool_and(stop_reason is not null) over (partition by search) as has_ended
 from tabga_store.runs
 join tabga_store.problems using (problem_schema)
 join names using (problem_schema)

@@ -1,6 +1,7 @@
 """The command line: a thin layer over the API. Commands import their work when they run, so that help is quick."""
 
 import errno
+import io
 import logging
 import signal
 import sys
@@ -10,12 +11,17 @@ import click
 
 from tabga import __version__
 from tabga.cli import best, check, compare, example, export, query, report, run, theory
+from tabga.cli.printing import INTERRUPTED
 from tabga.errors import TabgaError
 from tabga.outputs.text import printable
 
 
 class Commands(click.Group):
     """The one place where an error becomes a message and an exit status."""
+
+    def main(self, *args: Any, **settings: Any) -> Any:  # type: ignore[override]
+        # On Windows click would expand $, %, * and ~ in every argument, SQL included.
+        return super().main(*args, **settings, windows_expand_args=False)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -28,7 +34,7 @@ class Commands(click.Group):
             raise click.ClickException(printable(f"{error.filename or 'The output'}: {error.strerror}.")) from None
         except KeyboardInterrupt:
             click.echo("Interrupted.", err=True)
-            sys.exit(130)
+            sys.exit(INTERRUPTED)
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -41,11 +47,13 @@ def main() -> None:
       tabga run knapsack/knapsack.toml
       tabga query knapsack/knapsack.duckdb "FROM generations"
     """
+    if isinstance(sys.stderr, io.TextIOWrapper) and not sys.stderr.isatty():
+        sys.stderr.reconfigure(encoding="utf-8", errors="backslashreplace")  # As standard output is, on any system.
     logging.basicConfig(format="%(message)s")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
 
 
-for command in (
+for subcommand in (
     run.run,
     check.check,
     best.best,
@@ -57,4 +65,4 @@ for command in (
     example.example,
     theory.theory,
 ):
-    main.add_command(command)
+    main.add_command(subcommand)

@@ -6,6 +6,7 @@ import click
 
 from tabga.cli.options import db_argument, format_option
 from tabga.cli.tables import out_option, show
+from tabga.outputs.text import printable
 
 
 @click.command()
@@ -35,11 +36,11 @@ def compare(db: Path, by: str, pairs: bool, form: str, out: Path | None) -> None
     from tabga.outputs import compare as comparing
     from tabga.outputs.export import refuse_inputs
 
-    with reading(db) as history:
-        if out:
+    if out:
+        with reading(db) as history:
             refuse_inputs(history, out)
-        found = comparing.compare(history, by)
+    found = comparing.compare(db, by)
     groups = comparing.brief(found.groups) if form == "table" and not out else found.groups
     show(found.pairs if pairs else groups, form, out)
     for note in found.notes:
-        click.echo(note, err=True)
+        click.echo(printable(note), err=True)

@@ -5,7 +5,9 @@ from pathlib import Path
 import click
 
 from tabga.cli.options import FILE
+from tabga.cli.printing import show
 from tabga.errors import TabgaError, unknown
+from tabga.shell import command_line
 
 
 @click.command()
@@ -27,7 +29,7 @@ def example(name: str | None, folder: Path | None) -> None:
     if name is None:
         for key in sorted(examples):
             headline = examples[key].joinpath(f"{key}.toml").read_text(encoding="utf-8").partition("\n")[0]
-            click.echo(f"{key:<12}{headline.removeprefix('# ')}")
+            show(f"{key:<12}{headline.removeprefix('# ')}")
         return
     if name not in examples:
         raise unknown("example", name, sorted(examples))
@@ -42,5 +44,5 @@ def example(name: str | None, folder: Path | None) -> None:
             path.write_bytes(content)
     except OSError as error:
         raise TabgaError(f"Cannot write {error.filename}: {error.strerror}. Name another folder.") from None
-    click.echo(f"Wrote {', '.join(sorted(path.name for path in contents))}. Run it with:")
-    click.echo(f"  tabga run {folder / name}.toml")
+    show(f"Wrote {', '.join(sorted(path.name for path in contents))}. Run it with:")
+    show("  " + command_line("run", folder / f"{name}.toml"))

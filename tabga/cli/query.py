@@ -48,9 +48,9 @@ def runs(db: Path, run_id: int | None, form: str) -> None:
       tabga runs knapsack.duckdb
     """
     from tabga.history.reader import reading
-    from tabga.outputs.runs import listing
+    from tabga.outputs.runs import run_listing
     from tabga.outputs.tables import render
 
     with reading(db) as history:
-        frame = listing(history, run_id)
+        frame = run_listing(history, run_id)
     show(render(frame, form))

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from tabga.cli.options import FILE, db_argument, run_option
+from tabga.cli.printing import show
 
 
 @click.command()
@@ -19,6 +20,6 @@ def report(db: Path, out: Path | None, run_id: int | None) -> None:
     \b
       tabga report knapsack.duckdb
     """
-    from tabga.outputs.report import write_report
+    from tabga.outputs import report as reporting
 
-    click.echo(f"Wrote {write_report(db, out, run_id)}")
+    show(f"Wrote {reporting.report(db, out, run=run_id)}")

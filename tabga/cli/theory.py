@@ -11,7 +11,7 @@ from tabga.cli.options import FILE, format_option, run_option
 from tabga.cli.tables import out_option, show
 
 
-def option(name: str, default: Any, text: str, kind: type = float, **more: Any) -> Callable[[Any], Any]:
+def number_option(name: str, default: Any, text: str, kind: type = float, **more: Any) -> Callable[[Any], Any]:
     metavar = " ".join(["N" if kind is int else "X"] * more.get("nargs", 1))
     return click.option(f"--{name}", type=kind, default=default, help=text, metavar=metavar, show_default=True, **more)
 
@@ -26,11 +26,11 @@ def theory() -> None:
 @click.argument("db", type=FILE, required=False)
 @run_option
 @click.option("--loci", is_flag=True, help="With DB: the share of ones at each locus, which shows hitchhiking.")
-@option("crossover-rate", 1, "The chance that a pair crosses.")
-@option("mutation-rate", 0, "The chance that a bit flips.")
-@option("instances", 1, "The members that match it now.")
-@option("ratio", 1, "Their mean fitness over the population's.")
-@option("generations", 1, "How far ahead to look, if that ratio holds.", int)
+@number_option("crossover-rate", 1, "The chance that a pair crosses.")
+@number_option("mutation-rate", 0, "The chance that a bit flips.")
+@number_option("instances", 1, "The members that match it now.")
+@number_option("ratio", 1, "Their mean fitness over the population's.")
+@number_option("generations", 1, "How far ahead to look, if that ratio holds.", int)
 @format_option
 @out_option
 def schema(
@@ -74,8 +74,8 @@ def stored_schema(pattern: str, db: Path, run_id: int | None, loci: bool, form: 
 
 @theory.command()
 @click.argument("length", type=int)
-@option("population", 1, "The strings in a population.", int)
-@option("symbols", 2, "The size of the alphabet.", int)
+@number_option("population", 1, "The strings in a population.", int)
+@number_option("symbols", 2, "The size of the alphabet.", int)
 @format_option
 @out_option
 def count(length: int, population: int, symbols: int, form: str, out: Path | None) -> None:
@@ -91,9 +91,9 @@ def count(length: int, population: int, symbols: int, form: str, out: Path | Non
 
 @theory.command()
 @click.argument("fitness", type=float, nargs=4, metavar="F00 F01 F10 F11")
-@option("start", (0.25,) * 4, "The proportions of 00, 01, 10 and 11.", nargs=4)
-@option("cut", 1, "The chance of a cut between the loci: crossover rate x defining length / (length - 1).")
-@option("generations", None, "Stop here.  [default: when a string passes 0.99]", int)
+@number_option("start", (0.25,) * 4, "The proportions of 00, 01, 10 and 11.", nargs=4)
+@number_option("cut", 1, "The chance of a cut between the loci: crossover rate x defining length / (length - 1).")
+@number_option("generations", None, "Stop here.  [default: when a string passes 0.99]", int)
 @format_option
 @out_option
 def deceptive(fitness: tuple[float, ...], form: str, out: Path | None, **model: Any) -> None:
@@ -108,10 +108,10 @@ def deceptive(fitness: tuple[float, ...], form: str, out: Path | None, **model: 
 
 
 @theory.command()
-@option("means", (1, 0.5), "The arms' mean payoffs.", nargs=2)
-@option("deviations", (1, 1), "Their standard deviations.", nargs=2)
-@option("pulls", [1000], "The pulls in all. Repeat it to see the best allocation grow.", int, multiple=True)
-@option("trials", None, "Also show the loss when each arm is tried this often.", int, multiple=True)
+@number_option("means", (1, 0.5), "The arms' mean payoffs.", nargs=2)
+@number_option("deviations", (1, 1), "Their standard deviations.", nargs=2)
+@number_option("pulls", [1000], "The pulls in all. Repeat it to see the best allocation grow.", int, multiple=True)
+@number_option("trials", None, "Also show the loss when each arm is tried this often.", int, multiple=True)
 @click.option("--curve", is_flag=True, help="Show the loss for every number of trials.")
 @format_option
 @out_option
@@ -131,9 +131,9 @@ def bandit(pulls: tuple[int], trials: tuple[int], curve: bool, form: str, out: P
 
 @theory.command()
 @click.argument("fitness", type=float, nargs=-1, required=True)
-@option("population", 2, "The strings in a population.", int)
-@option("crossover-rate", 0.7, "The chance that a pair crosses, at one point.")
-@option("mutation-rate", 0.1, "The chance that a bit flips.")
+@number_option("population", 2, "The strings in a population.", int)
+@number_option("crossover-rate", 0.7, "The chance that a pair crosses, at one point.")
+@number_option("mutation-rate", 0.1, "The chance that a bit flips.")
 @click.option("--start", metavar="00,01", help="The first population.  [default: all zeros]")
 @click.option("--order", type=click.Choice(["SCM", "CMS"]), default="SCM", help="Select first (the default), or last.")
 @click.option(
@@ -141,7 +141,7 @@ def bandit(pulls: tuple[int], trials: tuple[int], curve: bool, form: str, out: P
     type=click.Choice(["nothing", "record", "elite"]),
     help="The best so far is forgotten, is recorded, or stays and breeds.  [default: each in turn]",
 )
-@option("generations", 10, "The generation at which to give p_optimum.", int)
+@number_option("generations", 10, "The generation at which to give p_optimum.", int)
 @click.option("--trajectory", "view", flag_value="trajectory", help="Show every generation up to that one.")
 @click.option("--matrix", "view", flag_value="matrix", help="Show the transition probabilities.")
 @format_option
@@ -168,8 +168,8 @@ def markov(
 
 
 @theory.command()
-@option("blocks", 8, "The blocks of the Royal Road.", int)
-@option("block-length", 8, "The bits in each.", int)
+@number_option("blocks", 8, "The blocks of the Royal Road.", int)
+@number_option("block-length", 8, "The bits in each.", int)
 @format_option
 @out_option
 def ideal(blocks: int, block_length: int, form: str, out: Path | None) -> None:

@@ -1,6 +1,6 @@
 """The comments that the file carries. A column's name means the same in every table."""
 
-TABLES = {
+TABLE_COMMENTS = {
     "format": "The version of the file's layout.",
     "problems": "One row per version of a problem.",
     "searches": "One row per set of runs that advance together, with what is needed to resume them.",
@@ -12,7 +12,7 @@ TABLES = {
     "limits": "One row per row of a constraint; read the view limits.",
 }
 
-COLUMNS = {
+COLUMN_COMMENTS = {
     "algorithm": "The algorithm's name.",
     "best": "The best fitness: in runs the answer's, in generations the best feasible member's.",
     "best_genome": "The answer's genome, as packed bytes.",

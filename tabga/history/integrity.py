@@ -11,7 +11,7 @@ import polars as pl
 from tabga.database import Connection, connect, script
 from tabga.errors import TabgaError
 from tabga.history import layout
-from tabga.history.glossary import TABLES
+from tabga.history.glossary import TABLE_COMMENTS
 from tabga.search.rules.runner import WHEELS
 
 DESCRIPTION_KEYS = ["path", "objectives", "constraints", "tolerances", "outputs", "measures", "variables", "tables"]
@@ -75,7 +75,7 @@ def format_columns(version: int) -> set[tuple[str, str, str]]:
 
 
 def store_columns(connection: Connection) -> set[tuple[str, str, str]]:
-    relations = {table: connection.sql(f"from tabga_store.{table}") for table in TABLES}
+    relations = {table: connection.sql(f"from tabga_store.{table}") for table in TABLE_COMMENTS}
     return {
         (table, column, str(kind))
         for table, relation in relations.items()

@@ -6,7 +6,7 @@ from importlib.resources import files
 from typing import cast
 
 from tabga.database import Connection, identifier, literal, script
-from tabga.history.glossary import COLUMNS, TABLES
+from tabga.history.glossary import COLUMN_COMMENTS, TABLE_COMMENTS
 from tabga.search.rules.runner import WHEELS, wheel_steps
 
 FORMAT_VERSION = 2
@@ -41,13 +41,13 @@ def upgrade(connection: Connection) -> None:
 
 def publish(connection: Connection) -> None:
     """Put the comments, views and macros in front of the store."""
-    for name, comment in TABLES.items():
+    for name, comment in TABLE_COMMENTS.items():
         annotate(connection, "table", f"tabga_store.{name}", comment)
     for name, query in scripts("views").items():
         create_view(connection, f"main.{name}", query)
     show_wheels(connection, stored_wheels(connection))
     for name, macro in scripts("macros").items():
-        connection.execute(f"{macro}; comment on macro table {name} is {literal(headline(macro))}")
+        connection.execute(f"{macro}; comment on macro table {name} is {literal(script_comment(macro))}")
 
 
 def scripts(folder: str) -> dict[str, str]:
@@ -55,7 +55,7 @@ def scripts(folder: str) -> dict[str, str]:
     return {name: script(f"history/{folder}/{name}") for name in names}
 
 
-def headline(query: str) -> str:
+def script_comment(query: str) -> str:
     return re.sub(r"^-- ", "", query.partition("\n")[0])
 
 
@@ -65,11 +65,11 @@ def create_view(connection: Connection, name: str, query: str, columns: Mapping[
     if rest:
         raise ValueError(f"the view {name} is more than one statement")
     connection.execute(statement)
-    annotate(connection, "view", name, headline(query), columns)
+    annotate(connection, "view", name, script_comment(query), columns)
 
 
 def annotate(connection: Connection, kind: str, name: str, comment: str, own: Mapping[str, str] | None = None) -> None:
-    comments = {**COLUMNS, **(own or {})}
+    comments = {**COLUMN_COMMENTS, **(own or {})}
     statements = [f"comment on {kind} {name} is {literal(comment)}"]
     for column in connection.sql(f"from {name}").columns:
         statements.append(f"comment on column {name}.{identifier(column)} is {literal(comments.get(column))}")
@@ -90,7 +90,5 @@ def show_wheels(connection: Connection, wheels: set[str]) -> None:
     for wheel in sorted(wheels):
         steps = {"members": f"{script('history/members')} where r.wheel = {literal(wheel)}", **wheel_steps(wheel)}
         branches.append(f"(with {', '.join(f'{name} as ({query})' for name, query in steps.items())} {populations})")
-    query = (
-        f"-- {headline(populations)}\nfrom ({' union all '.join(branches)}) order by run_id, generation, island, rank"
-    )
-    create_view(connection, "main.populations", query)
+    query = f"from ({' union all '.join(branches)}) order by run_id, generation, island, rank"
+    create_view(connection, "main.populations", f"-- {script_comment(populations)}\n{query}")

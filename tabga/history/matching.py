@@ -24,7 +24,7 @@ def earlier_rows(table: InputTable, earlier: pl.DataFrame) -> Ints:
         if most == frame.height:
             break
     if best is None:
-        raise TabgaError(difference(table, earlier))
+        raise TabgaError(row_difference(table, earlier))
     return best
 
 
@@ -56,7 +56,7 @@ def row_keys(frame: pl.DataFrame, columns: list[str]) -> list[tuple[Hashable, in
     return keys
 
 
-def difference(table: InputTable, earlier: pl.DataFrame) -> str:
+def row_difference(table: InputTable, earlier: pl.DataFrame) -> str:
     for name in text_columns(table.frame, earlier):
         now, then = table.frame[name].to_list(), earlier[name].to_list()
         for verb, values, others in (("is new in", now, set(then)), ("is gone from", then, set(now))):

@@ -18,7 +18,7 @@ from tabga.errors import TabgaError
 from tabga.history import file, layout, parcels
 from tabga.history.integrity import distrusting
 
-PATIENCE = 1.0
+READ_WAIT_SECONDS = 1.0
 """How long to wait for a writer before reading a copy."""
 TRIES = 10
 """How often to try for the file or a copy of it."""
@@ -78,7 +78,7 @@ class History:
         relation = self.connection.sql(query)
         names = relation.project("*").columns
         columns = [
-            f"#{index}{portable(str(kind))} as {identifier(name)}"
+            f"#{index}{polars_cast(str(kind))} as {identifier(name)}"
             for index, (name, kind) in enumerate(zip(names, relation.types, strict=True), 1)
         ]
         return relation.project(", ".join(columns))
@@ -87,7 +87,7 @@ class History:
         return pl.DataFrame(self.relation(query))
 
 
-def portable(kind: str) -> str:
+def polars_cast(kind: str) -> str:
     """The cast, if one is needed, that turns the types that polars lacks into text, however deep they lie."""
     if "UNION(" in kind:
         return "::varchar"
@@ -109,6 +109,19 @@ def reading(path: str | Path) -> Iterator[History]:
             raise TabgaError(str(error)) from None
 
 
+@contextmanager
+def reading_parcels(path: Path, search: str) -> Iterator[History]:
+    """A history of nothing but the parcels of one search that wait beside a file. Its runs count from 1."""
+    with ExitStack() as stack:
+        blank = temporary_history(stack)
+        file.create(blank)
+        yield History(open_copy(blank, path, parcels.waiting(path, search), stack), path)
+
+
+def temporary_history(stack: ExitStack) -> Path:
+    return Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="tabga-")), "copy.duckdb")
+
+
 def open_current(path: Path, stack: ExitStack) -> Connection:
     """The file in today's format, with the parcels that wait beside it: in place if that can be, or else a copy."""
     held = file.Held(path, "a program that keeps writing to it")
@@ -120,9 +133,8 @@ def open_current(path: Path, stack: ExitStack) -> Connection:
             if error.holder.startswith(file.OWN_CONNECTION):  # Copying would drop that connection's lock.
                 raise
             held = error
-        copy = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="tabga-")), "copy.duckdb")
-        waiting = parcels.waiting(path)
-        if copied(path, copy):
+        copy, waiting = temporary_history(stack), parcels.waiting(path)
+        if copy_with_logs(path, copy):
             return open_copy(copy, path, waiting, stack)
         shutil.rmtree(copy.parent)
     raise held
@@ -131,14 +143,14 @@ def open_current(path: Path, stack: ExitStack) -> Connection:
 def open_in_place(path: Path, stack: ExitStack) -> Connection | None:
     """None if the file is not ours to change. Reading upgrades it only for the sake of a newer run's parcels."""
     if waiting := parcels.waiting(path):
-        with file.attached(path, False, PATIENCE) as connection:  # Never open a stranger's file for writing.
+        with file.attached(path, False, READ_WAIT_SECONDS) as connection:  # Never open a stranger's file for writing.
             version = max(layout.stored_format(connection), parcels.latest_format(waiting))
         if version < layout.FORMAT_VERSION or not (os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)):
             return None
-        with file.attached(path, True, PATIENCE / 2) as connection:
+        with file.attached(path, True, READ_WAIT_SECONDS / 2) as connection:
             parcels.move_in(connection, path)
     with ExitStack() as opened:
-        connection = opened.enter_context(file.attached(path, False, PATIENCE))
+        connection = opened.enter_context(file.attached(path, False, READ_WAIT_SECONDS))
         if layout.stored_format(connection) < layout.FORMAT_VERSION:
             return None
         stack.push(opened.pop_all())
@@ -154,7 +166,7 @@ def open_copy(copy: Path, path: Path, waiting: list[Path], stack: ExitStack) -> 
     return stack.enter_context(file.attached(copy, False, 0))
 
 
-def copied(path: Path, copy: Path) -> bool:
+def copy_with_logs(path: Path, copy: Path) -> bool:
     """Copy the file with its logs, and say whether that was allowed, and nobody wrote to them meanwhile."""
     copies = {path: copy} | {file.beside(path, log): file.beside(copy, log) for log in file.LOGS}
 

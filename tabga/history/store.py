@@ -12,9 +12,9 @@ from tabga.history.parcels import WRITE_FAILURES, Parcel
 
 log = logging.getLogger("tabga")
 
-PATIENCE = 0.5
+WRITE_WAIT_SECONDS = 0.5
 """How long to wait for a reader before spilling."""
-IMPATIENCE = 0.05
+HELD_WAIT_SECONDS = 0.05
 """The same, once the file has been found held."""
 
 
@@ -53,7 +53,7 @@ class Store:
         # Each commit adds row groups. Small ones must be merged, but merging large ones would write every row twice.
         connection.execute(f"set max_vacuum_tasks = {0 if is_large else 2}")
         file.create(self.path)
-        with file.visiting(connection, self.path, True, IMPATIENCE if self.holder else PATIENCE):
+        with file.visiting(connection, self.path, True, HELD_WAIT_SECONDS if self.holder else WRITE_WAIT_SECONDS):
             parcels.move_in(connection, self.path)
             connection.execute("begin")
             first_run = parcel.deliver(connection)

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from itertools import combinations
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,8 +11,8 @@ import polars as pl
 from scipy import stats
 
 from tabga.database import script
-from tabga.errors import TabgaError
-from tabga.history.reader import History
+from tabga.errors import TabgaError, unknown
+from tabga.history.reader import History, reading
 from tabga.search.engine.settings import Settings
 from tabga.search.presets import ALGORITHMS, foreign
 from tabga.table import Floats
@@ -19,6 +20,11 @@ from tabga.table import Floats
 LEVEL = 0.05
 MAX_GROUPS = 300
 """The most groups of repeated runs to test against one another."""
+SPEEDS = ("evaluations", "generations")
+SAME_DIGITS = 12
+"""Sums that differ only beyond this many digits are the same answer."""
+EXACT_RUNS, EXACT_PAIRS = 8, 10_000
+"""The rank test is exact if one group has at most this many runs, and the two make at most this many pairs."""
 CONTEST = ("problem", "target")
 """Runs are only ranked against runs that share these: another target stops a run at another point."""
 PAIR = {"better": pl.Int64, "worse": pl.Int64, "superiority": pl.Float64, "p_value": pl.Float64}
@@ -32,24 +38,31 @@ class Comparison(NamedTuple):
     notes: list[str]
 
 
-def compare(history: History, by: str = "evaluations") -> Comparison:
-    """`by` is what a solved run is timed in: evaluations or generations."""
+def compare(db: str | Path, by: str = "evaluations") -> Comparison:
+    """Set a file's repeated runs side by side. `by` is what a solved run is timed in: evaluations or generations."""
+    if by not in SPEEDS:
+        raise unknown("measure of speed", by, SPEEDS)
+    with reading(db) as history:
+        return compare_runs(history, by)
+
+
+def compare_runs(history: History, by: str) -> Comparison:
     history.run()  # Refuses an empty file.
     every = history.query(script("outputs/outcomes"))
-    settled = every.filter("is_settled")
-    if settled.is_empty():
+    ended = every.filter("has_ended")
+    if ended.is_empty():
         raise TabgaError(
             f"No search in {history.path.name} has ended. Wait for it, or go on with `tabga run --resume`."
         )
-    runs = settled.unique(["problem", "settings", "seed"], keep="last", maintain_order=True)
+    runs = ended.unique(["problem", "settings", "seed"], keep="last", maintain_order=True)
     volumes, notes = hypervolumes(history, runs)
-    runs = ranked(runs.join(volumes, on="run_id", how="left", maintain_order="left"), by)
-    groups = summaries(runs, every)
-    pairs = pl.concat(tests(contest) for contest in groups.partition_by(CONTEST))
-    if repeats := settled.height - runs.height:
+    runs = with_places(runs.join(volumes, on="run_id", how="left", maintain_order="left"), by)
+    groups = group_summaries(runs, every)
+    pairs = pl.concat(rank_tests(contest) for contest in groups.partition_by(CONTEST))
+    if repeats := ended.height - runs.height:
         notes.append(f"Runs counted once, because they repeat another's settings and seed: {repeats:,}.")
-    if unsettled := every.height - settled.height:
-        notes.append(f"Runs left out, because their search has not ended: {unsettled:,}. `tabga runs` lists them.")
+    if unended := every.height - ended.height:
+        notes.append(f"Runs left out, because their search has not ended: {unended:,}. `tabga runs` lists them.")
     if groups.n_unique(CONTEST) > groups["problem"].n_unique():
         notes.append("Groups with different targets are not tested against one another.")
     return Comparison(verdicts(groups, pairs), pairs, notes)
@@ -74,22 +87,21 @@ def hypervolumes(history: History, runs: pl.DataFrame) -> tuple[pl.DataFrame, li
     return pl.DataFrame(volumes, {"run_id": pl.Int32, "hypervolume": pl.Float64}, orient="row"), notes
 
 
-def ranked(runs: pl.DataFrame, by: str) -> pl.DataFrame:
+def with_places(runs: pl.DataFrame, by: str) -> pl.DataFrame:
     """Adds `place`: solved runs by their speed, then the others by their answer, then the infeasible by violation."""
     solved = pl.col("evaluations_to_target").is_not_null()
     loss = pl.when("is_trade_off").then(-pl.col("hypervolume")).otherwise(-pl.col("score"))
     outcome = pl.struct(
         speed=pl.col(f"{by}_to_target").cast(float).fill_null(np.inf),
-        violation=pl.col("violation").fill_null(np.inf).round_sig_figs(12),
-        # Sums that differ only in their last bits are the same answer.
-        loss=pl.when(~solved & pl.col("feasible")).then(loss.round_sig_figs(12)).fill_null(np.inf),
+        violation=pl.col("violation").fill_null(np.inf).round_sig_figs(SAME_DIGITS),
+        loss=pl.when(~solved & pl.col("feasible")).then(loss.round_sig_figs(SAME_DIGITS)).fill_null(np.inf),
     )
     return runs.with_columns(place=outcome.rank().over(CONTEST))
 
 
-def summaries(runs: pl.DataFrame, every: pl.DataFrame) -> pl.DataFrame:
+def group_summaries(runs: pl.DataFrame, every: pl.DataFrame) -> pl.DataFrame:
     final = pl.when("is_trade_off").then("hypervolume").otherwise("best").filter("feasible").drop_nulls()
-    keys, speeds = ["problem", "settings"], [f"{unit}_to_target" for unit in ("evaluations", "generations")]
+    keys, speeds = ["problem", "settings"], [f"{unit}_to_target" for unit in SPEEDS]
     groups = runs.group_by(keys, maintain_order=True).agg(
         pl.col("algorithm", "target").first(),
         pl.len().alias("runs"),
@@ -105,27 +117,29 @@ def summaries(runs: pl.DataFrame, every: pl.DataFrame) -> pl.DataFrame:
         error=final.std() / final.len().sqrt(),
         places="place",
     )
-    unfinished = every.group_by(keys).agg(unfinished=(~pl.col("is_settled")).sum())
+    unfinished = every.group_by(keys).agg(unfinished=(~pl.col("has_ended")).sum())
     reach = pl.col("error") * stats.t.ppf(1 - LEVEL / 2, groups["feasible"].to_numpy() - 1.0)
     groups = groups.with_columns(ci_low=pl.col("mean_final") - reach, ci_high=pl.col("mean_final") + reach)
     groups = groups.join(unfinished, on=keys, maintain_order="left").drop("error")
     groups = groups.sort(*CONTEST, pl.col("places").list.mean(), maintain_order=True)
-    names = [name for problem in groups.partition_by("problem") for name in labels(problem["settings"].to_list())]
+    names = [
+        name for problem in groups.partition_by("problem") for name in setting_labels(problem["settings"].to_list())
+    ]
     return groups.select(pl.int_range(1, pl.len() + 1).alias("group"), pl.all()).with_columns(settings=pl.Series(names))
 
 
-def labels(texts: list[str]) -> list[str]:
+def setting_labels(texts: list[str]) -> list[str]:
     """The settings in which some groups differ, but for those that the algorithm's name already says."""
     groups = [json.loads(text) for text in texts]
     keys = dict.fromkeys(key for group in groups for key in group if key != "algorithm")
     differing = [key for key in keys if len({group.get(key) for group in groups}) > 1]
     varied = {(group["algorithm"], key) for group in groups for key in differing if not is_preset(group, key)}
-    return [
-        " ".join(
-            f"{key}={word(group[key])}" for key in differing if key in group and (group["algorithm"], key) in varied
-        )
-        for group in groups
-    ]
+
+    def label(group: dict[str, Any]) -> str:
+        shown = [key for key in differing if key in group and (group["algorithm"], key) in varied]
+        return " ".join(f"{key}={setting_text(group[key])}" for key in shown)
+
+    return [label(group) for group in groups]
 
 
 def is_preset(settings: dict[str, Any], key: str) -> bool:
@@ -134,13 +148,13 @@ def is_preset(settings: dict[str, Any], key: str) -> bool:
     return key in foreign(settings["algorithm"]) or settings.get(key) == parts.get(key) or chosen
 
 
-def word(value: object) -> str:
+def setting_text(value: object) -> str:
     """A rule of the user's own is stored as its text, and shown by a hash of that."""
     text = str(value)
     return f"sql:{hashlib.sha256(text.encode()).hexdigest()[:6]}" if "\n" in text else text.lower()
 
 
-def tests(contest: pl.DataFrame) -> pl.DataFrame:
+def rank_tests(contest: pl.DataFrame) -> pl.DataFrame:
     """A Mann-Whitney test of every two groups that have repeated runs."""
     repeated = contest.filter(pl.col("runs") > 1)
     if repeated.height > MAX_GROUPS:
@@ -151,7 +165,7 @@ def tests(contest: pl.DataFrame) -> pl.DataFrame:
     for (one, ours), (other, theirs) in combinations(repeated.select("group", "places").rows(), 2):
         cells = len(ours) * len(theirs)
         # With a few tied runs the normal approximation finds differences where there is too little evidence.
-        few = min(len(ours), len(theirs)) <= 8 and cells <= 10_000
+        few = min(len(ours), len(theirs)) <= EXACT_RUNS and cells <= EXACT_PAIRS
         test = stats.mannwhitneyu(theirs, ours, method="exact" if few else "asymptotic")
         share, p_value = test.statistic / cells, np.nan_to_num(test.pvalue, nan=1)
         rows.append((one, other, share, p_value) if share >= 0.5 else (other, one, 1 - share, p_value))

@@ -1,7 +1,6 @@
 """Where runs stand: their list, and what `run` prints at its end."""
 
 import logging
-import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,10 +9,11 @@ import polars as pl
 from tabga.errors import TabgaError
 from tabga.history import file
 from tabga.history.answers import Run, better_run
-from tabga.history.reader import History, reading
+from tabga.history.reader import History, reading, reading_parcels
 from tabga.outputs.answer import FRONT, as_text
 from tabga.outputs.findings import Findings
 from tabga.outputs.text import counted, nearby, printable, shown
+from tabga.shell import command_line
 
 if TYPE_CHECKING:
     from tabga.api import Result
@@ -31,7 +31,7 @@ def status(path: Path, stored: str, search: str) -> str:
     return "interrupted" if is_dead else stored
 
 
-def listing(history: History, run_id: int | None) -> pl.DataFrame:
+def run_listing(history: History, run_id: int | None) -> pl.DataFrame:
     where = "" if run_id is None else f"where run_id = {history.run(run_id)['run_id']}"
     runs = history.query(f"select {LISTED}, search from tabga_store.runs {where} order by run_id")
     statuses = [status(history.path, *row) for row in runs.select("status", "search").iter_rows()]
@@ -59,14 +59,29 @@ def full_text(found: Findings) -> str:
 
 def ending(result: "Result") -> tuple[str, bool]:
     """What to print, and whether anything is feasible."""
-    run_id = result.run_id
+    try:
+        run_id = result.run_id
+    except file.Held as held:
+        return waiting_ending(result, held)
     with reading(result.db) as history:
         found = Findings.read(history, run_id, front=FRONT)
-    lines = [*summary(result.runs, found), ""] if result.runs.height > 1 else []
+    lines = [*runs_summary(result.runs, found), ""] if result.runs.height > 1 else []
     return "\n".join([*lines, full_text(found)]), found.best.feasible
 
 
-def summary(runs: pl.DataFrame, found: Findings) -> list[str]:
+def waiting_ending(result: "Result", held: file.Held) -> tuple[str, bool]:
+    """Windows lets nobody read a file that is open for writing. A search that never got in is whole in its parcels."""
+    advice = f"{result.db.name} is held by {held.holder}, and the new rows wait beside it. Close it there."
+    with reading_parcels(result.db, result.search) as history:
+        leaders = history.records("select run_id from tabga_store.runs order by violation, best * sign desc, run_id")
+        if not leaders:
+            raise TabgaError(f"{advice} Then see the answer with: {command_line('best', nearby(result.db))}")
+        found = Findings.read(history, leaders[0]["run_id"], front=FRONT)
+    text = as_text(found).replace(f" --run {found.best.run_id}", "")  # It gets its number once it is in the file.
+    return f"{printable(advice)}\n\n{text}", found.best.feasible
+
+
+def runs_summary(runs: pl.DataFrame, found: Findings) -> list[str]:
     reasons = runs["stop_reason"].fill_null("interrupted").value_counts().sort("stop_reason").rows()
     best, to_target = runs.filter("feasible")["best"], runs["evaluations_to_target"].drop_nulls()
     lines = [
@@ -83,7 +98,7 @@ def summary(runs: pl.DataFrame, found: Findings) -> list[str]:
 
 
 def interruption(result: "Result", problem: Path) -> str:
-    words = ["tabga", "run", str(problem), "--resume"]
+    words = ["run", str(problem), "--resume"]
     if result.db != problem.resolve().with_suffix(".duckdb"):
         words += ["--db", nearby(result.db)]
     try:
@@ -93,4 +108,4 @@ def interruption(result: "Result", problem: Path) -> str:
         text = f"{ending(result)[0]}\n\nInterrupted, so this is the best so far."
     except TabgaError:
         text = "Interrupted before there was an answer."
-    return f"{text} Go on with:\n  {shlex.join(words)}"
+    return f"{text} Go on with:\n  {command_line(*words)}"

@@ -19,14 +19,15 @@ from tabga.outputs.report.series import Series
 from tabga.outputs.workbook import facts
 
 
-def write_report(db: Path, out: Path | None = None, run_id: int | None = None) -> Path:
-    if out and out.suffix.lower() not in (".html", ".htm"):
+def report(db: str | Path, out: str | Path | None = None, *, run: int | None = None) -> Path:
+    """Write the page of a run, by default the latest, and give its path. By default it is named after the file."""
+    out = Path(out) if out else Path(db).parent / f"{Path(db).stem}.html"
+    if out.suffix.lower() not in (".html", ".htm"):
         raise TabgaError(f"{out} is not the name of a web page. End it in .html.")
     with styled():
         with reading(db) as history:
-            out = out or db.with_suffix(".html")
             refuse_inputs(history, out)
-            found = Findings.read(history, run_id, top=1)
+            found = Findings.read(history, run, top=1)
             series = Series(history, found.run)
             panels = [panel for draw in PANELS if (panel := draw(series))]
             notes = list(remarks(history, found))

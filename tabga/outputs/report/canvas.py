@@ -47,7 +47,7 @@ def canvas(count: int = 1, height: float = 2.8) -> tuple[Figure, list[Axes]]:
     return figure, [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
 
 
-def label(axes: Axes, x: str, y: str = "") -> None:
+def label_axes(axes: Axes, x: str, y: str = "") -> None:
     """Name the axes; `x` is something counted."""
     axes.set(xlabel=x, ylabel=short(y))
     if axes.get_xscale() == "linear":

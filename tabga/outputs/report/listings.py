@@ -9,7 +9,7 @@ from tabga.outputs.answer import ROWS, chosen_rows
 from tabga.outputs.findings import Findings
 from tabga.outputs.text import shown
 
-COLUMNS, CHARACTERS = 12, 120
+LISTED_COLUMNS, CELL_CHARACTERS = 12, 120
 
 
 class Listing(NamedTuple):
@@ -27,7 +27,7 @@ def listings(found: Findings) -> list[Listing]:
     cut = []
     for title, frame, chosen in whole:
         given = [name for name in frame.columns if name not in chosen]
-        kept = frame[:rows, given[:COLUMNS] + chosen[:COLUMNS]]
+        kept = frame[:rows, given[:LISTED_COLUMNS] + chosen[:LISTED_COLUMNS]]
         cut.append(Listing(title, kept, chosen, kept.shape != frame.shape))
     return cut
 
@@ -50,4 +50,4 @@ def cell(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:,.0f}" if 1e5 <= abs(value) < 1e15 else f"{value + 0:,.6g}"
     text = shown(value)
-    return text if len(text) <= CHARACTERS else f"{text[:CHARACTERS]}…"
+    return text if len(text) <= CELL_CHARACTERS else f"{text[:CELL_CHARACTERS]}…"

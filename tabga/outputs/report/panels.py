@@ -8,7 +8,7 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from tabga.outputs.report.canvas import BLUE, GREY, INK, ORANGE, canvas, fit_scale, label, short
+from tabga.outputs.report.canvas import BLUE, GREY, INK, ORANGE, canvas, fit_scale, label_axes, short
 from tabga.outputs.report.series import Series
 from tabga.search.engine.algorithm import ORIGINS, RATES
 
@@ -20,14 +20,14 @@ class Panel(NamedTuple):
     figure: Figure
 
 
-def goals(series: Series) -> list[str]:
+def objective_titles(series: Series) -> list[str]:
     """Each objective's name, with its direction."""
     objectives = series.run["description"]["objectives"].items()
     return [f"{name} ({'higher' if sense == 'maximize' else 'lower'} is better)" for name, sense in objectives]
 
 
-def front(series: Series) -> Panel | None:
-    first, *others = goals(series)
+def front_panel(series: Series) -> Panel | None:
+    first, *others = objective_titles(series)
     if not others or (points := series.trade_off()).is_empty():
         return None
     figure, plots = canvas(len(others), 4 if len(others) == 1 else 3)
@@ -46,19 +46,19 @@ def front(series: Series) -> Panel | None:
     return Panel("The trade-off", reading, figure)
 
 
-def hypervolume(series: Series) -> Panel | None:
+def hypervolume_panel(series: Series) -> Panel | None:
     rows = series.generations.drop_nulls("hypervolume")
     if rows.height < 2:
         return None
     figure, (axes,) = canvas(height=2.4)
     axes.plot(rows["generation"], rows["hypervolume"], color=BLUE, linewidth=2)
-    label(axes, "Generation", "Hypervolume")
+    label_axes(axes, "Generation", "Hypervolume")
     reading = "The hypervolume is the room that the front has won; once it is flat, more searching adds little."
     return Panel("Progress of the front", reading, figure)
 
 
-def convergence(series: Series) -> Panel | None:
-    if len(goals(series)) > 1 or series.generations.height < 2:
+def convergence_panel(series: Series) -> Panel | None:
+    if len(objective_titles(series)) > 1 or series.generations.height < 2:
         return None
     repeats = series.repeats()
     rows = series.convergence(repeats)
@@ -70,7 +70,7 @@ def convergence(series: Series) -> Panel | None:
     else:
         axes.plot(spent, rows["best_so_far"], color=BLUE, linewidth=2, zorder=3, label="Best so far")
         axes.plot(spent, rows["mean"], color=GREY, linewidth=1, label="Mean of the population")
-        goal, reading = goals(series)[0], "A long flat end means that the search had stopped gaining"
+        goal, reading = objective_titles(series)[0], "A long flat end means that the search had stopped gaining"
         if runs > 1:
             axes.plot(spent, rows["median"], color=BLUE, linewidth=1, linestyle="--", label=f"Median of {runs:,} runs")
             axes.fill_between(
@@ -79,13 +79,13 @@ def convergence(series: Series) -> Panel | None:
             reading += ", and a narrow band that repeated runs agree"
     is_long = spent[-1] > 1000 * spent[0]
     axes.set_xscale("log" if is_long else "linear")
-    label(axes, "Candidates tried" + " (log scale)" * is_long, goal)
+    label_axes(axes, "Candidates tried" + " (log scale)" * is_long, goal)
     fit_scale(axes)
     figure.legend(loc="outside upper right", ncols=4)
     return Panel("Convergence", f"{reading}.", figure)
 
 
-def diversity(series: Series) -> Panel | None:
+def diversity_panel(series: Series) -> Panel | None:
     rows = series.generations
     if rows.height < 2 or not rows["diversity"].sum():
         return None
@@ -94,12 +94,12 @@ def diversity(series: Series) -> Panel | None:
     axes.fill_between(rows["generation"], rows["diversity"], color=BLUE, alpha=0.1, linewidth=0)
     axes.set_ylim(bottom=0)
     axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:.3g}%")
-    label(axes, "Generation", "Bits that differ")
+    label_axes(axes, "Generation", "Bits that differ")
     reading = "This is how much two members of the population differ: 50% is as unlike as chance, and 0% is all alike."
     return Panel("Diversity", reading, figure)
 
 
-def rates(series: Series) -> Panel | None:
+def rates_panel(series: Series) -> Panel | None:
     rows = series.generations
     adapted = [name for name in RATES if rows[name].drop_nulls().round_sig_figs(9).n_unique() > 1]
     if not adapted:
@@ -107,16 +107,16 @@ def rates(series: Series) -> Panel | None:
     figure, plots = canvas(len(adapted), 2)
     for axes, name in zip(plots, adapted, strict=True):
         axes.plot(rows["generation"], rows[name], color=BLUE)
-        label(axes, "Generation", name.replace("_", " ").capitalize())
+        label_axes(axes, "Generation", name.replace("_", " ").capitalize())
     return Panel("Adapted rates", "The search tuned these settings by itself as it went.", figure)
 
 
-def operators(series: Series) -> Panel | None:
+def operators_panel(series: Series) -> Panel | None:
     rows = series.operators().filter(~pl.col("origin").is_in(ORIGINS))  # Those have no parent to improve on.
     if rows.is_empty():
         return None
     figure, plots = canvas(2, 0.7 + 0.28 * rows.height)
-    better = "Better than their parent" + ", on the first objective" * (len(goals(series)) > 1)
+    better = "Better than their parent" + ", on the first objective" * (len(objective_titles(series)) > 1)
     bars = (("evaluations", "Candidates made", "{:,.0f}", GREY), ("yield", better, "{:.1%}", BLUE))
     for axes, (column, title, form, colour) in zip(plots, bars, strict=True):
         axes.bar_label(axes.barh(rows["origin"].to_list(), rows[column], 0.65, color=colour), fmt=form, padding=4)
@@ -129,7 +129,7 @@ def operators(series: Series) -> Panel | None:
     return Panel("What each operator yielded", reading, figure)
 
 
-def loci(series: Series) -> Panel | None:
+def loci_panel(series: Series) -> Panel | None:
     if series.generations.height < 2:
         return None
     rows = series.loci()
@@ -146,12 +146,12 @@ def loci(series: Series) -> Panel | None:
     figure.colorbar(image, label="Members with a 1", format=PercentFormatter(1), pad=0.02).ax.set_frame_on(False)
     axes.grid(False)
     axes.locator_params("y", integer=True)
-    label(axes, "Generation", "Locus")
+    label_axes(axes, "Generation", "Locus")
     reading = "Each row is a bit of the genome: solid blue or orange once the population agrees, pale while it is open."
-    return Panel("When each bit was settled", reading, figure)
+    return Panel("When each bit converged", reading, figure)
 
 
-def ancestry(series: Series) -> Panel | None:
+def ancestry_panel(series: Series) -> Panel | None:
     line = series.ancestry()
     if line.height < 2:
         return None
@@ -163,7 +163,7 @@ def ancestry(series: Series) -> Panel | None:
         axes.scatter(births["step"], births["fitness"], 16, faces, marker="os"[index // 10 % 2], edgecolors=colour)
         axes.plot([], [], "os"[index // 10 % 2], color=colour, markersize=4, label=origin)
     axes.scatter(line["step"][-1], line["fitness"][-1], 130, "none", edgecolors=INK, label="the answer")
-    label(axes, "Steps of descent", goals(series)[0])
+    label_axes(axes, "Steps of descent", objective_titles(series)[0])
     fit_scale(axes)
     figure.legend(loc="outside right upper")
     reading = "The dots follow the answer's line of first parents, each coloured by the operator that made it"
@@ -171,4 +171,13 @@ def ancestry(series: Series) -> Panel | None:
     return Panel("Where the answer came from", f"{reading}{hollow}.", figure)
 
 
-PANELS = (front, hypervolume, convergence, diversity, rates, operators, loci, ancestry)
+PANELS = (
+    front_panel,
+    hypervolume_panel,
+    convergence_panel,
+    diversity_panel,
+    rates_panel,
+    operators_panel,
+    loci_panel,
+    ancestry_panel,
+)

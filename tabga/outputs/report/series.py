@@ -17,7 +17,7 @@ DOTS = 4000
 MAP_GENERATIONS, MAP_MEMBERS, MAP_LOCI = 120, 40, 150
 
 
-def spread(first: int, last: int, count: int) -> list[int]:
+def evenly_spaced(first: int, last: int, count: int) -> list[int]:
     """Up to that many whole numbers, evenly from the first to the last."""
     return sorted(set(np.linspace(first, last, count).round().astype(int).tolist()))
 
@@ -45,7 +45,7 @@ class Series:
     def convergence(self, repeats: pl.DataFrame) -> pl.DataFrame:
         """This run's standing after so many evaluations, and the spread over its repeats."""
         end, own_end = repeats["evaluations"].to_numpy().max(), self.run["evaluations"]
-        grid = {*np.geomspace(1, end, POINTS).round().astype(int).tolist(), *spread(1, end, POINTS), own_end}
+        grid = {*np.geomspace(1, end, POINTS).round().astype(int).tolist(), *evenly_spaced(1, end, POINTS), own_end}
         return self.frame(f"""
             with grid as (
                 from unnest({repeats["run_id"].to_list()}) as _(run_id), unnest({sorted(grid)}) as __(evaluations)
@@ -76,7 +76,7 @@ class Series:
 
     def loci(self) -> pl.DataFrame:
         """For some generations and some loci, the share of some members that have a 1 there."""
-        generations = spread(0, self.run["generations"] or 0, MAP_GENERATIONS)
+        generations = evenly_spaced(0, self.run["generations"] or 0, MAP_GENERATIONS)
         return self.frame(f"""
             with members as (
                 select generation, flatten(list(members order by island)) as ids from tabga_store.members
@@ -88,7 +88,7 @@ class Series:
                 from tabga_store.evaluations join sampled using (individual_id) where {self.own}
             )
             select generation, locus, avg(get_bit(genome, locus::integer)) as share
-            from bits, (select unnest({spread(0, self.run["bits"] - 1, MAP_LOCI)}) as locus)
+            from bits, (select unnest({evenly_spaced(0, self.run["bits"] - 1, MAP_LOCI)}) as locus)
             group by all order by all""")
 
     def ancestry(self) -> pl.DataFrame:
@@ -101,7 +101,7 @@ class Series:
         parents[births["individual_id"]] = births["parent_1"]
         while 0 < (parent := parents.item(line[-1])) < line[-1]:
             line.append(parent)
-        steps = spread(0, len(line) - 1, POINTS)
+        steps = evenly_spaced(0, len(line) - 1, POINTS)
         return self.frame(f"""
             select step, individual_id, origin, fitness, violation
             from individuals
@@ -121,7 +121,7 @@ class Series:
             kinds as (
                 select individual_id, 'front' as kind from front
                 union all select {self.run["best_individual_id"]}, 'answer'
-                union all select unnest({spread(1, self.run["evaluations"], DOTS)}), 'tried'
+                union all select unnest({evenly_spaced(1, self.run["evaluations"], DOTS)}), 'tried'
             )
             select kind, {objectives}
             from {identifier(self.run["problem_schema"])}.solutions join kinds using (individual_id)
