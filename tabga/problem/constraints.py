@@ -1,20 +1,24 @@
 """A constraint: a measure with bounds."""
 
 from dataclasses import dataclass
+from datetime import date, time
 
 import numpy as np
 
 from tabga.errors import TabgaError
 from tabga.problem.measures import Measure
 
+ROUNDING = 1e-9
+"""The default tolerance, which forgives only the rounding errors of floating point."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Constraint(Measure):
-    min: float | str | None = None
-    max: float | str | None = None
-    equals: float | str | None = None
+    min: float | str | date | time | None = None
+    max: float | str | date | time | None = None
+    equals: float | str | date | time | None = None
     per: str | None = None
-    tolerance: float = 1e-9
+    tolerance: float = ROUNDING
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -33,7 +37,12 @@ class Constraint(Measure):
 
     @property
     def bounds(self) -> tuple[float | str, float | str]:
-        """The lower and the upper bound: each a number, perhaps infinite, or a column's name."""
-        if self.equals is not None:
-            return self.equals, self.equals
-        return -np.inf if self.min is None else self.min, np.inf if self.max is None else self.max
+        """The lower and the upper bound: each a number, perhaps infinite, or as text a column's name or a time."""
+        low, high = (self.min, self.max) if self.equals is None else (self.equals, self.equals)
+        return as_bound(low, -np.inf), as_bound(high, np.inf)
+
+
+def as_bound(given: float | str | date | time | None, default: float) -> float | str:
+    if isinstance(given, date | time):
+        return str(given)
+    return default if given is None else given

@@ -1,5 +1,6 @@
 """Scores a batch of genomes: every measure, folded into fitness, violation and failure."""
 
+import json
 from collections.abc import Mapping
 
 import numpy as np
@@ -8,9 +9,12 @@ import polars as pl
 from tabga.problem.problem import Problem
 from tabga.scoring.calls import Calls, Journal
 from tabga.scoring.queries import Queries
-from tabga.scoring.readings import Reading
-from tabga.table import Floats, Ints, Mask, Table
+from tabga.scoring.readings import Judgement, Reading
+from tabga.table import Array, Floats, Ints, Mask, Table
 from tabga.variables.genomes import Genomes
+
+LARGEST = 1e300
+"""A violation stays finite, since infinity means that the candidate failed."""
 
 
 def measure_columns(problem: Problem) -> list[tuple[str, str]]:
@@ -19,47 +23,77 @@ def measure_columns(problem: Problem) -> list[tuple[str, str]]:
     return [(name, "value") for name in values] + [(name, "slack") for name in problem.constraints]
 
 
+def total_violation(judged: Mapping[str, Judgement], count: int) -> Floats:
+    total = np.zeros(count)
+    for judgement in judged.values():
+        total += np.fmin(judgement.violation, LARGEST)
+    return total
+
+
 class Scorer:
     def __init__(
         self, problem: Problem, workers: int = 1, cluster: str | None = None, journal: Journal | None = None
     ) -> None:
         self.problem, self.columns = problem, measure_columns(problem)
-        self.queries = Queries(problem.measures, problem.space, problem.tables, problem.derived)
+        self.queries = Queries(problem.measures, problem.signs, problem.space, problem.tables, problem.derived)
         self.calls = Calls(problem, workers, cluster, journal, self.queries.table)
+        self.widths = {name: height.width for name, height in self.queries.heights.items()}
+        """How many columns of `slacks` each constraint has."""
+        self.has_details = any(output.sql is None for output in problem.outputs.values())
 
     def __call__(self, genomes: Genomes, tickets: Ints, told: Mapping[str, Reading] | None = None) -> Table:
-        """Columns `fitness`, `violation`, `measures` and `error`.
+        """Columns `fitness`, `violation`, `measures`, `slacks`, `error` and perhaps `output_details`.
 
         A failed candidate has an error, a NaN fitness and an infinite violation. One that was ruled out before its
-        program was called has a NaN fitness too, but a finite violation and no error.
+        program was called has a NaN fitness too, but a finite violation and no error. `slacks` has a column for each
+        row of each constraint whose rows are the same for every candidate, and the tightest row of any other.
         """
         count, values = len(genomes), self.problem.space.decode(genomes)
         readings = self.queries.read(values, count)
-        columns: dict[tuple[str, str], Floats] = {}
-        self.judge(readings, columns, violation := np.zeros(count))
-        ruled_out = violation > 0 if columns else None
+        judged = self.judge(readings, count)
+        ruled_out = total_violation(judged, count) > 0 if judged else None
         called = {**self.calls.read(values, tickets, ruled_out), **(told or {})}
-        self.judge(called, columns, violation)
-        readings.update(called)
+        judged |= self.judge(called, count)
+        readings |= called
 
-        errors = np.empty(count, object)
+        errors, violation = np.empty(count, object), total_violation(judged, count)
         fitness = readings[next(iter(self.problem.objectives))].values
         if failures := self.failures(readings, ruled_out):
             rows, fitness = list(failures), fitness.copy()
             errors[rows], fitness[rows], violation[rows] = list(failures.values()), np.nan, np.inf
         measures = np.empty((count, len(self.columns)))
-        for index, column in enumerate(self.columns):
-            measures[:, index] = columns[column] if column in columns else readings[column[0]].values
-        slacks = measures[:, len(self.columns) - len(self.problem.constraints) :]
-        return Table(fitness=fitness, violation=violation, measures=measures, slacks=slacks, error=errors)
+        for index, (name, part) in enumerate(self.columns):
+            measures[:, index] = getattr(judged[name], part) if name in judged else readings[name].values
+        slacks = np.concatenate([measures[:, :0], *(judged[name].slacks for name in self.problem.constraints)], axis=1)
+        scores = Table(fitness=fitness, violation=violation, measures=measures, slacks=slacks, error=errors)
+        return scores.add(output_details=self.details(readings, count)) if self.has_details else scores
 
-    def judge(self, readings: Mapping[str, Reading], columns: dict[tuple[str, str], Floats], total: Floats) -> None:
-        """Add the value and slack of each constraint among the readings to `columns`, and its violation to `total`."""
-        for name, constraint in self.problem.constraints.items():
-            if name in readings:
-                value, slack, violation = readings[name].judge(len(total), constraint.tolerance)
-                columns[name, "value"], columns[name, "slack"] = value, slack
-                total += np.fmin(np.fmax(violation, 0), 1e300)  # NaN counts as 0, and infinity would mean failed.
+    def judge(self, readings: Mapping[str, Reading], count: int) -> dict[str, Judgement]:
+        """The constraints among the readings."""
+        return {
+            name: readings[name].judge(count, constraint.tolerance, self.width(name, readings[name]))
+            for name, constraint in self.problem.constraints.items()
+            if name in readings
+        }
+
+    def width(self, name: str, reading: Reading) -> int:
+        """A function's first vector tells its rows. If their number then varies, only the tightest counts."""
+        if name in self.queries.heights or reading.candidates is None:
+            return self.widths.get(name, 1)
+        heights = np.bincount(reading.candidates[~np.isnan(reading.values)])
+        if len(heights := heights[heights > 0]) and (heights != self.widths.setdefault(name, int(heights[0]))).any():
+            self.widths[name] = 1
+        return self.widths.get(name, 1)
+
+    def details(self, readings: Mapping[str, Reading], count: int) -> Array:
+        """For each candidate, its outputs that are not one number, as JSON; None if it has none."""
+        found: dict[int, dict[str, object]] = {}
+        for name in self.problem.outputs:
+            for row, value in readings[name].details.items():
+                found.setdefault(row, {})[name] = value
+        column = np.empty(count, object)
+        column[list(found)] = list(map(json.dumps, found.values()))
+        return column
 
     def failures(self, readings: Mapping[str, Reading], ruled_out: Mask | None) -> dict[int, str]:
         """Each failed candidate's reason. An output that fails is only left empty."""
@@ -69,7 +103,7 @@ class Scorer:
                 continue
             subject = "the objective" if name == "fitness" else name
             found = {row: error if name == "fitness" else f"{name}: {error}" for row, error in reading.errors.items()}
-            if np.count_nonzero(finite := np.isfinite(reading.values)) < len(finite):
+            if not reading.is_complete and np.count_nonzero(finite := np.isfinite(reading.values)) < len(finite):
                 rows = (~finite).nonzero()[0]
                 owners = rows if reading.candidates is None else reading.candidates[rows]
                 for owner, value in zip(owners.tolist(), reading.values[rows].tolist(), strict=True):
@@ -79,10 +113,12 @@ class Scorer:
         return failures
 
     def limits(self, genome: Genomes) -> pl.DataFrame:
-        """Every row of every SQL constraint for one candidate: name, label, value, min, max."""
+        """Every row of every SQL constraint for one candidate: name, label, value, min, max, unit."""
         values = self.problem.space.decode(genome)
-        names = [name for name, constraint in self.problem.constraints.items() if constraint.sql]
-        frames = [self.queries.rows(name, values).with_columns(name=pl.lit(name)) for name in names]
+        frames = [
+            self.queries.rows(name, values).with_columns(name=pl.lit(name), unit=pl.lit(shape.unit, pl.String))
+            for name, shape in self.queries.shapes.items()
+        ]
         return pl.concat(frames) if frames else pl.DataFrame()
 
     def close(self) -> None:

@@ -1,8 +1,9 @@
 """SQL measures: written for one candidate, run for all.
 
-A query is parsed (`syntax`), confined (`confinement`), bound to what it may see (`catalog`, `binding`), given a
-measure's columns (`shapes`) and made safe to batch (`batching`, `ordering`). Then `runner` decides which candidates
-share a `statement` on the `engine`.
+A query is parsed (`parser`, `syntax`), confined (`confinement`) and bound to what it may see (`catalog`, `binding`).
+Following its columns (`lineage`, `traces`) finds `keys` that nearly match and `aggregates` that may have no rows. It is
+given a measure's columns (`shapes`) and made safe to batch (`batching`, `ordering`). Then `runner` decides which
+candidates share a `statement` on the `engine`.
 """
 
 from tabga.scoring.queries.derived import derive

@@ -6,16 +6,8 @@ from dataclasses import dataclass
 
 from tabga.scoring.queries.binding import Binder, Query
 from tabga.scoring.queries.ordering import Alone, guard
-from tabga.scoring.queries.syntax import (
-    PREFIX,
-    Node,
-    copy,
-    function_name,
-    kind,
-    nodes,
-    replace,
-    table_references,
-)
+from tabga.scoring.queries import syntax
+from tabga.scoring.queries.syntax import PREFIX, Node, copy, function_name, kind, nodes, replace
 
 STEADY = {"sum": "fsum", "avg": "favg", "mean": "favg"}
 """Compensated twins, whose last bits hardly depend on the order of rows."""
@@ -66,8 +58,7 @@ def joins_as_written(binder: Binder, query: Query) -> bool:
     Two tables with variables share the candidate, so DuckDB would pair all their rows before it tried a third table.
     """
     joins = [node for node in nodes(query.tree) if kind(node) == "JOIN"]
-    tables = [[node["table_name"].lower() for node in table_references(join)] for join in joins]
-    return any(sum(not binder.catalog.is_fixed(table) for table in joined) > 1 for joined in tables)
+    return any(sum(not binder.catalog.is_fixed(table) for table in syntax.table_names(join)) > 1 for join in joins)
 
 
 def steadied(binder: Binder, query: Query) -> Node:
@@ -78,7 +69,7 @@ def steadied(binder: Binder, query: Query) -> Node:
         for t in (tree, marked)
     )
     for index, node in enumerate(marks):
-        node["filter"] = binder.expression(f"'{PREFIX}{index}' is null")
+        node |= syntax.with_filter(node, binder.expression(f"'{PREFIX}{index}' is null"))
     for node in nodes(binder.plan(binder.plain(marked), optimize=False)) if sums else ():
         # Constants and conditions have no return_type.
         if (
@@ -88,8 +79,7 @@ def steadied(binder: Binder, query: Query) -> Node:
         ):
             for index in re.findall(rf"{PREFIX}(\d+)", json.dumps(node.get("filter"))):
                 call = sums[int(index)]
-                twin = STEADY.get(function_name(call), function_name(call))
-                call |= {"function_name": twin, "qualified_name": {"path": [twin]}}
+                call |= syntax.renamed(call, STEADY.get(function_name(call), function_name(call)))
     # An outer query may know a sum by its printed name.
     return tree if tree == query.tree or binder.binds(tree) == query.columns else copy(query.tree)
 
@@ -100,6 +90,6 @@ def correlate(binder: Binder, tree: Node) -> None:
         # SQL gives an aggregate of outer columns alone to the outer query.
         if not any(kind(node) == "COLUMN_REF" for node in nodes(call)):
             for node in [node for node in nodes(call) if kind(node) == "PARAMETER"]:
-                replace(node, binder.expression(f"(select {node['identifier']})"))
+                replace(node, binder.expression(f"(select {syntax.parameter_key(node)})"))
     for node in [node for node in nodes(tree) if kind(node) == "PARAMETER"]:
-        replace(node, binder.expression(node["identifier"]))
+        replace(node, binder.expression(syntax.parameter_key(node)))

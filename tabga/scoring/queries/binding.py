@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import duckdb
@@ -14,7 +14,11 @@ from tabga.errors import TabgaError
 from tabga.scoring.queries.catalog import Catalog, shown
 from tabga.scoring.queries.confinement import Source, admit
 from tabga.scoring.queries.failures import details
-from tabga.scoring.queries.syntax import Node, Parser, bare_name, copy, kind, nodes, replace, table_references
+from tabga.scoring.queries import syntax
+from tabga.scoring.queries.lineage import Lineage
+from tabga.scoring.queries.parser import Parser
+from tabga.scoring.queries.syntax import Node, bare_name, copy, kind, nodes, replace
+from tabga.scoring.queries.traces import Trace
 
 DESCRIBE = "describe "
 PRUNERS = ("unused_columns", "cte_inlining")
@@ -28,29 +32,31 @@ class Query:
     tree: Node
     columns: dict[str, str]
     """Each column's type."""
+    traces: dict[str, Trace] = field(default_factory=dict)
+    """What is known of each column of a user's own query."""
 
     @cached_property
     def tables(self) -> set[str]:
-        return {node["table_name"].lower() for node in table_references(self.tree)}
+        return set(syntax.table_names(self.tree))
 
     @cached_property
     def parameters(self) -> set[str]:
-        return {node["identifier"] for node in nodes(self.tree) if kind(node) == "PARAMETER"}
+        return {syntax.parameter_key(node) for node in nodes(self.tree) if kind(node) == "PARAMETER"}
 
     @property
     def is_sorted(self) -> bool:
-        return any(kind(modifier) == "ORDER_MODIFIER" for modifier in self.tree["modifiers"])
+        return bool(syntax.orders(self.tree))
 
 
 class Binder(Parser):
     def __init__(self, catalog: Catalog) -> None:
         super().__init__(connection := connect(threads=1))
-        self.catalog = catalog
+        self.catalog, self.lineage = catalog, Lineage(self, catalog)
         self.tables = [sheet.name for sheet in catalog.sheets.values()]
         self.names = set(catalog.singles)
         """The names of all columns and single values."""
         for sheet in catalog.sheets.values():
-            variables = [pl.Series(name, [], block.domain.dtype) for name, block in sheet.variables.items()]
+            variables = [pl.Series(name, [], block.columns[name]) for name, block in sheet.variables.items()]
             self.names |= set(map(str.lower, [*sheet.frame.columns, *sheet.variables]))
             with shown(connection, sheet.frame.clear().with_columns(variables)) as frame:
                 connection.execute(f"create table {identifier(sheet.name)} as from {frame}")
@@ -83,7 +89,8 @@ class Binder(Parser):
             position -= len(DESCRIBE)
             failure = source.error(message, position - sum(growth for end, growth in shifts if end <= position))
             raise TabgaError("\n".join([str(failure), *self.why_text(source, message)])) from None
-        return Query(self.parse(self.spliced(source, values, examples=False)[0]), columns)
+        tree = self.parse(self.spliced(source, values, examples=False)[0])
+        return Query(tree, columns, self.lineage.trace(tree, list(columns)))
 
     def why_text(self, source: Source, message: str) -> list[str]:
         """One cell can leave a column of numbers as text. An odd one is the real error; for others, add a hint."""
@@ -110,16 +117,16 @@ class Binder(Parser):
 
     def spliced(self, source: Source, uses: dict[int, Node], examples: bool) -> tuple[str, list[tuple[int, int]]]:
         """The SQL with a value at each use, and where each value ends and by how much it lengthened the text."""
-        items = {id(item) for node in nodes(source.tree) for item in node.get("select_list", ()) if not item["alias"]}
+        items = {id(item) for node in nodes(source.tree) for item in syntax.items(node) if not syntax.alias(item)}
         old, new, done, shifts = source.sql.encode(), b"", 0, []
         for position, node in sorted(uses.items()):
             single = self.catalog.singles[bare_name(node)]
             value = f"({self.example(single.key) if examples else '$' + single.key}::{self.types[single.block.name]})"
             if id(node) in items:
-                value = f"{value} as {identifier(node['column_names'][0])}"
+                value = f"{value} as {identifier(syntax.column_path(node)[0])}"
             new += old[done:position] + value.encode()
-            done = position + node["query_location_length"]
-            shifts.append((len(new), len(value.encode()) - node["query_location_length"]))
+            done = syntax.extent(node)[1]
+            shifts.append((len(new), len(value.encode()) - (done - position)))
         return (new + old[done:]).decode(), shifts
 
     def example(self, parameter: str) -> str:
@@ -138,9 +145,8 @@ class Binder(Parser):
         """SQL that binds here: an example stands for each parameter, and no step hides what is read of it."""
         for node in list(nodes(tree := copy(tree))):
             if kind(node) == "PARAMETER":
-                replace(node, self.expression(self.example(node["identifier"])))
-            elif "materialized" in node:
-                node["materialized"] = "CTE_MATERIALIZE_NEVER"
+                replace(node, self.expression(self.example(syntax.parameter_key(node))))
+            syntax.inline_steps(node)
         return self.render(tree)
 
     def binds(self, tree: Node) -> dict[str, str] | None:
@@ -163,6 +169,7 @@ class Binder(Parser):
         names = ", ".join(map(identifier, query.columns))
         self.connection.execute(f"create or replace view {identifier(name)}({names}) as {self.plain(query.tree)}")
         self.tables.append(name)
+        self.lineage.define(name, query.traces)
         self.names |= set(map(str.lower, query.columns))
 
     def plan(self, sql: str, optimize: bool) -> Node:
@@ -200,17 +207,14 @@ def named(name: str, sql: str) -> bool:
 
 def mentions(tree: Node, names: Collection[str]) -> dict[int, Node]:
     """Where the names stand as columns, by position in the text."""
-    declared = {id(name) for node in nodes(tree) if kind(node) == "LAMBDA" for name in nodes(node["lhs"])}
+    declared = {id(name) for node in nodes(tree) for name in syntax.lambda_parameters(node)}
     found = (node for node in nodes(tree) if bare_name(node) and bare_name(node) in names and id(node) not in declared)
-    return {node["query_location"]: node for node in found}
+    return {syntax.extent(node)[0]: node for node in found}
 
 
 def own_names(tree: Node) -> set[str]:
     """The names that a query gives to columns, tables and lambda parameters."""
     found = set()
     for node in nodes(tree):
-        found |= {node.get("alias", ""), *node.get("aliases", ()), *node.get("column_name_alias", ())}
-        found |= {*node.get("unpivot_names", ()), *(pair["value"] for pair in node.get("rename_list", ()))}
-        if kind(node) == "LAMBDA":
-            found |= set(map(bare_name, nodes(node["lhs"])))
+        found |= {*syntax.given_names(node), *map(bare_name, syntax.lambda_parameters(node))}
     return {name.lower() for name in found}

@@ -1,17 +1,36 @@
 """What a query sees: the tables with their variables, and the single values."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 import polars as pl
 
-from tabga.database import Connection, Stream
+from tabga.database import Connection, Stream, identifier
 from tabga.inputs import InputTable
 from tabga.scoring.queries.syntax import PREFIX
+from tabga.scoring.queries.keys import Keys
+from tabga.scoring.queries.traces import Nulls, Trace
+from tabga.variables import Choice
 from tabga.variables.genomes import words
 from tabga.variables.space import Block, Values
+
+
+@dataclass(frozen=True, eq=False)
+class FixedTable(InputTable):
+    """Its NULLs are meant, but for those that it copies from an empty cell."""
+
+    copies: Mapping[str, list[tuple[InputTable, str]]] = field(default_factory=dict)
+    keys: Mapping[str, tuple[Keys, ...]] = field(default_factory=dict)
+    """Where the text of a column comes from, if it is not made here."""
+
+    def problem(self, name: str) -> str | None:
+        for table, column in self.copies.get(name, ()):
+            if (problem := table.problem(column)) and (name in self.faults or super().problem(name)):
+                return problem
+        return None
 
 
 @dataclass(frozen=True)
@@ -47,20 +66,57 @@ class Catalog:
                 self.sheets[block.cells.table.name.lower()].variables[block.name] = block
             elif not block.cells.single:
                 frame = pl.DataFrame({"i": np.arange(1, block.cells.count + 1)})
-                self.sheets[block.name.lower()] = Sheet(block.name, frame, {"value": block})
+                self.sheets[block.name.lower()] = Sheet(block.name, frame, dict.fromkeys(block.columns, block))
         zeros = np.zeros((1, words(max((block.fields.end for block in blocks), default=0))), np.uint64)
         self.examples: Values = {block.name: block.values(zeros) for block in blocks}
         """One candidate's worth of values of the right types."""
         self.parameters = {single.key: single for single in self.singles.values()}
+        self.variable_traces = {block.name: Trace(Nulls.NEVER, keys=self.options(block)) for block in blocks}
+
+    def options(self, block: Block) -> tuple[Keys, ...]:
+        """The text that a variable may take."""
+        if not isinstance(choice := block.variable, Choice) or block.domain.dtype != pl.String:
+            return ()
+        if choice.from_ is None:
+            return (Keys(Choice.listed(choice.values), lambda _: f"a value of {block.name}", are_listed=True),)
+        name, _, column = choice.from_.partition(".")
+        table = block.cells.lookup(name)
+        return keys_of(table, table.column(column).name)
+
+    def traces(self, sheet: Sheet) -> dict[str, Trace]:
+        table, traces = self.inputs.get(sheet.name.lower()), {}
+        for cells in sheet.frame:
+            nulls = Nulls.ANY if cells.has_nulls() else Nulls.NEVER
+            traces[cells.name] = Trace(nulls, keys=keys_of(table, cells.name) if table else (), is_data=True)
+        return traces | {name: self.variable_traces[block.name] for name, block in sheet.variables.items()}
+
+    def has_variable(self, columns: Iterable[tuple[str, str]]) -> bool:
+        return any(column in self.sheets[table].variables for table, column in columns)
+
+    def formulas(self, columns: Iterable[tuple[str, str]]) -> list[str]:
+        """Those of the columns that hold formulas in their workbook."""
+        inputs = [(self.inputs[table], column) for table, column in sorted(columns) if table in self.inputs]
+        return [column for table, column in inputs if column in table.formula_columns]
 
     def is_fixed(self, table: str) -> bool:
         return table in self.sheets and not self.sheets[table].variables
 
 
+def keys_of(table: InputTable, column: str) -> tuple[Keys, ...]:
+    if table.frame.schema[column] not in (pl.String, pl.Categorical, pl.Enum):
+        return ()
+    if isinstance(table, FixedTable) and table.keys.get(column):
+        return table.keys[column]
+    return (Keys(table.frame[column].cast(pl.String), partial(table.where, column=column)),)
+
+
 @contextmanager
 def shown(connection: Connection, frame: pl.DataFrame) -> Iterator[str]:
-    """Show DuckDB a frame for a while, under the name that this gives."""
+    """Show DuckDB a frame for a while, as the table that this gives."""
     # DuckDB cannot read a column of polars' type Null.
     connection.register(name := f"{PREFIX}frame", Stream(frame.cast({pl.Null: pl.Int32})))
-    yield name
+    # Nor can it add an interval to a time in nanoseconds.
+    times = [identifier(column) for column, dtype in frame.schema.items() if dtype == pl.Time]
+    casts = ", ".join(f"{column}::time as {column}" for column in times)
+    yield f"(select * replace ({casts}) from {name})" if times else name
     connection.unregister(name)

@@ -6,18 +6,10 @@ from dataclasses import dataclass
 import duckdb
 
 from tabga.errors import TabgaError, unknown
-from tabga.scoring.queries.syntax import (
-    PREFIX,
-    Node,
-    Parser,
-    bare_name,
-    function_name,
-    is_query,
-    kind,
-    nodes,
-    pointed,
-    table_references,
-)
+from tabga.scoring.queries import syntax
+from tabga.scoring.queries.failures import pointed
+from tabga.scoring.queries.parser import Parser
+from tabga.scoring.queries.syntax import PREFIX, Node, bare_name, function_name, is_query, kind, nodes
 
 SELECT = "select "
 OPENINGS = ("select", "with", "from", "values", "pivot", "unpivot")
@@ -45,7 +37,7 @@ class Source:
 
     @property
     def tables(self) -> set[str]:
-        return {node["table_name"].lower() for node in table_references(self.tree)}
+        return set(syntax.table_names(self.tree))
 
 
 def admit(parser: Parser, text: str, tables: Collection[str], columns: Collection[str]) -> Source:
@@ -65,15 +57,27 @@ def admit(parser: Parser, text: str, tables: Collection[str], columns: Collectio
         raise TabgaError("PIVOT must have the same columns for every candidate. List them: ON day IN ('Mon', 'Tue').")
     if reply["error"] or len(reply["statements"]) != 1:
         raise TabgaError(f"it must be one SELECT query or one expression, not {text.strip()[:60]!r}.")
-    source = Source(text, sql, reply["statements"][0]["node"])
-    for node in table_references(source.tree):
-        name = ".".join(node["qualified_name"]["path"])
+    source = Source(text, sql, parser.parse(sql))
+    for node in syntax.table_references(source.tree):
+        name = ".".join(syntax.table_path(node))
         if name.lower() not in map(str.lower, tables):
-            raise source.error(str(unknown("table", name, tables)), node["query_location"])
+            raise source.error(str(unknown("table", name, tables)), syntax.extent(node)[0])
     for node in nodes(source.tree):
-        if reason := refusal(node, columns):
-            raise source.error(reason, node.get("query_location", -1))
+        if reason := refusal(node, columns) or ambiguity(node, sql):
+            raise source.error(reason, syntax.extent(node)[0])
     return source
+
+
+def ambiguity(node: Node, sql: str) -> str | None:
+    """In mathematics -x^2 is negative, but DuckDB and spreadsheets square the minus sign too."""
+    if function_name(node) not in ("^", "**") or not syntax.is_operator(node):
+        return None
+    start, end = syntax.extent(node)
+    text = sql.encode()[start:end].decode(errors="ignore")
+    if not text.startswith("-"):
+        return None
+    base = sql.encode()[start : syntax.extent(syntax.arguments(node)[0])[1]].decode(errors="ignore")
+    return f"{text} can be read in two ways. Write -({text[1:].lstrip()}) or ({base}){text[len(base) :]}."
 
 
 def refusal(node: Node, columns: Collection[str]) -> str | None:
@@ -84,14 +88,14 @@ def refusal(node: Node, columns: Collection[str]) -> str | None:
         return "it cannot have parameters. Write a variable by its name alone."
     if kind(node) == "SHOW_REF":
         return "it cannot describe the database. Use SELECT."
-    if kind(node) == "TABLE_FUNCTION" and function_name(node["function"]) not in GENERATORS:
-        return f"{function_name(node['function'])}() is out of reach: SQL reads only what [tables] lists."
+    if kind(node) == "TABLE_FUNCTION" and syntax.table_function(node) not in GENERATORS:
+        return f"{syntax.table_function(node)}() is out of reach: SQL reads only what [tables] lists."
     if name in INTERNAL or name.startswith(INTERNAL_STARTS):
         return f"{name}() is out of reach: SQL reads only what [tables] lists."
-    if name in UNSTEADY or name.startswith("current_") or (name == "age" and len(node["arguments"]) < 2):
+    if name in UNSTEADY or name.startswith("current_") or (name == "age" and len(syntax.arguments(node)) < 2):
         return f"{name}() changes from call to call, {UNSTEADY_FIX}"
     if bare_name(node) in CLOCKS and bare_name(node) not in columns:
         return f"{bare_name(node)} changes from run to run, {UNSTEADY_FIX}"
-    if node.get("sample") and node["sample"]["seed"] < 0:
+    if (syntax.sample_seed(node) or 0) < 0:
         return "SAMPLE draws other rows each time. Give it a seed, as in USING SAMPLE 10 ROWS (reservoir, 1)."
     return None

@@ -1,9 +1,8 @@
 """Derived tables: those that use no variable are worked out here, once."""
 
 import graphlib
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
 
 import polars as pl
 
@@ -12,27 +11,17 @@ from tabga.errors import TabgaError
 from tabga.inputs import InputTable
 from tabga.scoring.queries.batching import Program, unbatched
 from tabga.scoring.queries.binding import Binder, Query
-from tabga.scoring.queries.catalog import Catalog
+from tabga.scoring.queries.catalog import Catalog, FixedTable
 from tabga.scoring.queries.confinement import Source
 from tabga.scoring.queries.engine import Engine
 from tabga.scoring.queries.failures import about_sql
 from tabga.scoring.queries.statement import Statement
+from tabga.scoring.queries import syntax
+from tabga.scoring.queries.shapes import filled
+from tabga.scoring.queries.guards import protect
 from tabga.scoring.queries.syntax import bare_name, kind, nodes
 from tabga.variables import Choice, Variable
 from tabga.variables.space import Space
-
-
-@dataclass(frozen=True, eq=False)
-class FixedTable(InputTable):
-    """Its NULLs are meant, but for those that it copies from an empty cell."""
-
-    copies: Mapping[str, list[tuple[InputTable, str]]] = field(default_factory=dict)
-
-    def problem(self, name: str) -> str | None:
-        for table, column in self.copies.get(name, ()):
-            if (problem := table.problem(column)) and (name in self.faults or super().problem(name)):
-                return problem
-        return None
 
 
 def derive(
@@ -95,13 +84,12 @@ def grounded(binder: Binder, source: Source, variables: Collection[str]) -> Quer
 
 
 def varies(binder: Binder, query: Query) -> bool:
-    sheets = binder.catalog.sheets
-    reads = binder.reads(query, query.columns)
-    return bool(query.parameters) or any(column in sheets[table].variables for table, column in reads)
+    return bool(query.parameters) or binder.catalog.has_variable(binder.reads(query, query.columns))
 
 
 def worked_out(name: str, binder: Binder, query: Query) -> FixedTable:
     copies = copied(binder, query)
+    complete(binder, [query])
     with closing(Engine(binder.catalog, binder.types, {}, as_written=False)) as engine:
         frame = Statement(engine, [portable(binder, query)]).frame(binder.catalog.examples)
     if not has_order(query):
@@ -109,20 +97,29 @@ def worked_out(name: str, binder: Binder, query: Query) -> FixedTable:
         namesakes = {name: [(table, name) for table in read if name in table.frame] for name in frame.columns}
         frame = naturally(frame, namesakes | copies)
     faults = {name: table.faults[old] for name in copies for table, old in copies[name] if old in table.faults}
-    return FixedTable(name, frame, faults=faults, copies=copies)
+    keys = {name: trace.keys for name, trace in query.traces.items()}
+    formulas = tuple(name for name in copies for table, old in copies[name] if old in table.formula_columns)
+    return FixedTable(name, frame, faults=faults, formula_columns=formulas, copies=copies, keys=keys)
+
+
+def complete(binder: Binder, queries: Sequence[Query]) -> None:
+    """Change the queries to mean what was written, once all that could test them for NULL are bound."""
+    binder.lineage.aggregates.apply([query.tree for query in queries])
+    for query in queries:
+        protect(binder, query.tree)
 
 
 def copied(binder: Binder, query: Query) -> dict[str, list[tuple[InputTable, str]]]:
     """The input columns behind each column that is a mere copy, which matter only if it is used. Requires the rest."""
     binder.require(base := binder.reads(query, []))
-    items = [item for node in nodes(query.tree) for item in node.get("select_list", ()) if item["alias"]]
-    renamed = {item["alias"] for item in items if kind(item) == "COLUMN_REF"}
-    computed = {item["alias"] for item in items if kind(item) != "COLUMN_REF"}
-    computed |= {pair["key"] for node in nodes(query.tree) for pair in node.get("replace_list", ())}
+    items = [item for node in nodes(query.tree) for item in syntax.items(node) if syntax.alias(item)]
+    renamed = {syntax.alias(item) for item in items if kind(item) == "COLUMN_REF"}
+    computed = {syntax.alias(item) for item in items if kind(item) != "COLUMN_REF"}
+    computed |= {name for node in nodes(query.tree) if kind(node) == "STAR" for name in syntax.star(node).replaced}
     copies, inputs = {}, binder.catalog.inputs
     for name in query.columns:
         reads = sorted(binder.reads(query, [name]) - base)
-        if name in computed or not (name in renamed or all(old.lower() == name.lower() for _, old in reads)):
+        if {name, name.lower()} & computed or not (name in renamed or all(old.lower() == name.lower() for _, old in reads)):
             binder.require(reads)
         elif found := [(inputs[table], old) for table, old in reads if table in inputs and old in inputs[table].frame]:
             copies[name] = found
@@ -136,7 +133,8 @@ def portable(binder: Binder, query: Query) -> Program:
     for name, type_ in query.columns.items():
         if "INTERVAL" in type_:
             raise TabgaError(f"column {name} is an INTERVAL. Make it a number, as in epoch({name}) / 3600.")
-        columns.append(f"{identifier(name)}::{plain.get(type_.partition('(')[0], type_)} as {identifier(name)}")
+        value = filled(identifier(name), 0 if query.traces[name].stand_in == 0 else None)
+        columns.append(f"{value}::{plain.get(type_.partition('(')[0], type_)} as {identifier(name)}")
     return unbatched(binder, binder.wrap(query, f"select {', '.join(columns)} from"))
 
 
@@ -144,10 +142,10 @@ def has_order(query: Query) -> bool:
     """Whether the rows come in an order that the user chose: by ORDER BY, or as they stand in one table."""
     return query.is_sorted or not any(
         kind(node) in ("JOIN", "WINDOW", "PIVOT", "DISTINCT_MODIFIER")
-        or node.get("subquery_type")
-        or node.get("group_expressions")
-        or node.get("aggregate_handling") == "FORCE_AGGREGATES"
-        or (kind(node) == "SET_OPERATION_NODE" and not (node["setop_type"] == "UNION" and node["setop_all"]))
+        or syntax.subquery_type(node)
+        or syntax.group_keys(node)
+        or syntax.groups_by_all(node)
+        or syntax.set_operation(node) not in ("", "UNION ALL")
         for node in nodes(query.tree)
     )
 

@@ -28,6 +28,7 @@ class Feed:
 
     def __init__(self, engine: "Engine", block: Block) -> None:
         self.name, self.packed = f"{PREFIX}cells_{len(engine.feeds)}", block.domain.dtype == pl.Boolean
+        self.is_table = block.is_table
         self.cells: list[Any] = []
         types: list[Any] = ["bigint", "blob" if self.packed else f"{engine.types[block.name]}[]"]
         # No Python code may run inside DuckDB, where Ctrl-C would become one candidate's failure.
@@ -46,7 +47,9 @@ class Feed:
     def cell(self, index: int) -> str:
         return f"get_bit({self.name}, {index}) = 1" if self.packed else f"{self.name}[{index + 1}]"
 
-    def column(self) -> str:
+    def column(self, name: str) -> str:
+        if self.is_table:
+            return f"unnest({self.name}).{identifier(name)}"
         return f"get_bit({self.name}, unnest({ROW})) = 1" if self.packed else f"unnest({self.name})"
 
 
@@ -83,9 +86,9 @@ class Engine:
         lists = ", ".join(f"list({name}) as {name}" for name in map(identifier, frame.columns))
         held = self.hold(f"{PREFIX}lists_{sheet.name}", frame, f"0::bigint as {PREFIX}first, {lists}")
         feeds = {name: self.feed(block) for name, block in sheet.variables.items()}
-        calls = [feed.call(ID if batched else f"{PREFIX}first") for feed in feeds.values()]
+        calls = [feed.call(ID if batched else f"{PREFIX}first") for feed in dict.fromkeys(feeds.values())]
         columns = [f"unnest(d.{name}) as {name}" for name in map(identifier, sheet.frame.columns)]
-        columns += [f"{feed.column()} as {identifier(name)}" for name, feed in feeds.items()]
+        columns += [f"{feed.column(name)} as {identifier(name)}" for name, feed in feeds.items()]
         return f"select {', '.join(columns)} from (select *, {', '.join(calls)} from {held}) d"
 
     def close(self) -> None:

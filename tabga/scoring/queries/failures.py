@@ -50,6 +50,17 @@ def reason(error: duckdb.Error) -> str:
     return str(error).partition("\n")[0].partition(", or SET ")[0]
 
 
+def pointed(message: str, sql: str, position: int) -> TabgaError:
+    """An error that marks a byte of the user's text."""
+    if not 0 <= position <= len(sql.encode()):
+        return TabgaError(message)
+    before = sql.encode()[:position].decode(errors="ignore")
+    start = max(before.rfind("\n") + 1, len(before) - 60)
+    label = f"line {before.count(chr(10)) + 1}: "
+    line = sql[start : start + 110].partition("\n")[0].replace("\t", " ")
+    return TabgaError(f"{message}\n{label}{line}\n{' ' * (len(label) + len(before) - start)}^")
+
+
 def details(error: duckdb.Error) -> tuple[str, int]:
     """The message of an error that came as JSON, and its place in the SQL."""
     report = json.loads(str(error)[str(error).index("{") :])

@@ -1,47 +1,56 @@
 """A problem's SQL measures, read for batches of candidates."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import closing
 
 import numpy as np
 import polars as pl
 
+from tabga.checks import about
 from tabga.errors import TabgaError
 from tabga.inputs import InputTable
 from tabga.problem.constraints import Constraint
 from tabga.problem.measures import Measure
 from tabga.scoring.queries.batching import Program, compiled, joins_as_written, unbatched
-from tabga.scoring.queries.binding import Binder
+from tabga.scoring.queries.binding import Binder, Query
 from tabga.scoring.queries.catalog import Catalog
-from tabga.scoring.queries.derived import copied, portable
+from tabga.scoring.queries.derived import complete, copied, portable
 from tabga.scoring.queries.engine import Engine
 from tabga.scoring.queries.failures import about_sql, interruptible
+from tabga.scoring.queries.heights import Height
 from tabga.scoring.queries.runner import Result, Runner
-from tabga.scoring.queries.shapes import constrained, scalar
-from tabga.scoring.queries.statement import Statement
+from tabga.scoring.queries.shapes import Shape, constrained, scalar
+from tabga.scoring.queries.statement import Statement, needs
 from tabga.scoring.readings import Reading
-from tabga.table import Ints
+from tabga.table import Floats
 from tabga.variables.space import Space, Values
 
-LIMITS = {"label": pl.String, "value": pl.Float64, "min": pl.Float64, "max": pl.Float64}
+NO_NUMBER = "the query gave NULL or NaN, as a mean, min or max of no rows does; coalesce(..., 0) makes NULL 0"
+NO_BOUND = "a row's bound is NULL or NaN; give every row one, as a column of the per table or with coalesce"
 
 
 class Queries:
     def __init__(
         self,
         measures: Mapping[str, Measure],
+        signs: Mapping[str, float],
         space: Space,
         tables: Mapping[str, InputTable],
         derived: Mapping[str, str],
     ) -> None:
+        """`signs` has 1 for each objective to maximize, and -1 for each to minimize."""
         self.measures = {name: measure for name, measure in measures.items() if measure.sql is not None}
-        self.subjects = {name: subject(name, measure) for name, measure in self.measures.items()}
+        self.signs, self.subjects = signs, {name: subject(name, measure) for name, measure in self.measures.items()}
         self.notices: list[str] = []
         """Why scoring is slower than it could be. The list may grow during a run."""
+        self.steps: dict[str, Program] = {}
+        """The derived tables that use variables, each after those that it reads."""
+        self.programs: dict[str, Program] = {}
+        """Each measure's value, low, high and place."""
+        self.shapes: dict[str, Shape] = {}
+        self.heights: dict[str, Height] = {}
         self.shown: dict[str, Program] = {}
         """The programs behind `rows` and `table`, by subject."""
-        self.heights: dict[str, int] = {}
-        """How many rows each constraint must have that could pass its lower bound by having fewer."""
         self.statements: dict[str, Statement] = {}
         self.runner: Runner | None = None
         if self.measures or derived:
@@ -52,36 +61,75 @@ class Queries:
     @interruptible()
     def build(self, catalog: Catalog, derived: Mapping[str, str]) -> Runner:
         with closing(Binder(catalog)) as binder:
-            steps = {name: self.define(binder, name, sql) for name, sql in derived.items()}
-            programs = {self.subjects[name]: self.compile(binder, name) for name in self.measures}
-            as_written = any(joins_as_written(binder, each.query) for each in [*steps.values(), *programs.values()])
-        return Runner(Engine(catalog, binder.types, steps, as_written), programs)
+            tables = {name: self.bind_table(binder, name, sql) for name, sql in derived.items()}
+            queries = {name: self.bind_measure(binder, name) for name in self.measures}
+            complete(binder, [*tables.values(), *queries.values()])
+            for name, query in tables.items():
+                self.steps[name] = self.compile_table(binder, name, query)
+            for name, query in queries.items():
+                self.programs[name] = self.compile_measure(binder, name, query)
+            programs = [*self.steps.values(), *self.programs.values()]
+            as_written = any(joins_as_written(binder, program.query) for program in programs)
+        engine = Engine(catalog, binder.types, self.steps, as_written)
+        return Runner(engine, {self.subjects[name]: program for name, program in self.programs.items()})
 
-    def define(self, binder: Binder, name: str, sql: str) -> Program:
+    def bind_table(self, binder: Binder, name: str, sql: str) -> Query:
         with about_sql(f"Table {name}"):
             query = binder.bind(binder.admit(sql))
             copied(binder, query)
             binder.define(name, query)
+            return query
+
+    def bind_measure(self, binder: Binder, name: str) -> Query:
+        with about_sql(self.subjects[name]):
+            return binder.bind(binder.admit(self.measures[name].sql or ""))
+
+    def compile_table(self, binder: Binder, name: str, query: Query) -> Program:
+        with about_sql(f"Table {name}"):
             self.shown[f"Table {name}"] = portable(binder, query)
             return compiled(binder, query)
 
-    def compile(self, binder: Binder, name: str) -> Program:
+    def compile_measure(self, binder: Binder, name: str, query: Query) -> Program:
         measure = self.measures[name]
         with about_sql(self.subjects[name]):
-            query = binder.bind(binder.admit(measure.sql or ""))
             try:
                 if isinstance(measure, Constraint):
-                    query, labelled = constrained(binder, query, measure)
-                    self.shown[self.subjects[name]] = unbatched(binder, labelled)
+                    query = self.shape(binder, name, query, measure).scored
                 else:
-                    query = scalar(binder, query)
+                    query = scalar(binder, query, self.signs.get(name, 0) < 0)
             finally:  # If the result is text, an odd cell is the likely cause.
-                binder.require(binder.reads(query, query.columns))
-            return compiled(binder, query)
+                binder.require(reads := binder.reads(query, query.columns))
+            program = compiled(binder, query)
+            if name in self.signs or name in self.shapes:
+                self.require_variable(binder.catalog, name, program, reads)
+            return program
+
+    def shape(self, binder: Binder, name: str, query: Query, constraint: Constraint) -> Shape:
+        self.shapes[name] = shape = constrained(binder, query, constraint)
+        self.shown[self.subjects[name]] = unbatched(binder, shape.labelled)
+        rows = binder.catalog.sheets[constraint.per.lower()].frame.height if constraint.per else None
+        self.heights[name] = Height(constraint, shape.empty, rows)
+        return shape
+
+    def require_variable(
+        self, catalog: Catalog, name: str, program: Program, reads: Collection[tuple[str, str]]
+    ) -> None:
+        """A constant objective asks for any feasible candidate, and a fixed constraint checks the data.
+
+        But an objective that reads only fixed cells is a mistake, and so is either if the cells are formulas.
+        """
+        used = [program, *needs([program], self.steps)[1].values()]
+        if any(each.query.parameters for each in used) or catalog.has_variable(reads):
+            return
+        hint = "Write it in terms of the variables."
+        if formulas := catalog.formulas(reads):
+            hint = f"{formulas[0]} holds formulas, of which only the saved values are read. Write the formula in SQL."
+        if formulas or (name in self.signs and program.query.tables):
+            raise TabgaError(f"it uses no variable, so it is the same for every candidate. {hint}")
 
     def probe(self, space: Space) -> None:
         """Fix the heights from candidates that depend on the problem alone, so a resumed run holds the same ones."""
-        if any(map(needs_every_row, self.measures.values())):
+        if any(height.needs_every_row for height in self.heights.values()):
             noise = np.random.default_rng(0).random
             # The powers give codes that are even, mostly high, mostly low, all highest and all lowest.
             powers = np.array([[1], [0.1], [10], [1e-12], [1e9]])
@@ -95,53 +143,46 @@ class Queries:
         with interruptible():
             results = self.runner.run(values, count)
         readings = {}
-        for name, measure in self.measures.items():
-            reader = self.limited if isinstance(measure, Constraint) else self.single
+        for name in self.measures:
+            reader = self.limited if name in self.shapes else self.single
             readings[name] = reader(name, results[self.subjects[name]], count)
         return readings
 
     def single(self, name: str, result: Result, count: int) -> Reading:
-        owners, found, nulls, _ = result.matrix()
+        owners, found, *_ = result.matrix()
         if (repeated := owners[1:] == owners[:-1]).any():
             rows = np.count_nonzero(owners == owners[repeated.argmax()])
             raise TabgaError(
                 f"{self.subjects[name]}: it must give one number, but gave {rows:,} rows. Add them up with sum()."
             )
+        nulls = np.isnan(found)
         if len(owners) == count and not nulls.any():
             return Reading(found)
         values, owners = np.full(count, np.nan), owners.astype(np.int64)
         values[owners] = found
         errors = dict.fromkeys(np.setdiff1d(np.arange(count), owners).tolist(), "the query gave no row")
-        errors |= dict.fromkeys(
-            owners[nulls > 0].tolist(), "the query gave NULL, as a sum over no rows does; coalesce(..., 0) makes that 0"
-        )
-        return Reading(values, errors | result.errors)
+        return Reading(values, errors | dict.fromkeys(owners[nulls].tolist(), NO_NUMBER) | result.errors)
 
     def limited(self, name: str, result: Result, count: int) -> Reading:
-        owners, values, low, high = result.matrix()
+        owners, values, low, high, _ = result.matrix()
         candidates, errors = owners.astype(np.int64), result.errors
         heights = np.bincount(candidates, minlength=count)
-        if needs_every_row(self.measures[name]):
-            self.check_heights(name, np.delete(heights, list(errors)) if errors else heights)
+        with about(self.subjects[name]):
+            self.heights[name].check(np.delete(heights, list(errors)) if errors else heights)
         if (unbounded := np.isnan(np.minimum(low, high))).any():
-            why = "a row's bound is NULL or NaN; give every row one, as a column of the per table or with coalesce"
-            errors = dict.fromkeys(candidates[unbounded].tolist(), why) | errors
-        return Reading(values, errors, None if (heights == 1).all() else candidates, low, high)
+            errors = dict.fromkeys(candidates[unbounded].tolist(), NO_BOUND) | errors
+        values = self.meant(name, values)
+        return Reading(values, errors, None if (heights == 1).all() else candidates, low, high, is_complete=True)
 
-    def check_heights(self, name: str, heights: Ints) -> None:
-        if len(heights):
-            usual = self.heights.setdefault(name, int(heights[0]))
-            if usual == 0 or (heights != usual).any():
-                seen = " or ".join(map(str, np.unique([usual, *heights])[:3]))
-                raise TabgaError(
-                    f"{self.subjects[name]}: it has a lower bound, but its query gives {seen} rows, so a missing row "
-                    'would pass. Add per = "the table of all rows that must hold", or LEFT JOIN from that table.'
-                )
+    def meant(self, name: str, values: Floats) -> Floats:
+        """Only a min or a max of nothing is infinite. A division by zero has no value."""
+        return np.where(np.isfinite(values) | (values == self.shapes[name].empty), values, np.nan)
 
     def rows(self, name: str, values: Values) -> pl.DataFrame:
-        """A constraint's rows for one candidate: label (text), value, min, max (infinite if open)."""
+        """A constraint's rows for one candidate: label (text), value (NaN if none), min, max (infinite if open)."""
         frame = self.show(self.subjects[name], values)
-        return frame.rename(dict(zip(frame.columns, LIMITS, strict=True)))
+        frame = frame.rename(dict(zip(frame.columns, ("label", "value", "min", "max"), strict=True))).fill_null(np.nan)
+        return frame.with_columns(value=self.meant(name, frame["value"].to_numpy()))
 
     def table(self, name: str, values: Values) -> pl.DataFrame:
         """A derived table that uses variables, for one candidate."""
@@ -163,7 +204,3 @@ def subject(name: str, measure: Measure) -> str:
     if isinstance(measure, Constraint):
         return f"Constraint {name}"
     return "The objective" if name == "fitness" else f"Measure {name}"
-
-
-def needs_every_row(measure: Measure) -> bool:
-    return isinstance(measure, Constraint) and measure.per is None and measure.bounds[0] != -np.inf

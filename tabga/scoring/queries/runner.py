@@ -28,9 +28,15 @@ class Result:
     errors: dict[int, str] = field(default_factory=dict)
 
     def matrix(self) -> Floats:
-        """Rows for candidate, value, low and high, sorted by them: SQL's own order varies with the batch."""
-        matrix = self.parts[0] if len(self.parts) == 1 else np.concatenate([np.empty((4, 0)), *self.parts], axis=1)
-        return matrix if (matrix[0, 1:] > matrix[0, :-1]).all() else matrix.take(np.lexsort(matrix[::-1]), axis=1)
+        """Rows for candidate, value, low, high and place, in an order that does not vary with the batch."""
+        matrix = self.parts[0] if len(self.parts) == 1 else np.concatenate([np.empty((5, 0)), *self.parts], axis=1)
+        if (matrix[0, 1:] > matrix[0, :-1]).all():
+            return matrix
+        places = matrix[0].astype(np.int64) << 32 | matrix[4].astype(np.int64)
+        order = places.argsort()
+        if not np.diff(places[order]).all():
+            order = np.lexsort((*matrix[3:0:-1], places))
+        return matrix.take(order, axis=1)
 
 
 class Runner:
@@ -105,7 +111,7 @@ class Runner:
                 self.recover(names, values, piece, error, results)
                 continue
             for index, name in enumerate(names):
-                results[name].parts.append(found[:4] if len(names) == 1 else found[:4, found[4] == index])
+                results[name].parts.append(found[:-1] if len(names) == 1 else found[:-1, found[-1] == index])
 
     def recover(
         self, names: tuple[str, ...], values: Values, piece: range, error: duckdb.Error, results: dict[str, Result]

@@ -1,58 +1,164 @@
-"""Gives every measure the same three columns of doubles: value, low and high."""
+"""Gives every measure the same columns of doubles: value, low, high and place.
 
+A NULL value is no value. `place` only puts a constraint's rows in an order that is the same for every candidate.
+"""
+
+import math
 import re
+from dataclasses import dataclass, replace
 
 from tabga.database import identifier, literal
 from tabga.errors import TabgaError, unknown
 from tabga.problem.constraints import Constraint
+from tabga.scoring.queries import syntax
 from tabga.scoring.queries.binding import Binder, Query
+from tabga.scoring.queries.keys import absent, refuse_near_misses
 from tabga.scoring.queries.syntax import PREFIX
+from tabga.scoring.queries.traces import Nulls, Trace
 
 NUMBER = re.compile(r'U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|DOUBLE|FLOAT|DECIMAL\(\d+,\d+\)|BOOLEAN|"NULL"')
-NAN = "'nan'::double"
-ROW = f"{PREFIX}place"
+CLOCK = re.compile(r"(TIMESTAMP|TIME|DATE|INTERVAL)(_\w+| WITH TIME ZONE)?")
+LOWEST, HIGHEST = literal(-math.inf), literal(math.inf)
+ROW, FOUND = f"{PREFIX}place", f"{PREFIX}found"
 
 
-def number(owner: str, columns: dict[str, str], name: str) -> str:
-    if not NUMBER.fullmatch(type_ := columns[name]):
-        subject = name if name.isidentifier() else "its result"
-        raise TabgaError(f"{subject} must be a number, but it is {'text' if type_ == 'VARCHAR' else type_}. Cast it.")
-    return f"{owner}.{identifier(name)}::double"
+@dataclass(frozen=True)
+class Shape:
+    """A constraint's rows."""
+
+    scored: Query
+    labelled: Query
+    """Label, value, low and high, in order. A key that `per` lacks has infinite bounds."""
+    empty: float | None
+    """The value over no rows, if it is known."""
+    unit: str | None
+    """Such as "time" or "date", if the numbers are its seconds."""
+    unlimited: list[str]
+    """The keys that the query may give and `per` lacks."""
+
+
+def unit_of(type_: str) -> str | None:
+    return found[1].lower() if (found := CLOCK.fullmatch(type_)) else None
+
+
+def filled(sql: str, stand_in: float | None) -> str:
+    return sql if stand_in is None else f"coalesce({sql}, {literal(stand_in) if stand_in else 0})"
+
+
+def number(owner: str, query: Query, name: str, unit: str | None = None) -> str:
+    """A column as a double; with a unit, as its seconds."""
+    column, type_ = f"{owner}.{identifier(name)}", query.columns[name]
+    if not (is_like(unit_of(type_), unit) if unit else NUMBER.fullmatch(type_)):
+        subject, found = name if name.isidentifier() else "its result", "text" if type_ == "VARCHAR" else type_
+        fix = "Take its seconds with epoch()." if unit_of(type_) and not unit else "Cast it."
+        raise TabgaError(f"{subject} must be a {unit or 'number'}, but it is {found}. {fix}")
+    return f"epoch({column})" if unit else f"{column}::double"
+
+
+def is_like(unit: str | None, other: str) -> bool:
+    return unit == other or {unit, other} in ({"date", "timestamp"}, {"time", "interval"})
 
 
 def find(columns: dict[str, str], name: str) -> str | None:
     return next((column for column in columns if column.lower() == name.strip().lower()), None)
 
 
-def scalar(binder: Binder, query: Query) -> Query:
-    """An objective or an output. Its `low` tells NULL, as 1, from NaN."""
+def scalar(binder: Binder, query: Query, is_minimized: bool) -> Query:
+    """An objective or an output. The max of nothing is too low to store, so where low is best it is 0."""
     if len(query.columns) != 1:
         raise TabgaError(f"it must give one number, but it has the columns {', '.join(query.columns)}. Keep one.")
-    value = number("q", query.columns, next(iter(query.columns)))
-    return binder.wrap(query, f"select coalesce({value}, {NAN}), ({value} is null)::double, 0::double from")
+    [(name, trace)] = query.traces.items()
+    is_zero = trace.stand_in == 0 or (is_minimized and trace.stand_in == -math.inf)
+    value = filled(number("q", query, name), 0 if is_zero else None)
+    return binder.wrap(query, f"select {value}, {LOWEST}, {HIGHEST}, 0::double from")
 
 
-def constrained(binder: Binder, query: Query, constraint: Constraint) -> tuple[Query, Query]:
-    """A constraint's rows for scoring, and again in order and after a label. NULL is 0 as a value, NaN as a bound."""
-    per = {} if constraint.per is None else per_columns(binder, constraint.per)
+def constrained(binder: Binder, query: Query, constraint: Constraint) -> Shape:
+    per = per_table(binder, constraint.per)
     bounds = {find(query.columns, bound) for bound in constraint.bounds if isinstance(bound, str)}
-    value = value_column(query, [name for name in query.columns if name not in bounds and not find(per, name)])
-    keys = [name for name in query.columns if name != value and name not in bounds and (find(per, name) or not per)]
-    limits = ", ".join(bound_sql(bound, query.columns, per) for bound in constraint.bounds)
-    numbers = f"coalesce({number('q', query.columns, value)}, 0), {limits}"
+    name = value_column(query, [name for name in query.columns if name not in bounds and not find(per.columns, name)])
+    keys = [key for key in query.columns if key != name and key not in bounds]
+    trace, unit = query.traces[name], unit_of(query.columns[name])
+    limits = [bound_sql(bound, query, per, unit) for bound in constraint.bounds]
+    query = past_midnight(binder, query, name) if unit == "time" else query
+    value = number("q", query, name, unit if unit_of(query.columns[name]) else None)
     if constraint.per is None:
-        order = "" if query.is_sorted else f"order by {', '.join(f'q.{identifier(name)}' for name in [*keys, value])}"
+        numbers = ", ".join([filled(value, trace.stand_in), *limits])
+        order = "" if query.is_sorted else f"order by {', '.join(f'q.{identifier(key)}' for key in [*keys, name])}"
+        scored = binder.wrap(query, f"select {numbers}, {place('q', keys)} from")
         labelled = binder.wrap(query, f"select {label('q', keys)}, {numbers} from", order)
-        return binder.wrap(query, f"select {numbers} from"), labelled
-    if not keys:
-        raise TabgaError(f"its query shares no column with {constraint.per}. Select one of {', '.join(per)}.")
-    on = "on " + " and ".join(f"p.{name} is not distinct from q.{name}" for name in map(identifier, keys))
+        return Shape(scored, labelled, trace.empty, unit, [])
+
+    keys, unlimited = shared_keys(query, keys, per, constraint.per)
+    query, value = with_missing_rows(binder, query, trace, value, per)
+    on = "on " + " and ".join(f"p.{key} is not distinct from q.{key}" for key in map(identifier, keys))
     table = identifier(constraint.per)
+    scored = binder.wrap(query, f"select {value}, {', '.join(limits)}, {place('p', keys)} from {table} p left join", on)
+    pairs = zip((label("q", keys), LOWEST, HIGHEST), (label("p", keys), *limits), strict=True)
+    text, low, high = (f"if({ROW} is null, {outside}, {inside})" for outside, inside in pairs)
     numbered = f"(select *, row_number() over () as {ROW} from {table})"
     labelled = binder.wrap(
-        query, f"select {label('p', keys)}, {numbers} from {numbered} p left join", f"{on} order by {ROW}"
+        query, f"select {text}, {value}, {low}, {high} from {numbered} p full join", f"{on} order by {ROW}, 1, 2"
     )
-    return binder.wrap(query, f"select {numbers} from {table} p left join", on), labelled
+    return Shape(scored, labelled, trace.empty, unit, unlimited)
+
+
+def past_midnight(binder: Binder, query: Query, name: str) -> Query:
+    """A time plus an interval in seconds, since 23:00 and two hours would be 01:00 and so look early."""
+    tree = syntax.copy(query.tree)
+    sums = [item for item in syntax.items(tree) if syntax.alias(item) == name or len(query.columns) == 1]
+    if not sums or syntax.function_name(sums[0]) not in ("+", "-"):
+        return query
+    for term in sums:
+        if syntax.function_name(term) in ("+", "-"):
+            sums += syntax.arguments(term)
+        else:
+            syntax.replace(term, binder.expression("epoch(it)", it=term))
+    return replace(query, tree=tree, columns=query.columns | {name: "DOUBLE"}) if binder.binds(tree) else query
+
+
+def shared_keys(query: Query, columns: list[str], per: Query, table: str) -> tuple[list[str], list[str]]:
+    """The columns that `per` is matched on, and the values of them that it lacks."""
+    keys = {name: twin for name in columns if (twin := find(per.columns, name))}
+    if not keys:
+        raise TabgaError(f"its query shares no column with {table}. Select one of {', '.join(per.columns)}.")
+    unlimited = []
+    for name, twin in keys.items():
+        ours, theirs = query.traces[name].keys, per.traces[twin].keys
+        refuse_near_misses(ours, theirs)
+        unlimited += [f"{name} {value}" for value in absent(ours, theirs) if theirs]
+    return list(keys), unlimited
+
+
+def with_missing_rows(binder: Binder, query: Query, trace: Trace, value: str, per: Query) -> tuple[Query, str]:
+    """The query, and the value of a row of `per` whether or not the query has that row."""
+    if trace.empty is not None and not math.isnan(trace.empty):
+        missing = literal(trace.empty) if trace.empty else "0"
+    else:
+        missing = over_nothing(binder, trace, per)
+    is_never_null = trace.nulls is Nulls.NEVER and not any(edit.is_tested for edit in trace.edits)
+    if is_never_null or trace.stand_in is not None or missing == "null":
+        return query, value if missing == "null" else f"coalesce({value}, {missing})"
+    return binder.wrap(query, f"select *, true as {FOUND} from"), f"case when {FOUND} then {value} else {missing} end"
+
+
+def over_nothing(binder: Binder, trace: Trace, per: Query) -> str:
+    """Such as `0 - p.need` for `count(*) - need`. A value that is no aggregate is 0, like an empty cell."""
+    if trace.over_nothing is None:
+        return "null" if trace.is_high else "0"
+    tree = syntax.copy(trace.over_nothing)
+    for node in list(syntax.nodes(tree, nested=False)):
+        if path := syntax.column_path(node):
+            column = find(per.columns, path[-1])
+            syntax.replace(node, binder.expression(f"p.{identifier(column)}" if column else "null"))
+    sql = f"({binder.text(tree)})::double"
+    binds = sql != "(NULL)::double" and binder.binds(binder.parse(f"select {sql} from ({binder.render(per.tree)}) p"))
+    return sql if binds else "null"
+
+
+def place(owner: str, keys: list[str]) -> str:
+    columns = ", ".join(f"{owner}.{identifier(name)}" for name in keys)
+    return f"(hash({columns}) >> 32)::double" if keys else "0::double"
 
 
 def label(owner: str, keys: list[str]) -> str:
@@ -60,12 +166,15 @@ def label(owner: str, keys: list[str]) -> str:
     return f"concat_ws(', ', {', '.join(parts)})" if parts else "''"
 
 
-def per_columns(binder: Binder, table: str) -> dict[str, str]:
+def per_table(binder: Binder, table: str | None) -> Query:
+    if table is None:
+        return Query({}, {})
     if table.lower() not in binder.catalog.sheets:
         if table.lower() in map(str.lower, binder.tables):
             raise TabgaError(f'per = "{table}" uses variables, so its rows may vary. Name a table that does not.')
         raise unknown("table", table, binder.tables)
-    return binder.describe(f"from {identifier(table)}")
+    sql = f"from {identifier(table)}"
+    return Query(binder.parse(sql), binder.describe(sql), binder.catalog.traces(binder.catalog.sheets[table.lower()]))
 
 
 def value_column(query: Query, unclaimed: list[str]) -> str:
@@ -75,12 +184,16 @@ def value_column(query: Query, unclaimed: list[str]) -> str:
     raise TabgaError(f"its query has the columns {', '.join(query.columns)}. Write AS value after the one to bound.")
 
 
-def bound_sql(bound: float | str, own: dict[str, str], per: dict[str, str]) -> str:
+def bound_sql(bound: float | str, own: Query, per: Query, unit: str | None) -> str:
     if not isinstance(bound, str):
+        if unit and math.isfinite(bound):
+            raise TabgaError(f'its value is a {unit}, but the bound {bound} is a number. Write it as in "17:30".')
         return literal(float(bound))
-    found = [
-        number(owner, columns, name) for owner, columns in (("q", own), ("p", per)) if (name := find(columns, bound))
-    ]
-    if not found:
-        raise TabgaError(f"{unknown('column for a bound', bound, own | per)} The query must select it.")
-    return f"coalesce({', '.join(found)}, {NAN})"
+    sides = [(owner, query, name) for owner, query in (("q", own), ("p", per)) if (name := find(query.columns, bound))]
+    if not sides and unit and bound[:1].isdigit():
+        return f"epoch({literal(bound)}::{'interval' if unit == 'time' else unit})"
+    if not sides:
+        raise TabgaError(f"{unknown('column for a bound', bound, own.columns | per.columns)} The query must select it.")
+    found = [number(*side, unit) for side in sides]
+    _, query, name = sides[0]
+    return filled(found[0] if len(found) == 1 else f"coalesce({', '.join(found)})", query.traces[name].stand_in)

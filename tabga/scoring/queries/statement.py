@@ -42,9 +42,17 @@ class Statement:
         self.places = [engine.catalog.parameters[key] for key in PARAMETER.findall(sql)]
         engine.statements += 1
         self.name = f"statement_{engine.statements}"
-        self.preparation = f"prepare {self.name} as {PARAMETER.sub('?', sql)} limit {MAX_ROWS + 1}"
         self.calls = 0
-        engine.connection.execute(self.preparation)
+        try:
+            self.prepare(PARAMETER.sub("?", sql))
+        except duckdb.BinderException:  # GROUP BY must see that two places hold the same value.
+            keys = list(dict.fromkeys(PARAMETER.findall(sql)))
+            self.places = [engine.catalog.parameters[key] for key in keys]
+            self.prepare(PARAMETER.sub(lambda match: f"${keys.index(match[1]) + 1}", sql))
+
+    def prepare(self, sql: str) -> None:
+        self.preparation = f"prepare {self.name} as {sql} limit {MAX_ROWS + 1}"
+        self.engine.connection.execute(self.preparation)
 
     def body(self, programs: Sequence[Program]) -> str:
         """The programs, after steps that stand for one candidate's tables."""
@@ -95,8 +103,9 @@ class Statement:
         return f"execute {self.name}({', '.join(given)})" if given else f"execute {self.name}"
 
     def numbers(self, values: Values, span: range) -> Floats:
-        """The result's columns, as the rows of a matrix."""
-        found = np.array(list(self.engine.connection.execute(self.call(values, span)).fetchnumpy().values()), float)
+        """The result's columns, as the rows of a matrix. NULL is NaN."""
+        columns = self.engine.connection.execute(self.call(values, span)).fetchnumpy().values()
+        found = np.array([column.filled(np.nan) if hasattr(column, "filled") else column for column in columns], float)
         refuse_many(found.shape[1])
         found[0] += span.start
         return found

@@ -1,0 +1,153 @@
+"""Gives an aggregate over nothing its value, wherever it stands in an expression.
+
+SQL makes it NULL, and then skips or spreads the NULL. Here a sum becomes 0. A min or a max stays NULL, which keeps its
+type, and counts as infinite where it is compared.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+from tabga.scoring.queries import syntax
+from tabga.scoring.queries.parser import Parser
+from tabga.scoring.queries.syntax import Node
+from tabga.scoring.queries.traces import SAME_SCALE, Edit, Nulls, Trace, edits_of, either, empty_result
+
+SUMS = {"sum", "fsum", "kahan_sum", "sumkahan", "count_if", "countif"}
+COUNTS = {"count", "count_star", "approx_count_distinct"}
+MEANS = {"avg", "mean", "favg"}
+ENDS = {"min": math.inf, "max": -math.inf, "least": math.inf, "greatest": -math.inf}
+"""What each gives over nothing, and so the one value that it may skip."""
+PICKS = {"first", "last", "any_value", "arbitrary", "mode", "arg_min", "arg_max", "min_by", "max_by"}
+PICKS |= {"lag", "lead", "first_value", "last_value", "nth_value"}
+STATISTICS = {"median", "mad", "product", "geomean", "wavg", "weighted_avg", "corr", "entropy", "skewness", "sem"}
+FAMILIES = ("stddev", "var_", "variance", "covar_", "regr_", "quantile", "kurtosis", "bool_")
+NULL_TESTS = {"OPERATOR_IS_NULL", "OPERATOR_IS_NOT_NULL", "COMPARE_DISTINCT_FROM", "COMPARE_NOT_DISTINCT_FROM"}
+ORDERINGS = {"COMPARE_LESSTHAN": -1, "COMPARE_LESSTHANOREQUALTO": -1}
+ORDERINGS |= {"COMPARE_GREATERTHAN": 1, "COMPARE_GREATERTHANOREQUALTO": 1}
+TOTAL = {"+", "-", "*", "/", "abs", "COMPARE_EQUAL", "COMPARE_NOTEQUAL", *ORDERINGS, *SAME_SCALE}
+"""Common operations that give NULL only from a NULL."""
+ZERO = "coalesce(it, 0)"
+
+
+def is_aggregate(node: Node) -> bool:
+    name = syntax.function_name(node)
+    return name in {*SUMS, *COUNTS, *MEANS, *PICKS, *STATISTICS, "min", "max"} or name.startswith(FAMILIES)
+
+
+class Aggregates:
+    """Traces one operation at a time, and collects the edits."""
+
+    def __init__(self, parser: Parser) -> None:
+        self.parser = parser
+        self.edits: list[Edit] = []
+
+    def edit(self, trace: Trace, edit: Edit) -> Trace:
+        self.edits.append(edit)
+        return replace(trace, edits=(*trace.edits, edit))
+
+    def passed_on(self, node: Node, trace: Trace) -> Trace:
+        """A column or a scalar subquery, which may hold a sum that a join lost."""
+        if trace.empty != 0 or trace.nulls is Nulls.ANY:
+            return trace
+        return self.edit(replace(trace, nulls=Nulls.NEVER), Edit(node, ZERO, of=trace))
+
+    def aggregate(self, call: Node, parts: Sequence[Trace], is_grouped: bool) -> Trace:
+        name, is_window = syntax.function_name(call), syntax.kind(call) == "WINDOW"
+        value = parts[0] if syntax.arguments(call) else Trace()
+        empty = 0 if name in SUMS | COUNTS else ENDS.get(name)
+        has_rows = (syntax.frames_own_row(call) if is_window else is_grouped) and not syntax.is_filtered(call)
+        is_safe = name in COUNTS or (has_rows and value.nulls is Nulls.NEVER and empty is not None)
+        trace = Trace(
+            Nulls.NEVER if is_safe else Nulls.ANY if empty is None else Nulls.EMPTY,
+            empty,
+            None if is_window else self.parser.expression("0" if empty == 0 else "null"),
+            keys=value.keys if name in PICKS or name in ENDS else (),
+        )
+        if name in COUNTS:
+            value.test()
+        if name in SUMS:
+            edit = Edit(call, ZERO, of=Trace() if is_safe else None)
+            trace = self.edit(replace(trace, nulls=Nulls.NEVER), edit)
+        if (name in SUMS | MEANS or name in ENDS) and value.may_be(math.inf if name != "min" else -math.inf):
+            is_null = self.parser.expression("x is null", x=syntax.arguments(call)[0])
+            search = syntax.with_operands(call, [is_null, *syntax.operands(call)[1:]])
+            return self.unskipped(call, trace, syntax.renamed(search, "bool_or"))
+        return trace
+
+    def unskipped(self, call: Node, trace: Trace, is_lacking: Node) -> Trace:
+        """A total over a min of nothing has no value. Skipping it would make serving nobody look cheapest."""
+        self.edits.append(Edit(call, "case when is_lacking then null else it end", {"is_lacking": is_lacking}))
+        return replace(trace, nulls=Nulls.ANY, empty=math.nan)
+
+    def scalar(self, node: Node, parts: Sequence[Trace]) -> Trace:
+        name = syntax.operation(node)
+        tested = parts if name in NULL_TESTS else parts[:-1] if name == "OPERATOR_COALESCE" else ()
+        for part in tested:
+            part.test()
+        trace = self.result(node, name, parts)
+        if not any(part.over_nothing for part in parts):
+            return trace
+        operands = [part.over_nothing or operand for part, operand in zip(parts, syntax.operands(node), strict=True)]
+        for index, part in enumerate(tested):
+            if part.over_nothing and part.edits:
+                operands[index] = self.parser.expression("null")
+        return replace(trace, over_nothing=syntax.with_operands(node, operands))
+
+    def result(self, node: Node, name: str, parts: Sequence[Trace]) -> Trace:
+        if name in NULL_TESTS:
+            return Trace(Nulls.NEVER)
+        if name == "OPERATOR_COALESCE":
+            empty = 0 if parts[0].empty is not None and parts[-1].number == 0 else parts[-1].empty
+            return Trace(parts[-1].nulls, empty, edits=parts[-1].edits, keys=either(parts).keys)
+        if results := set(map(id, syntax.cases(node)[1])):
+            chosen = [part for part, each in zip(parts, syntax.operands(node), strict=True) if id(each) in results]
+            trace = either(chosen)  # A CASE may well be there to mend a spelling.
+            return trace if all(keys.are_listed for keys in trace.keys) else replace(trace, keys=())
+        if name in ENDS:
+            return self.extreme(node, ENDS[name], parts)
+        if name in ORDERINGS and (outcome := compared(ORDERINGS[name], *parts)) is not None:
+            return self.edit(Trace(Nulls.NEVER, edits=edits_of(parts)), Edit(node, f"coalesce(it, {outcome})"))
+        empty = empty_result(name, parts)
+        states = {part.nulls for part in parts} if name in TOTAL else {Nulls.ANY}
+        is_end = empty is not None and math.isinf(empty) and Nulls.ANY not in states
+        return Trace(
+            Nulls.NEVER if states == {Nulls.NEVER} else Nulls.EMPTY if is_end else Nulls.ANY,
+            empty,
+            edits=edits_of(parts),
+            keys=parts[0].keys if name == "OPERATOR_CAST" else (),
+            is_data=all(part.is_data for part in parts),
+        )
+
+    def extreme(self, call: Node, skippable: float, parts: Sequence[Trace]) -> Trace:
+        """`least` and `greatest` skip a NULL, which is right for only one of the two ends."""
+        trace = Trace(Nulls.NEVER) if any(part.nulls is Nulls.NEVER for part in parts) else either(parts)
+        for part, argument in zip(parts, syntax.arguments(call), strict=True):
+            if part.may_be(-skippable):
+                self.unskipped(call, trace, self.parser.expression("x is null", x=argument))
+                trace = replace(trace, nulls=part.nulls, empty=part.empty)
+        return replace(trace, edits=edits_of(parts))
+
+    def apply(self, queries: Sequence[Node]) -> None:
+        """Make the edits that no test has called off. A changed column keeps its name."""
+        nodes = [node for query in queries for node in syntax.nodes(query)]
+        columns = {id(item) for node in nodes for item in syntax.items(node)}
+        uses_printed_names = any("(" in name for node in nodes for name in syntax.column_path(node))
+        for edit in [edit for edit in self.edits if edit.is_due]:
+            name = ""
+            if id(edit.node) in columns:
+                path = syntax.column_path(edit.node)
+                name = path[-1] if path else self.parser.text(edit.node) if uses_printed_names else ""
+            syntax.replace(edit.node, self.parser.expression(edit.template, it=edit.node, **edit.parts), name)
+        self.edits.clear()
+
+
+def compared(direction: int, left: Trace, right: Trace) -> bool | None:
+    """The outcome of `left > right`, or of `<` if the direction is -1, where a min or a max has no rows."""
+    signs = set()
+    for part, side in ((left, direction), (right, -direction)):
+        if part.nulls is not Nulls.NEVER:
+            if not part.stand_in:
+                return None
+            signs.add(part.stand_in * side > 0)
+    return signs.pop() if len(signs) == 1 else None

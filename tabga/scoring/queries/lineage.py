@@ -1,0 +1,198 @@
+"""Follows each column of a query back through its joins, subqueries and derived tables."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import polars as pl
+
+from tabga.scoring.queries import syntax
+from tabga.scoring.queries.aggregates import Aggregates, is_aggregate
+from tabga.scoring.queries.catalog import Catalog
+from tabga.scoring.queries.keys import Keys, refuse_near_misses
+from tabga.scoring.queries.parser import Parser
+from tabga.scoring.queries.syntax import Node
+from tabga.scoring.queries.traces import Nulls, Trace, either
+
+MATCHES = {"COMPARE_EQUAL", "COMPARE_NOTEQUAL", "COMPARE_IN", "COMPARE_NOT_IN"}
+MATCHES |= {"COMPARE_DISTINCT_FROM", "COMPARE_NOT_DISTINCT_FROM"}
+
+
+class Column(NamedTuple):
+    table: str
+    name: str
+    trace: Trace
+    is_hidden: bool = False
+    """USING leaves one column of two, and the other needs its table's name."""
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What an expression can name. Columns stand in the order in which SQL looks for them."""
+
+    tables: Mapping[str, list[Column]]
+    columns: Sequence[Column] = ()
+    is_grouped: bool = False
+
+    def within(self, columns: Sequence[Column]) -> Self:
+        return replace(self, columns=[*columns, *self.columns])
+
+    def find(self, path: list[str]) -> Trace:
+        *table, name = map(str.lower, path)
+        for column in self.columns:
+            if column.name == name and (table == [column.table] if table else not column.is_hidden):
+                return column.trace
+        return Trace()
+
+
+class Lineage:
+    def __init__(self, parser: Parser, catalog: Catalog) -> None:
+        self.catalog, self.aggregates = catalog, Aggregates(parser)
+        self.tables: dict[str, list[Column]] = {}
+        for name, sheet in catalog.sheets.items():
+            self.define(name, catalog.traces(sheet))
+        self.matches: list[tuple[Trace, Trace]] = []
+        self.texts: set[str] = set()
+
+    def define(self, table: str, traces: Mapping[str, Trace]) -> None:
+        self.tables[table.lower()] = [Column("", name.lower(), trace) for name, trace in traces.items()]
+
+    def trace(self, query: Node, names: Sequence[str]) -> dict[str, Trace]:
+        """The columns of a whole query. It is refused if it compares keys that only nearly match."""
+        self.matches, self.texts = [], set()
+        found = [column.trace for column in self.query(query, Scope(self.tables))]
+        for left, right in self.matches:
+            refuse_near_misses(left.keys, right.keys, self.texts)
+        return dict(zip(names, found if len(found) == len(names) else [Trace()] * len(names), strict=True))
+
+    def query(self, query: Node, scope: Scope) -> list[Column]:
+        for name, aliases, step in syntax.steps(query):
+            scope = replace(scope, tables={**scope.tables, name: with_names(self.query(step, scope), aliases)})
+        if syntax.branches(query):
+            return self.combined(query, scope)
+        sources = self.table(syntax.from_clause(query), scope)
+        is_grouped = bool(syntax.group_keys(query)) and not syntax.has_grand_total(query)
+        if syntax.groups_by_all(query):
+            is_grouped = any(map(syntax.column_path, syntax.items(query)))
+        scope, columns = replace(scope, is_grouped=is_grouped), list[Column]()
+        for item in syntax.items(query):
+            columns += self.item(item, sources, scope.within([*sources, *columns]))
+        # A key that is only a name stays as it is, since the other clauses may test it for NULL.
+        groups = [key for key in syntax.group_keys(query) if not syntax.column_path(key)]
+        for expression in [*syntax.conditions(query), *groups]:
+            self.expression(expression, scope.within([*sources, *columns]))
+        for order in syntax.orders(query):
+            self.expression(syntax.sort_key(order), scope.within([*columns, *sources]))
+        return columns
+
+    def combined(self, query: Node, scope: Scope) -> list[Column]:
+        operation = syntax.set_operation(query)
+        columns, *others = (self.query(branch, scope) for branch in syntax.branches(query))
+        if not operation:  # A recursion's later rows may hold anything.
+            return [column._replace(trace=Trace()) for column in columns]
+        for other in others:
+            if operation.startswith("UNION_BY_NAME"):
+                names = dict.fromkeys(column.name for column in [*columns, *other])
+                columns, other = (
+                    [Column("", name, Scope({}, side).find([name])) for name in names] for side in (columns, other)
+                )
+            pairs = list(zip(columns, other, strict=False))
+            if operation.startswith("UNION"):
+                columns = [left._replace(trace=either([left.trace, right.trace])) for left, right in pairs]
+            else:
+                self.matches += [(left.trace, right.trace) for left, right in pairs]
+        return columns
+
+    def item(self, item: Node, sources: Sequence[Column], scope: Scope) -> list[Column]:
+        if syntax.kind(item) != "STAR":
+            name = syntax.alias(item) or "".join(syntax.column_path(item)[-1:])
+            return [Column("", name.lower(), self.expression(item, scope))]
+        star, columns = syntax.star(item), []
+        for table, name, trace, is_hidden in () if star.is_pattern else sources:
+            if name not in star.excluded and (table == star.table if star.table else not is_hidden):
+                if name in star.replaced:
+                    trace = self.expression(star.replaced[name], scope)
+                columns.append(Column("", star.renamed.get(name, name).lower(), trace))
+        return columns
+
+    def table(self, table: Node, scope: Scope) -> list[Column]:
+        columns: list[Column] = []
+        match syntax.kind(table):
+            case "JOIN":
+                return self.joined(syntax.join(table), scope)
+            case "BASE_TABLE":
+                columns = scope.tables.get(syntax.table_name(table), [])
+            case "SUBQUERY":
+                columns = self.query(syntax.inner_query(table), scope)
+            case "PIVOT":
+                source, aggregates = syntax.pivoted(table)
+                scope = replace(scope.within(self.table(source, scope)), is_grouped=False)
+                for aggregate in aggregates:
+                    self.expression(aggregate, scope)
+            case _:
+                for expression in syntax.operands(table):
+                    self.expression(expression, scope)
+        name = syntax.alias(table).lower() or syntax.table_name(table)
+        return [column._replace(table=name) for column in with_names(columns, syntax.column_aliases(table))]
+
+    def joined(self, join: syntax.Join, scope: Scope) -> list[Column]:
+        left = self.table(join.left, scope)
+        right = self.table(join.right, scope.within(left))
+        if join.condition:
+            self.expression(join.condition, scope.within([*left, *right]))
+        shared = [column.name for column in left if column.name in {other.name for other in right}]
+        using = shared if join.using is None else join.using
+        self.matches += [(Scope({}, left).find([name]), Scope({}, right).find([name])) for name in using]
+        if join.side in ("SEMI", "ANTI"):
+            return left
+        if join.side in ("RIGHT", "FULL"):
+            left = [column._replace(trace=column.trace.or_missing()) for column in left]
+        if join.side in ("LEFT", "FULL"):
+            right = [column._replace(trace=column.trace.or_missing()) for column in right]
+        return left + [column._replace(is_hidden=True) if column.name in using else column for column in right]
+
+    def expression(self, root: Node, scope: Scope) -> Trace:
+        """Operands come first, and without recursion, since a long sum is deep."""
+        pending, traces = [(root, syntax.operands(root))], dict[int, Trace]()
+        for _, operands in pending:
+            pending += [(operand, syntax.operands(operand)) for operand in operands]
+        for node, operands in reversed(pending):
+            parts = [traces[id(operand)] for operand in operands]
+            sides = [
+                [traces[id(each)] for each in (syntax.arguments(side) if syntax.operation(side) == "row" else [side])]
+                for side in operands
+            ]
+            if syntax.kind(node) == "SUBQUERY":
+                columns = [column.trace for column in self.query(syntax.inner_query(node), scope)]
+                sides.append(columns)
+                traces[id(node)] = self.subquery(node, columns)
+            else:
+                traces[id(node)] = self.value(node, parts, scope)
+            if syntax.operation(node) in MATCHES:
+                self.matches += [(first, either(rest)) for first, *rest in zip(*sides, strict=False) if rest]
+        return traces[id(root)]
+
+    def subquery(self, node: Node, columns: Sequence[Trace]) -> Trace:
+        if syntax.subquery_type(node) != "SCALAR" or not columns:
+            return Trace()
+        return self.aggregates.passed_on(node, replace(columns[0].or_missing(), over_nothing=None, is_data=False))
+
+    def value(self, node: Node, parts: Sequence[Trace], scope: Scope) -> Trace:
+        if path := syntax.column_path(node):
+            return self.aggregates.passed_on(node, scope.find(path))
+        if syntax.kind(node) == "PARAMETER":
+            return self.catalog.variable_traces[self.catalog.parameters[syntax.parameter_key(node)].block.name]
+        if (text := syntax.spelled(node, "STRING")) is not None:
+            self.texts.add(text)
+            return Trace(Nulls.NEVER, keys=(Keys(pl.Series([text]), lambda _: "in the SQL", True),), is_data=True)
+        if (number := syntax.spelled(node, "INTEGER", "NUMERIC")) is not None:
+            return Trace(Nulls.NEVER, is_data=True, number=float(number))
+        if is_aggregate(node):
+            return self.aggregates.aggregate(node, parts, scope.is_grouped)
+        return self.aggregates.scalar(node, parts) if parts else Trace()
+
+
+def with_names(columns: Sequence[Column], names: Sequence[str]) -> list[Column]:
+    """The first columns under new names."""
+    traces = [column.trace for column in columns] + [Trace()] * len(names)
+    return [Column("", name.lower(), trace) for name, trace in zip(names, traces, strict=False)] + [*columns[len(names) :]]

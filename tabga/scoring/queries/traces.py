@@ -1,0 +1,125 @@
+"""What is known of a value in a query before it runs: where its text comes from, and what it is over no rows."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from enum import Enum
+from typing import Self
+
+from tabga.scoring.queries.keys import Keys
+from tabga.scoring.queries.syntax import Node
+
+SAME_SCALE = {"OPERATOR_CAST", "round", "floor", "ceil", "ceiling"}
+
+
+class Nulls(Enum):
+    NEVER = "it is never NULL"
+    EMPTY = "it is NULL only where its aggregate has no rows"
+    ANY = "it may be NULL for other reasons"
+
+
+@dataclass(eq=False)
+class Edit:
+    """A change to an expression. It waits until every query is traced, since a later one may test for NULL."""
+
+    node: Node
+    template: str
+    """SQL in which `it` stands for the expression."""
+    parts: dict[str, Node] = field(default_factory=dict)
+    of: "Trace | None" = None
+    """What the expression passes on, if the change is needed only where a NULL there stands for 0."""
+    is_tested: bool = False
+
+    @property
+    def is_due(self) -> bool:
+        return not self.is_tested and (self.of is None or self.of.stand_in == 0)
+
+
+@dataclass(frozen=True)
+class Trace:
+    nulls: Nulls = Nulls.ANY
+    empty: float | None = None
+    """Its value over no rows: 0 for a sum, infinite for a min or a max, NaN for what else is made from a min."""
+    over_nothing: Node | None = None
+    """If it comes from aggregates, the expression with each replaced by its value over no rows."""
+    edits: tuple[Edit, ...] = ()
+    """The changes that a test of this value for NULL calls off."""
+    keys: tuple[Keys, ...] = ()
+    is_data: bool = False
+    """Whether it is a constant or a cell of an input table."""
+    number: float | None = None
+    """The value of a constant."""
+
+    @property
+    def stand_in(self) -> float | None:
+        """The number that a NULL here stands for, if it stands for one."""
+        if self.empty is None or math.isnan(self.empty):
+            return None
+        sums = [edit for edit in self.edits if edit.of is None]
+        is_left_null = self.nulls is Nulls.NEVER and len(sums) < 2 and any(edit.is_tested for edit in self.edits)
+        return self.empty if self.nulls is Nulls.EMPTY or is_left_null else None
+
+    @property
+    def is_high(self) -> bool:
+        """Whether it is, or is made from, a min."""
+        return self.empty is not None and not self.empty <= 0
+
+    def may_be(self, end: float) -> bool:
+        """Whether a NULL here may be the min of nothing (`end` is infinity), or the max (minus infinity)."""
+        return self.nulls is not Nulls.NEVER and (self.is_high if end > 0 else self.empty == end)
+
+    def or_missing(self) -> Self:
+        """As an outer join or a scalar subquery gives it."""
+        if self.nulls is not Nulls.NEVER:
+            return self
+        return replace(self, nulls=Nulls.ANY if self.empty is None else Nulls.EMPTY)
+
+    def test(self) -> None:
+        """The query asks whether this is NULL, so it stays NULL."""
+        for edit in self.edits:
+            edit.is_tested = True
+
+
+def edits_of(parts: Iterable[Trace]) -> tuple[Edit, ...]:
+    return tuple(dict.fromkeys(edit for part in parts for edit in part.edits))
+
+
+def either(parts: Sequence[Trace]) -> Trace:
+    """A value that is one of several."""
+    first, nullable = parts[0], [part for part in parts if part.nulls is not Nulls.NEVER]
+    keys = tuple(keys for part in parts for keys in part.keys)
+    if all(part.empty == first.empty and part.nulls is not Nulls.ANY for part in parts):
+        return Trace(Nulls.EMPTY if nullable else Nulls.NEVER, first.empty, edits=edits_of(parts), keys=keys)
+    empty = math.nan if nullable and all(part.is_high for part in nullable) else None
+    return Trace(Nulls.ANY if nullable else Nulls.NEVER, empty, edits=edits_of(parts), keys=keys)
+
+
+def empty_result(name: str, parts: Sequence[Trace]) -> float | None:
+    """The value over no rows of an operation, where those of its operands decide it."""
+    first, last = parts[0], parts[-1]
+    if first.empty is not None and name in SAME_SCALE:
+        return first.empty
+    if first.empty is not None and name == "abs":
+        return abs(first.empty)
+    if first.empty is not None and name == "-" and len(parts) == 1:
+        return 0 - first.empty
+    if len(parts) == 2 and (found := empty_arithmetic(name, first, last)) is not None:
+        return found
+    return math.nan if any(part.is_high for part in parts) else None
+
+
+def empty_arithmetic(name: str, left: Trace, right: Trace) -> float | None:
+    """The max of nothing must not swallow another aggregate, so `max(a) + sum(b)` has no value."""
+    if name == "-" and right.empty is not None:
+        right = replace(right, empty=0 - right.empty)
+    for one, other in [(left, right), (right, left)][: 1 if name == "/" else 2]:
+        is_end = one.empty is not None and math.isinf(one.empty)
+        if name in ("+", "-") and ((is_end and other.is_data) or one.empty == other.empty == 0):
+            return one.empty
+        if name == "-" and is_end and one.empty == other.empty:
+            return one.empty
+        if name in ("*", "/") and is_end and (other.number or 0) > 0:
+            return one.empty
+        if name in ("*", "/") and one.empty == 0 and other.empty is None and other.over_nothing is None:
+            return 0
+    return None
