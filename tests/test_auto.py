@@ -9,11 +9,12 @@ from kit import batch, rugged
 import tabga
 from tabga import Bool, Choice, Int, Order, Problem, Real, Share
 from tabga.scoring.scorer import Scorer
-from tabga.search.auto.census import numbered
+from tabga.search.auto import Auto
+from tabga.search.auto.exhaustive_enumeration import unranked
+from tabga.search.engine.algorithm import Context
 from tabga.search.engine.loop import Loop
 from tabga.search.engine.settings import Limits
-from tabga.search.moves.moves import mutate
-from tabga.search.moves.parts import parts, scatter
+from tabga.search.moves import mutants, parts_of
 from tabga.search.presets import settings_for
 from tabga.table import concat
 
@@ -54,7 +55,7 @@ def wavy(variables):
 
 def loop_for(problem, evaluations, target=None, **options):
     limits = Limits(evaluations=evaluations, target=target)
-    return Loop(problem.space, list(problem.signs.values()), settings_for(options, {}), limits)
+    return Loop(Auto(Context(problem.space, list(problem.signs.values()), settings_for(options, {}), limits)), limits)
 
 
 def drive(problem, loop, pause=lambda loop: loop):
@@ -101,8 +102,8 @@ def test_every_candidate_is_valid_and_new(variables):
 @given(MIXTURES)
 def test_blind_moves_keep_candidates_valid(variables):
     space, random = wavy(variables).space, np.random.default_rng(0)
-    parents = scatter(space, 200, random)
-    children = mutate(space, parts(space), parents, random)
+    parents = space.codes(space.sample(lambda cells: random.random((200, cells))))
+    children = mutants(space, parts_of(space), parents, random)
     assert is_valid(space, parents) and is_valid(space, children)
     assert (children != parents).any(axis=1).mean() > 0.3
 
@@ -111,7 +112,7 @@ def test_blind_moves_keep_candidates_valid(variables):
 def test_a_small_space_is_numbered_once_and_searched_to_the_last_candidate(picks):
     problem = wavy([VARIABLES[pick] for pick in picks])
     count = round(10**problem.space.magnitude)
-    codes = numbered(problem.space, np.arange(count))
+    codes = unranked(problem.space, np.arange(count))
     assert is_valid(problem.space, codes) and len(np.unique(codes, axis=0)) == count
     assert search(problem, 100_000).height == count
 

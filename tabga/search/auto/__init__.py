@@ -1,66 +1,71 @@
-"""`auto`, the default algorithm: a solver for each group, and the best of everything that they have tested."""
+"""`auto`, the default algorithm: a portfolio of searchers for each group, and the best of all that they have tested."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
-from tabga.search.auto.searcher import ORIGINS
-from tabga.search.auto.solver import POPULATION, Solver
-from tabga.search.engine.algorithm import MEMBER, Algorithm, Context
-from tabga.search.engine.ranking import ranked, unfailed
-from tabga.search.moves.parts import decode, parts
+from tabga.search.auto.cma_es import CMAES
+from tabga.search.auto.differential_evolution import DifferentialEvolution
+from tabga.search.auto.exhaustive_enumeration import ExhaustiveEnumeration
+from tabga.search.auto.p3 import P3
+from tabga.search.auto.portfolio import Portfolio, PortfolioSettings
+from tabga.search.auto.searcher import Searcher, Setup
+from tabga.search.auto.simulated_annealing import SimulatedAnnealing
+from tabga.search.engine.algorithm import MEMBER, ORIGINS, Algorithm, Context
+from tabga.search.engine.ranking import beats, ranked, unfailed
+from tabga.search.moves import parts_of
 from tabga.search.rules.elitism import Elitism
 from tabga.table import Ints, Table, concat
 
-MAX_GENERATION = 10_000
+SEARCHERS: list[type[Searcher]] = [SimulatedAnnealing, P3, DifferentialEvolution, CMAES, ExhaustiveEnumeration]
+PORTFOLIO = PortfolioSettings()
 
 
 class Auto(Algorithm):
-    state = (*Algorithm.state, "solvers", "newcomers", "offered", "bar")
-    origins = ORIGINS
+    state = (*Algorithm.state, "portfolios", "newcomers", "offered", "bar")
 
-    def __init__(self, context: Context) -> None:
+    def __init__(
+        self, context: Context, searchers: Sequence[type[Searcher]] = SEARCHERS, settings: PortfolioSettings = PORTFOLIO
+    ) -> None:
         super().__init__(context)
-        size, horizon = self.settings.population, max(context.horizon // self.settings.islands, 1)
-        self.size, layout = size or POPULATION, parts(self.space)
+        self.size = self.settings.population or settings.population
+        self.origins = tuple(dict.fromkeys([*ORIGINS, *(name for kind in searchers for name in kind.origins())]))
         self.survive = Elitism(context, self.size)
-        self.solvers = [Solver(self.space, layout, random, horizon, size) for random in self.rng.generators]
+        parts, budget = parts_of(self.space), max(context.horizon // self.settings.islands, 1)
+        setups = [Setup(self.space, parts, budget, rng, self.origins) for rng in self.rng.generators]
+        self.portfolios = [Portfolio(setup, searchers, settings, self.settings.population) for setup in setups]
         self.newcomers, self.offered = Table(), np.zeros(context.groups, np.int64)
         """This generation's candidates that may enter the population, and how many it has had in all."""
-        self.bar = np.tile([np.inf, -np.inf], (context.groups, 1))
-        """The violation and the score that a newcomer must match."""
+        self.bar = Table(violation=np.full(context.groups, np.inf), score=np.full(context.groups, -np.inf))
+        """What a newcomer must match."""
 
     @np.errstate(all="ignore")  # Scores may be near the largest double, or differ by the least.
     def propose(self, active: Ints) -> Table:
-        made = [self.solvers[group].propose() for group in active]
+        made = [self.portfolios[group].propose() for group in active]
         batch = concat(made).add(group=active.repeat([table.height for table in made]))
         batch.update(genome=self.space.genomes(batch.pop("codes")), origin=batch["origin"].astype(np.uint8))
         return batch if self.context.evaluations.any() else self.context.first(batch)
 
     @np.errstate(all="ignore")
+    def observe(self, evaluations: Table) -> None:
+        for group, rows in by_group(evaluations, np.unique(evaluations["group"])):
+            self.portfolios[group].observe(rows)
+
+    @np.errstate(all="ignore")
     def accept(self, scored: Table, active: Ints) -> Ints:
-        for group, points in self.split(scored.select(*MEMBER, "is_new"), active):
-            self.solvers[group].accept(points)
+        for group, points in by_group(self.with_codes(scored.select(*MEMBER, "is_new")), active):
+            self.portfolios[group].accept(points)
             self.offered[group] += points.height
-        violation, score = self.bar.take(scored["group"], axis=0).T
-        able = (scored["violation"] < violation) | ((scored["violation"] == violation) & (scored["score"] >= score))
+        able = ~beats(self.bar.take(scored["group"]), scored)
         if able.any():
             self.newcomers = concat([self.newcomers, scored.select(*MEMBER).filter(able)])
-        ended = active[[self.offered[group] >= self.span(self.solvers[group]) for group in active]]
+        ended = active[[self.offered[group] >= self.portfolios[group].generation for group in active]]
         if len(ended):
             self.close(ended)
         return ended
 
-    def split(self, table: Table, groups: Ints) -> list[tuple[int, Table]]:
-        """Each group's rows, with their codes."""
-        table = table.add(codes=decode(self.space, table["genome"]))
-        firsts, ends = (table["group"].searchsorted(groups + end).tolist() for end in (0, 1))
-        return [
-            (group, Table({name: column[first:end] for name, column in table.items()}))
-            for group, first, end in zip(groups.tolist(), firsts, ends, strict=True)
-        ]
-
-    def span(self, solver: Solver) -> float:
-        """How many candidates make a generation: a step's worth early on, and then a small part of the budget."""
-        return solver.size or min(solver.clock / 10, max(solver.horizon, solver.clock) / 150, MAX_GENERATION)
+    def with_codes(self, table: Table) -> Table:
+        return table.add(codes=self.space.codes(table["genome"], self.space.code_type))
 
     def close(self, groups: Ints) -> None:
         """Let the rule choose among those groups' members and newcomers."""
@@ -72,11 +77,12 @@ class Auto(Algorithm):
             self.announce(groups)
 
     def announce(self, groups: Ints) -> None:
-        for group, members in self.split(ranked(unfailed(self.members(groups))), groups):
-            self.solvers[group].meet(members)
+        for group, members in by_group(self.with_codes(ranked(unfailed(self.members(groups)))), groups):
+            self.portfolios[group].meet(members)
             # Only of the book's rule is it known whom it would turn away.
             if members.height == self.size and self.settings.elitism == "full":
-                self.bar[group] = members["violation"][-1], members["score"][-1]
+                for name in self.bar:
+                    self.bar[name][group] = members[name][-1]
 
     def finish(self) -> None:
         self.close(np.arange(self.context.groups))
@@ -84,3 +90,12 @@ class Auto(Algorithm):
     def admit(self, migrants: Table) -> None:
         super().admit(migrants)
         self.announce(np.unique(migrants["group"]))
+
+
+def by_group(table: Table, groups: Ints) -> list[tuple[int, Table]]:
+    """Each of those groups, with its rows."""
+    firsts, ends = table["group"].searchsorted([groups, groups + 1]).tolist()
+    return [
+        (group, Table({name: column[first:end] for name, column in table.items()}))
+        for group, first, end in zip(groups.tolist(), firsts, ends, strict=True)
+    ]

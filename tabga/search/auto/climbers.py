@@ -1,4 +1,4 @@
-"""Climbers that try many moves at once. Each takes its best, and next tries all its other winners merged into one.
+"""Climbers that try many moves at once. Each takes its best, and next tries its other winners merged into one.
 
 So a batch does nearly what the same moves would do one after another, and every score is a measured one.
 """
@@ -6,98 +6,114 @@ So a batch does nearly what the same moves would do one after another, and every
 import numpy as np
 
 from tabga.search.auto.penalty import Penalty
-from tabga.search.auto.searcher import POINT, children
+from tabga.search.auto.searcher import POINT, Setup
 from tabga.search.engine.state import Stateful
-from tabga.search.moves.parts import Random
 from tabga.table import Floats, Ints, Mask, Table, concat
 
 REVISITS = 0.3
 """The chance that a warm climber may move to a candidate that was tested before. It keeps to new ground."""
+PARTIAL_MERGES = (2, 8, 32, 128, 512)
+"""Beside all of a climber's winners, this many of the best are merged, if that is half of them or fewer."""
+IS_PARTIAL = np.isin(np.arange(PARTIAL_MERGES[-1] + 2), PARTIAL_MERGES)
 
 
 class Climbers(Stateful):
-    state = ("points", "merges", "whose")
+    state = ("points", "merges", "owners")
 
-    def __init__(self, random: Random) -> None:
-        self.random = random
+    def __init__(self, setup: Setup, may_merge: bool) -> None:
+        self.setup, self.rng, self.may_merge = setup, setup.rng, may_merge
         self.points, self.merges = Table(), Table()
-        self.whose = np.zeros(0, np.int64)
+        self.owners = np.zeros(0, np.int64)
         """The climber of each trial that is being scored."""
 
     def place(self, points: Table, rows: Ints) -> None:
         self.points, self.merges = points.select(*POINT).take(rows), Table()
 
-    def trials(self, moves: list[Table], whose: list[Ints]) -> Table:
-        """The moves, each from the climber that `whose` names, and then the merges."""
-        self.whose = np.concatenate([*whose, self.merges["whose"]] if self.merges else whose)
-        return concat([*moves, self.merges]).add(parent_1=self.points["individual_id"].take(self.whose))
+    def trials(self, moves: list[Table], owners: list[Ints]) -> Table:
+        """The moves, each from the climber that `owners` names, and then the merges; all repaired."""
+        self.owners = np.concatenate([*owners, self.merges["owner"]] if self.merges else owners)
+        trials = concat([*moves, self.merges])
+        parents = self.points["individual_id"].take(self.owners)
+        return trials.add(codes=self.setup.repaired(trials["codes"]), parent_1=parents)
 
     def gains(self, scored: Table, penalty: Penalty) -> Floats:
-        return penalty.merit(scored) - penalty.merit(self.points).take(self.whose)
+        return penalty.merit(scored) - penalty.merit(self.points).take(self.owners)
 
-    def advance(self, scored: Table, gains: Floats, temperature: float, shakes: int = 0) -> None:
+    def advance(self, scored: Table, gains: Floats, temperature: float, random_merges: int = 0) -> None:
         """Move on by Metropolis's rule: a trial wins if it loses less than its random allowance."""
-        luck = self.random.standard_exponential(len(gains))
+        luck = self.rng.standard_exponential(len(gains))
         allowance = temperature * luck
         if self.merges:
             allowance[-self.merges.height :] += self.merges["allowance"]
         margin = gains + allowance
-        is_open = scored["is_new"] | (self.random.random(len(gains)) < (REVISITS if temperature else 1))
-        rows = ((margin >= 0) & is_open).nonzero()[0]
-        rows = rows.take(np.lexsort((luck.take(rows), -margin.take(rows), self.whose.take(rows))))
-        self.merges, whose = Table(), self.whose.take(rows)
-        firsts = (whose.searchsorted(whose) == np.arange(len(rows))).nonzero()[0]
-        if len(firsts) < len(rows):
+        may_revisit = self.rng.random(len(gains)) < (REVISITS if temperature else 1)
+        winners = ((margin >= 0) & (scored["is_new"] | may_revisit)).nonzero()[0]
+        # By climber, and then the best first.
+        winners = winners.take(np.lexsort((luck.take(winners), -margin.take(winners), self.owners.take(winners))))
+        owners = self.owners.take(winners)
+        bests = (owners.searchsorted(owners) == np.arange(len(winners))).nonzero()[0]
+        self.merges = Table()
+        if self.may_merge and len(bests) < len(winners):
             # A merge may lose what its moves lost. Level moves come in crowds and may clash, so they bring some slack.
             carried = np.where(gains == 0, allowance, np.maximum(-gains, 0))
-            self.merge(scored.select("codes", "individual_id").add(allowance=carried).take(rows), whose, shakes)
-        movers, rows = whose.take(firsts), rows.take(firsts)
+            moves = scored.select("codes", "individual_id").add(allowance=carried)
+            self.plan_merges(moves.take(winners), owners, random_merges)
+        movers, rows = owners.take(bests), winners.take(bests)
         for name in POINT:
             self.points[name][movers] = scored[name].take(rows, axis=0)
 
-    def merge(self, winners: Table, whose: Ints, shakes: int) -> None:
-        """Plan to add to each climber's best winner some of its others: all, and the first 2, 8, 32 and 128.
-
-        `shakes` asks for that many random halves as well, which cross a plateau faster than single moves do.
-        """
-        codes = self.points["codes"]
-        rows, cells = unclaimed(winners["codes"] != codes.take(whose, axis=0), whose)
-        merged, source = codes.copy(), np.full(codes.shape, len(whose), np.int32)
-        merged[whose.take(rows), cells], source[whose.take(rows), cells] = winners["codes"][rows, cells], rows
-        is_kept = np.bincount(rows, minlength=len(whose) + 1) > 0
-        lasts, picks = selections(is_kept, whose, shakes, self.random)
-        if len(lasts):
-            owners, rows = whose.take(lasts), np.arange(len(lasts))
-            taken = picks[rows[:, None], source.take(owners, axis=0)]
-            merged = np.where(taken, merged.take(owners, axis=0), codes.take(owners, axis=0))
-            picks[rows, picks.argmax(axis=1)] = False  # The climber has taken its best winner already.
-            self.merges = children(merged, "merge", 0, winners["individual_id"].take(lasts))
-            self.merges.update(whose=owners, allowance=picks[:, :-1] @ winners["allowance"])
-
-
-def selections(is_kept: Mask, whose: Ints, shakes: int, random: Random) -> tuple[Ints, Mask]:
-    """For each merge, the last winner that it may take and which ones it takes; always its climber's first."""
-    rows = is_kept.nonzero()[0]
-    whose = whose.take(rows)
-    first = whose.searchsorted(whose)
-    count, most = np.arange(1, len(rows) + 1) - first, whose.searchsorted(whose, "right") - first
-    is_rung = (count & (count - 1) == 0) & (count % 3 == 2) & (2 * count <= most)
-    is_all = (count == most) & (count > 1)
-    last = (is_rung | is_all).nonzero()[0]
-    if shakes := shakes * bool(len(last)):
-        last = np.concatenate([last, np.resize(is_all.nonzero()[0], shakes)])
-    firsts, lasts, everyone = rows.take(first.take(last))[:, None], rows.take(last), np.arange(len(is_kept))
-    picks = is_kept & (everyone > firsts) & (everyone <= lasts[:, None])
-    picks[len(last) - shakes :] &= random.random((shakes, len(is_kept))) < 0.5
-    return lasts, picks | (everyone == firsts)
+    def plan_merges(self, winners: Table, owners: Ints, random_merges: int) -> None:
+        """Plan to add to each climber's best winner some of its others."""
+        codes, nobody = self.points["codes"], len(owners)
+        rows, cells = unclaimed(winners["codes"] != codes.take(owners, axis=0), owners)
+        # Each climber with all of its winners' changes, and the winner behind each change.
+        changed, source = codes.copy(), np.full(codes.shape, nobody, np.int32)
+        changed[owners.take(rows), cells] = winners["codes"][rows, cells]
+        source[owners.take(rows), cells] = rows
+        is_usable = np.bincount(rows, minlength=nobody + 1) > 0
+        bests, lasts, picks = merge_picks(is_usable, owners, random_merges, self.rng)
+        if not len(lasts):
+            return
+        climbers, merges = owners.take(lasts), np.arange(len(lasts))
+        allowance = picks[:, :nobody] @ winners["allowance"]  # The best winner's is spent already.
+        picks[merges, bests] = True
+        is_taken = picks[merges[:, None], source.take(climbers, axis=0)]
+        merged = np.where(is_taken, changed.take(climbers, axis=0), codes.take(climbers, axis=0))
+        children = self.setup.children(merged, "merge", parent_2=winners["individual_id"].take(lasts))
+        self.merges = children.add(owner=climbers, allowance=allowance)
 
 
-def unclaimed(changed: Mask, whose: Ints) -> tuple[Ints, Ints]:
+def merge_picks(is_usable: Mask, owners: Ints, random_merges: int, rng: np.random.Generator) -> tuple[Ints, Ints, Mask]:
+    """For each merge: its climber's best winner, the last that it may take, and which others it takes.
+
+    `random_merges` of them take a random half, which crosses a plateau faster than single moves do.
+    """
+    usable = is_usable.nonzero()[0]
+    owners = owners.take(usable)
+    first = owners.searchsorted(owners)
+    rank = np.arange(1, len(usable) + 1) - first
+    total = owners.searchsorted(owners, "right") - first
+    ends_partial = IS_PARTIAL.take(rank, mode="clip") & (2 * rank <= total)
+    ends_whole = (rank == total) & (total > 1)
+    ends = (ends_partial | ends_whole).nonzero()[0]
+    planned = len(ends)
+    if planned and random_merges:
+        ends = np.concatenate([ends, np.resize(ends_whole.nonzero()[0], random_merges)])
+    bests, lasts = usable.take(first.take(ends)), usable.take(ends)
+    winners = np.arange(len(is_usable))
+    picks = is_usable & (winners > bests[:, None]) & (winners <= lasts[:, None])
+    picks[planned:] &= rng.random(picks[planned:].shape) < 0.5
+    return bests, lasts, picks
+
+
+def unclaimed(changed: Mask, owners: Ints) -> tuple[Ints, Ints]:
     """The rows and cells of the changes, less the rows that touch a cell of the same climber's earlier rows."""
     rows, cells = np.divmod(changed.ravel().nonzero()[0], changed.shape[1])
-    keys = whose.take(rows) * changed.shape[1] + cells
-    order = keys.argsort(kind="stable")
-    keys, free = keys.take(order), np.ones(len(changed), bool)
-    free[rows.take(order[1:][keys[1:] == keys[:-1]])] = False
-    kept = free.take(rows)
+    claims = owners.take(rows) * changed.shape[1] + cells
+    order = claims.argsort(kind="stable")
+    claims = claims.take(order)
+    repeated = order[1:][claims[1:] == claims[:-1]]
+    is_free = np.ones(len(changed), bool)
+    is_free[rows.take(repeated)] = False
+    kept = is_free.take(rows)
     return rows[kept], cells[kept]

@@ -1,13 +1,18 @@
-"""Constraints as a price, so that a search can cross infeasible ground on its way along the edge."""
+"""An adaptive penalty: constraints as a price, so that a search can cross infeasible ground along the edge."""
 
 import math
 
 import numpy as np
 
+from tabga.search.engine.ranking import unfailed
 from tabga.search.engine.state import Stateful
-from tabga.table import Floats, Table
+from tabga.table import Floats, Ints, Table
 
 MAX_PRICE = 1e100
+EDGE_DISTANCE = 1.25
+"""A cloud straddles the edge if its mean violation is this many of its standard deviations."""
+STRADDLE_PACE = 0.07
+MAX_STRADDLE_PUSH = 3
 
 
 class Penalty(Stateful):
@@ -29,9 +34,13 @@ class Penalty(Stateful):
         merits: Floats = score - (self.price or MAX_PRICE) * points["violation"]
         return merits
 
+    def order(self, points: Table) -> Ints:
+        """The rows by falling merit."""
+        return np.argsort(-self.merit(points), kind="stable")
+
     def begin(self, points: Table) -> None:
         """Start at the rate at which score and violation vary together."""
-        if not self.price and (points := points.filter(points["violation"] < np.inf))["violation"].any():
+        if not self.price and (points := unfailed(points))["violation"].any():
             score, violation = points["score"][points["score"] > -np.inf], points["violation"]
             spread = np.ptp(score) if len(score) else 0
             self.price = min(float((spread or 1) / (np.ptp(violation) or violation.max())), MAX_PRICE)
@@ -40,14 +49,15 @@ class Penalty(Stateful):
         """Move the price so that the wanted share of the kept points is feasible."""
         if tried["violation"].any():
             self.begin(tried)
-            self.scale(pace * (wanted - 1 + np.count_nonzero(kept["violation"]) / kept.height))
+            infeasible = np.count_nonzero(kept["violation"]) / kept.height
+            self.scale(pace * (wanted - 1 + infeasible))
 
     def straddle(self, cloud: Table) -> None:
         """Move the price so that the edge stays within a cloud's reach. It may never meet an equality exactly."""
         if (violation := cloud["violation"][cloud["violation"] < np.inf]).any():
             self.begin(cloud)
             distance = violation.mean() / (violation.std() + 1e-300)
-            self.scale(0.07 * min(math.log(distance / 1.25), 3))
+            self.scale(STRADDLE_PACE * min(math.log(distance / EDGE_DISTANCE or 1), MAX_STRADDLE_PUSH))
 
     def scale(self, power: float) -> None:
         if self.price:

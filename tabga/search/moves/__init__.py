@@ -1,1 +1,47 @@
-"""Small changes to candidates, by kind of variable."""
+"""Small changes to candidates. Each kind of variable has one file, which is registered here."""
+
+import numpy as np
+
+from tabga.errors import unknown
+from tabga.search.moves.kind import Kind, Part
+from tabga.search.moves.labels import LABELS
+from tabga.search.moves.numbers import NUMBERS
+from tabga.search.moves.order import ORDER
+from tabga.search.moves.sampler import Sampler
+from tabga.search.moves.shares import SHARES
+from tabga.variables import Domain
+from tabga.variables.space import Codes, Space
+
+KINDS: dict[str, Kind] = {"labels": LABELS, "numbers": NUMBERS, "shares": SHARES, "order": ORDER}
+
+
+def kind_of(domain: Domain) -> Kind:
+    if domain.kind not in KINDS:
+        raise unknown("kind of variable", domain.kind, KINDS)
+    is_flag = domain.kind == "numbers" and domain.levels.max(initial=0) == 2
+    return LABELS if is_flag else KINDS[domain.kind]
+
+
+def parts_of(space: Space) -> list[Part]:
+    """A part for each variable of several cells. Lone cells of a kind make one part, and cells of one level none."""
+    found: dict[tuple[Kind, Domain | None], list[int]] = {}
+    for block, columns in zip(space.blocks, space.columns, strict=True):
+        kind = kind_of(block.domain)
+        cells = (columns.start + np.flatnonzero(block.domain.levels > 1)).tolist()
+        if len(cells) >= kind.fewest_cells:
+            owner = block.domain if len(cells) > 1 else None
+            found.setdefault((kind, owner), []).extend(cells)
+    return [Part(kind, np.array(cells), space.levels[cells], owner) for (kind, owner), cells in found.items()]
+
+
+def mutants(space: Space, parts: list[Part], codes: Codes, rng: np.random.Generator) -> Codes:
+    """Valid children, each one random move from its row of `codes`."""
+    options = [(part, move) for part in parts for move in part.moves.values()]
+    odds = np.array([len(part.cells) / len(part.moves) for part, _ in options])
+    drawn = rng.choice(len(options), len(codes), p=odds / odds.sum())
+    children = codes.copy()
+    for option in np.unique(drawn):
+        rows = np.flatnonzero(drawn == option)
+        part, move = options[option]
+        children[rows] = part.apply(move, codes[rows], np.arange(len(rows)), Sampler(rng))
+    return space.repair_moved(children, rng)

@@ -3,31 +3,25 @@
 import numpy as np
 
 from tabga.errors import TabgaError
+from tabga.search.auto.matching import probability_matching
+from tabga.search.auto.searcher import Setup
 from tabga.search.engine.algorithm import MEMBER, ORIGINS, Algorithm, Context, proposals
 from tabga.search.engine.ranking import unfailed
 from tabga.search.engine.settings import Settings
-from tabga.search.moves.guide import Aim
-from tabga.search.moves.moves import Move, moved, moves
-from tabga.search.moves.parts import Part, decode, mend, parts
-from tabga.search.tradeoff.matings import MATINGS, NOBODY, NUMERIC_MATINGS, Brood, Family, Mating
+from tabga.search.moves import parts_of
+from tabga.search.moves.kind import Move, Part
+from tabga.search.moves.sampler import Sampler
+from tabga.search.tradeoff.matings import MATINGS, NOBODY, NUMERIC_MATINGS, Brood, Mating, MatingPool
+from tabga.search.tradeoff.settings import TradeOffSettings
 from tabga.search.tradeoff.survival import fronts, leads, scaled, survivors
 from tabga.table import Floats, Ints, Mask, Table, concat
 
-FIRST_SIZE, LAST_SIZE = 50, 200
-"""Unless it is given, the population grows: a small one finds the front sooner, and a large one covers it better."""
-BROOD = 1.5
-"""Children for each member."""
-GROWTH = 4
-"""The generations that it takes to grow by one."""
+TRADE_OFF = TradeOffSettings()
 MAX_SIZE = 2000
 """Crowding compares every pair."""
-FLOOR = 0.25
-"""The share of the children that is spread evenly over the operators, whatever their record."""
-MEMORY = 0.85
-"""How much of an operator's record outlasts a generation."""
 
 
-def refuse_unfit(settings: Settings) -> None:
+def check_settings(settings: Settings, size: int) -> None:
     if settings.elitism != "full":
         raise TabgaError("An elitism rule ranks by one fitness, and a trade-off has several. Leave elitism out.")
     if (settings.population or 0) > MAX_SIZE:
@@ -35,21 +29,19 @@ def refuse_unfit(settings: Settings) -> None:
             f"A trade-off's population is {MAX_SIZE:,} at most, not {settings.population:,}. "
             "Leave it out: the front holds the best of everything tried, whatever the population."
         )
-    if (settings.migrants or 0) >= (size := settings.population or FIRST_SIZE):
+    if (settings.migrants or 0) >= size:
         raise TabgaError(f"migrants must be fewer than the population of {size}.")
 
 
-def own(table: Table, group: int) -> Table:
+def rows_of(table: Table, group: int) -> Table:
     """A group's rows."""
     rows = slice(*table["group"].searchsorted([group, group + 1])) if table else slice(0)
     return Table({name: column[rows] for name, column in table.items()})
 
 
-def lone(part: Part, move: Move) -> Mating:
-    """A move, as a mating that needs no kin."""
-
-    def mating(family: Family, parents: Ints, kin: Ints) -> Brood:
-        return moved(family.codes, parents, part, move, Aim(family.random)), NOBODY
+def as_mating(part: Part, move: Move) -> Mating:
+    def mating(pool: MatingPool, parents: Ints, neighbours: Ints) -> Brood:
+        return part.apply(move, pool.codes, parents, Sampler(pool.rng)), NOBODY
 
     return mating
 
@@ -59,21 +51,23 @@ class TradeOff(Algorithm):
 
     state = (*Algorithm.state, "gains", "costs")
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, tuning: TradeOffSettings = TRADE_OFF) -> None:
         super().__init__(context)
-        refuse_unfit(self.settings)
-        self.size, layout = self.settings.population or FIRST_SIZE, parts(self.space)
-        quantities = [part.cells for part in layout if part.is_numeric]
-        self.numeric = np.concatenate([np.zeros(0, np.int64), *quantities])
-        self.operators = [*MATINGS.items(), *(NUMERIC_MATINGS.items() if len(self.numeric) else ())]
-        self.operators += [(name, lone(part, move)) for part in layout for name, move in moves(part).items()]
+        self.tuning, self.size = tuning, self.settings.population or tuning.first_size
+        check_settings(self.settings, self.size)
+        parts = parts_of(self.space)
+        operators = [*MATINGS.items(), *(NUMERIC_MATINGS.items() if any(p.kind.is_numeric for p in parts) else ())]
+        operators += [(name, as_mating(part, move)) for part in parts for name, move in part.moves.items()]
+        self.operators = [(name, mating) for name, mating in operators if name not in tuning.without]
         self.origins = tuple(dict.fromkeys([*ORIGINS, *(name for name, _ in self.operators)]))
         self.origin_of = np.array([self.origins.index(name) for name, _ in self.operators])
+        self.setups = [Setup(self.space, parts, context.horizon, rng, self.origins) for rng in self.rng.generators]
+        self.numeric = self.setups[0].numeric
         self.gains, self.costs = np.zeros((2, context.groups, len(self.operators)))
 
     def room(self, group: int) -> int:
-        generation = int(self.context.generation[self.context.run_of[group]])
-        return self.settings.population or min(FIRST_SIZE + generation // GROWTH, LAST_SIZE)
+        generation, tuning = int(self.context.generation[self.context.run_of[group]]), self.tuning
+        return self.settings.population or min(tuning.first_size + generation // tuning.growth, tuning.last_size)
 
     def propose(self, active: Ints) -> Table:
         batch = concat([self.breed(group) for group in active.tolist()])
@@ -81,44 +75,44 @@ class TradeOff(Algorithm):
 
     def breed(self, group: int) -> Table:
         """Proposals, with the `operator` that made each and the row of the `member` that is its first parent."""
-        members, random = own(self.population, group), self.rng.generators[group]
+        members, setup = rows_of(self.population, group), self.setups[group]
         if not members.height:
             none = np.full(self.size, NOBODY)
             return self.context.random(np.full(self.size, group)).add(operator=none, member=none)
-        codes = decode(self.space, members["genome"])
-        family = Family(members, codes, self.space.levels, self.numeric, random)
-        counts = random.multinomial(int(self.room(group) * BROOD), self.odds(group))
+        pool = MatingPool(members, setup, self.tuning)
+        counts = setup.rng.multinomial(int(self.room(group) * self.tuning.brood), self.shares(group))
         operators = np.arange(len(counts)).repeat(counts)
-        parents = family.parents(len(operators))
-        kin, children, mates = family.kin(parents), codes[parents], np.zeros_like(parents)
+        parents = pool.parents(len(operators))
+        neighbours = pool.neighbours(parents)
+        children, mates = pool.codes[parents], np.zeros_like(parents)
         for index in counts.nonzero()[0]:
-            rows = operators == index
-            children[rows], mates[rows] = self.operators[index][1](family, parents[rows], kin[rows])
-        genomes, ids = self.space.genomes(mend(self.space, children, random)), np.append(members["individual_id"], 0)
+            rows, (_, mating) = operators == index, self.operators[index]
+            children[rows], mates[rows] = mating(pool, parents[rows], neighbours[rows])
+        genomes = self.space.genomes(setup.repaired(children))
+        ids = np.append(members["individual_id"], 0)  # The row NOBODY has the id 0.
         made = proposals(np.full(len(parents), group), genomes, self.origin_of[operators], ids[parents], ids[mates])
         return made.add(operator=operators, member=parents)
 
-    def odds(self, group: int) -> Floats:
-        yields = self.gains[group] / (self.costs[group] + 0.01) + 1e-100
-        odds: Floats = (1 - FLOOR) * yields / yields.sum() + FLOOR / len(yields)
-        return odds
+    def shares(self, group: int) -> Floats:
+        quality = self.gains[group] / (self.costs[group] + self.tuning.prior_cost) + 1e-100
+        return probability_matching(quality, self.tuning.reserve, 1 / len(quality))
 
     def accept(self, scored: Table, active: Ints) -> Ints:
-        self.replace(active, concat([self.survive(own(scored, group), group) for group in active.tolist()]))
+        self.replace(active, concat([self.survive(rows_of(scored, group), group) for group in active.tolist()]))
         return active
 
     def survive(self, scored: Table, group: int) -> Table:
-        members = own(self.population, group)
+        members = rows_of(self.population, group)
         everyone = concat([members, scored.select(*MEMBER, "objectives").add(past=self.pasts(scored, members))])
         # A cache hit may be a member already.
         everyone = unfailed(everyone.take(np.unique(everyone["individual_id"], return_index=True)[1]))
         kept = everyone.take(survivors(everyone, self.room(group)))
         if members.height:
             won = scored["is_new"] & (scored["individual_id"][:, None] == kept["individual_id"]).any(axis=1)
-            # When nothing wins any more, the operators that still find something new take over.
-            rewards = advances(scored, members, won) + 1e-6 * scored["is_new"]
+            rewards = advances(scored, members, won) + self.tuning.novelty_reward * scored["is_new"]
             for record, weights in ((self.gains, rewards), (self.costs, None)):
-                record[group] = MEMORY * record[group] + np.bincount(scored["operator"], weights, len(self.operators))
+                record[group] *= self.tuning.memory
+                record[group] += np.bincount(scored["operator"], weights, len(self.operators))
         return kept
 
     def pasts(self, scored: Table, members: Table) -> Floats:
@@ -133,15 +127,15 @@ class TradeOff(Algorithm):
         """The best front first, in random order, so that all of it gets passed on."""
         ranks = np.zeros(members.height, np.int64)
         for group in np.unique(members["group"]):
-            ranks[members["group"] == group] = fronts(own(members, group))
+            ranks[members["group"] == group] = fronts(rows_of(members, group))
         return members.take(np.lexsort((self.rng(members["group"]).uniform(1)[:, 0], ranks, members["group"])))
 
     def admit(self, migrants: Table) -> None:
-        groups, settled = np.unique(migrants["group"]), []
+        groups, arrived = np.unique(migrants["group"]), []
         for group in groups.tolist():
-            members, arrivals = own(self.population, group), own(migrants, group)
-            settled += [members.take(survivors(members, max(self.room(group) - arrivals.height, 0))), arrivals]
-        self.replace(groups, concat(settled))
+            members, arrivals = rows_of(self.population, group), rows_of(migrants, group)
+            arrived += [members.take(survivors(members, max(self.room(group) - arrivals.height, 0))), arrivals]
+        self.replace(groups, concat(arrived))
 
 
 def advances(scored: Table, members: Table, won: Mask) -> Floats:

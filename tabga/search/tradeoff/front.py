@@ -10,6 +10,10 @@ from tabga.table import Array, Floats, Ints, Table, concat, starts
 POINT = ("individual_id", "genome", "objectives")
 EXACT_UP_TO = 3
 """With more objectives than this the hypervolume is estimated, since the exact one takes quadratic time or worse."""
+DIRECTIONS = 2000
+"""The samples of that estimate."""
+MARGIN = 0.1
+"""The reference point lies this share of each objective's range beyond its worst value."""
 SMALL, STALE = 1000, 0.5
 """A larger front is measured once the newer individuals number that share of it, which keeps the work linear."""
 GAIN = 1e-4
@@ -28,13 +32,13 @@ def hypervolume(scores: Floats, reference: Floats) -> float:
         return float(moocore.hypervolume(-sides, ref=0 * reference))
     # The estimate wants objectives of like size. Powers of two seldom change, so its error stays the same.
     units = 2 ** np.rint(np.log2(sides.max(axis=0)))
-    return float(moocore.hv_approx(-sides / units, ref=0 * reference, nsamples=2000) * units.prod())
+    return float(moocore.hv_approx(-sides / units, ref=0 * reference, nsamples=DIRECTIONS) * units.prod())
 
 
 def reference_for(scores: Floats) -> Floats:
-    """Each objective's worst score, less a tenth of its range."""
+    """Each objective's worst score, less a margin."""
     worst, span = scores.min(axis=0), np.ptp(scores, axis=0)
-    reference: Floats = worst - 0.1 * np.where(span > 0, span, np.maximum(np.abs(worst), 1))
+    reference: Floats = worst - MARGIN * np.where(span > 0, span, np.maximum(np.abs(worst), 1))
     return reference
 
 

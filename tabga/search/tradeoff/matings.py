@@ -1,7 +1,7 @@
 """Children of several parents, for a population that is spread along a front.
 
-A mating takes the parents and their kin, as rows of the members. It gives the children's codes and their second
-parents. Every code stays within its levels, but a count, an order or a total may need mending.
+A mating takes the parents and their neighbours, as rows of the members. It gives the children's codes and their second
+parents. Every code stays within its levels, but a count, an order or a total may need repair.
 """
 
 from collections.abc import Callable
@@ -9,23 +9,23 @@ from typing import TypeAlias
 
 import numpy as np
 
+from tabga.search.auto.differential_evolution import binomial_mask, donor_vectors
+from tabga.search.auto.searcher import Setup
+from tabga.search.tradeoff.settings import Span, TradeOffSettings
 from tabga.search.tradeoff.survival import fronts, leads, rivalry, scaled
 from tabga.table import Array, Floats, Ints, Table
+from tabga.variables.space import Codes
 
-KIN, CLOSE_KIN = 20, 6
 NOBODY = -1
-ENDS = 0.15
-"""The share of the parents that are ends of the front."""
-WEIGHT = 0.7
-"""Differential evolution's F."""
 
 
-class Family:
-    """One group's members, as parents. `numeric` are the cells whose codes are quantities."""
+class MatingPool:
+    """One group's members, as parents."""
 
-    def __init__(self, members: Table, codes: Array, levels: Ints, numeric: Ints, random: np.random.Generator) -> None:
-        self.codes, self.levels, self.numeric, self.random = codes, levels, numeric, random
-        self.numbers: Floats = codes[:, numeric].astype(float)
+    def __init__(self, members: Table, setup: Setup, settings: TradeOffSettings) -> None:
+        self.setup, self.settings, self.rng = setup, settings, setup.rng
+        self.codes = setup.space.codes(members["genome"], setup.space.code_type)
+        self.numbers: Floats = self.codes[:, setup.numeric].astype(float)
         self.past, self.is_feasible = members["past"], not members["violation"].any()
         self.scores = scaled(members["objectives"], members["objectives"])
         self.places = self.scores - self.scores.mean(axis=1, keepdims=True)
@@ -34,95 +34,97 @@ class Family:
         """Best first: by rank, and then by room."""
 
     def parents(self, count: int) -> Ints:
-        """Winners of tournaments of two; and now and then an end of the front, for only there does it grow longer."""
-        winners = self.order[self.random.integers(len(self.order), size=(2, count)).min(axis=0)]
-        ends = self.scores.argmax(axis=0)[self.random.integers(self.scores.shape[1], size=count)]
-        parents: Ints = np.where(self.random.random(count) < ENDS * self.is_feasible, ends, winners)
+        """Winners of tournaments of two, and now and then an end of the front."""
+        winners = self.order[self.rng.integers(len(self.order), size=(2, count)).min(axis=0)]
+        ends = self.scores.argmax(axis=0)[self.rng.integers(self.scores.shape[1], size=count)]
+        parents: Ints = np.where(self.rng.random(count) < self.settings.ends * self.is_feasible, ends, winners)
         return parents
 
-    def kin(self, parents: Ints) -> Ints:
-        """Each parent's neighbours on the front, shuffled. Half put the closest first, and a fifth take anybody."""
-        random, count = self.random, len(parents)
-        distances = leads(self.places[parents], self.places, behind=1) * (random.random((count, 1)) > 0.2)
-        nearest = (distances + 1e-12 * random.random(distances.shape)).argsort(axis=1)
-        turns = random.random((count, KIN)) + (np.arange(KIN) >= CLOSE_KIN) * (random.random((count, 1)) < 0.5)
+    def neighbours(self, parents: Ints) -> Ints:
+        """Each parent's neighbours on the front, shuffled."""
+        settings, rng, count = self.settings, self.rng, len(parents)
+        is_local = rng.random((count, 1)) > settings.any_neighbours
+        distances = leads(self.places[parents], self.places, behind=1) * is_local
+        nearest = (distances + 1e-12 * rng.random(distances.shape)).argsort(axis=1)
+        turns = rng.random((count, settings.neighbours))
+        is_far = np.arange(settings.neighbours) >= settings.close_neighbours
+        turns += is_far * (rng.random((count, 1)) < settings.close_first)
         return np.take_along_axis(nearest, turns.argsort(axis=1) % len(self.order), axis=1)
 
     def elite(self, *shape: int) -> Ints:
-        """Members drawn from the best quarter."""
-        return self.order[self.random.integers(len(self.order) // 4 + 1, size=shape)]
+        return self.order[self.rng.integers(len(self.order) // self.settings.elite_parts + 1, size=shape)]
 
-    def between(self, low: float, high: float, count: int) -> Floats:
-        return self.random.uniform(low, high, (count, 1))
+    def draw(self, span: Span, count: int) -> Floats:
+        return self.rng.uniform(*span, (count, 1))
 
     def crossed(self, ours: Array, theirs: Array, rates: Floats) -> Array:
-        """Each cell is theirs at its row's rate, and one at least."""
-        rolls = self.random.random(ours.shape)
-        return np.where(rolls <= np.maximum(rates, rolls.min(axis=1, keepdims=True)), theirs, ours)
+        return np.where(binomial_mask(ours.shape, rates, self.rng), theirs, ours)
 
-    def children(self, parents: Ints, numbers: Floats) -> Array:
-        codes = self.codes[parents]
-        codes[:, self.numeric] = np.clip(np.rint(numbers), 0, self.levels[self.numeric] - 1)
+    def children(self, parents: Ints, numbers: Floats) -> Codes:
+        codes, cells = self.codes[parents], self.setup.numeric
+        codes[:, cells] = np.clip(np.rint(numbers), 0, self.setup.space.levels[cells] - 1)
         return codes
 
 
-Brood: TypeAlias = tuple[Array, Ints | int]
-Mating: TypeAlias = Callable[[Family, Ints, Ints], Brood]
+Brood: TypeAlias = tuple[Codes, Ints | int]
+Mating: TypeAlias = Callable[[MatingPool, Ints, Ints], Brood]
 
 
-def mix(family: Family, parents: Ints, kin: Ints) -> Brood:
+def mix(pool: MatingPool, parents: Ints, neighbours: Ints) -> Brood:
     """Uniform crossover."""
-    mates = kin[:, 0]
-    return family.crossed(family.codes[parents], family.codes[mates], family.between(0, 0.5, len(kin))), mates
+    mates = neighbours[:, 0]
+    return pool.crossed(pool.codes[parents], pool.codes[mates], pool.draw(pool.settings.mix_CR, len(parents))), mates
 
 
-def redraw(family: Family, parents: Ints, kin: Ints) -> Brood:
+def redraw(pool: MatingPool, parents: Ints, neighbours: Ints) -> Brood:
     """Any number of cells, but most often a few, are drawn afresh. This reaches what no other operator can."""
-    ours, levels = family.codes[parents], family.levels
-    fresh = family.random.integers(levels, size=ours.shape).astype(ours.dtype)
-    return family.crossed(ours, fresh, len(levels) ** (family.between(0, 1, len(kin)) ** 2 - 1)), NOBODY
+    ours = pool.codes[parents]
+    fresh = pool.rng.integers(pool.setup.space.levels, size=ours.shape).astype(ours.dtype)
+    rates = pool.setup.cells ** (pool.draw((0, 1), len(parents)) ** 2 - 1)
+    return pool.crossed(ours, fresh, rates), NOBODY
 
 
-def difference(family: Family, parents: Ints, kin: Ints) -> Brood:
+def difference(pool: MatingPool, parents: Ints, neighbours: Ints) -> Brood:
     """A step like the one between two neighbours, which runs along the front however the variables interact."""
-    numbers = family.numbers
-    step = (numbers[kin[:, 0]] - numbers[kin[:, 1]]) * family.between(0.2, 1, len(kin))
-    return family.children(parents, numbers[parents] + step), kin[:, 0]
+    x, F = pool.numbers, pool.draw(pool.settings.difference_F, len(parents))
+    r1, r2 = neighbours.T[:2]
+    return pool.children(parents, donor_vectors(x[parents], F, x[r1], x[r2])), r1
 
 
-def graft(family: Family, parents: Ints, kin: Ints) -> Brood:
-    """Differential evolution among the best, in a few cells."""
-    numbers, (base, one, other) = family.numbers, family.elite(3, len(kin))
-    donor = numbers[base] + WEIGHT * (numbers[one] - numbers[other])
-    return family.children(parents, family.crossed(numbers[parents], donor, family.between(0, 0.3, len(kin)))), base
+def graft(pool: MatingPool, parents: Ints, neighbours: Ints) -> Brood:
+    """Differential evolution among the best, rand/1/bin, in a few cells."""
+    x, settings = pool.numbers, pool.settings
+    base, r1, r2 = pool.elite(3, len(parents))
+    donors = donor_vectors(x[base], settings.F, x[r1], x[r2])
+    return pool.children(parents, pool.crossed(x[parents], donors, pool.draw(settings.graft_CR, len(parents)))), base
 
 
-def blend(family: Family, parents: Ints, kin: Ints) -> Brood:
+def blend(pool: MatingPool, parents: Ints, neighbours: Ints) -> Brood:
     """Some cells go to the mean of the best, in which their errors cancel, give or take the population's spread."""
-    numbers, best = family.numbers, family.elite(8, len(kin))
-    one, other = numbers[family.random.integers(len(numbers), size=(2, len(kin)))]
-    donor = numbers[best].mean(axis=0) + WEIGHT * (one - other)
-    return family.children(parents, family.crossed(numbers[parents], donor, family.between(0, 0.8, len(kin)))), best[0]
+    x, settings = pool.numbers, pool.settings
+    best = pool.elite(settings.blend_parents, len(parents))
+    r1, r2 = pool.rng.integers(len(x), size=(2, len(parents)))
+    donors = donor_vectors(x[best].mean(axis=0), settings.F, x[r1], x[r2])
+    return pool.children(parents, pool.crossed(x[parents], donors, pool.draw(settings.blend_CR, len(parents)))), best[0]
 
 
-def model(family: Family, parents: Ints, kin: Ints) -> Brood:
+def model(pool: MatingPool, parents: Ints, neighbours: Ints) -> Brood:
     """The neighbours' numbers are fitted, linearly, to their places; the child scatters round the fit as they do."""
-    numbers, places = family.numbers[kin], family.places[kin].astype(float)
-    centre, middle = numbers.mean(axis=1, keepdims=True), places.mean(axis=1, keepdims=True)
-    numbers, places = numbers - centre, places - middle
+    numbers, places = pool.numbers[neighbours], pool.places[neighbours].astype(float)
+    mean_numbers, mean_place = numbers.mean(axis=1, keepdims=True), places.mean(axis=1, keepdims=True)
+    numbers, places = numbers - mean_numbers, places - mean_place
     gram = places.mT @ places
-    ridge = (1e-3 * gram.trace(axis1=1, axis2=2) + 1e-30)[:, None, None] * np.eye(places.shape[2])
-    slopes = np.linalg.solve(gram + ridge, places.mT @ numbers)
-    fitted = (centre + (family.places[parents, None] - middle) @ slopes)[:, 0]
-    # Mostly wider than the errors, since selection narrows them faster than the population gets anywhere.
-    spread = (numbers - places @ slopes).std(axis=1) * family.between(0.9, 1.5, len(kin))
-    return family.children(parents, fitted + spread * family.random.standard_normal(spread.shape)), kin[:, 0]
+    ridge = pool.settings.model_ridge * gram.trace(axis1=1, axis2=2) + 1e-30
+    slopes = np.linalg.solve(gram + ridge[:, None, None] * np.eye(places.shape[2]), places.mT @ numbers)
+    fitted = (mean_numbers + (pool.places[parents, None] - mean_place) @ slopes)[:, 0]
+    spread = (numbers - places @ slopes).std(axis=1) * pool.draw(pool.settings.model_spread, len(parents))
+    return pool.children(parents, fitted + spread * pool.rng.standard_normal(spread.shape)), neighbours[:, 0]
 
 
-def drift(family: Family, parents: Ints, kin: Ints) -> Brood:
+def drift(pool: MatingPool, parents: Ints, neighbours: Ints) -> Brood:
     """Onwards, the way that the neighbours have come from their ancestors."""
-    step = (family.numbers - family.past)[kin].mean(axis=1) * family.between(0, 3, len(kin))
-    return family.children(parents, family.numbers[parents] + step), kin[:, 0]
+    step = (pool.numbers - pool.past)[neighbours].mean(axis=1) * pool.draw(pool.settings.drift_F, len(parents))
+    return pool.children(parents, pool.numbers[parents] + step), neighbours[:, 0]
 
 
 MATINGS: dict[str, Mating] = {"mix": mix, "redraw": redraw}

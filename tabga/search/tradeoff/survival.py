@@ -7,6 +7,14 @@ from tabga.table import Array, Floats, Ints, Table
 
 BEHIND = 0.2
 """How much it counts towards a distance to be behind in an objective. A little keeps the front's long flat tails."""
+STRAGGLER_PARTS = 20
+"""An objective's spread leaves out the worst of this many parts of the points."""
+VAST = 1e150
+"""Scores are cut off here: an infeasible candidate may lack its objectives, and a user's own penalty may be vast."""
+FAR = 1e3
+"""Scaled scores are cut off here."""
+LAST_FEW = 8
+"""A round of thinning looks at half of the excess, and this many more."""
 
 
 def fronts(points: Table) -> Ints:
@@ -20,11 +28,11 @@ def fronts(points: Table) -> Ints:
 
 def scaled(scores: Floats, like: Floats) -> Array:
     """Scores in units of each objective's spread among `like`, whose best is 0. Stragglers do not stretch the unit."""
-    # An infeasible candidate may lack its objectives, and a user's own penalty may be vast.
-    scores, ordered = np.clip(scores, -1e150, 1e150), np.sort(np.clip(like, -1e150, 1e150), axis=0)
-    span, whole = ordered[-1] - ordered[len(like) // 20], ordered[-1] - ordered[0]
-    units = np.maximum(np.where(span > 0, span, whole), 1e-150)
-    near: Array = np.clip((scores - ordered[-1]) / units, -1e3, 1e3).astype(np.float32)
+    ordered = np.sort(np.clip(like, -VAST, VAST), axis=0)
+    best = ordered[-1]
+    span = best - ordered[len(like) // STRAGGLER_PARTS]
+    units = np.maximum(np.where(span > 0, span, best - ordered[0]), 1 / VAST)
+    near: Array = np.clip((np.clip(scores, -VAST, VAST) - best) / units, -FAR, FAR).astype(np.float32)
     return near
 
 
@@ -69,12 +77,14 @@ def thinned(scores: Array, count: int) -> Ints:
     order = np.lexsort(scores.T)
     copies = np.sort(order[:-1][(scores[order[:-1]] == scores[order[1:]]).all(axis=1)])
     alive, ends = np.ones(size, bool), np.zeros(size, bool)
-    alive[copies[: size - count]], ends[size - 1 - scores[::-1].argmax(axis=0)] = False, True
+    alive[copies[: size - count]] = False
+    ends[size - 1 - scores[::-1].argmax(axis=0)] = True
     distances = rivalry(scores)
     distances[:, ~alive] = np.inf
     while (excess := len(rows := alive.nonzero()[0]) - count) > 0:
         rival = distances.argmin(axis=1)
-        queue = rows[np.lexsort((distances[rows, rival[rows]], ends[rows]))][: min(excess, excess // 2 + 8)]
+        crowded_first = rows[np.lexsort((distances[rows, rival[rows]], ends[rows]))]
+        queue = crowded_first[: min(excess, excess // 2 + LAST_FEW)]
         turn = np.full(size, size)
         turn[queue] = np.arange(len(queue))
         # A row waits if its closest rival may go before it, since it then has more room than it seems to.

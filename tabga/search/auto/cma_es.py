@@ -1,0 +1,162 @@
+"""CMA-ES with restarts, on the numbers scaled to 0..1, while the best candidate's other cells are held still."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tabga.search.auto.dd_cma import Gaussian
+from tabga.search.auto.searcher import Searcher, Setup, Status, Terms, has_converged, head
+from tabga.table import Floats, Table
+
+EDGE = 0.02
+"""How much of a number's range is bent at each end."""
+
+
+@dataclass(frozen=True)
+class CMAESSettings:
+    least_weight: float = 0.5
+    numeric_weight: float = 3
+    """Added to its weight, times the square of the share of the cells that are numbers."""
+    fine_prior: float = 0.5
+    """Added to its prior, times the share of the cells that are reals: it pays only once it has learned."""
+
+    max_correlated: int = 128
+    """With more numbers than this, each has a scale but no correlations."""
+    min_lambda: int = 6
+    base_lambda: int = 16
+    """Lambda is twice this or the number of numbers, if the portfolio's batch is that large."""
+    min_sigma: float = 0.2
+    """In steps, so that whole numbers go on changing now and then."""
+    max_sigma: float = 0.5
+    failure_shrink: float = 0.5
+    catch_up: float = 10
+    """The first search must answer early, so it jumps to a best that is this many of its own spreads ahead."""
+
+    restarts: tuple[str, ...] = ("wide", "scaled", "narrow", "anywhere")
+    """In turn: round the best, with each number at any order of magnitude, close to the best, and at random."""
+    wide_sigma: float = 0.2
+    scaled_decades: float = 3
+    scaled_sigmas: float = 3
+    """A scaled number is this many sigmas from its lower bound."""
+    narrow_log_sigma: tuple[float, float] = (-2.5, -1)
+    anywhere_sigma: float = 0.3
+    anywhere_doublings: tuple[float, float] = (1, 4)
+    """Of lambda, as in BIPOP."""
+
+    good_parts: int = 4
+    """A step's *good* merit is the lowest in the best of this many parts of it."""
+    flat_steps: int = 10
+    stagnation_steps: int = 20
+    stagnation_samples: int = 30
+    """It restarts if the good merit has not risen over that many steps, and this many samples for each number."""
+    tol_x: float = 1e-14
+
+
+class CMAES(Searcher):
+    state = ("penalty", "gaussian", "anchor", "z", "history", "starts", "lam", "parent")
+    settings = CMAESSettings()
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        self.cells = setup.numeric
+        self.held = np.setdiff1d(np.arange(setup.cells), self.cells)
+        self.top = self.space.levels[self.cells] - 1.0
+        self.is_correlated = len(self.cells) <= self.settings.max_correlated
+        self.gaussian = Gaussian(self.top, self.top, self.is_correlated)
+        self.z = np.zeros((0, 0), np.float32)
+        self.anchor = Table()
+        """The candidate that supplies the held cells; none when a restart is due."""
+        self.history = np.zeros(0)
+        """The good merit of each of the latest steps."""
+        self.starts = self.lam = self.parent = 0
+
+    @classmethod
+    def origins(cls) -> Sequence[str]:
+        return ("covariance",)
+
+    @classmethod
+    def suits(cls, setup: Setup) -> bool:
+        return len(setup.numeric) > 0
+
+    def terms(self) -> Terms:
+        settings = self.settings
+        terms = Terms(settings.numeric_weight * (len(self.cells) / self.setup.cells) ** 2 + settings.least_weight)
+        return terms._replace(prior=terms.prior + settings.fine_prior * self.setup.fine_share)
+
+    def propose(self, status: Status) -> Table:
+        settings, elite = self.settings, status.elite
+        if not self.anchor:
+            self.restart(elite, settings.restarts[self.starts % len(settings.restarts)])
+        elif (self.anchor["codes"][0, self.held] != elite["codes"][0, self.held]).any():
+            self.restart(elite, "narrow")
+        gaussian, lam = self.gaussian, max(min(status.batch, self.lam), settings.min_lambda)
+        gaussian.D = np.clip(gaussian.D, settings.min_sigma / self.top, settings.max_sigma)
+        self.z = self.rng.standard_normal((lam, len(self.cells)), np.float32)
+        points = into_box(gaussian.m + gaussian.steps(self.z))
+        codes = self.anchor["codes"].repeat(lam, axis=0)
+        codes[:, self.cells if len(self.held) else slice(None)] = np.rint(points * self.top)
+        return self.setup.children(self.setup.repaired(codes), "covariance", self.parent)
+
+    def best_point(self, elite: Table) -> Floats:
+        return np.asarray(elite["codes"][0, self.cells] / self.top)
+
+    def restart(self, elite: Table, kind: str) -> None:
+        settings, rng, n = self.settings, self.rng, len(self.cells)
+        self.anchor, self.parent = head(elite), int(elite["individual_id"][0])
+        self.starts += 1
+        self.history = self.history[:0]
+        best, small = self.best_point(elite), 10 ** rng.uniform(-settings.scaled_decades, 0, n)
+        options: dict[str, tuple[Floats, Floats | float]] = {
+            "wide": (best, settings.wide_sigma),
+            "scaled": (small, small / settings.scaled_sigmas),
+            "narrow": (best, 10 ** rng.uniform(*settings.narrow_log_sigma)),
+            "anywhere": (rng.random(n), settings.anywhere_sigma),
+        }
+        mean, sigma = options[kind]
+        self.gaussian = Gaussian(out_of_box(mean), np.ones(n) * sigma, self.is_correlated)
+        doublings = rng.uniform(*settings.anywhere_doublings) if kind == "anywhere" else 1
+        self.lam = int(max(n, settings.base_lambda) * 2**doublings)
+        self.penalty.begin(elite)
+
+    def accept(self, scored: Table, elite: Table) -> None:
+        settings, merit = self.settings, self.penalty.merit(scored)
+        order = np.argsort(-merit, kind="stable")
+        top = merit[order[0]]
+        good = max(merit[order[len(order) // settings.good_parts]], -1e300)
+        if top > -np.inf:
+            self.parent = int(scored["individual_id"][order[0]])
+            self.gaussian.update(self.z.take(order, axis=0).astype(float))
+            self.penalty.straddle(scored)
+        else:
+            self.gaussian.D *= settings.failure_shrink
+        if self.starts == 1 and self.penalty.merit(head(elite))[0] - top > settings.catch_up * (top - good):
+            self.gaussian.m = out_of_box(self.best_point(elite))
+            self.parent = int(elite["individual_id"][0])
+        window = settings.stagnation_steps + settings.stagnation_samples * len(self.cells) // len(order)
+        self.history = np.append(self.history[1 - 2 * window :], good)
+        if self.is_spent(top, window, elite) or not scored["is_new"].any():
+            self.anchor = Table()
+
+    def is_spent(self, top: float, window: int, elite: Table) -> bool:
+        history, latest = self.history, self.settings.flat_steps
+        is_flat = len(history) > latest and has_converged(top, history[-latest:].min(), elite)
+        stagnates = len(history) == 2 * window and np.median(history[window:]) <= np.median(history[:window])
+        return bool(is_flat or stagnates or self.gaussian.D.max() < self.settings.tol_x)
+
+
+def into_box(points: Floats) -> Floats:
+    """Mirror into 0 to 1, rounding the corners, so that an optimum on a bound is as smooth as any other."""
+    if points.min() >= EDGE and points.max() <= 1 - EDGE:
+        return points
+    period = 2 + 4 * EDGE
+    points = np.abs(points + EDGE - np.rint((points + EDGE) / period) * period) - EDGE
+    bends: Floats = np.maximum(EDGE - points, 0) ** 2 - np.maximum(points - 1 + EDGE, 0) ** 2
+    return np.clip(points + bends / (4 * EDGE), 0, 1)
+
+
+def out_of_box(points: Floats) -> Floats:
+    """The inverse of `into_box`."""
+    near = np.minimum(points, 1 - points)
+    near = np.where(near < EDGE, np.sqrt(4 * EDGE * near) - EDGE, near)
+    return np.where(points < 0.5, near, 1 - near)

@@ -1,0 +1,88 @@
+"""Adaptive operator selection: the moves that a problem allows share a batch by what they have gained lately."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tabga.search.auto.matching import probability_matching
+from tabga.search.auto.searcher import REPEAT_COST, Setup
+from tabga.search.engine.state import Stateful
+from tabga.search.moves.sampler import AdaptiveSampler, Sampler
+from tabga.table import Floats, Ints, Mask, Table
+from tabga.variables.space import Codes
+
+
+@dataclass(frozen=True)
+class OperatorSettings:
+    reserve: float = 0.15
+    """The share of the trials that is given out whatever the gains."""
+    sharpness: float = 2
+    """A move's quality is its gain for each trial, to this power."""
+    memory: float = 0.97
+    """How much of a move's record outlasts a step."""
+    level_gain: float = 0.02
+    """What a move that neither gains nor loses counts for, beside the batch's greatest gain."""
+    lots: int = 4
+    """A batch goes out in a few equal lots, since each kind of move has a fixed cost."""
+
+    adapts_samplers: bool = True
+    level_reward: float = 0.5
+    """A sampler's reward for a level move. A gain earns 1, and a loss less than this."""
+    near_miss: float = 0.15
+    """A losing move's reward falls by e for each such share of the batch that lost less."""
+
+
+class OperatorSelection(Stateful):
+    state = ("samplers", "counts", "gains", "costs")
+
+    def __init__(self, setup: Setup, settings: OperatorSettings) -> None:
+        self.setup, self.settings = setup, settings
+        self.operators = [(name, part, move) for part in setup.parts for name, move in part.moves.items()]
+        parts = [part for _, part, _ in self.operators]
+        self.samplers = [AdaptiveSampler(setup.rng, part.attributes, len(part.cells)) for part in parts]
+        self.is_fine = np.array([part.is_fine for part in parts])
+        weights = np.array([len(part.cells) ** 0.5 / len(part.moves) for part in parts])
+        self.prior = weights / weights.sum()
+        self.gains, self.costs = self.prior.copy(), np.ones(len(parts))
+        self.counts = np.zeros(len(parts), np.int64)
+        """How many of the children that are being scored each operator made."""
+
+    def draw(self, parents: Codes, count: int) -> tuple[list[Table], list[Ints]]:
+        """Children in lots, spread evenly over the parents, and each one's parent."""
+        settings, rng = self.settings, self.setup.rng
+        quality = (self.gains / self.costs) ** settings.sharpness + 1e-300
+        edges = probability_matching(quality, settings.reserve, self.prior).cumsum()
+        pointers = (np.arange(settings.lots) + rng.random()) / settings.lots  # Stochastic universal sampling.
+        lot_size = -(-count // settings.lots)
+        self.counts = np.bincount(edges[:-1].searchsorted(pointers), minlength=len(edges)) * lot_size
+        made, owners = [], []
+        for index in self.counts.nonzero()[0]:
+            name, part, move = self.operators[index]
+            size, offset = self.counts[index], int(rng.random() * len(parents))
+            owners.append((np.arange(size) * len(parents) + offset) // size)
+            sampler = self.samplers[index] if settings.adapts_samplers else Sampler(rng)
+            made.append(self.setup.children(part.apply(move, parents, owners[-1], sampler), name))
+        return made, owners
+
+    def learn(self, gains: Floats, is_new: Mask) -> None:
+        """Take what each of those children gained. A repeat earns nothing."""
+        rewards = self.rewards(gains) * is_new
+        won = np.fmax(gains, 0) * is_new
+        won = np.fmin(won / (won.max() or 1), 1) + self.settings.level_gain * ((gains == 0) & is_new)
+        self.gains = self.settings.memory * self.gains
+        self.costs = self.settings.memory * self.costs + REPEAT_COST * self.counts + 1e-9
+        ends = self.counts.cumsum()
+        for index in self.counts.nonzero()[0]:
+            rows = slice(ends[index] - self.counts[index], ends[index])
+            self.samplers[index].learn(rewards[rows], gains[rows])
+            self.gains[index] += won[rows].sum()
+            self.costs[index] += (1 - REPEAT_COST) * np.count_nonzero(is_new[rows])
+
+    def rewards(self, gains: Floats) -> Floats:
+        """A near miss is worth trying again."""
+        ascending = np.sort(gains)
+        rank = (ascending.searchsorted(gains) + ascending.searchsorted(gains, "right")) / 2
+        smaller_losses = ascending.searchsorted(0) - rank
+        nearness = np.exp(smaller_losses / (-self.settings.near_miss * len(gains)))
+        level = self.settings.level_reward
+        return np.where(gains < 0, level * nearness, np.where(gains > 0, 1, level))

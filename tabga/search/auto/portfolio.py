@@ -1,0 +1,178 @@
+"""One group's search. It gives each step to one searcher, and most steps to those that have lately set records."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tabga.search.auto.matching import probability_matching
+from tabga.search.auto.sampling import random_codes
+from tabga.search.auto.searcher import POINT, Searcher, Setup, Status, head
+from tabga.search.engine.ranking import beats, ranked, unfailed
+from tabga.search.engine.state import Stateful
+from tabga.table import Floats, Table, concat
+
+AT_RANDOM = -1
+"""The turn of no searcher."""
+
+
+@dataclass(frozen=True)
+class PortfolioSettings:
+    population: int = 50
+    first_parts: int = 10
+    """The first population takes one of this many parts of the budget at most."""
+
+    reserve: float = 0.15
+    """The share of the budget that the searchers get equally, whatever their records."""
+    fading: float = 3
+    """A record is worth its time, as a share of the time now, to this power."""
+    polish_window: float = 2
+    polish_gain: float = 0.5
+    """To beat another's record by less than this share of its gain, within that multiple of its time, is no record."""
+
+    min_batch: int = 16
+    max_batch: int = 1024
+    max_batch_cells: int = 2_000_000
+    steps: int = 600
+    """About how many batches a budget is split into."""
+    early_steps: int = 20
+    late_steps: int = 100
+    late_batch: int = 200
+    """A batch is at most the clock over `early_steps`, and above this size the clock over `late_steps`."""
+
+    generations: int = 150
+    """About how many generations a budget is split into."""
+    early_generations: int = 10
+    max_generation: int = 10_000
+
+    idle_repeats: int = 10
+    """A step is idle if fewer than one in this many of its candidates are new."""
+    dry: float = 10
+    """After this many idle steps the searchers have run dry."""
+    max_idle: float = 15
+
+
+class Portfolio(Stateful):
+    state = ("searchers", "elite", "turn", "clock", "present", "records", "owed", "idle", "gain")
+
+    def __init__(
+        self, setup: Setup, kinds: Sequence[type[Searcher]], settings: PortfolioSettings, population: int | None
+    ) -> None:
+        self.setup, self.settings, self.population = setup, settings, population
+        self.searchers = [kind(setup) for kind in kinds if kind.suits(setup)]
+        terms = np.array([searcher.terms() for searcher in self.searchers], float).reshape(-1, 4)
+        self.weights, self.entries, self.grants, self.priors = terms.T
+        self.standby = next(iter(np.flatnonzero(self.weights == 0).tolist()), AT_RANDOM)
+        self.largest_batch = max(settings.max_batch_cells // setup.cells, settings.min_batch)
+        self.present = np.zeros(len(terms), bool)
+        self.owed = np.zeros(len(terms))
+        """The evaluations by which each searcher is behind its share."""
+        self.records = np.zeros(len(terms))
+        """When each searcher last beat the best candidate, or joined in."""
+        self.gain = 0.0
+        """By how much the latest record beat the one before."""
+        self.elite = Table()
+        """The population, best first, headed by anything better that has been found since it was chosen."""
+        self.turn, self.clock, self.idle = AT_RANDOM, 0, 0.0
+
+    @property
+    def batch(self) -> int:
+        """Small batches learn more from each evaluation and large ones cost less, so they grow as the run goes on."""
+        settings = self.settings
+        by_budget = max(self.setup.budget, self.clock) / settings.steps
+        by_clock = min(self.clock / settings.early_steps, max(self.clock / settings.late_steps, settings.late_batch))
+        wanted = self.population or max(min(by_budget, by_clock), settings.min_batch)
+        return int(min(wanted, settings.max_batch, self.largest_batch))
+
+    @property
+    def first_batch(self) -> int:
+        affordable = max(self.setup.budget // self.settings.first_parts, self.settings.min_batch)
+        return self.population or min(affordable, self.settings.population)
+
+    @property
+    def generation(self) -> float:
+        """How many candidates make a generation: a step's worth early on, and then a small part of the budget."""
+        settings = self.settings
+        by_budget = max(self.setup.budget, self.clock) / settings.generations
+        return self.population or min(self.clock / settings.early_generations, by_budget, settings.max_generation)
+
+    def shares(self) -> Floats:
+        """A searcher's quality fades as its last record recedes; if all have faded, their weights decide."""
+        recency = np.minimum(self.records / max(self.clock, 1), 1) ** self.settings.fading
+        quality = self.present * self.weights * (self.priors + recency)
+        return probability_matching(quality, self.settings.reserve, self.present / self.present.sum())
+
+    def propose(self) -> Table:
+        while (turn := self.next_turn()) != AT_RANDOM:
+            status = Status(self.elite, self.clock, self.batch, self.largest_batch, self.idle)
+            if (children := self.searchers[turn].propose(status)).height:
+                self.turn = turn
+                return children
+            if turn == self.standby:
+                break
+            # A pass counts as a batch of repeats, so the turn moves on.
+            self.charge(turn, 0, status.batch)
+            self.idle += 1
+        self.turn = AT_RANDOM
+        return self.setup.children(random_codes(self.setup, self.batch if self.clock else self.first_batch), "random")
+
+    def next_turn(self) -> int:
+        if not self.elite.height:
+            return AT_RANDOM
+        if self.idle > self.settings.dry or not self.weights.any():
+            return self.standby
+        self.enlist()
+        return int(np.where(self.present, self.owed, -np.inf).argmax())
+
+    def enlist(self) -> None:
+        waiting = ~self.present & (self.weights > 0)
+        due = waiting & (self.clock >= self.entries)
+        if any(searcher.is_greedy for searcher in self.searchers):
+            due &= self.grants == 0
+        if not (due.any() or self.present.any()):
+            due = waiting
+        if due.any():
+            self.present |= due
+            self.owed[due], self.records[due] = self.grants[due], self.clock
+
+    def observe(self, evaluations: Table) -> None:
+        for searcher in self.searchers:
+            searcher.observe(evaluations)
+
+    def accept(self, scored: Table) -> None:
+        new = int(np.count_nonzero(scored["is_new"]))
+        self.clock += new
+        idle = self.idle + 1 - self.settings.idle_repeats * new / scored.height
+        self.idle = min(max(idle, 0), self.settings.max_idle)
+        gain = self.promote(scored)
+        if self.turn != AT_RANDOM:
+            self.searchers[self.turn].accept(scored, self.elite)
+        if self.turn not in (AT_RANDOM, self.standby):
+            self.charge(self.turn, new, scored.height - new)
+            self.credit(self.turn, gain)
+
+    def charge(self, turn: int, new: int, repeats: int) -> None:
+        """A step is paid for out of any grants first. The rest is owed to all the searchers, by their shares."""
+        self.owed[turn] -= self.searchers[turn].cost(new, repeats)
+        self.owed -= min(self.owed.sum(), 0) * self.shares()
+
+    def credit(self, turn: int, gain: float) -> None:
+        is_polish = self.records.argmax() != turn and self.clock < self.settings.polish_window * self.records.max()
+        if gain > is_polish * self.gain * self.settings.polish_gain:
+            self.records[turn], self.gain = self.clock, gain
+
+    def promote(self, points: Table) -> float:
+        """Put the best of the points at the head of the elite, if it beats what is there. Gives its lead."""
+        if not self.elite.height:
+            self.meet(head(ranked(unfailed(points))))
+            return np.inf if self.elite.height else 0.0
+        old = head(self.elite)
+        if not (better := beats(points, old)).any():
+            return 0.0
+        new = head(ranked(points.filter(better))).select(*POINT)
+        self.meet(concat([new, self.elite]))
+        return float(old["violation"][0] - new["violation"][0] or new["score"][0] - old["score"][0])
+
+    def meet(self, members: Table) -> None:
+        """Draw on these members, best first, from now on."""
+        self.elite = head(members.select(*POINT), self.settings.max_batch)

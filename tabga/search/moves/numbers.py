@@ -1,0 +1,65 @@
+"""Moves for numbers: ints and reals."""
+
+import numpy as np
+
+from tabga.search.moves.kind import Kind, Part, edited
+from tabga.search.moves.sampler import OPTIONS, Sampler
+from tabga.table import Ints
+from tabga.variables.space import Codes
+
+STEP_SIZES = 8
+"""A number counts as having no more neighbours than this."""
+
+
+def stride(cells: Ints, part: Part, sampler: Sampler) -> Ints:
+    """A signed step for each cell, of any order of magnitude that its levels allow."""
+    room = part.levels.take(cells)
+    normal = sampler.rng.standard_normal(len(cells))
+    step = normal * room * 0.5 ** (sampler.halvings(cells, np.log2(room)) + 1)
+    whole: Ints = np.copysign(np.ceil(np.abs(step)), step).astype(np.int64)
+    return whole
+
+
+def nonzero_cells(parents: Codes, owners: Ints, sampler: Sampler) -> Ints:
+    """For each child a random cell: one that is not 0, if a few tries find any."""
+    cells = sampler.below(parents.shape[1], len(owners), OPTIONS)
+    first = (parents[owners[:, None], cells] > 0).argmax(axis=1)
+    return np.asarray(cells[np.arange(len(owners)), first])
+
+
+def nudge(parents: Codes, owners: Ints, part: Part, sampler: Sampler) -> Codes:
+    """One number goes up or down."""
+    cells = sampler.below(len(part.cells), len(owners))
+    old, top = parents[owners, cells], part.levels.take(cells) - 1
+    step = stride(cells, part, sampler)
+    is_blocked = old == np.where(step > 0, top, 0)
+    return edited(parents, owners, (cells, np.clip(old + np.where(is_blocked, -step, step), 0, top)))
+
+
+def transfer(parents: Codes, owners: Ints, part: Part, sampler: Sampler) -> Codes:
+    """One number gives some of itself to another."""
+    giver = nonzero_cells(parents, owners, sampler)
+    taker = sampler.other_than(giver, len(part.cells), len(owners))
+    has, gets = parents[owners, giver], parents[owners, taker]
+    most = np.minimum(has, part.levels.take(taker) - 1 - gets)
+    amount = np.minimum(np.abs(stride(giver, part, sampler)), most)
+    return edited(parents, owners, (giver, has - amount), (taker, gets + amount))
+
+
+def swap_numbers(parents: Codes, owners: Ints, part: Part, sampler: Sampler) -> Codes:
+    """Two cells exchange their codes."""
+    count, top = len(part.cells), part.levels - 1
+    one = nonzero_cells(parents, owners, sampler)
+    others = sampler.other_than(one[:, None], count, len(owners), OPTIONS)
+    other = others.take(sampler.choose(one[:, None] * count + others))
+    to_one = np.minimum(parents[owners, other], top[one])
+    to_other = np.minimum(parents[owners, one], top[other])
+    return edited(parents, owners, (one, to_one), (other, to_other))
+
+
+NUMBERS = Kind(
+    {"nudge": nudge, "transfer": transfer, "swap": swap_numbers},
+    neighbours=lambda levels: int(np.minimum(levels - 1, STEP_SIZES).sum()),
+    is_numeric=True,
+    is_cellwise=True,
+)
