@@ -173,8 +173,8 @@ class Cells:
     def fixed(self, parse: Callable[[Any, int], Any]) -> list[Any]:
         return self.parsed(self.pins, self.fixed_column, parse)
 
-    def start(self, parse: Callable[[Any, int], Any]) -> Array:
-        """The free cells' values in the variable's `start`."""
+    def given_start(self) -> list[Any]:
+        """Every cell's value in the variable's `start`, as it was written."""
         start = self.variable.start
         if isinstance(start, str) and self.table and (self.table.find(start) or not self.variable.takes_text):
             given = self.table.column(start).to_list()
@@ -184,6 +184,11 @@ class Cells:
             given = [start] * self.count
         if len(given) != self.count:
             raise TabgaError(f"it has {len(given)} values, but the variable has {self.count}.")
+        return given
+
+    def start(self, parse: Callable[[Any, int], Any]) -> Array:
+        """The free cells' values in the variable's `start`."""
+        start, given = self.variable.start, self.given_start()
         self.refuse(self.free & [value is None for value in given], start, "the cell is empty. Fill it in.".format)
         free = [value if is_free else None for value, is_free in zip(given, self.free, strict=True)]
         return np.array(self.parsed(free, start, parse))
@@ -221,7 +226,7 @@ def ranks(keys: Array) -> Ints:
 def digits(numbers: Ints, bases: Ints) -> Ints:
     """Each number in mixed radix, the least significant digit first."""
     place_values = bases.cumprod() // bases
-    return numbers[:, None] // place_values % bases
+    return np.asarray(numbers[:, None] // place_values % bases)
 
 
 def each_code(value: str, codes: str) -> str:

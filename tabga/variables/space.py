@@ -5,9 +5,10 @@ Every stored genome is valid and is the only spelling of its solution: operators
 """
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -75,6 +76,19 @@ class Block:
         if not np.array_equal(self.domain.repair(codes[None], lambda count: np.zeros((1, count)))[0], codes):
             raise TabgaError("it breaks the variable's count. Change one of them.")
         return codes
+
+    def overruled(self) -> list[tuple[int, Any]]:
+        """The fixed cells whose `start` is another value, each with that value."""
+        if self.start is None or not self.fixed:
+            return []
+        given, found = self.cells.given_start(), []
+        for cell, pin in zip(np.flatnonzero(~self.cells.free).tolist(), self.fixed, strict=True):
+            if (value := given[cell]) is not None:
+                with suppress(TabgaError):  # Last week's value may be no option now.
+                    value = self.domain.parse(value, cell)
+                if value != pin:
+                    found.append((cell, np.array(value).item()))
+        return found
 
     def values(self, genomes: Genomes) -> Array:
         values = self.domain.values(self.fields.read(genomes))

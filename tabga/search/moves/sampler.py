@@ -89,8 +89,7 @@ class AdaptiveSampler(Sampler, Stateful):
             self.clock += 1
             self.chosen = self.chosen[:0]
         if self.steps.size:
-            cells, halvings, most = self.steps
-            cells = cells.astype(np.int64)
+            cells, (halvings, most) = self.steps[0].astype(np.int64), self.steps[1:]
             lost, won = (gains < 0) & (most > 0), gains > 0
             self.cell_halvings[cells[lost]] = np.minimum(halvings + SHRINK, most)[lost]
             self.cell_halvings[cells[won]] = np.maximum(halvings[won] - GROW, 0)

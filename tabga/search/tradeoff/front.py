@@ -80,6 +80,12 @@ class Front(Leaders):
         for rows in np.split(np.arange(feasible.height), starts(feasible["run"]))[1:]:
             self.points[feasible["run"][rows[0]]].append(feasible.select(*POINT).take(rows))
 
+    def take_over(self, rows: Table, runs: Table) -> None:
+        """The hypervolume goes on against the same reference."""
+        super().take_over(rows, runs)
+        self.reference = np.nan_to_num(runs["reference"] * self.context.signs, nan=np.inf)
+        self.mark = np.nan_to_num(self.hypervolume, nan=-np.inf)
+
     def front(self, run: int) -> Table:
         if len(self.points[run]) > 1:
             self.points[run] = [non_dominated(concat(self.points[run]))]
