@@ -98,7 +98,7 @@ class Queries:
                 else:
                     query = scalar(binder, query, self.signs.get(name, 0) < 0)
             finally:  # If the result is text, an odd cell is the likely cause.
-                binder.require(reads := binder.reads(query, query.columns))
+                binder.require(reads := binder.reads(query, list(query.columns)[:3]))  # `place` may read a label.
             program = compiled(binder, query)
             if name in self.signs or name in self.shapes:
                 self.require_variable(binder.catalog, name, program, reads)
