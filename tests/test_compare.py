@@ -179,3 +179,10 @@ def test_a_label_has_only_the_settings_that_differ():
     plain, mutating, own = setting_labels([json.dumps(group) for group in groups])
     assert (plain, mutating) == ("selection=roulette", "selection=roulette mutation_rate=0.1")
     assert own.startswith("selection=sql:")
+
+
+def test_python_gives_what_the_command_prints(contest):
+    groups, pairs, notes = tabga.compare(str(contest.db))
+    assert (groups.to_dicts(), pairs.to_dicts(), notes) == (rows(contest.db), rows(contest.db, "--pairs"), [])
+    with pytest.raises(tabga.TabgaError, match='Did you mean "generations"'):
+        tabga.compare(contest.db, by="generation")

@@ -1,33 +1,151 @@
-"""The commands and the Python that the docs show run as they stand, though on smaller budgets."""
+"""The commands and the Python that the docs show run as they stand, on smaller budgets, and say what the file holds."""
 
 import contextlib
 import os
 import re
 import shlex
+import tomllib
 from pathlib import Path
 
+import duckdb
+import openpyxl
 import pytest
 from click.testing import CliRunner
+from kit import sql
 
 from tabga.cli import main
 
 ROOT = Path(__file__).parents[1]
 PAGES = {path.name: path.read_text("utf-8") for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
 COMMAND = re.compile(r"^\$ (?:\.venv/bin/)?((?:tabga|cd) .*)", re.M)
-SMALLER = {"--runs": 2, "--evaluations": 300, "--generations": 12, "--workers": 2}
+NUMBER = re.compile(r"-?\d+(?:,\d{3})*(?:\.\d+)?(?:e[-+]?\d+)?")
+SMALLER = {"--runs": 2, "--evaluations": 200, "--generations": 12, "--workers": 2}
+THEORY = {
+    "schema": [5 / 6, 3 * 1.5, 3 * 1.5 * (1 - 0.7 * 5 / 6 - 2 * 0.01)],
+    "deceptive": ["II", 36],
+    "bandit": [26.737],
+    "markov": [10, 16, 0.9**4],
+    "ideal": [2**8 * sum(1 / block for block in range(1, 9))],
+}
+"""Figures that the page's calculations must give, worked out from their formulas or stated on the page."""
 
 
 def smaller(words):
     if words[0] == "run":
-        words += ["--evaluations", "300"] * ("--evaluations" not in words) + ["--seed", "1"] * ("--seed" not in words)
+        words += ["--evaluations", "200"] * ("--evaluations" not in words) + ["--seed", "1"] * ("--seed" not in words)
         for index, word in enumerate(words):
             if word in SMALLER:
                 words[index + 1] = str(min(int(words[index + 1]), SMALLER[word]))
     return words
 
 
+def option(words, name, default=None):
+    return words[words.index(name) + 1] if name in words else default
+
+
+def numbers(text):
+    return [float(number.replace(",", "")) for number in NUMBER.findall(text)]
+
+
+def assert_shows(output, values):
+    """Text stands in the output as it is, and a number to the few digits that every output keeps."""
+    for value in values:
+        if isinstance(value, str):
+            assert value in output
+        elif value is not None and not isinstance(value, bool):
+            assert pytest.approx(float(value), rel=1e-3, abs=1e-9) in numbers(output)
+
+
+def example_prints(words, result):
+    problem = Path(words[2] if words[2:] else words[1], f"{words[1]}.toml")
+    assert problem.read_bytes() == (ROOT / "data" / words[1] / problem.name).read_bytes()
+    assert result.stdout.endswith(f"tabga run {problem}\n")
+
+
+def check_prints(words, result):
+    problem = tomllib.loads(Path(words[1]).read_text("utf-8"))
+    assert_shows(
+        result.stdout, [name for key in ("tables", "variables", "constraints") for name in problem.get(key, ())]
+    )
+
+
+def answer_prints(db, result, which):
+    """The line about a run, and its answer, are those of the file."""
+    run_id = re.search(r"^Run (\d+) ", result.stdout, re.M)[1]
+    columns = "algorithm, evaluations, stop_reason, seed, best, feasible"
+    ((algorithm, evaluations, reason, seed, best, feasible),) = sql(
+        db, f"select {columns} from runs where run_id = {run_id} and run_id in ({which})"
+    )
+    assert_shows(result.stdout, [f"({algorithm}): {evaluations:,} evaluation", f"{reason}, seed {seed}", best])
+    assert result.exit_code == (0 if feasible else 3)
+
+
+def run_prints(words, result):
+    db = option(words, "--db", Path(words[1]).with_suffix(".duckdb"))
+    latest = "select arg_max(search, updated) from tabga_store.runs"
+    answer_prints(db, result, f"select run_id from tabga_store.runs where search = ({latest})")
+
+
+def best_prints(words, result):
+    answer_prints(words[1], result, option(words, "--run", "select max(run_id) from runs"))
+
+
+def query_prints(words, result):
+    """The columns and the first row that a plain client finds."""
+    with duckdb.connect(words[1], read_only=True) as connection:
+        found = connection.sql(words[2])
+        assert result.stdout.split()[0] == found.columns[0].split()[0]
+        assert_shows(result.stdout, found.fetchone() or ())
+
+
+def export_prints(words, result):
+    out = Path(words[2])
+    assert result.stdout.endswith(f" to {out}.\n")
+    if out.suffix == ".xlsx":
+        cells = [cell for sheet in openpyxl.load_workbook(out) for row in sheet.values for cell in row]
+        assert pytest.approx(sql(words[1], "select arg_max(best, run_id) from runs")[0][0]) in cells
+    else:
+        query = option(words, "--sql", f"from {option(words, '--table', 'solutions')}")
+        assert len(duckdb.sql(f"from '{out}'")) == len(sql(words[1], query)) > 0
+
+
+def report_prints(words, result):
+    out = Path(words[2]) if words[2:] else Path(words[1]).with_suffix(".html")
+    assert result.stdout == f"Wrote {out}\n"
+    text = re.sub(r"<svg.*?</svg>|<style.*?</style>", "", out.read_text("utf-8"), flags=re.S)
+    assert_shows(text, sql(words[1], "select problem, best from runs order by run_id desc")[0])
+
+
+def compare_prints(words, result):
+    groups = sql(words[1], "select any_value(algorithm) from runs group by problem_schema, settings")
+    listed = re.findall(r"^ *\d+  (\w+)", result.stdout, re.M)
+    assert sorted(listed) == sorted(algorithm for (algorithm,) in groups)
+
+
+def theory_prints(words, result):
+    if stored := [word for word in words if word.endswith(".duckdb")]:
+        generations = [number for (number,) in sql(stored[0], "select generation from generations where run_id = 1")]
+        listed = [int(number) for number in re.findall(r"^ *(\d+)  ", result.stdout, re.M)]
+        assert listed and listed == generations[: len(listed)] and len(listed) >= len(generations) - 1
+    else:
+        assert_shows(result.stdout, THEORY[words[1]])
+
+
+PRINTS = {
+    "best": best_prints,
+    "check": check_prints,
+    "compare": compare_prints,
+    "example": example_prints,
+    "export": export_prints,
+    "query": query_prints,
+    "report": report_prints,
+    "run": run_prints,
+    "theory": theory_prints,
+}
+
+
 @pytest.mark.parametrize("page", [name for name, text in PAGES.items() if COMMAND.search(text)])
-def test_a_pages_commands_work_in_order_in_an_empty_folder(tmp_path, page):
+def test_a_pages_commands_print_what_they_must_in_order_in_an_empty_folder(tmp_path, page):
     with contextlib.chdir(tmp_path):
         for line in COMMAND.findall(PAGES[page]):
             program, *words = shlex.split(line, comments=True)
@@ -35,7 +153,9 @@ def test_a_pages_commands_work_in_order_in_an_empty_folder(tmp_path, page):
                 os.chdir(*words)
             else:
                 result = CliRunner().invoke(main, smaller(words), catch_exceptions=False)
-                assert result.exit_code in (0, 3) and result.output, f"{line}\n{result.output}"
+                print(line, result.output, sep="\n")
+                assert result.exit_code in (0, 3)
+                PRINTS[words[0]](words, result)
 
 
 def test_the_python_api_page_runs(tmp_path):

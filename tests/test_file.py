@@ -1,16 +1,21 @@
 """The file: what it holds, who may share it, and what never harms it."""
 
-import resource
+import json
+import os
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager
+from functools import partial
 
 import duckdb
 import polars as pl
 import pytest
+from click.testing import CliRunner
 from kit import command, history, ones, sql, start, until
 
 import tabga
+from tabga.cli import main
+from tabga.history import file, reader
 
 MODEL = """
 import pathlib, time
@@ -60,12 +65,16 @@ def unbroken(folder, generations):
 
 
 @pytest.mark.parametrize("read_only", [True, False])
-def test_a_run_that_ends_under_a_viewer_names_it_and_loses_nothing(folder, read_only):
+def test_a_run_that_ends_under_a_viewer_names_it_and_loses_nothing(folder, caplog, monkeypatch, read_only):
+    monkeypatch.setattr(reader, "READ_WAIT_SECONDS", 0.02)
+    if sys.platform == "win32" and not read_only:
+        pytest.skip("Windows lets nobody read a file that is open for writing")
     tabga.run(folder / "ones.toml", generations=2)
     with viewer(folder, read_only) as holder:
-        done = command(folder, "run", "ones.toml", "--resume", "--generations", 9)
-        assert (done.returncode, f"PID {holder.pid}" in done.stderr) == (0, True)
-    assert command(folder, "runs", "ones.duckdb").returncode == 0
+        result = tabga.run(folder / "ones.toml", resume=True, generations=9)
+        assert result.runs["generations"].to_list() == [9]
+    assert f"PID {holder.pid}" in caplog.text or sys.platform == "win32"  # There a launcher starts the holder.
+    assert CliRunner().invoke(main, ["runs", str(result.db)]).exit_code == 0
     assert history(folder / "ones.duckdb") == unbroken(folder, 9)
     assert [path.name for path in folder.glob("ones.duckdb*")] == ["ones.duckdb"]
 
@@ -104,6 +113,7 @@ def test_a_connection_of_the_same_process_does_not_stop_a_run(tmp_path):
 
 
 def test_a_full_disk_gives_a_clear_error_and_a_file_that_resumes(folder):
+    resource = pytest.importorskip("resource")
     options = ("run", "ones.toml", "--population", 20_000)
     assert command(folder, *options, "--generations", 0).returncode == 0
     room = (folder / "ones.duckdb").stat().st_size + 300_000
@@ -149,8 +159,9 @@ def test_a_file_that_is_not_tabgas_is_left_as_it_is(tmp_path, kind):
 )
 def test_bad_input_gets_one_message_and_writes_nothing(folder, edit, words, message):
     (folder / "ones.toml").write_text(PROBLEM.replace(*edit))
-    done = command(folder, "run", "ones.toml", *words)
-    assert (done.returncode, message in done.stderr, "Traceback" in done.stderr) == (1, True, False), done.stderr
+    with chdir(folder):
+        result = CliRunner().invoke(main, ["run", "ones.toml", *words], catch_exceptions=False)
+    assert (result.exit_code, message in result.stderr) == (1, True), result.stderr
     assert not list(folder.glob("*.duckdb*"))
 
 
@@ -158,8 +169,8 @@ def test_an_unmet_constraint_is_shown_with_its_shortfall(tmp_path):
     (tmp_path / "p.toml").write_text(
         'minimize = "x"\nvariables.x = { type = "int", min = 0, max = 1 }\nconstraints.enough = { sql = "x", min = 2 }'
     )
-    done = command(tmp_path, "run", "p.toml")
-    assert (done.returncode, "enough" in done.stdout) == (3, True)
+    result = CliRunner().invoke(main, ["run", str(tmp_path / "p.toml")], catch_exceptions=False)
+    assert (result.exit_code, "enough" in result.stdout) == (3, True)
     assert sql(tmp_path / "p.duckdb", "select x, name, slack from answers, limits") == [(1, "enough", -1)]
 
 
@@ -189,6 +200,16 @@ def test_every_table_and_column_has_a_comment(tmp_path):
             db, f"select distinct comment is null from {catalog} where database_name = 't' and not internal"
         ) == [(False,)]
     assert sql(db, "select tags['storage_version'] from duckdb_databases() where database_name = 't'") == [("v1.0.0+",)]
+
+
+def test_a_query_too_large_for_memory_spills_into_a_private_folder(tmp_path, monkeypatch):
+    db = tabga.run(ones(), tmp_path / "t.duckdb", evaluations=2).db
+    monkeypatch.setattr(file, "connect", partial(file.connect, memory_limit="40MB", threads=1))
+    groups = "select repeat('x', 200) || range as text, count(*) from range(400_000) group by text"
+    query = f"select count(*) as n, current_setting('temp_directory') as folder from ({groups})"
+    result = CliRunner().invoke(main, ["query", str(db), query, "--format", "json"])
+    (row,) = json.loads(result.stdout)
+    assert (row["n"], os.path.exists(row["folder"]), list(tmp_path.iterdir())) == (400_000, False, [db])
 
 
 def test_help_imports_no_heavy_library():

@@ -182,3 +182,10 @@ def test_a_run_in_which_everything_failed_gives_the_reason_and_keeps_the_old_pag
     result = invoke(db)
     assert (result.exit_code, db.with_suffix(".html").read_text()) == (1, "old")
     assert "division by zero" in result.output
+
+
+def test_python_writes_the_page_of_a_run_and_gives_its_path(db):
+    for bits in (3, 5):
+        tabga.run(ones(bits), db, evaluations=1)
+    assert tabga.report(str(db), run=1) == db.with_suffix(".html")
+    assert db.with_suffix(".html").read_text("utf-8") == report(db, "--run", 1) != report(db)
