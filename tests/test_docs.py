@@ -25,7 +25,7 @@ THEORY = {
     "deceptive": ["II", 36],
     "bandit": [26.737],
     "markov": [10, 16, 0.9**4],
-    "ideal": [2**8 * sum(1 / block for block in range(1, 9))],
+    "ideal": [2**8, 694.9, 6549],
 }
 """Figures that the page's calculations must give, worked out from their formulas or stated on the page."""
 
@@ -95,7 +95,7 @@ def query_prints(words, result):
     with duckdb.connect(words[1], read_only=True) as connection:
         found = connection.sql(words[2])
         assert result.stdout.split()[0] == found.columns[0].split()[0]
-        assert_shows(result.stdout, found.fetchone() or ())
+        assert_shows(result.stdout, [value for row in found.fetchall()[:1] for value in row])
 
 
 def export_prints(words, result):

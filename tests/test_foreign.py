@@ -106,6 +106,7 @@ def test_the_writer_can_neither_change_settings_nor_write_beside_its_file(folder
         ("update tabga_store.runs set seconds = null", "run 1 has a wrong time"),
         ("alter table tabga_store.runs alter sign type text", "no column sign of type INTEGER"),
         ("update tabga_store.problems set description = '[]'", "wrong description"),
+        ("update tabga_store.searches set parcels = null", "a search has a wrong count"),
         ("drop table tabga_store.members", "members does not exist"),
         ("update tabga_store.evaluations set measures = [1, 2]", "was altered"),
         ("alter table tabga_store.format alter format_version type text", "not a tabga file"),

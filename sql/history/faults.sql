@@ -17,15 +17,23 @@ with run_faults as (
     end as fault
     from tabga_store.runs
 ),
+search_faults as (
+    select 'a search has a wrong ' || case
+        when not coalesce(first_run > 0 and runs > 0 and parcels > 0, false) then 'count'
+        when json_type(options) is distinct from 'OBJECT' then 'options'
+    end as fault
+    from tabga_store.searches
+),
 problem_faults as (
     select 'a problem has a wrong ' || case
         when not coalesce(regexp_full_match(problem_schema, 'tabga_problem_\w+'), false) then 'problem_schema'
         when not coalesce(list_has_all(json_keys(description), $description), false) then 'description'
+        when len(json_keys(description, 'objectives')) = 0 then 'list of objectives'
         when json_type(fingerprint) is distinct from 'OBJECT' then 'fingerprint'
         when views is null then 'list of views'
     end as fault
     from tabga_store.problems
 )
-from (from run_faults union all from problem_faults)
+from (from run_faults union all from search_faults union all from problem_faults)
 where fault is not null
 order by fault

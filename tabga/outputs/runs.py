@@ -65,8 +65,8 @@ def ending(result: "Result") -> tuple[str, bool]:
         return waiting_ending(result, held)
     with reading(result.db) as history:
         found = Findings.read(history, run_id, front=FRONT)
-    lines = [*runs_summary(result.runs, found), ""] if result.runs.height > 1 else []
-    return "\n".join([*lines, full_text(found)]), found.best.feasible
+        lines = [*runs_summary(result.runs, found), ""] if result.runs.height > 1 else []
+        return "\n".join([*lines, full_text(found)]), found.best.feasible
 
 
 def waiting_ending(result: "Result", held: file.Held) -> tuple[str, bool]:

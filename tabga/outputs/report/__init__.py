@@ -8,6 +8,7 @@ import jinja2
 
 from tabga.errors import TabgaError
 from tabga.history.answers import better_run
+from tabga.history.integrity import distrusting
 from tabga.history.reader import History, reading
 from tabga.outputs.answer import shortfalls, start_lines
 from tabga.outputs.export import refuse_inputs, whole
@@ -31,7 +32,8 @@ def report(db: str | Path, out: str | Path | None = None, *, run: int | None = N
             series = Series(history, found.run)
             panels = [panel for draw in PANELS if (panel := draw(series))]
             notes = list(remarks(history, found))
-        text = page(found, notes, panels)
+        with distrusting(found.path):
+            text = page(found, notes, panels)
     with whole(out) as file:
         file.write(text.encode(errors="replace"))
     return out
