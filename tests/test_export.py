@@ -3,6 +3,7 @@
 import datetime
 import json
 import shutil
+from pathlib import Path
 
 import openpyxl
 import polars as pl
@@ -10,6 +11,7 @@ import pytest
 from test_outputs import ITEMS, KNAPSACK, cli, problem
 
 import tabga
+from tabga.atomic import atomic_write
 from tabga.outputs import sheets
 from tabga.outputs.export import write_frame
 
@@ -59,6 +61,37 @@ def test_other_formats_hold_the_latest_runs_solutions(db):
         assert read(db.with_suffix(suffix))["run_id"].to_list() == [2] * 200
 
 
+@pytest.mark.parametrize("suffix", [".csv", ".json", ".parquet", ".xlsx"])
+def test_solutions_are_decoded_a_few_at_a_time_and_all_arrive(db, monkeypatch, suffix):
+    def exported(name, **keys):
+        tabga.export(db, out := db.with_name(name + suffix), **keys)
+        if suffix == ".xlsx":
+            return list(openpyxl.load_workbook(out).active.values)
+        return pl.read_parquet(out).rows() if suffix == ".parquet" else out.read_bytes()
+
+    at_once = exported("query", sql="from solutions order by run_id, individual_id")
+    scan, heights = pl.scan_arrow_c_stream, []
+    monkeypatch.setattr("tabga.outputs.export.PAGE_BITS", 4 * 150)
+    monkeypatch.setattr(pl, "scan_arrow_c_stream", lambda rows: heights.append(len(rows)) or scan(rows))
+    assert exported("table", table="solutions") == at_once and heights == [150, 50, 150, 50]
+
+
+def test_python_exports_csv_that_excel_reads_as_utf8(db):
+    out = db.with_suffix(".csv")
+    assert tabga.export(str(db), out, sql="select 'Łódź' as town") == "the query's rows"
+    assert out.read_bytes() == "town\nŁódź\n".encode("utf-8-sig")
+    with pytest.raises(tabga.TabgaError, match="not both"):
+        tabga.export(db, out, table="runs", sql="from runs")
+
+
+def test_an_export_is_drafted_beside_its_place_with_the_rights_of_any_new_file(tmp_path):
+    (usual := tmp_path / "usual").touch()
+    with atomic_write(out := tmp_path / "out") as file:
+        file.write(b"rows")
+        assert not out.exists() and Path(file.name).parent == tmp_path
+    assert out.stat().st_mode == usual.stat().st_mode and set(tmp_path.iterdir()) == {out, usual}
+
+
 def test_a_table_has_every_run_unless_one_is_named(db):
     for words, runs in (([], {1, 2}), (["--run", 1], {1})):
         cli("export", db, out := db.with_suffix(".parquet"), "--table", "individuals", *words)
@@ -86,7 +119,7 @@ def test_values_that_excel_would_change_become_text(db):
 
 @pytest.mark.parametrize(("count", "pages"), [(0, 1), (3, 1), (4, 2), (9, 3)])
 def test_rows_past_excels_limit_go_on_to_further_sheets(tmp_path, monkeypatch, count, pages):
-    monkeypatch.setattr(sheets, "ROWS", 4)
+    monkeypatch.setattr(sheets, "SHEET_ROWS", 4)
     write_frame(pl.DataFrame({"n": range(count)}), tmp_path / "out.xlsx")
     book = [[n for (n,) in sheet.values] for sheet in openpyxl.load_workbook(tmp_path / "out.xlsx")]
     assert [page[0] for page in book] == ["n"] * pages and [n for page in book for n in page[1:]] == list(range(count))
@@ -110,7 +143,7 @@ def test_any_table_name_gets_a_sheet_of_its_own(tmp_path):
     ],
 )
 def test_a_failed_export_leaves_everything_as_it_was(db, monkeypatch, name, sql, message):
-    monkeypatch.setattr(sheets, "COLUMNS", 3)
+    monkeypatch.setattr(sheets, "SHEET_COLUMNS", 3)
     (out := db.with_name(name)).write_text("before")
     before = set(db.parent.iterdir())
     assert message in cli("export", db, out, "--sql", sql, status=1)

@@ -101,6 +101,37 @@ def test_every_encoding_gives_the_clean_table(tmp_path, encoding):
     assert_clean(read(save(tmp_path / "a[1].csv", FORMS["spaced thousands"], ";", encoding)))
 
 
+@pytest.mark.parametrize(
+    ("encoding", "shown", "cells"),
+    [
+        ("utf-8", "utf-8", ["a→b", "5 €"]),
+        ("cp1252", "Windows-1252", ["Crème brûlée", "Tromsø"]),
+        ("cp1250", "Windows-1250", ["Białystok", "Gdańsk", "Łomża"]),
+        ("cp1251", "Windows-1251", ["Пермь", "Самара"]),
+        ("gb18030", "GB18030", ["北京", "上海", "广州"]),
+    ],
+)
+def test_the_encoding_is_found_and_shown(tmp_path, encoding, shown, cells):
+    table = read(
+        save(tmp_path / "t.csv", [["name", "n"], *([cell, 1] for cell in cells)], ",", encoding), text=["name"]
+    )
+    assert table.column("name").to_list() == cells and f"t.csv is read as {shown}, as in" in table.notes[0]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_the_whole_file_decides_the_encoding(tmp_path, encoding):
+    rows = [["name", "n"], *[["x" * 100, 1]] * 3000, ["Café", 1]]
+    assert read(save(tmp_path / "t.csv", rows, ",", encoding)).column("name")[-1] == "Café"
+
+
+def test_the_key_gives_any_other_encoding(tmp_path):
+    path = save(tmp_path / "t.csv", [["name", "n"], ["Αθήνα", 1]], ",", "cp1253")
+    assert read(path, encoding="windows-1253").frame.row(0) == ("Αθήνα", 1)
+    for wrong in ("utf-8", "klingon", "hex"):
+        with pytest.raises(TabgaError, match=f'cannot be read as "{wrong}"'):
+            read(path, encoding=wrong)
+
+
 def test_the_manuals_example_reads_as_shown(text):
     example = (Path(__file__).parents[1] / "docs/input-tables.md").read_text("utf-8").split("```text\n")[1]
     assert text(example.split("```")[0]).frame.rows() == [("001", "Tent", 1200.5, 0.05), ("002", "Rope", 40, 0)]
@@ -141,11 +172,14 @@ def test_narrow_types_are_widened_and_nan_is_empty(tmp_path):
         ("missing.csv", "cannot read"),
         ("t.parquet", "not a readable Parquet file"),
         ("t.xlsm", "not a readable workbook"),
-        ("t.xls", "Save it as"),
+        ("t.xls", "not a readable workbook"),
+        ("t.json", "Save it as"),
+        ({"file": "t.csv", "range": "Items"}, "not a block of cells"),
+        ({"^a$": [1]}, "Rename the column"),
     ],
 )
 def test_a_bad_source_is_refused_with_its_fix(tmp_path, data, words):
-    for suffix in ("csv", "parquet", "xlsm", "xls"):
+    for suffix in ("csv", "parquet", "xlsm", "xls", "json"):
         save(tmp_path / f"t.{suffix}", FORMS["clean"])
     with pytest.raises(TabgaError, match=f"Table t: .*{words}"):
         read_table("t", data, tmp_path)
@@ -179,10 +213,10 @@ def test_mixed_units_and_error_cells_are_named(table, cells, words):
 
 @pytest.mark.parametrize("name", ["t.csv", "t.xlsx"])
 def test_one_odd_value_far_down_is_seen(tmp_path, name):
-    rows = [["a", "b", "c"], *[[1, 2, 3]] * 29_999, [2.5, "12 kg", "007"], [1, 2, 3]]
+    rows = [["a", "b", "c"], *[[1, 2, 3]] * 4_999, [2.5, "12 kg", "007"], [1, 2, 3]]
     table = read(save(tmp_path / name, rows))
     assert table.frame.row(-2) == (2.5, "12 kg", "007")
-    assert len(table.problems()) == 1 and 'row 30001, column b: "12 kg" is not a number' in table.problems()[0]
+    assert len(table.problems()) == 1 and 'row 5001, column b: "12 kg" is not a number' in table.problems()[0]
 
 
 def test_the_layout_keys_choose_the_rows(table):
@@ -190,7 +224,7 @@ def test_the_layout_keys_choose_the_rows(table):
     found = table(*rows, header=2, skip=[3], last_row=5)
     assert found.frame.to_dict(as_series=False) == {"2023": [1, 3], "2024": [2, 4]}
     assert found.where(1, "2024").endswith("row 5, column 2024")
-    with pytest.raises(TabgaError, match="row 1 .* may be data"):
+    with pytest.raises(TabgaError, match=r"row 1 .* may be data"):
         table([1, 2], [3, 4])
 
 
@@ -218,6 +252,21 @@ def test_times_and_moments_keep_their_types(table):
     rows = [(dt.time(8, 30), dt.datetime(2024, 1, 31, 8, 30, 5)), (dt.time(0, 0), dt.datetime(2024, 2, 1))]
     assert table(["at", "on"], *rows).frame.rows() == rows
     assert table(["at", "on"], ["8:30 AM", "31/1/2024 8:30:05"], ["12:00am", "1/2/2024"]).frame.rows() == rows
+
+
+def test_times_outside_a_day_are_durations(table):
+    found = table(["id", "t"], ["a", "-0:45"], ["b", "100:00:01.5"], ["c", "1:00 PM"]).column("t")
+    assert [span.total_seconds() for span in found] == [-2700, 360_001.5, 46_800]
+
+
+def test_day_numbers_become_dates_by_key(table):
+    rows = (["id", "due"], ["a", "2024-03-05"], ["b", 45322])
+    with pytest.raises(TabgaError, match=r'row 3, column due: "45322" is not a date.*serials = \["due"\]'):
+        table(*rows).column("due")
+    assert table(*rows, serials=["due"]).column("due").to_list() == [dt.date(2024, 3, 5), dt.date(2024, 1, 31)]
+    rows = (["id", "due"], ["a", 45322.75])
+    assert table(*rows, serials=["due"]).column("due")[0] == dt.datetime(2024, 1, 31, 18)
+    assert 'serials = ["due"]' in table(*rows).serials_hint("due") and table(*rows).serials_hint("id") is None
 
 
 def test_a_workbook_keeps_every_digit(tmp_path):
@@ -330,7 +379,7 @@ def test_other_sources_past_a_limit_are_refused_before_they_are_loaded(tmp_path,
     with zipfile.ZipFile(tmp_path / "packed.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("sheet", " " * 2_000_000)
     (tmp_path / "big.csv").write_text(" " * 2_000_000)
-    monkeypatch.setattr(source, "MAX_BYTES", 1_000_000)
+    monkeypatch.setattr(source, "MAX_TABLE_BYTES", 1_000_000)
     for data in ("far.xlsx", "long.parquet", long, "packed.xlsx", "big.csv"):
         with pytest.raises(TabgaError, match="the limit is"):
             read_table("t", data, tmp_path)

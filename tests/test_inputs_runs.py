@@ -26,7 +26,7 @@ def cli(tmp_path, monkeypatch):
 
     def invoke(*words, items=None, objective=SUM):
         if items:
-            (tmp_path / "items.csv").write_text(items)
+            (tmp_path / "items.csv").write_text(items, "utf-8")
             (tmp_path / "p.toml").write_text(KNAPSACK.format(objective=objective))
         return CliRunner().invoke(main, words, catch_exceptions=False)
 
@@ -71,6 +71,37 @@ def test_check_shows_what_was_left_out_and_faults_in_unused_columns(cli):
     assert result.exit_code == 0
     for words in ('row 1 is left out: "Stock list"', 'row 6 is left out: "Total"', 'row 4, column size: "big"'):
         assert words in result.stdout
+
+
+def test_check_shows_the_encoding(cli):
+    assert 'items.csv is read as utf-8, as in "Café"' in cli("check", "p.toml", items="name,value\nCafé,1\n").stdout
+
+
+@pytest.mark.parametrize("header", ["^ of sales in $", "*"])
+def test_a_header_that_polars_takes_for_a_pattern_is_renamed(tmp_path, header):
+    summed = f'select sum("{header}_b") from items where take'
+    found = problem(tmp_path, {"items": f"name,{header}\na,3\nb,4\n"}, maximize=summed)
+    assert best(found) == 7 and f'is named "{header}_b"' in found.tables["items"].notes[0]
+
+
+def test_a_column_that_sql_uses_is_no_title(tmp_path):
+    files, counted = {"items": "Tool\nSaw\nAxe\n"}, "select count(*) from items where take and {} <> ''"
+    assert problem(tmp_path, files, maximize=counted.format("tool")).tables["items"].frame.height == 2
+    with pytest.raises(tabga.TabgaError, match="may be a title"):
+        problem(tmp_path, files, maximize=counted.format("'tool'"))
+
+
+def test_accents_and_spaces_in_a_problem_file_match_the_tables(tmp_path):
+    (tmp_path / "cafe\u0301.csv").write_text("name,value\nLe Café,5\nBar,2\n", "utf-8")
+    text = KNAPSACK.format(objective=f"{SUM} and name <> 'Le\u00a0Cafe\u0301'").replace("items.csv", "cafe\u0301.csv")
+    (tmp_path / "p.toml").write_text(text, "utf-8")
+    assert best(tabga.Problem.load(tmp_path / "p.toml")) == 2
+
+
+def test_a_line_that_is_not_toml_is_quoted(tmp_path):
+    (tmp_path / "p.toml").write_text('maximize = "x"\ntables.t = "data\\items.csv"\n')
+    with pytest.raises(tabga.TabgaError, match=r"The line is 'tables.t = .*Write a Windows path with /"):
+        tabga.Problem.load(tmp_path / "p.toml")
 
 
 def test_an_export_shows_headers_as_the_user_wrote_them(cli, tmp_path):

@@ -9,10 +9,10 @@ import polars as pl
 from tabga.inputs import spellings
 from tabga.inputs.grid import UNCALCULATED
 from tabga.inputs.ids import are_codes
-from tabga.inputs.source import CHOICES, Source
+from tabga.inputs.source import KEY_CHOICES, TableKeys
 
 NO_VALUE = r"^(?i:n/?a|nan|null|none|\\N|[-\u2013\u2014])$"
-ERROR_CELL = r"^#(?:[A-Z/0_]+[!?]|N/A|NV|GETTING_DATA|#{2,})$"
+ERROR_CELL = r"^#(?:[A-Z/0_]+[!?]|N/A|NV|#{2,})$"
 VOTERS = 2000
 """How many cells, evenly spread, vote on a column's kind. Every cell is then held to it."""
 READING_KEYS = {"number": "decimal", "date": "dates"}
@@ -30,7 +30,7 @@ class Column:
     text: pl.Series
     exact: pl.Series | None
     """The cells that a workbook holds as numbers."""
-    source: Source
+    source: TableKeys
     declared: str | None
     leads: bool
     """Whether it is the table's first column."""
@@ -58,7 +58,7 @@ class Column:
         ways = (getattr(self.source, READING_KEYS[self.kind]),) if self.kind in READING_KEYS else ("",)
         if self.kind == "number" and not self.cells.str.contains("[.,]").any():
             return {"": self.read(".")}  # Says nothing of the decimal mark.
-        found = {way: self.read(way) for way in (CHOICES[READING_KEYS[self.kind]] if ways == (None,) else ways)}
+        found = {way: self.read(way) for way in (KEY_CHOICES[READING_KEYS[self.kind]] if ways == (None,) else ways)}
         most = max(values.count() for values in found.values())
         return {way: values for way, values in found.items() if values.count() == most}
 

@@ -12,7 +12,7 @@ import polars as pl
 from tabga.errors import TabgaError
 from tabga.inputs.area import Area, letters
 from tabga.inputs.grid import Grid, tidy
-from tabga.inputs.source import CHOICES, Source, refuse_large
+from tabga.inputs.source import KEY_CHOICES, TableKeys, refuse_large
 
 ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp1250", "cp1251", "gb18030")
 SAMPLE_ROWS = 200
@@ -20,7 +20,7 @@ SAMPLE_CHARACTERS = 100_000
 ONE_NUMBER = re.compile(r"[-+(\s$€£]*[\d.,\s]+(e[-+]?\d+)?[\s%$€£)]*", re.IGNORECASE)
 
 
-def read_delimited(path: Path, source: Source) -> Grid:
+def read_delimited(path: Path, source: TableKeys) -> Grid:
     area = None if source.range is None else Area.parse(source.range)
     if source.range is not None and area is None:
         raise TabgaError(f'range "{source.range}" is not a block of cells. Write it as in range = "A2:C5".')
@@ -75,7 +75,7 @@ def find_separator(sample: str) -> str | None:
             return 0
         return max(Counter(map(len, cut)).values(), default=0)
 
-    scores = {separator: votes(separator) for separator in CHOICES["separator"] if separator in sample}
+    scores = {separator: votes(separator) for separator in KEY_CHOICES["separator"] if separator in sample}
     return max(scores, key=scores.__getitem__) if any(scores.values()) else None
 
 

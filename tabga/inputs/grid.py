@@ -1,5 +1,7 @@
 """A sheet or a text file as a spreadsheet would show it, before anything is known about its table."""
 
+import re
+import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -9,6 +11,7 @@ from tabga.inputs.area import Area
 
 UNCALCULATED = "#UNCALCULATED!"
 """Stands for a formula that was saved without its value."""
+ODD_SPACE = "[\u00a0\u2009\u202f]"
 
 
 @dataclass(frozen=True)
@@ -32,10 +35,15 @@ def tidy(cells: pl.DataFrame) -> pl.DataFrame:
     """Remove differences that nobody can see, since they would break a join."""
 
     def clean(text: pl.Series) -> pl.Series:
-        text = text.str.normalize("NFC").str.replace_all("[\u00a0\u2009\u202f]", " ")
+        text = text.str.normalize("NFC").str.replace_all(ODD_SPACE, " ")
         return text.str.strip_chars(" \t\r\n\u200b\u3000\ufeff").replace("", None)
 
     return pl.DataFrame([amend(text, "^$|^ | $|[^ -~]", clean) for text in cells])
+
+
+def as_in_cells(text: str) -> str:
+    """Text with the accents and spaces that `tidy` gives cells, so that it matches them."""
+    return re.sub(ODD_SPACE, " ", unicodedata.normalize("NFC", text))
 
 
 def amend(cells: pl.Series, pattern: str, change: Callable[[pl.Series], pl.Series]) -> pl.Series:

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from tabga.errors import TabgaError
 from tabga.inputs.columns import NO_VALUE
-from tabga.inputs.source import fold
+from tabga.inputs.source import fold_name
 from tabga.inputs.spellings import SHAPES
 
 Line: TypeAlias = dict[int, str]
@@ -47,7 +47,7 @@ def find_list_header(rows: dict[int, str], label: str, table: str, used: Collect
     """In one column of words, a title over a header looks just like a header over a value."""
     rows = {row: text for row, text in rows.items() if not re.match("```|# ", text)} or rows
     first, *below = rows
-    if len(below) < 2 or names_a_row(rows[first], table) or fold(rows[first]) in used:
+    if len(below) < 2 or names_a_row(rows[first], table) or fold_name(rows[first]) in used:
         return first
     named = next((row for row in below[:-1][: TITLE_ROWS - 1] if names_a_row(rows[row], table)), None)
     is_identifier = rows[first].islower() and " " not in rows[first]
@@ -66,9 +66,9 @@ def find_list_header(rows: dict[int, str], label: str, table: str, used: Collect
 
 def names_a_row(text: str, table: str) -> bool:
     """Whether a cell says Name, Staff ID, or City in the table cities. The table's own name may be its title."""
-    name = fold(text)
+    name = fold_name(text)
     plurals = (f"{name}s", f"{name}es", f"{name[:-1]}ies")
-    return fold(table) in plurals or bool(re.search(r"(^|[ _])(name|id)$|^name of ", name))
+    return fold_name(table) in plurals or bool(re.search(r"(^|[ _])(name|id)$|^name of ", name))
 
 
 def refuse_data_as_header(rows: dict[int, Line], header: int, label: str) -> None:

@@ -14,7 +14,7 @@ from tabga.inputs.columns import Column
 from tabga.inputs.grid import Grid
 from tabga.inputs.header import Line, find_header, refuse_data_as_header
 from tabga.inputs.ids import header_words
-from tabga.inputs.source import Source, fold
+from tabga.inputs.source import TableKeys, fold_name
 
 EDGE_ROWS = 50
 """How many filled rows are searched for the header, and for notes at the end."""
@@ -61,7 +61,7 @@ class Body:
         return Area(column_index(letters[0]), column_index(letters[-1]), self.header, bottom)
 
 
-def find_body(grid: Grid, source: Source, table: str, used: Collection[str]) -> Body:
+def find_body(grid: Grid, source: TableKeys, table: str, used: Collection[str]) -> Body:
     top, bottom = (grid.area.top, grid.area.bottom) if grid.area else (None, None)
     grid = within_area(grid)
     if not any(cells.count() for cells in grid.text):
@@ -133,7 +133,7 @@ def refuse_side_by_side(body: Body) -> None:
     blocks = [list(block) for is_filled, block in runs if is_filled]
     if len(blocks) < 2 or body.rows.is_empty():
         return
-    names = [{fold(name) for letter in block if (name := body.headers[letter])} for block in blocks]
+    names = [{fold_name(name) for letter in block if (name := body.headers[letter])} for block in blocks]
     rows = [body.rows.filter(body.rows.is_in(filled_rows(body.grid.text[block]).implode())) for block in blocks]
     if len(rows[0]) < len(body.rows) or sum(map(len, names)) > len(set().union(*names)):
         areas = [body.area(block, max(own, default=body.header)) for block, own in zip(blocks, rows, strict=True)]
@@ -143,6 +143,8 @@ def refuse_side_by_side(body: Body) -> None:
 
 def refuse_second_header(body: Body, columns: list[Column]) -> None:
     """A row that repeats the header, or has words where the others have values, holds units or heads another table."""
+    if body.rows.is_empty():
+        return
     repeats = pl.DataFrame({at: body.text(at).eq_missing(name) for at, name in body.headers.items()})
     suspects = (repeats.sum_horizontal() == repeats.width) | words_among_values(body, columns)
     if not suspects.any():
@@ -157,16 +159,19 @@ def refuse_second_header(body: Body, columns: list[Column]) -> None:
 
 def words_among_values(body: Body, columns: list[Column]) -> pl.Series:
     """The rows with words and no value. One word is only an odd cell, unless an empty row or a title sets it apart."""
-    typed = [column for column in columns if column.kind != "text"]
-    words = values = pl.zeros(len(body.rows), pl.Int32, eager=True)
-    for column in typed:
-        is_read = column.likeliest.is_not_null()
-        values = values + is_read
-        if column.likeliest.count() < column.cells.count():
-            words = words + (column.cells.str.contains("^[^#0-9][^0-9]*$") & ~is_read).fill_null(False)
+    marks = words = values = pl.zeros(len(body.rows), pl.Int32, eager=True)
+    for column in columns:
+        if column.kind != "text":
+            is_unread = column.likeliest.is_null()
+            values = values + ~is_unread
+            marks = marks + column.text.is_not_null()
+            if column.likeliest.count() < column.cells.count():
+                words = words + (column.cells.str.contains("^[^#0-9][^0-9]*$") & is_unread).fill_null(False)
     is_after_gap = body.rows.diff() > 1
     is_apart = is_after_gap | (is_after_gap & (values == 0)).shift()
-    return (values == 0) & ((words > 1) | ((words == 1) & is_apart))
+    # Units stand just below the header, and leave the first column empty.
+    is_units = (body.rows == body.rows.first()) & columns[0].text.is_null() & (marks > 0)
+    return (values == 0) & (is_units | (words > 1) | ((words == 1) & is_apart))
 
 
 def refuse_overflow(body: Body) -> None:

@@ -1,6 +1,5 @@
 """From an entry of `[tables]` to an `InputTable`."""
 
-import unicodedata
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -14,9 +13,10 @@ from tabga.inputs.area import letters
 from tabga.inputs.columns import Column, Fault, type_columns
 from tabga.inputs.delimited import read_delimited
 from tabga.inputs.frames import read_frame, read_parquet, widen
+from tabga.inputs.grid import as_in_cells
 from tabga.inputs.ids import PADDED, is_id, refers
 from tabga.inputs.layout import Body, find_body, refuse_second_header, refuse_short_rows
-from tabga.inputs.source import LAYOUT_KEYS, Source, fold, is_pattern, refuse_large, spelling
+from tabga.inputs.source import LAYOUT_KEYS, TableKeys, fold_name, is_pattern, refuse_large, spelling
 from tabga.inputs.table import InputTable, first_gap
 from tabga.inputs.totals import ends_in_total
 
@@ -52,7 +52,7 @@ def read_table(name: str, source: Any, folder: Path, used: Collection[str] = ())
         if keys.file is None:
             keys.allow("a frame")
             table = InputTable(name, read_frame(keys.frame))
-            if len(set(map(fold, table.frame.columns))) < table.frame.width:
+            if len(set(map(fold_name, table.frame.columns))) < table.frame.width:
                 raise TabgaError(f"SQL ignores letter case, so rename one of {', '.join(table.frame.columns)}.")
         else:
             table = read_file(name, folder / Path(keys.file).expanduser(), keys, used)
@@ -61,19 +61,19 @@ def read_table(name: str, source: Any, folder: Path, used: Collection[str] = ())
         return fill_empty(table, keys.empty)
 
 
-def keys_of(source: Any) -> Source:
+def keys_of(source: Any) -> TableKeys:
     if isinstance(source, str | Path):
-        return Source(file=source)
+        return TableKeys(file=source)
     # A mapping of columns holds nothing but sequences.
     if isinstance(source, Mapping) and any(
         isinstance(value, str | Mapping | pl.DataFrame) or not isinstance(value, Collection)
         for value in source.values()
     ):
-        return build(Source, source)
-    return Source(frame=source)
+        return build(TableKeys, source)
+    return TableKeys(frame=source)
 
 
-def read_file(name: str, path: Path, source: Source, used: Collection[str]) -> InputTable:
+def read_file(name: str, path: Path, source: TableKeys, used: Collection[str]) -> InputTable:
     try:
         refuse_large(path.name, size=path.stat().st_size)
         match path.suffix.lower():
@@ -101,7 +101,7 @@ def read_file(name: str, path: Path, source: Source, used: Collection[str]) -> I
     return from_body(name, path, find_body(grid, source, name, used), source)
 
 
-def from_body(name: str, path: Path, body: Body, source: Source) -> InputTable:
+def from_body(name: str, path: Path, body: Body, source: TableKeys) -> InputTable:
     grid = body.grid
     names, faults = column_names(body.headers)
     columns = columns_of(body, names, source)
@@ -138,13 +138,13 @@ def column_names(headers: Mapping[str, str | None]) -> tuple[list[str], dict[str
     names: dict[str, str] = {}
     faults = {}
     for letter, header in headers.items():
-        name = " ".join(unicodedata.normalize("NFC", header or "").split()) or f"column_{letter.lower()}"
+        name = " ".join(as_in_cells(header or "").split()) or f"column_{letter.lower()}"
         if is_pattern(name):
             name = f"{name}_{letter.lower()}"
-        while fold(name) in names:
-            faults[names[fold(name)]] = Fault(0, f'"{header}" also heads column {letter}. Rename one of them.')
+        while fold_name(name) in names:
+            faults[names[fold_name(name)]] = Fault(0, f'"{header}" also heads column {letter}. Rename one of them.')
             name = f"{name}_{letter.lower()}"
-        names[fold(name)] = name
+        names[fold_name(name)] = name
     return list(names.values()), faults
 
 
@@ -156,7 +156,7 @@ def renamings(headers: Mapping[str, str | None], names: list[str]) -> tuple[str,
     )
 
 
-def columns_of(body: Body, names: list[str], source: Source) -> list[Column]:
+def columns_of(body: Body, names: list[str], source: TableKeys) -> list[Column]:
     declared = {spelling(name, names, "column in text"): "text" for name in source.text}
     declared |= {spelling(name, names, "column in numbers"): "number" for name in source.numbers}
     declared |= {spelling(name, names, "column in serials"): "date" for name in source.serials}

@@ -6,18 +6,19 @@ from typing import Any
 
 from tabga.checks import check_type, check_types
 from tabga.errors import TabgaError, unknown
+from tabga.inputs.grid import as_in_cells
 
-MAX_ROWS = 5_000_000
-MAX_COLUMNS = 5_000
-MAX_CELLS = 50_000_000
-MAX_BYTES = 500_000_000
+MAX_TABLE_ROWS = 5_000_000
+MAX_TABLE_COLUMNS = 5_000
+MAX_TABLE_CELLS = 50_000_000
+MAX_TABLE_BYTES = 500_000_000
 
-CHOICES = {"decimal": (".", ","), "dates": ("day-first", "month-first"), "separator": ("\t", ";", ",", "|")}
+KEY_CHOICES = {"decimal": (".", ","), "dates": ("day-first", "month-first"), "separator": ("\t", ";", ",", "|")}
 LAYOUT_KEYS = ("range", "header", "last_row", "skip", "decimal", "dates", "text", "numbers", "serials")
 
 
 @dataclass(frozen=True)
-class Source:
+class TableKeys:
     file: str | Path | None = None
     frame: Any = None
     sheet: str | int | None = None
@@ -38,7 +39,7 @@ class Source:
         check_types(self)
         if (self.file is None) == (self.frame is None):
             raise TabgaError('give one file, as in { file = "items.csv" }.')
-        for key, choices in CHOICES.items():
+        for key, choices in KEY_CHOICES.items():
             if getattr(self, key) not in (None, *choices):
                 raise TabgaError(f"{key} must be {' or '.join(map(repr, choices))}, not {getattr(self, key)!r}.")
         for key, kind in (("skip", int), ("text", str), ("numbers", str), ("serials", str)):
@@ -55,7 +56,7 @@ class Source:
 def spelling(name: str, known: list[str], what: str) -> str:
     """The one of `known` that is `name`, whatever its letter case and spacing."""
     for candidate in known:
-        if fold(candidate) == fold(name):
+        if fold_name(candidate) == fold_name(name):
             return candidate
     raise unknown(what, name, known)
 
@@ -65,17 +66,17 @@ def is_pattern(name: str) -> bool:
     return name == "*" or (name.startswith("^") and name.endswith("$"))
 
 
-def fold(name: str) -> str:
-    return " ".join(name.split()).lower()
+def fold_name(name: str) -> str:
+    return " ".join(as_in_cells(name).split()).lower()
 
 
 def refuse_large(label: str, rows: int = 0, columns: int = 0, size: int = 0, cells: int = 0) -> None:
     for count, limit, unit in (
-        (size, MAX_BYTES, "bytes"),
-        (rows, MAX_ROWS, "rows"),
-        (columns, MAX_COLUMNS, "columns"),
-        (cells, MAX_CELLS, "cells or more"),
-        (rows * columns, MAX_CELLS, f"cells ({rows:,} rows of {columns:,})"),
+        (size, MAX_TABLE_BYTES, "bytes"),
+        (rows, MAX_TABLE_ROWS, "rows"),
+        (columns, MAX_TABLE_COLUMNS, "columns"),
+        (cells, MAX_TABLE_CELLS, "cells or more"),
+        (rows * columns, MAX_TABLE_CELLS, f"cells ({rows:,} rows of {columns:,})"),
     ):
         if count > limit:
             raise TabgaError(f"{label} has {count:,} {unit}; the limit is {limit:,}. Keep only what the problem needs.")

@@ -13,7 +13,7 @@ TRUTHS = {
 }
 CLOCK = r"[0-9]{1,2}:[0-9]{2}(?::[0-9]{2}(?:\.[0-9]+)?)?(?: ?[AaPp][Mm])?"
 DURATION = r"([-\u2212]?)([0-9]{1,7}):([0-5][0-9])(?::([0-5][0-9](?:\.[0-9]+)?))?"
-CLOCKS = ("%H:%M:%S%.f", "%H:%M", "%I:%M:%S %p", "%I:%M %p")
+CLOCK_FORMATS = ("%H:%M:%S%.f", "%H:%M", "%I:%M:%S %p", "%I:%M %p")
 DAYS = {
     r"[0-9]{4}[-/.][0-9]{1,2}[-/.][0-9]{1,2}": "%Y %m %d",
     r"[0-9]{1,2}\.[0-9]{1,2}\.[0-9]{4}": "%d %m %Y",
@@ -24,7 +24,7 @@ DAYS = {
     r"[0-9]{1,2}[- ][A-Za-z]{3,9}[- ][0-9]{2}": "%d %B %y",
     r"[A-Za-z]{3,9} [0-9]{1,2},? [0-9]{4}": "%B %d %Y",
 }
-ORDERS = {"day-first": "%d %m", "month-first": "%m %d"}
+DATE_ORDERS = {"day-first": "%d %m", "month-first": "%m %d"}
 
 SHAPES = {
     "date": rf"^(?:{'|'.join(DAYS)})(?:(?:,? |T){CLOCK})?$",
@@ -37,7 +37,7 @@ SHAPES = {
 
 Dates come first, since 31.01.2024 also has the shape of a number.
 """
-SERIAL = r"^[1-9][0-9]{2,5}(?:[.,][0-9]+)?$"
+SERIAL = r"^[1-9][0-9]{3,4}(?:[.,][0-9]+)?$"
 SERIAL_ZERO = datetime(1899, 12, 30)
 """Where Excel's day numbers count from, for dates after February 1900."""
 
@@ -67,7 +67,7 @@ def read_dates(cells: pl.Series, order: str) -> pl.Series:
     days = [
         pl.when(pl.col("day").str.contains(f"^{shape}$"))
         .then(parts)
-        .str.to_date(form.format(ORDERS[order]), strict=False)
+        .str.to_date(form.format(DATE_ORDERS[order]), strict=False)
         for shape, form in DAYS.items()
     ]
     frame = pl.DataFrame(
@@ -78,7 +78,9 @@ def read_dates(cells: pl.Series, order: str) -> pl.Series:
 
 def read_times(cells: pl.Series) -> pl.Series:
     spaced = cells.str.replace(" ?([AaPp][Mm])$", " $1").to_frame("cell")
-    return spaced.select(pl.coalesce(pl.col("cell").str.to_time(form, strict=False) for form in CLOCKS)).to_series()
+    return spaced.select(
+        pl.coalesce(pl.col("cell").str.to_time(form, strict=False) for form in CLOCK_FORMATS)
+    ).to_series()
 
 
 def read_durations(cells: pl.Series) -> pl.Series:

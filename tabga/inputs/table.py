@@ -9,7 +9,8 @@ import polars as pl
 from tabga.errors import TabgaError, unknown
 from tabga.inputs.columns import Fault
 from tabga.inputs.ids import CODE
-from tabga.inputs.source import fold
+from tabga.inputs.source import fold_name
+from tabga.inputs.spellings import SERIAL
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +42,7 @@ class InputTable:
         """The column's own spelling, whatever the letter case."""
         if column in self.frame:
             return column
-        return next((name for name in self.frame.columns if fold(name) == fold(column)), None)
+        return next((name for name in self.frame.columns if fold_name(name) == fold_name(column)), None)
 
     def column(self, column: str) -> pl.Series:
         """A column that may have empty cells, but no odd or ambiguous value."""
@@ -88,6 +89,18 @@ class InputTable:
     def has_digits(self, name: str) -> bool:
         """Whether a column is text that may have been meant as numbers, such as 08 or 12 kg."""
         return self.frame[name].dtype == pl.String and self.frame[name].str.contains(r"^\W*[0-9]").any()
+
+    def serials_hint(self, name: str) -> str | None:
+        """The fix for a column of numbers that was used as dates, if they may be Excel's day numbers."""
+        cells = self.frame[name].drop_nulls()
+        if self.rows is None or cells.is_empty() or not cells.dtype.is_numeric():
+            return None
+        if not cells.cast(pl.String).str.contains(SERIAL).all():
+            return None
+        return (
+            f"{self.label} column {name} holds numbers, such as {cells[0]}. "
+            f'If they are Excel\'s day numbers, give the table serials = ["{name}"].'
+        )
 
     def not_numbers(self, cells: pl.Series) -> str:
         if cells.dtype != pl.String:

@@ -17,7 +17,7 @@ from python_calamine import CalamineError, CalamineSheet, CellError, SheetTypeEn
 from tabga.errors import TabgaError
 from tabga.inputs.area import Area, letters
 from tabga.inputs.grid import UNCALCULATED, Grid, tidy
-from tabga.inputs.source import Source, fold, refuse_large, spelling
+from tabga.inputs.source import TableKeys, fold_name, refuse_large, spelling
 from tabga.inputs.xlsx import WORKBOOK_PART, Survey, Xlsx
 
 DAY_ZEROS = (datetime(1899, 12, 31), datetime(1904, 1, 1))
@@ -27,7 +27,7 @@ LONGEST_CLOCK = timedelta(days=59)
 ODS_DURATION = re.compile(r"(-?)PT(\d+)H(\d\d)M(\d\d(?:\.\d+)?)S")
 
 
-def read_workbook(path: Path, source: Source, table: str) -> Grid:
+def read_workbook(path: Path, source: TableKeys, table: str) -> Grid:
     with opened(path) as book:
         sheet = None if source.sheet is None else book.find(str(source.sheet))
         area = None
@@ -81,7 +81,7 @@ class Workbook:
         """The sheet named as the table is, or else the only one that holds a table."""
         shown = (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
         names = [sheet.name for sheet in self.calamine.sheets_metadata if (sheet.typ, sheet.visible) == shown]
-        names = [name for name in names if fold(name) == fold(table)] or names
+        names = [name for name in names if fold_name(name) == fold_name(table)] or names
         if len(names) > 1:
             sides = {name: min(self.size(name)) for name in names}
             names = [name for name in names if sides[name] > 1] or [name for name in names if sides[name]] or names

@@ -10,7 +10,7 @@ import polars as pl
 
 from tabga.errors import TabgaError, unknown
 from tabga.inputs.area import Area, column_index
-from tabga.inputs.source import fold
+from tabga.inputs.source import fold_name
 
 WORKBOOK_PART = "xl/workbook.xml"
 CELL_TAG = r'<(?:\w+:)?c (?:[^>]* )?r="[A-Z]+[0-9]+"(?:[^>]*[^/>])?>\s*'
@@ -81,7 +81,7 @@ class Xlsx:
     def reference(self, name: str, sheet: str | None) -> str:
         """The cells that a defined name or an Excel table stands for, as in Plan!A2:C5."""
         known = [*self.defined_names(), *self.tables()]
-        found = {scope: cells for each, scope, cells in known if fold(each) == fold(name)}
+        found = {scope: cells for each, scope, cells in known if fold_name(each) == fold_name(name)}
         if not found:
             error = unknown("name or Excel table", name, [each for each, _, _ in known if not each.startswith("_")])
             raise TabgaError(f'{error} Cells are written as in range = "A2:C5".')

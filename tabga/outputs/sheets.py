@@ -11,20 +11,24 @@ from itertools import chain, islice
 from typing import IO, Any
 
 from tabga.errors import TabgaError
-from tabga.outputs.tables import NUMBERS, ONE_PAGE, Pages, Rows, row_batches, texts_except
+from tabga.outputs.tables import NUMERIC_TYPES, ONE_PAGE, Pages, Rows, row_batches, texts_except
 from tabga.outputs.text import shown, width
 
-ROWS, COLUMNS, CHARACTERS, NAME = 1_048_576, 16_384, 32_767, 31
+SHEET_ROWS, SHEET_COLUMNS, CHARACTERS, NAME = 1_048_576, 16_384, 32_767, 31
 """Excel's limits: on a sheet's rows and columns, on a cell's text and on a sheet's name."""
-DIGITS = 15
+EXCEL_DIGITS = 15
 """Excel keeps this many digits, so a longer integer or decimal is written as text."""
-SAMPLE = 1000
+WIDTH_ROWS = 1000
 """The rows that set the widths. A longer table keeps the General format, which suits numbers of any size."""
 WIDEST = 70
 TIMES = {"date": "yyyy-mm-dd", "timestamp": "yyyy-mm-dd hh:mm:ss", "time": "hh:mm:ss"}
-NATIVE = NUMBERS | {"boolean"}
+NATIVE = NUMERIC_TYPES | {"boolean"}
 HEADER = {"bold": True, "font_color": "#FFFFFF", "bg_color": "#1F3864"}
-TEXT, NUMBER, OVER_NUMBERS = {"align": "left", "indent": 1}, {"align": "right"}, {"align": "right", "indent": 2}
+TEXT_LOOK, NUMBER_LOOK, OVER_NUMBERS = (
+    {"align": "left", "indent": 1},
+    {"align": "right"},
+    {"align": "right", "indent": 2},
+)
 """The indents keep text off the number before it, and a header off its filter button."""
 
 
@@ -50,18 +54,20 @@ class Book:
         self, title: str, rows: Rows, looks: Mapping[str, Mapping[str, Any]] | None = None, pages: Pages = ONE_PAGE
     ) -> tuple[Any, int]:
         """Write the rows on as many sheets as they need. Gives the first sheet, and how many rows it has."""
-        if len(rows.columns) > COLUMNS:
-            raise TabgaError(f"{title} has {len(rows.columns):,} columns, and Excel holds {COLUMNS:,}. Export to .csv.")
+        if len(rows.columns) > SHEET_COLUMNS:
+            raise TabgaError(
+                f"{title} has {len(rows.columns):,} columns, and Excel holds {SHEET_COLUMNS:,}. Export to .csv."
+            )
         cells = cell_values(rows, pages)
-        sample = list(islice(cells, SAMPLE))
+        sample = list(islice(cells, WIDTH_ROWS))
         remaining = chain(sample, cells)
         columns = [
             column_look(name, kind.id, [row[index] for row in sample], (looks or {}).get(name, {}))
             for index, (name, kind) in enumerate(zip(rows.columns, rows.types, strict=True))
         ]
-        sheets = [self.fill(self.sheet(title), rows.columns, columns, islice(remaining, ROWS - 1))]
+        sheets = [self.fill(self.sheet(title), rows.columns, columns, islice(remaining, SHEET_ROWS - 1))]
         for first in remaining:
-            part = chain([first], islice(remaining, ROWS - 2))
+            part = chain([first], islice(remaining, SHEET_ROWS - 2))
             sheets.append(self.fill(self.sheet(title), rows.columns, columns, part))
         return sheets[0]
 
@@ -72,7 +78,7 @@ class Book:
         for index, (name, (size, look)) in enumerate(zip(names, columns, strict=True)):
             sheet.set_column(index, index, size)
             write_cell(
-                sheet, 0, index, name, self.style(**HEADER, **(OVER_NUMBERS if look["align"] == "right" else TEXT))
+                sheet, 0, index, name, self.style(**HEADER, **(OVER_NUMBERS if look["align"] == "right" else TEXT_LOOK))
             )
         for number, row in enumerate(rows, 1):
             for index, value in enumerate(row):
@@ -101,9 +107,12 @@ def moment(value: Any, kind: str | None) -> Any:
 
 def column_look(name: str, kind: str, sample: list[Any], own: Mapping[str, Any]) -> tuple[int, dict[str, Any]]:
     """A column's width and style."""
-    look: dict[str, Any] = {"num_format": TIMES.get(kind, "General"), **(NUMBER if kind in NUMBERS else TEXT)}
+    look: dict[str, Any] = {
+        "num_format": TIMES.get(kind, "General"),
+        **(NUMBER_LOOK if kind in NUMERIC_TYPES else TEXT_LOOK),
+    }
     sizes = [abs(value) for value in sample if isinstance(value, float) and 0 < abs(value) < math.inf]
-    if sizes and len(sample) < SAMPLE and min(sizes) >= 0.01 and max(sizes) < 1e15:
+    if sizes and len(sample) < WIDTH_ROWS and min(sizes) >= 0.01 and max(sizes) < 1e15:
         # As many decimals as the values have, up to four, so that their points line up.
         decimals = max(len(f"{size:.4f}".rstrip("0").partition(".")[2]) for size in sizes)
         look["num_format"] = f"#,##0.{'0' * decimals}".rstrip(".")
@@ -121,9 +130,9 @@ def write_cell(sheet: Any, row: int, column: int, value: Any, style: Any) -> Non
             sheet.write_boolean(row, column, value, style)
         case float() if abs(value) < 1e308:
             sheet.write_number(row, column, value, style)
-        case int() if abs(value) < 10**DIGITS:
+        case int() if abs(value) < 10**EXCEL_DIGITS:
             sheet.write_number(row, column, value, style)
-        case Decimal() if abs(value) < 10**DIGITS and Decimal(f"{value:.{DIGITS}g}") == value:
+        case Decimal() if abs(value) < 10**EXCEL_DIGITS and Decimal(f"{value:.{EXCEL_DIGITS}g}") == value:
             sheet.write_number(row, column, float(value), style)
         case datetime.datetime() | datetime.time():
             sheet.write_datetime(row, column, value, style)

@@ -20,7 +20,7 @@ ONE_PAGE = ("true",)
 TABLE_ROWS = 1000
 FLOATS = {"float", "double"}
 INTEGERS = {f"{sign}{size}" for sign in ("", "u") for size in ("tinyint", "smallint", "integer", "bigint", "hugeint")}
-NUMBERS = FLOATS | INTEGERS | {"decimal"}
+NUMERIC_TYPES = FLOATS | INTEGERS | {"decimal"}
 NESTED = {"list", "array", "struct", "tuple", "map"}
 FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 NEGATIVE = r"^-\d+(\.\d+)?([eE][+-]?\d+)?$"
@@ -49,14 +49,14 @@ def convert_columns(rows: Rows, template: Callable[[str], str]) -> Rows:
     )
 
 
-def as_text(kind: str) -> str:
+def text_template(kind: str) -> str:
     return "to_json({})::varchar" if kind in NESTED else "{}::varchar"
 
 
 def table(rows: Rows, limit: int = TABLE_ROWS, rest: str = "--format csv") -> str:
     """`rest` is what gives the rows past the limit."""
     found = convert_columns(rows, lambda kind: "{}" if kind in FLOATS else "{}::varchar").limit(limit + 1).fetchall()
-    text = grid(rows.columns, found[:limit], [kind.id in NUMBERS for kind in rows.types])
+    text = grid(rows.columns, found[:limit], [kind.id in NUMERIC_TYPES for kind in rows.types])
     return text if len(found) <= limit else f"{text}\nThese are the first {limit:,} rows. For all of them: {rest}"
 
 
@@ -70,7 +70,7 @@ def row_batches(rows: Rows, pages: Pages, convert: Callable[[Rows], Rows]) -> It
 
 
 def texts_except(rows: Rows, kinds: set[str]) -> Rows:
-    return convert_columns(rows, lambda kind: "{}" if kind in kinds else as_text(kind))
+    return convert_columns(rows, lambda kind: "{}" if kind in kinds else text_template(kind))
 
 
 def guarded(text: pl.Expr) -> pl.Expr:
@@ -85,7 +85,7 @@ def write_table(rows: Rows, file: IO[bytes]) -> None:
 def write_csv(rows: Rows, file: IO[bytes], pages: Pages = ONE_PAGE) -> None:
     header = pl.DataFrame({"name": rows.columns}).select(guarded(pl.first())).transpose()
     header.write_csv(file, include_header=False)
-    for batch in row_batches(rows, pages, lambda page: texts_except(page, NUMBERS)):
+    for batch in row_batches(rows, pages, lambda page: texts_except(page, NUMERIC_TYPES)):
         batch.with_columns(guarded(pl.col(pl.String))).write_csv(file, include_header=False)
 
 

@@ -23,17 +23,17 @@ def write_workbook(history: History, run_id: int, file: IO[bytes]) -> list[str]:
     """Gives the names of the sheets."""
     found = Findings.read(history, run_id, top=1)
     with new_book(file) as book:
-        summary(book, found)
+        summary_sheet(book, found)
         answer_tables(book, found)
         if found.best.constraints:
             sheet, count = add_frame(book, "Constraints", found.limits())
             highlight(book, sheet, count, 7, '$G2="BROKEN"', BROKEN)
         if changed := found.start and found.changes(found.start, found.best):
-            changes(book, changed)
+            changes_sheet(book, changed)
         if found.front_size:
-            front(book, history, found)
-        generations(book, history, found)
-        population(book, history, found)
+            front_sheet(book, history, found)
+        generations_sheet(book, history, found)
+        population_sheet(book, history, found)
         return [sheet.name for sheet in book.workbook.worksheets()]
 
 
@@ -77,7 +77,7 @@ def facts(found: Findings) -> Iterator[tuple[str, list[tuple[str, Any]]]]:
     yield "Search", list(search.items())
 
 
-def summary(book: Book, found: Findings) -> None:
+def summary_sheet(book: Book, found: Findings) -> None:
     sheet, row = book.sheet("Summary"), 2
     sheet.hide_gridlines(2)
     sheet.set_column(0, 0, 32)
@@ -104,7 +104,7 @@ def answer_tables(book: Book, found: Findings) -> None:
             add_frame(book, name, frame, ("value",))[0].set_tab_color(TAB)
 
 
-def changes(book: Book, rows: list[Change]) -> None:
+def changes_sheet(book: Book, rows: list[Change]) -> None:
     """Not a frame, since the values have several types."""
     names = ["variable", "row", "start", "answer"]
     looks = [column_look(name, "any", [row[index] for row in rows], {}) for index, name in enumerate(names)]
@@ -123,7 +123,7 @@ def chart(book: Book, kind: dict[str, str], title: str, x: str, y: str) -> Any:
     return drawing
 
 
-def front(book: Book, history: History, found: Findings) -> None:
+def front_sheet(book: Book, history: History, found: Findings) -> None:
     best, schema = found.best, identifier(found.run["problem_schema"])
     singles = [name for name, variable in found.variables.items() if variable["single"]]
     columns = ", ".join(map(identifier, [*found.senses, *best.outputs, *best.constraints, *singles]))
@@ -144,7 +144,7 @@ def front(book: Book, history: History, found: Findings) -> None:
     sheet.insert_chart(1, len(rows.columns) + 1, drawing)
 
 
-def generations(book: Book, history: History, found: Findings) -> None:
+def generations_sheet(book: Book, history: History, found: Findings) -> None:
     usual = ["generation", "evaluations", "best_so_far", "best", "mean", "stddev", "diversity"]
     extra = ["feasible_members", "least_violation"] * bool(found.best.constraints)
     names = usual + extra + ["hypervolume"] * bool(found.front_size)
@@ -162,7 +162,7 @@ def generations(book: Book, history: History, found: Findings) -> None:
     sheet.insert_chart(1, len(names) + 1, drawing)
 
 
-def population(book: Book, history: History, found: Findings) -> None:
+def population_sheet(book: Book, history: History, found: Findings) -> None:
     """The book's table. A genome too long for a cell goes on in further columns."""
     run, starts = found.run, range(0, found.run["bits"], CHARACTERS)
     parts = [

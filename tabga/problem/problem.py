@@ -2,7 +2,6 @@
 
 import inspect
 import re
-import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
@@ -13,6 +12,7 @@ from tabga.inputs import read_tables
 from tabga.inputs.source import is_pattern
 from tabga.problem.constraints import Constraint
 from tabga.problem.measures import Measure
+from tabga.problem.toml import read_toml
 from tabga.scoring.queries import derive
 from tabga.variables import TYPES, Variable
 from tabga.variables.space import Space
@@ -54,7 +54,7 @@ class Problem:
 
         sources = section("tables", tables)
         queries = {key: words for key, words in sources.items() if isinstance(words, Mapping) and "sql" in words}
-        derived = each("Table", queries, query)
+        derived = each("Table", queries, derived_sql)
         used = sql_names([*derived.values(), *(measure.sql or "" for measure in self.measures.values())])
         used -= {name.lower() for name in (*sources, *self.variables)}
         files = read_tables({key: words for key, words in sources.items() if key not in queries}, self.folder, used)
@@ -67,13 +67,7 @@ class Problem:
     def load(cls, path: str | Path) -> Self:
         """Read a problem file."""
         path = Path(path)
-        try:
-            text = path.read_text(encoding="utf-8-sig")
-            words = tomllib.loads(text)
-        except OSError as error:
-            raise TabgaError(f"Cannot read {path}: {error.strerror}. `tabga example` lists problems.") from None
-        except ValueError as error:
-            raise TabgaError(f"{path} is not a TOML file in UTF-8: {error}.") from None
+        text, words = read_toml(path)
         with about(path.name):
             known = [key for key in inspect.signature(cls).parameters if key not in ("name", "folder")]
             for key in words:
@@ -175,7 +169,7 @@ def variable(words: Any) -> Variable:
     return build(TYPES[words["type"]], {key: value for key, value in words.items() if key != "type"})
 
 
-def query(words: Mapping[str, Any]) -> str:
+def derived_sql(words: Mapping[str, Any]) -> str:
     if len(words) > 1:
         raise TabgaError(f"a derived table takes sql and no other key, but it has {', '.join(words)}.")
     check_type("sql", words["sql"], str)

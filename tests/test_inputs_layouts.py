@@ -1,0 +1,131 @@
+"""Layouts that read in two ways are refused, and the key that the message names gives the right rows."""
+
+import pytest
+from test_inputs import read
+
+from tabga.errors import TabgaError
+from tabga.inputs import read_table
+
+
+@pytest.fixture
+def lines(tmp_path):
+    """Reads a CSV file whose lines are parted by slashes."""
+
+    def written(content, **keys):
+        (tmp_path / "t.csv").write_text(content.replace(" / ", "\n"), "utf-8")
+        return read(tmp_path / "t.csv", **keys).frame
+
+    return written
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "saw,7,2 / axe,1,9",
+        "saw,n/a,2 / axe,1,9 / awl,4,4",
+        "Ann,3 Feb 2024 / Bo,9 Mar 2024",
+        "Ann,8:30 AM / Bo,9:00 AM",
+        "Ann,day / Bo,night / Cy,day",
+        "Tools / saw,7,2 / axe,1,9",
+        "4 / 7 / 9",
+    ],
+)
+def test_a_first_row_that_looks_like_the_rest_is_not_taken_for_names(lines, content):
+    with pytest.raises(TabgaError, match=r"row \d .* may be data, not column names.*header = \d"):
+        lines(content)
+
+
+@pytest.mark.parametrize(
+    "header", ["town,2023,2024,2025,2026", "who,1,2,3,4", ",7,3,9,5", "who,2024-01-01,2024-01-02,x,y", "id,size,8,5,3"]
+)
+def test_values_may_be_names_where_the_rest_of_the_row_shows_it(lines, header):
+    assert lines(f"{header} / a,4,0,1,7 / b,2,6,1,0").height == 2
+
+
+@pytest.mark.parametrize("content", ["Crew / Pilot / Ann / Bo", "T / Pilot / Ann / Bo", "crew / name / Ann / Bo"])
+def test_a_word_over_a_word_may_be_a_title(lines, content):
+    with pytest.raises(TabgaError, match=r"row 1 .* may be a title.*header = 1 .* header = 2"):
+        lines(content)
+    assert lines(content, header=2).to_series().to_list() == ["Ann", "Bo"]
+
+
+@pytest.mark.parametrize(
+    ("table", "content"),
+    [
+        ("cities", "City\nOslo\nRome"),
+        ("cities", "Cities\nCity\nOslo\nRome"),
+        ("t", "Bay\nB1\nB2"),
+        ("t", "Pilot\nA\nB"),
+    ],
+)
+def test_a_lone_columns_name_is_known_by_its_table_its_values_or_its_use(tmp_path, table, content):
+    (tmp_path / "t.csv").write_text(content)
+    assert read_table(table, "t.csv", tmp_path, used={"pilot"}).frame.height == 2
+
+
+@pytest.mark.parametrize(
+    ("rows", "total"),
+    [
+        ("a,4, / b,1, / c,6, / Razem,11,", 5),
+        ("a,4,.5 / b,1,.2 / c,6,.1 / d,2,.9 / e,3,.3 / Итого,16,.4", 7),
+        ("World,11,9 / a,4,2 / b,1,3 / c,6,4", 2),
+        ("Total,5, / a,4, / b,1,", 2),
+        ("a,4, / b,1, / All,5,", 4),
+    ],
+)
+def test_a_row_of_sums_is_doubted_whatever_its_label(lines, rows, total):
+    content, count = f"name,n,rate / {rows}", rows.count("/") + 1
+    with pytest.raises(TabgaError, match=rf"row {total} .* looks like a total.*skip = \[{total}\]"):
+        lines(content)
+    assert lines(content, skip=[total]).height == count - 1
+    assert lines(content, last_row=count + 1).height == count
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "a,1,10 / b,2,20 / c,3,30",
+        "a,1,5 / b,2,1 / c,3,2 / d,6,4",
+        "a,0,0 / b,1,0 / c,0,0 / d,1,0",
+        "a,6, / b,3, / c,2, / d,1,",
+    ],
+)
+def test_a_sum_that_comes_about_by_chance_is_data(lines, rows):
+    assert lines(f"name,n,m / {rows}").height == rows.count("/") + 1
+
+
+def test_a_range_ends_where_it_says_unless_that_row_is_labelled_a_total(lines):
+    assert lines("name,n / a,1 / b,2 / c,3 / d,6 / e,9", range="A1:B5")["n"].to_list() == [1, 2, 3, 6]
+    assert lines("name,n / a,1 / b,2 / Total,3", range="A1:B4")["n"].to_list() == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("content", "first", "second"),
+    [
+        ("van,km,,van,cost / a,1,,a,5 / b,2,,b,7", "A1:B3", "D1:E3"),
+        ("Vans,,,Stops, / van,km,,stop,load / a,1,,x,5 / b,2,,y,7 / ,,,z,4", "A2:B4", "D2:E5"),
+    ],
+)
+def test_tables_side_by_side_are_refused_with_their_ranges(lines, content, first, second):
+    with pytest.raises(TabgaError, match=f'side by side.*range = "{first}" or range = "{second}"'):
+        lines(content)
+    assert lines(content, range=first).rows() == lines(content, range="A:B").rows() == [("a", 1), ("b", 2)]
+    assert lines(content, range=second)[:, 1].to_list()[:2] == [5, 7]
+
+
+def test_an_empty_column_within_one_table_is_left_out(lines):
+    assert lines("van,,km / a,,1 / b,,2").rows() == [("a", 1), ("b", 2)]
+
+
+@pytest.mark.parametrize("second", [" /  / stop,load / x,5", " /  / Stops, / stop,load / x,5", " / van,km / c,4"])
+def test_a_second_header_is_refused_with_the_range_above_it(lines, second):
+    content = f"van,km / a,1 / b,2{second}"
+    with pytest.raises(TabgaError, match=r'looks like column names.*range = "A1:B3"'):
+        lines(content)
+    assert lines(content, range="A1:B3").rows() == [("a", 1), ("b", 2)]
+
+
+@pytest.mark.parametrize("units", [",m2,-", "unit,kg,EUR"])
+def test_a_row_of_units_is_not_counted_as_data(lines, units):
+    with pytest.raises(TabgaError, match=r"row 2 looks like column names or units.*skip = \[2\]"):
+        lines(f"item,size,cost / {units} / a,1,2 / b,4,3")
