@@ -124,7 +124,7 @@ def test_an_objective_of_many_rows_stops_the_run():
         ("2 * (x + )", "syntax error"),
         ("select sum(value) form items", "line 1: select sum(value) form items"),
         ("select count(*) from itmes", 'Did you mean "items"?'),
-        ("select sum(rowid) from items", "rowid"),
+        ("select sum(rowid * x) from items", "rowid"),
         ("", "one SELECT"),
         (" + ".join(["x"] * 600), "nests too deeply"),
     ],
@@ -178,7 +178,7 @@ def test_ctrl_c_during_a_query_is_a_keyboard_interrupt():
 
 
 def test_a_constraint_holds_for_each_row_within_the_bounds_it_names():
-    sql = "select item, if(take, value, null) as value, weight * 8 as Most from items"
+    sql = "select item, if(take, value, 0) as value, weight * 8 as Most from items"
     built = queries(constraints={"each": {"sql": sql, "min": 5, "max": "most"}})
     assert violations(built, "each", take=[[True, True, True], [False, True, False]]) == [0.25, 2]
     rows = built.rows("each", {"take": np.array([[True, False, True]])})

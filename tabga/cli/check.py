@@ -18,9 +18,6 @@ def check(problem: Path) -> None:
     \b
       tabga check knapsack.toml
     """
-    from tabga.outputs.check import sections
-    from tabga.outputs.text import printable
-    from tabga.problem.problem import Problem
+    from tabga.outputs.check import check
 
-    for number, section in enumerate(sections(Problem.load(problem))):
-        show("\n" * (number > 0) + printable(section))
+    check(problem, show)

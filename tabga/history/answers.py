@@ -1,6 +1,6 @@
 """An individual in the user's own terms."""
 
-import math
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
@@ -9,6 +9,7 @@ import numpy as np
 
 from tabga.database import identifier, literal, script
 from tabga.errors import TabgaError
+from tabga.history.limits import finite, judged
 from tabga.history.reader import History
 from tabga.search.engine.noise import SURE
 
@@ -27,8 +28,12 @@ class Answer:
     variables: dict[str, Any]
     """A plain value, or an array in row order."""
     constraints: dict[str, dict[str, Any]]
-    """`value` and `slack` of the tightest row, `min` and `max` as written, and for a run's answer all the `rows`."""
-    outputs: dict[str, float | None]
+    """`value`, `slack` and `status` of the tightest row, and `min` and `max` as written.
+
+    A run's answer also has all the `rows`, and as `unlimited` the labels of those that no limit applies to.
+    """
+    outputs: dict[str, Any]
+    """A number, or else the text, list or mapping that a function gave."""
     objectives: dict[str, float | None]
     samples: int | None = None
     """With a noisy objective, how many readings `fitness` is the mean of."""
@@ -48,23 +53,26 @@ def answers(history: History, run: Run, ids: Sequence[int]) -> list[Answer]:
     """These individuals, in this order. Only their own rows are read."""
     where = f"where run_id = {int(run['run_id'])} and individual_id in {literal([int(each) for each in ids])}"
     rows: dict[int, dict[str, Any]] = {}
+    stored: dict[int, dict[str, Any]] = {}
     for view in ("solutions", "answers"):  # The second has the run's own verdict, which under noise is a mean.
         for row in history.records(f"from {identifier(run['problem_schema'])}.{view} {where}"):
             rows[row["individual_id"]] = rows.get(row["individual_id"], {}) | row
-    measures = dict(
-        history.connection.execute(f"select individual_id, measures from tabga_store.evaluations {where}").fetchall()
-    )
+    for row in history.records(f"select individual_id, measures, output_details from tabga_store.evaluations {where}"):
+        stored[row["individual_id"]] = row
     limits = history.records(f"from limits {where}") if run["description"]["constraints"] else []
     own = {run["best_individual_id"]: limits}
-    return [assemble(run, rows[each], measures[each] or [], own.get(each, [])) for each in ids if each in measures]
+    return [assemble(run, rows[each], stored[each], own.get(each, [])) for each in ids if each in stored]
 
 
-def assemble(run: Run, row: dict[str, Any], stored: list[float], limits: list[dict[str, Any]]) -> Answer:
+def assemble(run: Run, row: dict[str, Any], stored: dict[str, Any], limits: list[dict[str, Any]]) -> Answer:
     description = run["description"]
-    measures = {
-        (name, part): value if math.isfinite(value) else None
-        for (name, part), value in zip(description["measures"], stored, strict=True)
-    }
+    measures = dict(zip(map(tuple, description["measures"]), stored["measures"] or [], strict=True))
+    constraints = {}
+    for name, bounds in description["constraints"].items():
+        own = [limit for limit in limits if limit["name"] == name]
+        tightest = measures[name, "value"], measures[name, "slack"]
+        constraints[name] = judged(bounds, description["tolerances"][name], *tightest, own)
+    outputs = {name: finite(measures[name, "value"]) for name in description["outputs"]}
     return Answer(
         run_id=run["run_id"],
         individual_id=row["individual_id"],
@@ -76,13 +84,9 @@ def assemble(run: Run, row: dict[str, Any], stored: list[float], limits: list[di
             name: row[name] if variable["single"] else np.array(row[name])
             for name, variable in description["variables"].items()
         },
-        constraints={
-            name: {"value": measures[name, "value"], "slack": measures[name, "slack"], **bounds}
-            | {"rows": [limit_row(limit) for limit in limits if limit["name"] == name]}
-            for name, bounds in description["constraints"].items()
-        },
-        outputs={name: measures[name, "value"] for name in description["outputs"]},
-        objectives={name: measures.get((name, "value"), row["fitness"]) for name in description["objectives"]},
+        constraints=constraints,
+        outputs=outputs | json.loads(stored["output_details"] or "{}"),
+        objectives={name: finite(measures.get((name, "value"), row["fitness"])) for name in description["objectives"]},
         samples=run["samples"] if row["individual_id"] == run["best_individual_id"] else None,
     )
 
@@ -134,11 +138,6 @@ def front(history: History, run: Run) -> list[int]:
         f"(select unnest(front) from tabga_store.runs where run_id = {int(run['run_id'])}) order by fitness, 1"
     )
     return [individual_id for (individual_id,) in rows.fetchall()]
-
-
-def limit_row(limit: dict[str, Any]) -> dict[str, Any]:
-    numbers = {key: limit[key] if math.isfinite(limit[key]) else None for key in ("value", "min", "max", "slack")}
-    return {"label": limit["label"], **numbers}
 
 
 def no_answer(history: History, run: Run) -> TabgaError:

@@ -2,7 +2,6 @@
 
 import dataclasses
 import json
-import shlex
 import textwrap
 from collections.abc import Iterator
 from typing import Any
@@ -13,8 +12,10 @@ import polars as pl
 from tabga.database import identifier
 from tabga.history.answers import Answer
 from tabga.outputs.findings import Change, Findings
+from tabga.outputs.limits import limits_text, shortfalls
 from tabga.outputs.tables import render, rows_of, table
-from tabga.outputs.text import counted, grid, nearby, printable, shown
+from tabga.outputs.text import brief, counted, grid, nearby, printable, shown
+from tabga.shell import command_line
 
 ROWS, VALUES, FRONT, CHANGES = 200, 1000, 20, 8
 """The most that is shown: of a table, of a variable with a size, of a front, and of an alternative's changes."""
@@ -49,7 +50,7 @@ def as_csv(found: Findings) -> str:
         | each.objectives
         | {name: np.asarray(value).tolist() for name, value in each.variables.items()}
         | {name: constraint["value"] for name, constraint in each.constraints.items()}
-        | each.outputs
+        | {name: json.dumps(cell) if isinstance(cell, list | dict) else cell for name, cell in each.outputs.items()}
         for each in individuals
     ]
     return render(pl.DataFrame(rows, infer_schema_length=None), "csv")
@@ -64,7 +65,7 @@ def is_best(found: Findings, answer: Answer) -> bool:
 
 
 def command(found: Findings, name: str, *words: str) -> str:
-    return shlex.join(["tabga", name, nearby(found.path), *words, "--run", str(found.best.run_id)])
+    return command_line(name, nearby(found.path), *words, "--run", found.best.run_id)
 
 
 def listing(frame: pl.DataFrame, rest: str) -> str:
@@ -80,6 +81,8 @@ def headline(found: Findings) -> Iterator[str]:
         score += f", the mean of {counted(best.samples, 'sample')}"
     if best.feasible:
         lines.append(f"{'Balanced choice' if found.front_size else 'Best'}: {score}")
+        if broken := list(shortfalls(found.limits())) if best.samples is None else []:
+            lines += ["The version of tabga that made this run allowed more. By today's tolerance:", *broken]
     else:
         lines += ["INFEASIBLE: no candidate met every constraint. This one came nearest.", *shortfalls(found.limits())]
         lines.append(f"Its objective: {score}")
@@ -88,17 +91,9 @@ def headline(found: Findings) -> Iterator[str]:
         reasons = f"SELECT error, count(*) FROM individuals WHERE run_id = {best.run_id} AND error NOTNULL GROUP BY 1"
         lines.append(
             f"{failures:,} of {counted(found.run['evaluations'], 'candidate')} failed. "
-            f"Why: {shlex.join(['tabga', 'query', nearby(found.path), reasons])}"
+            f"Why: {command_line('query', nearby(found.path), reasons)}"
         )
     yield "\n".join(lines)
-
-
-def shortfalls(limits: pl.DataFrame) -> Iterator[str]:
-    for (name,), rows in limits.filter(status="BROKEN").group_by("constraint", maintain_order=True):
-        worst = rows.sort("slack", maintain_order=True).row(0, named=True)
-        where = f" at {worst['row']}" if worst["row"] else ""
-        more = f", the worst of {rows.height:,} broken rows" if rows.height > 1 else ""
-        yield f"  {name} has a shortfall of {shown(-worst['slack'])}{where}{more}"
 
 
 def front(found: Findings) -> Iterator[str]:
@@ -108,7 +103,8 @@ def front(found: Findings) -> Iterator[str]:
     singles = [name for name, variable in found.variables.items() if variable["single"]]
     rows = []
     for each in found.others:
-        values = [*each.objectives.values(), *each.outputs.values(), *(each.variables[name] for name in singles)]
+        values = [*each.objectives.values(), *map(brief, each.outputs.values())]
+        values += [each.variables[name] for name in singles]
         rows.append([each.individual_id, *values, "<- balanced choice" * is_best(found, each)])
     text = f"The front: {counted(found.front_size, 'candidate')} that no other beats on every objective.\n"
     text += grid([*names, *singles, ""], rows)
@@ -164,25 +160,12 @@ def series(values: list[Any], kind: str) -> str:
 
 def constraints(found: Findings) -> Iterator[str]:
     if found.best.constraints:
-        yield limits_text(found.limits(), command(found, "best", "--format", "json"))
-
-
-def limits_text(limits: pl.DataFrame, rest: str) -> str:
-    """Where the rows are too many, each constraint shows its tightest."""
-    room = max(ROWS // limits["constraint"].n_unique(), 1) if limits.height > ROWS else ROWS
-    kept = limits.filter(pl.col("slack").fill_null(0).rank("ordinal").over("constraint") <= room)
-    kept = kept if (kept["row"] != "").any() else kept.drop("row")
-    text = grid(kept.columns, kept.rows())
-    if kept.height < limits.height:
-        text += f"\nThese are the {kept.height:,} tightest of {limits.height:,} rows." + f" For all: {rest}" * bool(
-            rest
-        )
-    return text
+        yield limits_text(found.best.constraints, command(found, "best", "--format", "json"))
 
 
 def outputs(found: Findings) -> Iterator[str]:
     if found.best.outputs:
-        yield grid(["output", "value"], list(found.best.outputs.items()))
+        yield grid(["output", "value"], [(name, brief(value)) for name, value in found.best.outputs.items()])
 
 
 def start_lines(found: Findings, start: Answer) -> Iterator[str]:

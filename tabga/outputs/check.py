@@ -1,24 +1,25 @@
 """What tabga makes of a problem, before any search. Nothing is written."""
 
+import json
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
+from pathlib import Path
+from typing import Any
 
 import numpy as np
-import polars as pl
 
 from tabga.api.options import Options
-from tabga.api.session import leaders
+from tabga.api.wiring import loop_for
 from tabga.checks import about
 from tabga.errors import TabgaError
+from tabga.history.limits import finite, judged
 from tabga.inputs import InputTable
-from tabga.outputs.answer import limits_text
-from tabga.outputs.findings import LIMITS, with_verdicts
+from tabga.outputs.limits import limits_text
 from tabga.outputs.tables import rows_of
-from tabga.outputs.text import counted, grid, shown
+from tabga.outputs.text import brief, counted, grid, listed, printable, shown
 from tabga.problem.problem import Problem
 from tabga.scoring.scorer import Scorer
-from tabga.search.engine.loop import Loop
 from tabga.table import Table
 from tabga.variables import TYPES
 from tabga.variables.genomes import Genomes
@@ -29,8 +30,20 @@ SECONDS = 0.25
 BATCH, BATCH_BITS = 1024, 4_000_000
 
 
+def check(problem: Problem | str | Path, show: Callable[[str], object] | None = None) -> str:
+    """How the tables, variables and measures were read, with one candidate's scores, as `tabga check` prints it.
+
+    `show` gets each section as it is ready, so that the tables are on the screen when a measure is refused.
+    """
+    texts: list[str] = []
+    for section in sections(problem if isinstance(problem, Problem) else Problem.load(problem)):
+        texts.append("\n" * bool(texts) + printable(section))
+        if show:
+            show(texts[-1])
+    return "\n".join(texts)
+
+
 def sections(problem: Problem) -> Iterator[str]:
-    """One by one, so that the tables are on the screen when a measure fails."""
     yield from (table_text(table, problem) for table in problem.tables.values())
     yield from (f"Table {name} is worked out for each candidate." for name in problem.derived)
     yield space_text(problem)
@@ -39,6 +52,8 @@ def sections(problem: Problem) -> Iterator[str]:
         yield "No candidate was scored, since a measure is told."
         return
     with closing(Scorer(problem)) as scorer:
+        if lines := [line for name in problem.measures for line in measure_lines(scorer, name)]:
+            yield "\n".join(lines)
         trial = Trial(scorer)
         genome = problem.space.with_start(trial.sample(1))
         scores = trial.score(genome)
@@ -80,9 +95,16 @@ def search_text(problem: Problem) -> str:
     options = Options(problem, {})
     with about("[search]"):
         settings, limits = options.resolve(None)
-        Loop(problem.space, list(problem.signs.values()), settings, limits, leaders(problem))  # It refuses misfits.
+        loop_for(problem, settings, limits)  # It refuses misfits.
     written = {"algorithm": settings.algorithm} | options.written
     return f"Search: {', '.join(f'{key} = {shown(value)}' for key, value in written.items())}"
+
+
+def measure_lines(scorer: Scorer, name: str) -> Iterator[str]:
+    """What there is to say of a measure before it is scored."""
+    if (shape := scorer.queries.shapes.get(name)) and shape.unlimited:
+        per = scorer.problem.constraints[name].per
+        yield f"No limit of {name} applies to these, which {per} lacks: {listed(shape.unlimited)}."
 
 
 def candidate_text(scorer: Scorer, genome: Genomes, scores: Table) -> Iterator[str]:
@@ -96,22 +118,26 @@ def candidate_text(scorer: Scorer, genome: Genomes, scores: Table) -> Iterator[s
     measures = dict(zip(scorer.columns, scores["measures"][0].tolist(), strict=True))
     roles = {name: "maximize" if sign > 0 else "minimize" for name, sign in problem.signs.items()}
     roles |= dict.fromkeys(problem.outputs, "output")
-    values = {name: measures.get((name, "value"), fitness) for name in roles}
-    rows = [[name, roles[name], None if np.isnan(value) else value] for name, value in values.items()]
+    values = {name: finite(measures.get((name, "value"), fitness)) for name in roles}
+    values |= json.loads(scores["output_details"][0] or "{}") if "output_details" in scores else {}
+    rows = [[name, roles[name], brief(value)] for name, value in values.items()]
     verdict = "feasible" if scores["violation"][0] == 0 else "infeasible"
     verdict += ", so its program was not called" * bool(np.isnan(fitness))
     yield f"{subject} is {verdict}:\n{grid(['measure', 'role', 'value'], rows)}"
     if problem.constraints:
-        yield limits_text(limits(scorer, genome, measures), "")
+        yield limits_text(judged_constraints(scorer, genome, measures))
 
 
-def limits(scorer: Scorer, genome: Genomes, measures: dict[tuple[str, str], float]) -> pl.DataFrame:
-    constraints, queried = scorer.problem.constraints, scorer.limits(genome)
-    rows = queried.select("name", "label", "value", "min", "max").rows() if queried.height else []
-    rows += [(name, "", measures[name, "value"], *each.bounds) for name, each in constraints.items() if not each.sql]
-    frame = pl.DataFrame([(*row, min(row[2] - row[3], row[4] - row[2])) for row in rows], LIMITS, orient="row")
-    finite = frame.with_columns(pl.when(pl.col(pl.Float64).is_finite()).then(pl.col(pl.Float64)))
-    return with_verdicts(finite, {name: each.tolerance for name, each in constraints.items()})
+def judged_constraints(
+    scorer: Scorer, genome: Genomes, measures: dict[tuple[str, str], float]
+) -> dict[str, dict[str, Any]]:
+    limits, found = scorer.limits(genome).to_dicts(), {}
+    for name, constraint in scorer.problem.constraints.items():
+        low, high = (bound if isinstance(bound, str) else finite(bound) for bound in constraint.bounds)
+        own = [limit for limit in limits if limit["name"] == name]
+        tightest = measures[name, "value"], measures[name, "slack"]
+        found[name] = judged({"min": low, "max": high}, constraint.tolerance, *tightest, own)
+    return found
 
 
 class Trial:

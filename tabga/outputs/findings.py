@@ -11,9 +11,7 @@ from tabga.database import identifier
 from tabga.history import answers
 from tabga.history.answers import Answer, Run
 from tabga.history.reader import History
-
-KEY_COLUMNS = 3
-LIMITS = {"constraint": pl.String, "row": pl.String} | dict.fromkeys(("value", "min", "max", "slack"), pl.Float64)
+from tabga.outputs.limits import limits_frame
 
 
 class Change(NamedTuple):
@@ -70,36 +68,28 @@ class Findings:
         return self.inputs[name].hstack(columns)
 
     def labels(self, name: str) -> list[str]:
-        """What to call each of a variable's values: its name, its row's first columns, or else its number."""
+        """What to call each of a variable's values: its name, its row's key, or else its number."""
         variable = self.variables[name]
         if variable["single"] or variable["names"]:
             return list(variable["names"]) or [""]
         frame = self.inputs.get(variable["per"], pl.DataFrame())
-        for size in range(1, min(KEY_COLUMNS, frame.width) + 1):
-            if frame.dtypes[size - 1].is_float() or frame.dtypes[size - 1].is_nested():
-                break
-            if frame[:, :size].is_unique().all():
-                return [" ".join(map(str, row)) for row in frame[:, :size].iter_rows()]
+        if key := key_columns(frame):
+            return [row_label(row) for row in frame.select(key).iter_rows(named=True)]
         return [str(number) for number in range(1, len(self.best.variables[name]) + 1)]
 
     def changes(self, before: Answer, after: Answer) -> list[Change]:
+        """Against the start, a cell that is fixed at another value has changed too."""
         found = []
-        for name in self.variables:
+        for name, variable in self.variables.items():
             old, new = (np.atleast_1d(each.variables[name]) for each in (before, after))
-            if rows := (old != new).nonzero()[0].tolist():
-                labels = self.labels(name)
-                found += [Change(name, labels[row], old.item(row), new.item(row)) for row in rows]
+            former = {row: old.item(row) for row in (old != new).nonzero()[0].tolist()}
+            former |= dict(variable.get("overruled", ())) if before is self.start else {}
+            labels = self.labels(name) if former else []
+            found += [Change(name, labels[row], former[row], new.item(row)) for row in sorted(former)]
         return found
 
     def limits(self) -> pl.DataFrame:
-        """One row per row of each constraint; only its tightest, where no others were stored."""
-        rows = []
-        for name, constraint in self.best.constraints.items():
-            named = [bound for bound in (constraint["min"], constraint["max"]) if isinstance(bound, str)]
-            tightest = {key: None if isinstance(value, str) else value for key, value in constraint.items()}
-            for row in constraint["rows"] or [tightest | {"label": f"tightest, against {named[0]}" if named else ""}]:
-                rows.append([name, row["label"] or "", *(row[key] for key in ("value", "min", "max", "slack"))])
-        return with_verdicts(pl.DataFrame(rows, LIMITS, orient="row"), self.run["description"]["tolerances"])
+        return limits_frame(self.best.constraints)
 
     def gains(self, start: Answer) -> dict[str, float | None]:
         """By how much each objective is better than at the start."""
@@ -108,14 +98,20 @@ class Findings:
         return {name: None if a is None or b is None else signs[name] * (b - a) for name, (a, b) in pairs.items()}
 
 
-def with_verdicts(limits: pl.DataFrame, tolerances: dict[str, float]) -> pl.DataFrame:
-    """Adds `status`. Slack within the tolerance is rounding, so such a row counts as binding."""
-    value, slack = pl.col("value"), pl.col("slack")
-    bound = pl.when((value - pl.col("min") <= pl.col("max") - value) | pl.col("max").is_null()).then("min")
-    size = pl.max_horizontal(pl.coalesce(bound, "max", value).abs(), 1)
-    margin = size * pl.col("constraint").replace_strict(tolerances, return_dtype=pl.Float64)
-    verdict = pl.when(slack < -margin).then(pl.lit("BROKEN")).when(slack <= margin).then(pl.lit("binding"))
-    return limits.with_columns(status=verdict.when(slack > margin).then(pl.lit("met")))
+def key_columns(frame: pl.DataFrame) -> list[str]:
+    """The first columns that tell all rows apart, without those that the rest can do without; none if none do."""
+    names = [cells.name for cells in frame if not (cells.dtype.is_float() or cells.dtype.is_nested())]
+    prefixes = (names[: size + 1] for size in range(len(names)))
+    key = next((prefix for prefix in prefixes if frame.n_unique(prefix) == frame.height), [])
+    for name in reversed(key[1:-1]):
+        rest = [other for other in key if other != name]
+        key = rest if frame.n_unique(rest) == frame.height else key
+    return key
+
+
+def row_label(key: dict[str, Any]) -> str:
+    """Such as "Ann, day 1": a number means nothing without its column's name."""
+    return ", ".join(f"{name} {value}" if isinstance(value, int) else str(value) for name, value in key.items())
 
 
 def spread(ids: list[int], chosen: int, count: int) -> list[int]:

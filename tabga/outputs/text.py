@@ -1,5 +1,6 @@
 """Values as text for a terminal."""
 
+import json
 import re
 import unicodedata
 from collections.abc import Sequence
@@ -8,6 +9,8 @@ from pathlib import Path
 from typing import Any
 
 DIGITS = 10
+MOST_LISTED, LONGEST = 10, 200
+"""The most that one line shows: of a list's entries, and of a value's characters."""
 CONTROLS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
@@ -30,6 +33,19 @@ def shown(value: Any) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def listed(entries: Sequence[str]) -> str:
+    more = [f"and {len(entries) - MOST_LISTED:,} more"] * (len(entries) > MOST_LISTED)
+    return "; ".join([*entries[:MOST_LISTED], *more])
+
+
+def brief(value: Any) -> Any:
+    """A number as it is, and text, a list or a mapping as text, cut if it is long."""
+    if not isinstance(value, str | list | dict):
+        return value
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= LONGEST else f"{text[:LONGEST]}..."
 
 
 def nearby(path: Path) -> str:

@@ -4,9 +4,9 @@ import json
 import re
 from dataclasses import dataclass
 
+from tabga.scoring.queries import syntax
 from tabga.scoring.queries.binding import Binder, Query
 from tabga.scoring.queries.ordering import Alone, guard
-from tabga.scoring.queries import syntax
 from tabga.scoring.queries.syntax import PREFIX, Node, copy, function_name, kind, nodes, replace
 
 STEADY = {"sum": "fsum", "avg": "favg", "mean": "favg"}

@@ -11,10 +11,10 @@ import polars as pl
 
 from tabga.database import confine, connect, identifier, literal
 from tabga.errors import TabgaError
+from tabga.scoring.queries import syntax
 from tabga.scoring.queries.catalog import Catalog, shown
 from tabga.scoring.queries.confinement import Source, admit
 from tabga.scoring.queries.failures import details
-from tabga.scoring.queries import syntax
 from tabga.scoring.queries.lineage import Lineage
 from tabga.scoring.queries.parser import Parser
 from tabga.scoring.queries.syntax import Node, bare_name, copy, kind, nodes, replace
@@ -96,15 +96,19 @@ class Binder(Parser):
         """One cell can leave a column of numbers as text. An odd one is the real error; for others, add a hint."""
         inputs = self.catalog.inputs
         tables = source.tables if source.tables <= self.catalog.sheets.keys() else inputs  # A view may read any.
-        suspects = [
+        used = [
             (table, name)
             for key, table in inputs.items()
             for name in table.frame.columns
-            if "VARCHAR" in message and key in tables and named(name, source.sql)
+            if key in tables and named(name, source.sql)
         ]
+        suspects = used if "VARCHAR" in message else []
         for table, name in suspects:
             table.column(name)
-        return [table.not_numbers(table.frame[name]) for table, name in suspects if table.has_digits(name)]
+        hints = [table.not_numbers(table.frame[name]) for table, name in suspects if table.has_digits(name)]
+        if re.search("DATE|TIMESTAMP", message):
+            hints += [hint for table, name in used if (hint := table.serials_hint(name))]
+        return hints
 
     def is_unbound(self, source: Source, uses: dict[int, Node], position: int) -> bool:
         others = {other: node for other, node in uses.items() if other != position}

@@ -10,8 +10,8 @@ import polars as pl
 
 from tabga.database import Connection, Stream, identifier
 from tabga.inputs import InputTable
-from tabga.scoring.queries.syntax import PREFIX
 from tabga.scoring.queries.keys import Keys
+from tabga.scoring.queries.syntax import PREFIX
 from tabga.scoring.queries.traces import Nulls, Trace
 from tabga.variables import Choice
 from tabga.variables.genomes import words

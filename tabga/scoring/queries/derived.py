@@ -9,16 +9,16 @@ import polars as pl
 from tabga.database import identifier
 from tabga.errors import TabgaError
 from tabga.inputs import InputTable
+from tabga.scoring.queries import syntax
 from tabga.scoring.queries.batching import Program, unbatched
 from tabga.scoring.queries.binding import Binder, Query
 from tabga.scoring.queries.catalog import Catalog, FixedTable
 from tabga.scoring.queries.confinement import Source
 from tabga.scoring.queries.engine import Engine
 from tabga.scoring.queries.failures import about_sql
-from tabga.scoring.queries.statement import Statement
-from tabga.scoring.queries import syntax
-from tabga.scoring.queries.shapes import filled
 from tabga.scoring.queries.guards import protect
+from tabga.scoring.queries.shapes import filled
+from tabga.scoring.queries.statement import Statement
 from tabga.scoring.queries.syntax import bare_name, kind, nodes
 from tabga.variables import Choice, Variable
 from tabga.variables.space import Space
@@ -91,7 +91,7 @@ def worked_out(name: str, binder: Binder, query: Query) -> FixedTable:
     copies = copied(binder, query)
     complete(binder, [query])
     with closing(Engine(binder.catalog, binder.types, {}, as_written=False)) as engine:
-        frame = Statement(engine, [portable(binder, query)]).frame(binder.catalog.examples)
+        frame = with_durations(Statement(engine, [portable(binder, query)]).frame(binder.catalog.examples), query)
     if not has_order(query):
         read = [table for key, table in binder.catalog.inputs.items() if key in query.tables]
         namesakes = {name: [(table, name) for table in read if name in table.frame] for name in frame.columns}
@@ -119,7 +119,9 @@ def copied(binder: Binder, query: Query) -> dict[str, list[tuple[InputTable, str
     copies, inputs = {}, binder.catalog.inputs
     for name in query.columns:
         reads = sorted(binder.reads(query, [name]) - base)
-        if {name, name.lower()} & computed or not (name in renamed or all(old.lower() == name.lower() for _, old in reads)):
+        if {name, name.lower()} & computed or not (
+            name in renamed or all(old.lower() == name.lower() for _, old in reads)
+        ):
             binder.require(reads)
         elif found := [(inputs[table], old) for table, old in reads if table in inputs and old in inputs[table].frame]:
             copies[name] = found
@@ -128,14 +130,23 @@ def copied(binder: Binder, query: Query) -> dict[str, list[tuple[InputTable, str
 
 def portable(binder: Binder, query: Query) -> Program:
     """A whole table, in the types that the input tables have."""
-    plain = {"HUGEINT": "bigint", "UHUGEINT": "bigint", "DECIMAL": "double", "ENUM": "varchar", "UUID": "varchar"}
+    plain = dict.fromkeys(("HUGEINT", "UHUGEINT", "INTERVAL"), "bigint")
+    plain |= {"DECIMAL": "double", "ENUM": "varchar", "UUID": "varchar"}
     columns = []
     for name, type_ in query.columns.items():
-        if "INTERVAL" in type_:
-            raise TabgaError(f"column {name} is an INTERVAL. Make it a number, as in epoch({name}) / 3600.")
+        if "INTERVAL" in type_ and type_ != "INTERVAL":
+            raise TabgaError(f"column {name} holds INTERVALs. Make them numbers, with epoch().")
         value = filled(identifier(name), 0 if query.traces[name].stand_in == 0 else None)
+        value = f"(epoch({value}) * 1e6)" if type_ == "INTERVAL" else value
         columns.append(f"{value}::{plain.get(type_.partition('(')[0], type_)} as {identifier(name)}")
     return unbatched(binder, binder.wrap(query, f"select {', '.join(columns)} from"))
+
+
+def with_durations(frame: pl.DataFrame, query: Query) -> pl.DataFrame:
+    """Polars cannot read an INTERVAL, so `portable` gives its microseconds."""
+    return frame.with_columns(
+        frame[name].cast(pl.Duration("us")) for name in frame.columns if query.columns[name] == "INTERVAL"
+    )
 
 
 def has_order(query: Query) -> bool:

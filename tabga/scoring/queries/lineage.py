@@ -195,4 +195,6 @@ class Lineage:
 def with_names(columns: Sequence[Column], names: Sequence[str]) -> list[Column]:
     """The first columns under new names."""
     traces = [column.trace for column in columns] + [Trace()] * len(names)
-    return [Column("", name.lower(), trace) for name, trace in zip(names, traces, strict=False)] + [*columns[len(names) :]]
+    return [Column("", name.lower(), trace) for name, trace in zip(names, traces, strict=False)] + [
+        *columns[len(names) :]
+    ]

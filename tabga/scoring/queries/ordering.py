@@ -4,8 +4,8 @@ A form that relies on the order in which rows arrive must be scored alone. One t
 raises TIE for a candidate whose sort leaves a choice open.
 """
 
-from tabga.scoring.queries.binding import Binder
 from tabga.scoring.queries import syntax
+from tabga.scoring.queries.binding import Binder
 from tabga.scoring.queries.syntax import PREFIX, Node, Window, bare_name, essence, function_name, kind, nodes
 
 TIE = f"{PREFIX}tie"
@@ -46,7 +46,8 @@ def guard(binder: Binder, tree: Node) -> None:
 def is_fixed(binder: Binder, query: Node, outside: set[int]) -> bool:
     """Whether a subquery is the same for all candidates, so that DuckDB runs it just once."""
     tables = all(
-        id(node) in outside and binder.catalog.is_fixed(syntax.table_name(node)) for node in syntax.table_references(query)
+        id(node) in outside and binder.catalog.is_fixed(syntax.table_name(node))
+        for node in syntax.table_references(query)
     )
     return tables and not any(kind(node) == "PARAMETER" for node in nodes(query)) and binder.binds(query) is not None
 

@@ -1,0 +1,200 @@
+"""Measures mean what was written: keys, tolerances, clock times, and forms that SQL alone would get wrong."""
+
+import datetime
+import json
+
+import numpy as np
+import polars as pl
+import pytest
+from click.testing import CliRunner
+
+import tabga
+from tabga.cli import main
+from tabga.errors import TabgaError
+from tabga.outputs.check import check
+from tabga.problem.problem import Problem
+from tabga.scoring.readings import verdict
+from tabga.scoring.scorer import Scorer
+
+TABLES = {
+    "orders": pl.DataFrame({"farm": ["Hill Top", "Brøn", "Hill Top"], "kg": [4, 5, 6]}),
+    "farms": pl.DataFrame({"farm": ["Brøn", "hill top "], "most": [7, 8]}),
+    "fixed": {"sql": "select farm as place, kg as tons from orders"},
+    "taken": {"sql": "select farm as place, kg from orders where take"},
+}
+VARIABLES = {
+    "take": {"type": "bool", "per": "orders"},
+    "size": {"type": "choice", "values": ["s", "S", "Bron"], "per": "orders"},
+    "k": {"type": "int", "min": 0, "max": 5},
+}
+
+
+def built(maximize="k", **words):
+    return Scorer(Problem(maximize=maximize, **{"tables": TABLES, "variables": VARIABLES} | words))
+
+
+def values(sql, k):
+    candidates = {"k": np.array(k), "take": np.ones((len(k), 3), bool), "size": np.full((len(k), 3), "s", object)}
+    queries = built(sql).queries
+    alone = queries.read({name: column[:1] for name, column in candidates.items()}, 1)["fitness"].values.tolist()
+    together = queries.read(candidates, len(k))["fitness"].values.tolist()
+    assert alone == together[:1]
+    return together
+
+
+def answer(tmp_path, *form, **words):
+    db = tabga.run(Problem(**words), db=tmp_path / "p.duckdb", seed=1, evaluations=60, algorithm="sga", population=20).db
+    text = CliRunner().invoke(main, ["best", str(db), *form], catch_exceptions=False).stdout
+    return [" ".join(line.split()) for line in text.splitlines()]
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "orders join farms using (farm)",
+        "orders natural join farms",
+        "orders o left join farms f on f.farm = o.farm",
+        "fixed, farms where place = farm",
+        "taken where place not in (select farm from farms)",
+        "taken where (place, kg) in (from farms)",
+        "farms where exists (from taken where place = farm)",
+        "(select lag(farm) over (order by kg) as farm from orders) join farms using (farm)",
+        "(select place from taken except select farm from farms)",
+    ],
+)
+def test_keys_that_nearly_match_are_refused_with_both_spellings_and_their_rows(rest):
+    with pytest.raises(TabgaError) as caught:
+        built(f"select k * count(*) from {rest}")
+    assert '"Hill Top" (orders row 1, column farm)' in str(caught.value)
+    assert '"hill top " (farms row 2, column farm)' in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ({"constraints": {"c": {"sql": "select farm, k * kg as value from orders", "per": "farms", "max": 9}}}, "Top"),
+        ({"maximize": "select count(*) from orders where size = farm"}, r'"Bron" \(a value of size\)'),
+        ({"maximize": "select count(*) from orders where size in ('x', 'bron')"}, r'"bron" \(in the SQL\)'),
+        ({"tables": TABLES | {"t": {"sql": "from orders join farms using (farm)"}}}, "Table t: .*does not match"),
+    ],
+)
+def test_per_a_choice_a_constant_and_a_derived_table_are_held_to_the_same_spelling(words, message):
+    with pytest.raises(TabgaError, match=message):
+        built(**words)
+
+
+def test_spellings_that_are_mended_or_differ_on_purpose_are_accepted():
+    mended = "select k * count(*) from orders o join farms f on lower(o.farm) = trim(lower(f.farm)) where size = 's'"
+    assert values(mended, [1, 2]) == [3, 6]
+
+
+def test_check_and_the_answer_name_the_keys_that_no_limit_applies_to(tmp_path):
+    words = {
+        "tables": {"orders": TABLES["orders"], "farms": TABLES["farms"].head(1)},
+        "variables": {"take": VARIABLES["take"]},
+        "maximize": "select sum(kg) from orders where take",
+        "constraints": {
+            "c": {"sql": "select farm, sum(kg) from orders where take group by 1", "per": "farms", "max": "most"}
+        },
+    }
+    assert "No limit of c applies to these, which farms lacks: farm Hill Top." in check(Problem(**words))
+    assert {"No limit of c applies to: farm Hill Top.", "c farm Brøn 5 7 2 met"} <= set(answer(tmp_path, **words))
+
+
+def test_the_answer_says_that_a_row_has_no_value(tmp_path):
+    words = {"variables": {"k": VARIABLES["k"]}, "maximize": "k", "constraints": {"c": {"sql": "k + null", "max": 9}}}
+    assert {"c has no value", "c no value 9 BROKEN"} <= set(answer(tmp_path, **words))
+
+
+@pytest.mark.parametrize(
+    ("value", "bound", "tolerance", "violation"),
+    [
+        (6e-12, 4e-12, 1e-9, 0.5),
+        (6e12, 4e12, 1e-9, 0.5),
+        (0.0209, 0.02, 0.05, 0),
+        (0.022, 0.02, 0.05, 0.1),
+        (0.1 + 0.2, 0.3, 1e-9, 0),
+        (1e-10, 0, 1e-9, 0),
+        (0.25, 0, 1e-9, 0.25),
+        (4e10 + 1, 4e10, 1e-9, 2.5e-11),
+        (104, 100, 0.05, 0),
+    ],
+)
+def test_a_tolerance_and_a_violation_are_shares_of_the_bound(value, bound, tolerance, violation):
+    for found in (
+        verdict(np.array([value]), -np.inf, bound, tolerance),
+        verdict(np.array([-value]), -bound, np.inf, tolerance),
+    ):
+        assert found.violation[0] == pytest.approx(violation, rel=1e-9, abs=0)
+
+
+@pytest.mark.parametrize(("sql", "ways"), [("exp(-k^2)", "-(k^2) or (-k)^2"), ("k * -2 ** k", "-(2 ** k) or (-2) ** k")])
+def test_a_minus_before_a_power_is_refused_with_both_bracketings(sql, ways):
+    with pytest.raises(TabgaError) as caught:
+        built(sql)
+    assert ways in str(caught.value)
+
+
+def test_a_power_with_brackets_or_after_a_subtraction_is_plain():
+    assert values("-(k^2) + (-k)^2 + (-2)^2 - k^2", [3, 1]) == [-5, 3]
+
+
+def test_an_objective_that_reads_only_fixed_cells_is_refused():
+    with pytest.raises(TabgaError, match="The objective: it uses no variable"):
+        built("select sum(kg) from orders")
+
+
+def test_a_single_value_may_stand_in_a_group_key():
+    assert values("select max(n) from (select kg > k, count(*) n from orders group by kg > k)", [4, 1]) == [2, 3]
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "case when k = 0 then -1 else (select sum(kg // k) from orders) end",
+        "if(k > 0, (select 1 + sum(kg // k) from orders where kg % k < 9) - 1, -1)",
+        "select max(case when n = 0 then -1 else (select sum(kg // n) from orders) end) from (select k as n)",
+    ],
+)
+def test_a_case_guards_the_subqueries_in_its_branches(sql):
+    assert values(sql, [0, 2]) == [-1, 7]
+
+
+@pytest.mark.parametrize("bound", ["shuts", "23:45", datetime.time(23, 45)])
+def test_a_constraint_on_clock_times_is_shown_as_times_and_does_not_wrap_at_midnight(tmp_path, bound):
+    bar = pl.DataFrame({"opens": [datetime.time(22, 10)], "shuts": [datetime.time(23, 45)]})
+    sql = "select opens + interval (k * 40) minute as value" + ", shuts" * (bound == "shuts") + " from bar"
+    words = {"tables": {"bar": bar}, "variables": {"k": VARIABLES["k"]}, "maximize": "k"}
+    text = answer(tmp_path, **words, constraints={"c": {"sql": sql, "max": bound}})
+    assert {"Best: fitness 2 (maximize)", "c 23:30 23:45 00:15 met"} <= set(text)
+
+
+def test_a_derived_table_keeps_a_column_of_durations():
+    spans = pl.DataFrame({"span": [datetime.timedelta(hours=30), datetime.timedelta(minutes=-5)]})
+    tables = {"spans": spans, "same": {"sql": "from spans"}, "some": {"sql": "from same where k > 0"}}
+    queries = built(tables=tables, variables={"k": VARIABLES["k"]}).queries
+    assert queries.table("some", {"k": np.array([1])}).equals(spans)
+
+
+def test_a_time_zone_is_utc_on_every_machine():
+    sql = "k + hour(timestamptz '2031-03-04 05:00:00+02') + date_part('timezone', timestamptz '2031-03-04')"
+    assert values(sql, [0, 1]) == [3, 4]
+
+
+def test_changes_are_named_by_their_keys_and_include_cells_that_are_fixed_at_another_value(tmp_path):
+    rota = pl.DataFrame(
+        {"who": ["Ida", "Ida", "Max"], "ward": ["A"] * 3, "floor": [2] * 3, "week": [1, 2, 1], "was": [0, 5, 5]}
+    )
+    words = {
+        "tables": {"rota": rota.with_columns(pin=pl.Series([None, 3, 5]))},
+        "variables": {"hours": {"type": "int", "min": 0, "max": 5, "per": "rota", "start": "was", "fixed": "pin"}},
+        "maximize": "select sum(hours) from rota",
+    }
+    assert {"2 values changed.", "hours Ida, week 1 0 5", "hours Ida, week 2 5 3"} <= set(answer(tmp_path, **words))
+
+
+def test_an_output_that_is_text_or_a_list_is_shown(tmp_path):
+    outputs = {"word": lambda k: f"={k} kg", "steps": lambda k: np.arange(k)[-2:]}
+    words = {"variables": {"k": VARIABLES["k"]}, "maximize": "k", "outputs": outputs}
+    assert {"word =5 kg", "steps [3, 4]"} <= set(answer(tmp_path, **words))
+    assert json.loads(answer(tmp_path, "--format=json", **words)[0])["outputs"] == {"word": "=5 kg", "steps": [3, 4]}
