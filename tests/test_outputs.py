@@ -76,7 +76,7 @@ def test_best_as_json_has_the_values_in_row_order(db):
 def test_alternatives_are_distinct_and_in_order_of_merit(db):
     others = json.loads(cli("best", db, "--top", 99, "--format", "json"))["alternatives"]
     assert [each["fitness"] for each in others[:5]] == [14, 11, 10, 7, 4]
-    assert len({tuple(each["variables"]["take"]) for each in others}) == len(others) == 14
+    assert len({tuple(each["variables"]["take"]) for each in others}) == len(others) == 15
     assert "take drops rope; take adds stove" in cli("best", db, "--top", 2)
     assert pl.read_csv(cli("best", db, "--top", 3, "--format", "csv").encode())["fitness"].to_list() == [17, 14, 11]
 

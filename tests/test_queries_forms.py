@@ -41,7 +41,8 @@ BATCHED = [
     *(
         f"select {total} from items {NONE}"
         for total in (
-            *("count(*)", "count(distinct kind)", "count_if(weight > 3)", "coalesce(max(price), -1)", "product(price)"),
+            *("count(*)", "count(distinct kind)", "coalesce(max(price), -1)", "product(price)"),
+            "coalesce(count_if(weight > 3), -1)",
             *("median(price)", "stddev(price)", "bool_or(weight > 4)", "count(*) + 1", "sum(price) is null"),
             *("approx_count_distinct(kind)", "entropy(kind)", "regr_count(price, weight)", "geomean(price)"),
             *("cardinality(histogram(kind))", "len(list(id order by id))", "wavg(price, weight)"),
@@ -123,7 +124,7 @@ ALONE = [
     "select sum(price) from (from (from items order by position) limit 3)",
     "select list(id)[3] from (from items order by position)",
     "select sum(price) from (select distinct on (kind) * from items where take)",
-    "select sum(price) from (from items order by position limit k)",
+    "select sum(price) from (from items order by position limit k + 1)",
     "select sum(price) from (from items order by position limit 50%)",
     "select sum(price * w) from (from items order by position) positional join links",
     "select sum(price * w) from links asof join items on w >= position",

@@ -108,7 +108,7 @@ def limited():
     return scorer(constraints={f"c{n}": {"sql": sql, "per": "vans", "max": 50} for n, sql in enumerate(ROWS)}).queries
 
 
-@pytest.mark.parametrize(("index", "sql"), enumerate(ROWS))
+@pytest.mark.parametrize(("index", "sql"), list(enumerate(ROWS)))
 def test_a_row_that_per_finds_missing_has_the_value_over_no_rows(limited, index, sql):
     rows = [limited.rows(f"c{index}", {"goes": goes[None]})["value"].to_list() for goes in GOES]
     np.testing.assert_array_equal(rows, ROWS[sql])

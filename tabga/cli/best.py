@@ -36,6 +36,7 @@ def best(db: Path, top: int | None, run_id: int | None, form: str) -> None:
         found = Findings.read(history, run_id, top, FRONT if form == "table" else None)
         if run_id is None:
             mention_better_run(history)
-    show({"table": full_text, "csv": as_csv, "json": as_json}[form](found))
+        text = {"table": full_text, "csv": as_csv, "json": as_json}[form](found)
+    show(text)
     if not found.best.feasible:
         sys.exit(NOTHING_FEASIBLE)

@@ -132,14 +132,17 @@ class Aggregates:
         """Make the edits that no test has called off. A changed column keeps its name."""
         nodes = [node for query in queries for node in syntax.nodes(query)]
         columns = {id(item) for node in nodes for item in syntax.items(node)}
-        uses_printed_names = any("(" in name for node in nodes for name in syntax.column_path(node))
+        printed = {name for node in nodes for name in syntax.column_path(node) if "(" in name}
         for edit in [edit for edit in self.edits if edit.is_due]:
-            name = ""
-            if id(edit.node) in columns:
-                path = syntax.column_path(edit.node)
-                name = path[-1] if path else self.parser.text(edit.node) if uses_printed_names else ""
+            name = self.column_name(edit.node, printed) if id(edit.node) in columns else ""
             syntax.replace(edit.node, self.parser.expression(edit.template, it=edit.node, **edit.parts), name)
         self.edits.clear()
+
+    def column_name(self, item: Node, printed: set[str]) -> str:
+        """The name by which an outer query may know a column without an alias, such as "sum(price)"."""
+        if path := syntax.column_path(item):
+            return path[-1]
+        return text if printed and (text := self.parser.text(item)) in printed else ""
 
 
 def compared(direction: int, left: Trace, right: Trace) -> bool | None:
