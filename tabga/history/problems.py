@@ -42,6 +42,7 @@ def describe(problem: Problem, taken: list[str]) -> dict[str, Any]:
             "single": block.cells.single,
             "names": block.names,
             "columns": list(block.columns),
+            "overruled": json.loads(json.dumps(block.overruled(), default=str)),
             "has_start": block.start is not None,
         }
         for block in problem.space.blocks
