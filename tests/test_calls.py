@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tabga import Int, Problem, TabgaError
-from tabga.scoring.calls import code_files
+from tabga.scoring.calls.files import code_files
 from tabga.scoring.scorer import Scorer
 
 X = {"x": Int(min=0, max=63)}

@@ -129,7 +129,7 @@ def test_files_reach_a_cluster_that_loses_a_worker(tmp_path, cluster):
     (folder / "parts" / "sizes.py").write_text("N = 3")
     (folder / "offset.txt").write_text("10")
     program(folder, "time.sleep(0.1); print(x + int(open('offset.txt').read()))")
-    outputs = {"other": {"command": ["./run.py"]}}
+    outputs = {"other": {"command": ["./run.py"], "files": ["offset.txt"]}}
     problem = Problem(variables=X, minimize={"python": "model.py:cost"}, outputs=outputs, folder=folder)
     scorer = Scorer(problem, cluster=cluster.scheduler_address)
     try:

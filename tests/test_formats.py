@@ -102,7 +102,6 @@ def test_a_problem_that_an_old_file_coded_otherwise_gets_a_version_of_its_own(tm
     assert results[1].query("select turn from best_stops")["turn"].to_list() == [2, 4, 3, 1]
 
 
-@pytest.mark.xfail(reason="the state of format 1 is not read")
 def test_an_old_run_resumes(tmp_path, original):
     db = extract(tmp_path)
     result = tabga.run(packing(), db, resume=True, evaluations=90)

@@ -90,7 +90,7 @@ def test_a_kill_in_mid_generation_pays_for_nothing_twice(folder):
     assert sql(folder / "slow.duckdb", "select count(*), max(generation) from individuals") == [(40, 3)]
     (folder / "hang").unlink()
     assert command(folder, "run", "slow.toml", "--resume").returncode == 0
-    assert (folder / "calls.log").stat().st_size == 61
+    assert (folder / "calls.log").stat().st_size == 60 + 2  # The call that was killed, and the best one again.
     assert [path.name for path in folder.glob("slow.duckdb*")] == ["slow.duckdb"]
     command(folder, "run", "slow.toml", "--db", "whole.duckdb")
     assert history(folder / "slow.duckdb") == history(folder / "whole.duckdb")

@@ -7,12 +7,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from tabga.checks import about, build, check_type, check_types, plain
+from tabga.checks import about, build, check_range, check_type, check_types, plain
 from tabga.errors import TabgaError, unknown
 from tabga.history.resume import Saved
 from tabga.problem.problem import Problem
-from tabga.search.engine.settings import Limits, Settings, within
+from tabga.search.engine.settings import Limits, Settings
 from tabga.search.presets import ALGORITHMS, foreign, settings_for
+
+MAX_WORKERS = 1024
 
 
 @dataclasses.dataclass(frozen=True)
@@ -27,12 +29,13 @@ class Place:
 
     def __post_init__(self) -> None:
         check_types(self)
-        within(self, workers=(1, 1024))
+        check_range(1, MAX_WORKERS, workers=self.workers)
         if self.run is not None and not self.resume:
             raise TabgaError("run names the run to resume. Add resume, or use from_run to start from its best.")
 
 
 KEYS = {field.name: kind for kind in (Settings, Limits, Place) for field in dataclasses.fields(kind)}
+SEEDED = "A function that takes seed is noisy unless it says noisy = false."
 OWN_RULES = ("selection", "elitism")
 
 
@@ -47,18 +50,23 @@ class Options:
         self.db = Path(self.place.db or default).resolve()
         self.problem = problem
 
-    def resolve(self, saved: Saved | None) -> tuple[Settings, Limits]:
-        settings, limits = self.resumed(saved) if saved else self.fresh()
+    def resolve(self, saved: Saved | None, is_noisy: bool = False) -> tuple[Settings, Limits]:
+        is_noisy = is_noisy or self.problem.is_noisy
+        settings, limits = self.resumed(saved) if saved else self.fresh(is_noisy)
         if self.problem.is_trade_off and limits.target is not None:
             raise TabgaError("A trade-off has no one fitness for target to apply to. Use evaluations or stall.")
-        if self.problem.is_trade_off and self.problem.is_noisy:
-            raise TabgaError("noisy needs one objective. Average several readings inside the measure instead.")
+        if self.problem.is_trade_off and is_noisy:
+            raise TabgaError(
+                f"noisy needs one objective. Average several readings inside the measure instead. {SEEDED}"
+            )
         return settings, limits
 
-    def fresh(self) -> tuple[Settings, Limits]:
+    def fresh(self, is_noisy: bool) -> tuple[Settings, Limits]:
         options = {"seed": secrets.randbelow(2**31), **self.written, **self.given}
-        if self.problem.is_noisy and options.setdefault("cache", False):
-            raise TabgaError("A noisy measure must be sampled again, which the cache would prevent. Leave cache out.")
+        if is_noisy and options.setdefault("cache", False):
+            raise TabgaError(
+                f"A noisy measure must be sampled again, which the cache would prevent. Leave cache out. {SEEDED}"
+            )
         settings = settings_for(part(options, Settings), own_rules(options))
         if "elites" in self.given and settings.elitism in ("none", "full"):
             raise TabgaError(f"elites does nothing under the elitism {settings.elitism}. Add --elitism partial.")
@@ -67,13 +75,14 @@ class Options:
         return settings, build(Limits, part(options, Limits))
 
     def resumed(self, saved: Saved) -> tuple[Settings, Limits]:
-        self.written = written(self.problem, saved.options["algorithm"])
-        edited = {key: value for key, value in self.written.items() if saved.options["written"].get(key) != value}
-        edited = {key: value for key, value in edited.items() if key not in foreign(saved.options["algorithm"])}
+        settings = build(Settings, part(saved.options, Settings))
+        self.written, before = written(self.problem, settings.algorithm), saved.options.get("written", {})
+        edited = {key: value for key, value in self.written.items() if before.get(key) != value}
+        edited = {key: value for key, value in edited.items() if key not in foreign(settings.algorithm)}
         new = edited | self.given
         for key, value in (part(new, Settings) | own_rules(new)).items():
-            if value != saved.options[key]:
-                was = f"the default {key}" if (old := saved.options[key]) in (None, "") else f"{key} = {old!r}"
+            if value != (old := getattr(settings, key)):
+                was = f"the default {key}" if old in (None, "") else f"{key} = {old!r}"
                 was = f"another {key} rule" if "\n" in str(old) else was
                 raise TabgaError(
                     f"Run {saved.first_run} was started with {was}, and resuming cannot change that. "
@@ -82,7 +91,7 @@ class Options:
         limits = part(saved.options, Limits)
         if part(new, Limits):  # A new limit lifts the ones that the runs have come to.
             limits = {key: value for key, value in limits.items() if key == "target" or key not in saved.stop_reasons}
-        return build(Settings, part(saved.options, Settings)), build(Limits, limits | part(new, Limits))
+        return settings, build(Limits, limits | part(new, Limits))
 
     def record(self, settings: Settings, limits: Limits) -> dict[str, Any]:
         return dataclasses.asdict(settings) | dataclasses.asdict(limits) | {"written": self.written}
@@ -110,6 +119,10 @@ def clean(options: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     for key, value in options.items():
         if key not in KEYS:
             raise unknown("option", key, KEYS)
+        if key == "db" and str(value).lower().startswith(":memory:"):
+            raise TabgaError(
+                f'db cannot be "{value}": a run is kept in a file. Name one, in a temporary folder if need be.'
+            )
         if isinstance(value, str | Path) and (key == "db" or (key in OWN_RULES and is_sql_file(value))):
             value = str(folder / os.path.expanduser(value))
         elif isinstance(value := plain(value), float) and value.is_integer() and key != "target":

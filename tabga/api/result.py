@@ -4,11 +4,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from tabga.database import literal
 from tabga.history.answers import Answer, answer
 from tabga.history.reader import reading
+from tabga.search.engine.ranking import best_row
+from tabga.table import Table
 
 
 @dataclass(frozen=True)
@@ -26,8 +29,9 @@ class Result:
     @cached_property
     def run_id(self) -> int:
         """The run with the best answer."""
-        loss = pl.when(pl.col("sense") == "maximize").then(-pl.col("best")).otherwise("best")
-        return int(self.runs.sort("violation", loss, "run_id", nulls_last=True)["run_id"][0])
+        score = pl.when(pl.col("sense") == "maximize").then("best").otherwise(-pl.col("best"))
+        merits = self.runs.select(pl.col("violation").fill_null(np.inf), score=score.fill_null(-np.inf))
+        return int(self.runs["run_id"][best_row(Table({column.name: column.to_numpy() for column in merits}))])
 
     @cached_property
     def best(self) -> Answer:

@@ -1,6 +1,8 @@
 """One sitting of a search: opens or resumes it, takes it step by step, and closes it so that nothing is lost."""
 
+import dataclasses
 import logging
+import math
 import secrets
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
@@ -11,25 +13,31 @@ import numpy as np
 import polars as pl
 
 from tabga.api.interrupts import Interrupts
-from tabga.api.options import KEYS, Options
+from tabga.api.options import KEYS, Options, part
+from tabga.api.rescoring import refuse_stale
 from tabga.api.wiring import loop_for
+from tabga.checks import build
 from tabga.errors import TabgaError
-from tabga.history import file, problems, resume
+from tabga.history import file, identity, problems, resume
 from tabga.history.founders import founders
 from tabga.history.journal import Journal, cannot_write
 from tabga.history.parcels import Parcel
-from tabga.history.reader import reading
+from tabga.history.reader import History, reading
 from tabga.history.resume import Saved
 from tabga.history.standings import now
-from tabga.history.writer import Writer
+from tabga.history.writer import Writer, withdrawal
 from tabga.problem.problem import Problem
 from tabga.scoring.scorer import Scorer
-from tabga.search.engine.leaders import Leaders
 from tabga.search.engine.loop import Loop
-from tabga.search.engine.stops import REASONS
+from tabga.search.engine.records import Snapshot
+from tabga.search.engine.settings import Limits
+from tabga.search.engine.state import UnreadableState
 from tabga.table import Table
 
 log = logging.getLogger("tabga")
+
+STREAK = 50
+"""After this many failures in a row, the best candidate is tried again to see whether the measure works at all."""
 
 
 class Session:
@@ -38,52 +46,89 @@ class Session:
         self.db, self.record = self.options.db, problems.record(problem)
         self.interrupts, self.is_open = Interrupts(), True
         self.asked: Table | None = None
+        self.early = Table()
+        """The results so far for a batch that is told bit by bit, by `row`."""
+        self.streak, self.is_cut = 0, False
         with ExitStack() as self.resources:
-            saved = self.open()
-            self.journal = Journal(self.db, self.search)
-            self.scorer = Scorer(problem, self.options.place.workers, self.options.place.cluster, self.journal)
+            saved = self.find()
+            self.scorer = Scorer(problem, self.options.place.workers, self.options.place.cluster)
             self.resources.callback(self.scorer.close)
+            self.values = identity.values(problem)
+            if saved:
+                self.take_up(saved)
+            else:
+                self.start()
+            self.journal = self.scorer.calls.journal = Journal(self.db, self.search)
             self.writer = self.start_writer(saved)
             self.resources = self.resources.pop_all()
 
-    def open(self) -> Saved | None:
-        """Make the loop, afresh or as it was saved."""
+    def find(self) -> Saved | None:
+        """The search to resume, if any, which is claimed."""
         if not self.db.parent.is_dir() or self.db.is_dir():
             raise TabgaError(f"{self.db} cannot be a file: its folder is missing, or it is one. Give another --db.")
-        place = self.options.place
+        place, found = self.options.place, None
         if place.resume and self.db.exists():
             with reading(self.db) as history:
-                saved = resume.find(history, self.record, place.run)
-            if saved:
-                return self.take_up(saved)
+                if found := resume.find(history, self.record, place.run):
+                    resume.refuse_changes(found, self.problem, self.record)
         elif self.db.exists():
             with suppress(file.Held), file.attached(self.db, False, 0.3):
                 pass  # It is refused here if it is not a tabga file.
-        if place.resume:
+        if found and found.description.get("coding") == self.record["description"]["coding"]:
+            self.claim(found.search)
+            with reading(self.db) as history:  # Read again: it may have written up to the moment of the claim.
+                return resume.find(history, self.record, found.first_run)
+        if found:
+            log.warning(f"Run {found.first_run} coded its variables otherwise, so a new run starts from its best.")
+            self.options.given["from_run"] = found.first_run
+        elif place.resume:
             log.warning(f"{self.db.name} has no run of {self.problem.name} to resume, so a new one starts.")
-        self.make_loop(None)
+        return None
+
+    def start(self) -> None:
+        is_noisy = self.scorer.calls.is_noisy
+        self.settings, self.limits = self.options.resolve(None, is_noisy)
+        self.first_limits = self.limits
+        self.loop = loop_for(self.problem, self.settings, self.limits, is_noisy)
         if (earlier := self.settings.from_run) is not None:
             with reading(self.db) as history:
                 count = max(self.loop.algorithm.size, self.loop.context.groups)
-                self.loop.context.founders = founders(history, self.record, earlier, count)
+                self.loop.context.founders = founders(history, self.problem, earlier, count)
         self.claim(secrets.token_hex(6))
-        return None
 
-    def take_up(self, found: Saved) -> Saved:
-        self.claim(found.search)
-        with reading(self.db) as history:  # Read again: it may have written up to the moment of the claim.
-            saved = resume.find(history, self.record, found.first_run) or found
-            self.make_loop(saved)
-            resume.restore(history, saved, self.loop)
+    def take_up(self, saved: Saved) -> None:
+        with reading(self.db) as history:
+            self.settings, self.limits = self.options.resolve(saved)
+            self.first_limits = build(Limits, part(saved.options.get("first_limits", saved.options), Limits))
+            self.loop = loop_for(self.problem, self.settings, self.limits, saved.is_noisy, self.first_limits)
+            self.restore(history, saved)
+            samples = resume.samples(history, saved)
+            watched = dict(saved.options.get("values", self.values))
+        if samples.height:
+            samples["ticket"] = self.loop.budget.tickets[samples["run"]] + samples["individual_id"]
+        doubts = [name for name, digest in watched.items() if self.values.get(name) != digest]
+        refuse_stale(self.scorer, saved, samples, doubts, self.options.place.workers)
+        self.values = {name: digest for name, digest in self.values.items() if name in watched}
         if self.loop.is_done:
-            reason = REASONS[self.loop.stops.reasons[0]]
+            reason = self.loop.stops.reasons[0]
             fix = f"Give a further --{reason} (limits count from its start), or leave" if reason in KEYS else "Leave"
             log.warning(f"Run {saved.first_run} has already stopped ({reason}). {fix} out --resume for a new run.")
-        return saved
 
-    def make_loop(self, saved: Saved | None) -> None:
-        self.settings, self.limits = self.options.resolve(saved)
-        self.loop = loop_for(self.problem, self.settings, self.limits, self.problem.is_noisy)
+    def restore(self, history: History, saved: Saved) -> None:
+        loop = self.loop
+        new_goal = loop.stops.goal if self.limits.target != saved.options.get("target") else None
+        stored = resume.recall(history, saved, len(self.problem.signs), self.settings.cache, new_goal)
+        try:
+            # A search in which everything failed has no population to go on with.
+            if saved.has_answer or "failed" not in saved.stop_reasons:
+                return loop.resume(saved.arrays(), stored)
+        except UnreadableState:
+            log.warning(
+                f"The saved state of run {saved.first_run} is another version's, or damaged, "
+                "so the search goes on from its stored history. No row is lost."
+            )
+        fittest = resume.fittest(history, saved, loop.algorithm.size * self.settings.islands)
+        loop.take_over(stored, resume.contenders(history, saved), fittest)
 
     def claim(self, search: str) -> None:
         """Only one process may go on with a search."""
@@ -96,14 +141,24 @@ class Session:
             raise cannot_write(self.db, error) from None
 
     def start_writer(self, saved: Saved | None) -> Writer:
-        header: dict[str, Any] = {"options": self.options.record(self.settings, self.limits)}
+        options = self.options.record(self.settings, self.limits)
+        options["first_limits"] = dataclasses.asdict(self.first_limits)
+        options |= {"fingerprint": self.record["fingerprint"], "values": self.values}
         if saved:
-            first = Parcel(self.search, saved.parcels + 1, header | {"resumed": True}, b"", {})
+            first = Parcel(
+                self.search, saved.parcels + 1, {"options": options, **withdrawal(self.loop.final())}, b"", {}
+            )
         else:
             tables = {name: table.frame for name, table in self.problem.tables.items()}
-            first = Parcel(self.search, 1, header | {"problem": self.record}, b"", {}, tables)
+            first = Parcel(self.search, 1, {"options": options, "problem": self.record}, b"", {}, tables)
+        outline = self.loop.outline()
         constants = {"search": self.search, "problem": self.problem.name, "problem_schema": self.record["schema"]}
-        return Writer(self.db, self.loop, first, constants | {"started": saved.started if saved else now()})
+        constants["started"] = saved.started if saved else now()
+        constants["origins"] = list(dict.fromkeys([*(saved.origins if saved else ()), *outline.origins]))
+        return Writer(self.db, first, outline, constants, self.snapshot)
+
+    def snapshot(self) -> Snapshot:
+        return self.loop.snapshot(early=self.early)
 
     def ask(self) -> Table:
         """The batch to evaluate; the same one until it is told."""
@@ -116,20 +171,62 @@ class Session:
 
     def tell(self, results: Table) -> None:
         with self.writer.gate:
-            self.writer.is_whole, self.asked = False, None
+            self.writer.is_whole, self.asked, self.early = False, None, Table()
             step = self.loop.tell(results)
             self.writer.is_whole = True
             self.writer.add(step, self.journal.retire())
 
     def evolve(self, watch: Callable[[Loop], None] | None = None) -> None:
+        calls, is_first = self.scorer.calls, True
+        calls.deadline = self.loop.stops.deadline()
         while not self.loop.is_done:
             batch = self.ask()
-            self.interrupts.allow()
-            results = self.scorer(batch["genome"], batch["ticket"])
-            self.interrupts.allowed = False
+            results = self.score(batch)
+            self.is_cut = calls.finished < batch.height
+            if self.is_cut:
+                results = results.take(np.arange(calls.finished))
             self.tell(results)
+            if calls.calls and results.height:
+                self.count_failures(batch, results)
+            if is_first:
+                self.forget_own_values()
+                is_first = False
             if watch:
                 watch(self.loop)
+
+    def score(self, batch: Table) -> Table:
+        self.interrupts.allow()
+        results = self.scorer(batch["genome"], batch["ticket"])
+        self.interrupts.allowed = False
+        return results
+
+    def count_failures(self, batch: Table, results: Table) -> None:
+        """Stop the search if its candidates keep failing, and the best one, which once worked, now fails too."""
+        if not math.isnan(results["fitness"].item(-1)):
+            self.streak = 0
+            return
+        successes = np.flatnonzero(~np.isnan(results["fitness"]))
+        errors = [error for error in results["error"][successes[-1] if len(successes) else 0 :] if error]
+        self.streak = len(errors) + (0 if len(successes) else self.streak)
+        if self.streak < STREAK or not (leader := self.loop.leader())["individual_id"][0]:
+            return
+        self.scorer.calls.journal = None
+        works = not math.isnan(self.score(leader)["fitness"][0])
+        self.scorer.calls.journal = self.journal
+        if not works:
+            with self.writer.gate:
+                self.loop.fail(np.union1d(batch["run"], self.loop.runs))
+            raise TabgaError(
+                f"The last {self.streak:,} evaluations failed, and now the best candidate fails too, so the run has "
+                f"stopped. Everything is stored: mend the cause, and go on with --resume. The error: {errors[-1]}"
+            )
+        self.streak = 0
+
+    def forget_own_values(self) -> None:
+        """A value that a function changes as it runs, such as a count of its calls, is not part of the problem."""
+        current = identity.values(self.problem) if self.values else {}
+        self.values = {name: digest for name, digest in self.values.items() if current.get(name) == digest}
+        self.writer.options = self.writer.options | {"values": self.values}
 
     def close(self, error: BaseException | None = None) -> None:
         """Store everything. A search that failed before its first evaluation leaves nothing behind."""
@@ -144,10 +241,15 @@ class Session:
                     not failed or self.loop.context.evaluations.any() or self.writer.has_stored
                 ):
                     limits = pl.DataFrame() if failed else self.answer_limits()
-                    self.writer.close("failed" if failed else "interrupted", limits)
+                    self.forget_own_values()
+                    self.writer.close(
+                        lambda: self.loop.snapshot(True, self.early), "failed" if failed else "interrupted", limits
+                    )
                     stored = True
             finally:
-                self.journal.close(keep=not (stored and self.loop.is_done))
+                self.journal.close(
+                    keep=not (stored and self.loop.is_done) or (self.is_cut and len(self.scorer.calls.calls) > 1)
+                )
 
     def answer_limits(self) -> pl.DataFrame:
         """Every row of every constraint, for each run's answer."""
@@ -164,13 +266,7 @@ class Session:
         return pl.concat(frames) if frames else pl.DataFrame()
 
 
-def leaders(problem: Problem) -> type[Leaders]:
-    if problem.is_trade_off:
-        from tabga.search.tradeoff.front import Front
+def leaders(problem: Problem) -> Any:  # Until `check` calls `loop_for`.
+    from tabga.search.engine.leaders import Leaders
 
-        return Front
-    if problem.is_noisy:
-        from tabga.search.engine.noise import Noisy
-
-        return Noisy
     return Leaders

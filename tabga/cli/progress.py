@@ -10,7 +10,6 @@ import click
 import numpy as np
 
 from tabga.search.engine.loop import Loop
-from tabga.search.engine.ranking import best_first
 
 STEPS = 1000
 BAR_COLUMNS = 36
@@ -20,7 +19,7 @@ BAR_COLUMNS = 36
 def share_done(loop: Loop) -> float:
     """The mean, over the runs, of the share of its nearest limit that each has used."""
     context, stops, limits = loop.context, loop.stops, loop.stops.limits
-    shares = [context.evaluations / limits.cap, stops.reasons > 0]
+    shares = [context.evaluations / limits.cap, ~stops.going]
     if limits.generations is not None:
         shares.append(context.generation / (limits.generations + 1))
     if limits.time:
@@ -29,16 +28,23 @@ def share_done(loop: Loop) -> float:
 
 
 def status(loop: Loop) -> str:
-    best = loop.leaders.best
-    leader = best_first(best.add(group=np.zeros(best.height)))[0]
-    fitness, violation = best["score"][leader] * loop.context.signs[0], best["violation"][leader]
+    leader = loop.leader()
+    fitness, violation = leader["score"][0] * loop.context.signs[0], leader["violation"][0]
     standing = f"best {fitness:.8g}" if violation == 0 else f"infeasible by {violation:.3g}"
     return f"{standing}, {loop.context.evaluations.sum():,} evaluations"
 
 
+def terminal_width() -> int:
+    """0 if standard error is no terminal. Windows calls NUL one, but gives it no size."""
+    try:
+        return os.get_terminal_size(sys.stderr.fileno()).columns or 80
+    except OSError:
+        return 0
+
+
 @contextmanager
 def progress_bar() -> Iterator[Callable[[Loop], None] | None]:
-    if not sys.stderr.isatty():
+    if not terminal_width():
         yield None
         return
     with click.progressbar(length=STEPS, file=sys.stderr, item_show_func=lambda text: text, width=10) as bar:
@@ -48,7 +54,7 @@ def progress_bar() -> Iterator[Callable[[Loop], None] | None]:
             nonlocal shown
             if loop.is_done or time.monotonic() > shown + 0.1:
                 shown = time.monotonic()
-                room = (os.get_terminal_size(sys.stderr.fileno()).columns or 80) - BAR_COLUMNS
+                room = terminal_width() - BAR_COLUMNS
                 bar.current_item = status(loop)[: max(room, 0)]  # type: ignore[assignment]
                 bar.make_step(int(STEPS * share_done(loop)) - bar.pos)
                 bar.render_progress()

@@ -44,7 +44,7 @@ def option(name: str, kind: Any, text: str, metavar: str | None = None) -> Calla
 @option("generations", int, "Stop after this generation.")
 @option("target", float, "Stop once a feasible candidate is this good.")
 @option("stall", int, "Stop after this many generations with no gain.")
-@option("time", float, "Stop after the batch that passes this time.", "SECONDS")
+@option("time", float, "Stop after the evaluation that passes this time.", "SECONDS")
 @click.option("--resume", is_flag=True, default=None, help="Go on with the latest run, or extend it to a larger limit.")
 @option("run", int, "With --resume: the run to go on with.", "ID")
 @option("from-run", int, "Start from the best individuals of this earlier run.", "ID")

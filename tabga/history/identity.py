@@ -1,27 +1,30 @@
 """Tells one version of a problem from another, part by part, so that a change can be named."""
 
 import hashlib
-import inspect
 import io
 import os
-from collections.abc import Callable
-from functools import partial
-from numbers import Real
+from collections.abc import Iterator
+from numbers import Number
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from tabga.checks import plain
+from tabga.problem.measures import Measure
 from tabga.problem.problem import Problem
-from tabga.scoring.calls import code_files
+from tabga.scoring.calls.files import code_files, data_files
+from tabga.scoring.calls.reach import Reach, Value
 
-PATIENCE = ("timeout", "retries")
+FREE_KEYS = ("timeout", "retries", "files")
 """Keys that may change between one sitting and the next."""
+DATA = (Number, str, bytes, tuple, frozenset, np.ndarray, pl.DataFrame, pl.Series)
+"""Values of these types make a version of a problem. A list or a dict is as likely to be a function's own log."""
+ORDER, FILE, VALUE, FUNCTION = "the order of the variables and measures", "the file ", "'s value ", "'s function "
 
 
 def fingerprint(problem: Problem) -> dict[str, str]:
-    parts = {"the order of the variables and measures": repr([*problem.variables, *problem.measures]).encode()}
+    parts = {ORDER: repr([*problem.variables, *problem.measures]).encode()}
     for name, variable in problem.variables.items():
         keys = {
             key: np.asarray(value).tolist() if isinstance(value, np.ndarray | pl.Series) else value
@@ -29,53 +32,75 @@ def fingerprint(problem: Problem) -> dict[str, str]:
         }
         parts[f"the variable {name}"] = repr((type(variable).__name__, given(keys))).encode()
     for name, measure in problem.measures.items():
-        kind = "objective" if name in problem.objectives else "constraint" if name in problem.constraints else "output"
-        keys = {key: source(value) if callable(value) else value for key, value in vars(measure).items()}
-        subject = "the objective" if name == "fitness" else f"the {kind} {name}"
-        parts[subject] = repr((problem.signs.get(name), given(keys))).encode()
-    files = [path for path in code_files(problem) if path.is_file()]
-    parts |= {f"the file {os.path.relpath(path, problem.folder)}": path.read_bytes() for path in files}
+        parts[subject_of(problem, name)] = repr((problem.signs.get(name), spelled(measure))).encode()
+    parts |= {FILE + nearer(path, problem.folder): path.read_bytes() for path in code_files(problem)}
+    for path, files in data_files(problem).items():
+        parts[FILE + nearer(path, problem.folder)] = repr([(nearer(f, path), file_hash(f)) for f in files]).encode()
     parts |= {f"the table {name}": query.encode() for name, query in problem.derived.items()}
     parts |= {f"the table {name}": contents(table.frame) for name, table in problem.tables.items()}
+    for subject, reach in reaches(problem):
+        parts |= {subject + FUNCTION + name: source.encode() for name, source in reach.sources.items()}
+        parts |= {
+            name: value.digest.encode() for name, value in labelled(subject, reach) if isinstance(value.content, DATA)
+        }
     return {subject: hashlib.sha256(content).hexdigest()[:16] for subject, content in parts.items()}
 
 
+def values(problem: Problem) -> dict[str, str]:
+    """A digest of each global, closure and attribute that the problem's callables use, as it is now."""
+    return {name: value.digest for subject, reach in reaches(problem) for name, value in labelled(subject, reach)}
+
+
+def changes(before: dict[str, str], after: dict[str, str]) -> list[str]:
+    """The parts of a fingerprint that differ. Values are judged apart, and naming one more file changes nothing."""
+    parts = [part for part in before | after if VALUE not in part]
+    parts = [part for part in parts if (part in before and part in after) or not is_optional(part)]
+    changed = [part for part in parts if before.get(part) != after.get(part)]
+    return [part for part in changed if part != ORDER] or changed
+
+
+def is_optional(part: str) -> bool:
+    return part.startswith(FILE) or FUNCTION in part
+
+
+def reaches(problem: Problem) -> Iterator[tuple[str, Reach]]:
+    for name, measure in problem.measures.items():
+        if callable(measure.python):
+            yield subject_of(problem, name), Reach(measure.python)
+
+
+def labelled(subject: str, reach: Reach) -> list[tuple[str, Value]]:
+    return [(subject + VALUE + name, value) for name, value in reach.values.items()]
+
+
+def subject_of(problem: Problem, name: str) -> str:
+    kind = "objective" if name in problem.objectives else "constraint" if name in problem.constraints else "output"
+    return "the objective" if name == "fitness" else f"the {kind} {name}"
+
+
+def spelled(measure: Measure) -> dict[str, Any]:
+    """A run stays as noisy as it started, so leaving `noisy` out is like denying it."""
+    python = getattr(measure.python, "__name__", "callable") if callable(measure.python) else measure.python
+    return given(vars(measure) | {"python": python, "noisy": bool(measure.noisy)})
+
+
 def given(keys: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in keys.items() if value is not None and key not in PATIENCE}
+    return {key: value for key, value in keys.items() if value is not None and key not in FREE_KEYS}
 
 
-def source(function: Callable[..., Any]) -> str:
-    if isinstance(function, partial):
-        return source(function.func) + arguments(function.args, function.keywords)
-    code = getattr(inspect.unwrap(function), "__code__", None) or getattr(type(function).__call__, "__code__", None)
-    if code is None:
-        return getattr(function, "__name__", type(function).__name__)
-    defaults = getattr(function, "__defaults__", None) or (), getattr(function, "__kwdefaults__", None) or {}
-    return instructions(code) + arguments(*defaults)
+def nearer(path: Path, folder: Path) -> str:
+    """A path as seen from a folder, the same on every system; in full if it is on another drive."""
+    return (Path(os.path.relpath(path, folder)) if path.drive == folder.drive else path).as_posix()
 
 
-def arguments(values: tuple[Any, ...], keywords: dict[str, Any]) -> str:
-    """The numbers and text that a function is bound to. Other objects have no spelling that lasts."""
-    bound = [*enumerate(values), *sorted(keywords.items())]
-    return "".join(f" {key}={plain(value)!r}" for key, value in bound if isinstance(value, Real | str))
-
-
-def instructions(code: Any) -> str:
-    """What a function does, apart from where it stands: so a notebook's or a lambda's is known too."""
-    constants = [
-        instructions(value)
-        if inspect.iscode(value)
-        else sorted(map(repr, value))
-        if type(value) is frozenset
-        else value
-        for value in code.co_consts
-    ]
-    return repr((code.co_code, code.co_names, code.co_varnames, constants))
+def file_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def contents(frame: pl.DataFrame) -> bytes:
     text = io.BytesIO()
     # JSON has no bytes, at any depth, and no infinities.
-    spelled = [pl.Series(c.name, map(repr, c.to_list()), pl.String) for c in frame if "Binary" in str(c.dtype)]
-    frame.with_columns(*spelled, pl.col(pl.Float64).cast(pl.String)).write_ndjson(text)
+    texts = [pl.Series(c.name, map(repr, c.to_list()), pl.String) for c in frame if "Binary" in str(c.dtype)]
+    frame.with_columns(*texts, pl.col(pl.Float64).cast(pl.String)).write_ndjson(text)
     return text.getvalue()

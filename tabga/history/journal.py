@@ -20,7 +20,7 @@ class Journal:
         for segment in self.segments():
             self.segment = int(segment.name.split(".")[-2]) + 1
             for line in segment.read_bytes().splitlines():
-                with suppress(ValueError):  # A kill can cut the last line short.
+                with suppress(ValueError, TypeError):  # A kill can cut the last line short.
                     self.earlier.update(json.loads(line))
 
     def segments(self) -> list[Path]:
@@ -34,7 +34,7 @@ class Journal:
 
     def add(self, records: dict[str, object]) -> None:
         try:
-            self.file = self.file or beside(self.path, f"{self.search}.{self.segment:09}.journal").open("ab", 0)
+            self.file = self.file or beside(self.path, f"{self.search}.{self.segment:09}.journal").open("xb", 0)
             self.file.write(json.dumps(records).encode() + b"\n")
         except OSError as error:
             raise cannot_write(self.path, error) from None

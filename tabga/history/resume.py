@@ -9,12 +9,47 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from tabga.database import literal
 from tabga.errors import TabgaError
+from tabga.history import identity
 from tabga.history.reader import History
+from tabga.problem.problem import Problem
 from tabga.search.engine.cache import REACH
-from tabga.search.engine.loop import Loop
-from tabga.table import Table
+from tabga.search.engine.records import Stored
+from tabga.table import Array, Table
 from tabga.variables.genomes import from_bytes
+
+SAMPLES = 5
+"""How many stored evaluations may be scored again."""
+EVALUATION = (
+    "run, individual_id, generation, genome, coalesce(fitness, 'nan') as fitness, "
+    "coalesce(e.violation, 'infinity') as violation, measures from tabga_store.evaluations as e join own using (run_id)"
+)
+FRONT = "(run_id, individual_id) in (select run_id, unnest(front) from own)"
+
+PROGRESS = f""", last_generations as (
+    select run_id, max(generation) as generation, max(evaluations) as evaluations,
+        arg_max(hypervolume, generation) as hypervolume
+    from tabga_store.generations semi join own using (run_id) group by run_id
+), totals as (
+    select run_id, max(individual_id) as evaluations,
+        max(generation) filter (individual_id = best_individual_id or on_front) as improved,
+        min(individual_id) filter (is_hit) as to_target, min(generation) filter (is_hit) as target_generation
+    from (
+        select *, e.violation = 0 and fitness * sign >= $goal::double and samples is null as is_hit, {FRONT} as on_front
+        from tabga_store.evaluations as e join own using (run_id)
+    ) group by run_id
+)
+-- One row a run: where its stored rows end.
+select
+    coalesce(t.evaluations, 0) as evaluations, failures, seconds, coalesce(t.improved, 0) as improved,
+    coalesce(g.generation + 1, 0) as generation, coalesce(g.evaluations, 0) as recorded,
+    coalesce(g.hypervolume, 'nan') as hypervolume,
+    [coalesce(reference[place + 1], 'nan') for place in range($objectives)] as reference,
+    coalesce(if($goal is null, evaluations_to_target, t.to_target), 0) as to_target,
+    coalesce(if($goal is null, generations_to_target, t.target_generation), 0) as target_generation
+from own left join last_generations as g using (run_id) left join totals as t using (run_id)
+order by run"""
 
 
 @dataclass
@@ -24,75 +59,128 @@ class Saved:
     parcels: int
     options: dict[str, Any]
     state: bytes
+    fingerprint: dict[str, str]
+    description: dict[str, Any]
     started: datetime
+    origins: list[str]
+    is_noisy: bool
     stop_reasons: list[str | None]
+    has_answer: bool
+    pace: float
+    """The seconds that it has taken for each evaluation."""
+
+    @property
+    def is_format_1(self) -> bool:
+        """Whether it was last run with a fingerprint that knew callables by their bytecode."""
+        return "fingerprint" not in self.options
+
+    def arrays(self) -> dict[str, Array]:
+        """The state; none if it is damaged, in whatever way."""
+        try:
+            with np.load(io.BytesIO(self.state), allow_pickle=False) as arrays:
+                return {name: np.asarray(array) for name, array in arrays.items()}
+        except Exception:
+            return {}
+
+    def own(self, query: str) -> str:
+        """A query that sees this search's rows of `runs` as `own`."""
+        runs = f"from tabga_store.runs where search = {literal(self.search)}"
+        return f"with own as (select *, run_id - {int(self.first_run)} as run {runs}) {query}"
 
 
 def find(history: History, problem: dict[str, Any], run_id: int | None) -> Saved | None:
-    """The search that holds a run, or else the latest of this problem. A changed problem is refused."""
+    """The search that holds a run, or else the latest of this problem."""
     if run_id is not None:
         history.run(run_id)
     found = history.records(
-        "select search, first_run, parcels, options, state, started, fingerprint, "
-        "(select list(distinct stop_reason) from tabga_store.runs as r where r.search = s.search) as stop_reasons "
-        "from tabga_store.searches as s join tabga_store.runs using (search) "
-        "join tabga_store.problems using (problem_schema) "
-        "where coalesce(run_id = $1, runs.problem = $2 or problem_schema = $3) "
-        "order by runs.problem = $2 desc, run_id desc limit 1",
+        """select search, first_run, parcels, options, state, fingerprint, description, started, origins,
+            samples is not null as is_noisy, stop_reasons, has_answer, pace
+        from tabga_store.searches
+        join tabga_store.runs using (search)
+        join tabga_store.problems using (problem_schema)
+        join (
+            select search, list(distinct stop_reason) as stop_reasons, count(best_individual_id) > 0 as has_answer,
+                max(seconds) / greatest(sum(evaluations), 1) as pace
+            from tabga_store.runs group by search
+        ) using (search)
+        where coalesce(run_id = $1, runs.problem = $2 or problem_schema = $3)
+        order by runs.problem = $2 desc, run_id desc limit 1""",
         [run_id, problem["name"], problem["schema"]],
     )
     if not found:
         return None
     (saved,) = found
-    if changed := changes(json.loads(saved.pop("fingerprint")), problem["fingerprint"]):
-        raise TabgaError(
-            f"Run {saved['first_run']} cannot be resumed, because of a change to {', '.join(changed)}. "
-            "Undo the change, or leave out --resume to start a new run in the same file."
+    return Saved(**saved | {key: dict(json.loads(saved[key])) for key in ("options", "fingerprint", "description")})
+
+
+def refuse_changes(saved: Saved, problem: Problem, record: dict[str, Any]) -> None:
+    before, after = dict(saved.options.get("fingerprint", saved.fingerprint)), record["fingerprint"]
+    if saved.is_format_1:  # A callable's part cannot be compared, but its sense and its bounds can.
+        for name, measure in problem.measures.items():
+            kind = "objectives" if name in problem.objectives else "constraints"
+            is_same = saved.description[kind].get(name) == record["description"][kind].get(name)
+            if callable(measure.python) and is_same and (subject := identity.subject_of(problem, name)) in before:
+                before[subject] = after[subject]
+    if changed := identity.changes(before, after):
+        raise refusal(saved, changed)
+
+
+def refusal(saved: Saved, changed: list[str], evidence: str = "") -> TabgaError:
+    return TabgaError(
+        f"Run {saved.first_run} cannot be resumed, because of a change to {', '.join(changed)}{evidence}. "
+        "Undo the change, or leave out --resume to start a new run in the same file."
+    )
+
+
+def recall(history: History, saved: Saved, objectives: int, has_cache: bool, goal: float | None) -> Stored:
+    """`goal` is the score of a target that the search did not have before."""
+    runs = stored(history, saved.own(PROGRESS), {"goal": goal, "objectives": objectives})
+    recent = f"select {EVALUATION} where individual_id > evaluations - {REACH}"
+    front = f"select {EVALUATION} where {FRONT} order by run, individual_id"
+    # A run that never had an answer has no population, so it gets another try only if none of them has.
+    failed = "stop_reason = 'failed'" + " and best_individual_id is not null" * saved.has_answer
+    outage = f"""select run, individual_id from tabga_store.evaluations join own using (run_id) where {failed}
+        qualify individual_id > coalesce(max(individual_id) filter (fitness is not null) over (partition by run), 0)
+            and error is not null"""
+    return Stored(
+        runs=runs,
+        recent=stored(history, saved.own(recent)) if has_cache else Table(),
+        front=stored(history, saved.own(front)) if objectives > 1 else Table(),
+        outage=stored(history, saved.own(outage)) if "failed" in saved.stop_reasons else Table(),
+    )
+
+
+def contenders(history: History, saved: Saved) -> Table:
+    """The evaluations that each run's answer rests on: under noise, all of them."""
+    chosen = f"samples is not null or individual_id = best_individual_id or {FRONT}"
+    return stored(history, saved.own(f"select {EVALUATION} where {chosen} order by run, individual_id"))
+
+
+def fittest(history: History, saved: Saved, count: int) -> Table:
+    """Each run's best genomes, best first. A trade-off's front leads, shuffled so that all of it has a chance."""
+    query = f""", fittest as (
+            select run_id, min(individual_id) as individual_id, row_number() over (
+                partition by run_id
+                order by min(md5(genome)) filter ({FRONT}) nulls last,
+                    avg(e.violation), avg(fitness * sign) desc nulls last, min(individual_id)
+            ) as place
+            from tabga_store.evaluations as e join own using (run_id) where error is null group by run_id, genome
         )
-    return Saved(**saved | {"options": json.loads(saved["options"])})
+        select {EVALUATION} join fittest using (run_id, individual_id) where place <= {count} order by run, place"""
+    return stored(history, saved.own(query))
 
 
-def changes(before: dict[str, str], after: dict[str, str]) -> list[str]:
-    changed = [part for part in before | after if before.get(part) != after.get(part)]
-    return [part for part in changed if not part.startswith("the order")] or changed
+def samples(history: History, saved: Saved) -> Table:
+    """The answer of the first run that has one, and then some evaluations from all along that run."""
+    query = f"""select {EVALUATION}
+        where run = (select min(run) from own where best_individual_id is not null) and error is null
+            and (individual_id = best_individual_id or (individual_id - 1) % (evaluations // {SAMPLES - 1} + 1) = 0)
+        order by individual_id != best_individual_id, individual_id"""
+    return stored(history, saved.own(query))
 
 
-def restore(history: History, saved: Saved, loop: Loop) -> None:
-    with np.load(io.BytesIO(saved.state), allow_pickle=False) as arrays:
-        loop.restore(dict(arrays))
-    own = f"run_id between {saved.first_run} and {saved.first_run + len(loop.context.seeds) - 1}"
-    if loop.budget.cache:
-        evaluations = stored(
-            history,
-            f"select run_id - {saved.first_run} as run, individual_id, genome, coalesce(fitness, 'nan') as fitness, "
-            f"coalesce(e.violation, 'infinity') as violation, measures[:{len(loop.context.signs)}] as measures "
-            f"from tabga_store.evaluations as e join tabga_store.runs using (run_id) "
-            f"where {own} and individual_id > evaluations - {REACH}",
-        )
-        loop.budget.recall(evaluations)
-    if front := stored(
-        history,
-        f"select run_id - {saved.first_run} as run, individual_id, genome, measures[:{len(loop.context.signs)}] as m "
-        f"from tabga_store.evaluations semi join (select run_id, unnest(front) as individual_id from tabga_store.runs "
-        f"where {own}) using (run_id, individual_id) order by run_id, individual_id",
-    ):
-        loop.leaders.recall(front.add(objectives=front["m"] * loop.context.signs))
-    if (goal := loop.stops.goal) is not None and loop.stops.limits.target != saved.options["target"]:
-        loop.stops.to_target[:] = 0
-        for hit in history.records(
-            "select run_id, min(individual_id) as id, min(generation) as generation from tabga_store.evaluations as e "
-            f"join tabga_store.runs using (run_id) where {own} and e.violation = 0 and fitness * sign >= ? "
-            "and samples is null group by run_id",
-            [float(goal)],
-        ):
-            run = hit["run_id"] - saved.first_run
-            loop.stops.to_target[run], loop.stops.target_generation[run] = hit["id"], hit["generation"]
-    loop.stops.check()
-    loop.choose()
-
-
-def stored(history: History, query: str) -> Table:
-    frame = pl.DataFrame(history.connection.sql(query))
+def stored(history: History, query: str, parameters: dict[str, Any] | None = None) -> Table:
+    frame = pl.DataFrame(history.connection.sql(query, params=parameters))
     if frame.is_empty():
         return Table()
     table = Table()

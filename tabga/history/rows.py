@@ -5,34 +5,38 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from tabga.search.engine.algorithm import RATES, Context
-from tabga.search.engine.loop import Step
+from tabga.search.engine.algorithm import RATES
+from tabga.search.engine.records import Outline, Step
 from tabga.table import Array, Floats, Ints, Table, concat, places
 from tabga.variables.genomes import Genomes, to_bytes
 
 NUMBERS = ("individual_id", "generation", "origin", "parent_1", "parent_2", "violation")
 INDIVIDUAL = (*NUMBERS, "group", "genome", "fitness", "measures", "error")
+OPTIONAL = ("output_details",)
 SAMPLE = 255
 """The members that diversity is measured on: as many as a byte can count."""
 LOW_BITS = np.uint64(0x0101010101010101)
 
 
-def frames(steps: Sequence[Step], context: Context) -> dict[str, pl.DataFrame]:
+def frames(steps: Sequence[Step], outline: Outline, origins: list[str]) -> dict[str, pl.DataFrame]:
+    """`origins` is the list that the stored codes index."""
     if not steps:
         return {}
-    individuals = concat([step.individuals for step in steps], INDIVIDUAL)
+    optional = [name for name in OPTIONAL if any(name in step.individuals for step in steps)]
+    individuals = concat([step.individuals for step in steps], (*INDIVIDUAL, *optional))
     members = concat([step.members for step in steps], ("individual_id", "genome", "score", "violation"))
     generations, migrations = concat([step.generations for step in steps]), concat([step.migrations for step in steps])
     rows = {}
     if individuals.height:
-        rows["evaluations"] = evaluations(individuals, context)
+        codes = np.array([origins.index(name) for name in outline.origins], np.uint8)
+        rows["evaluations"] = evaluations(individuals.add(origin=codes.take(individuals["origin"])), outline)
     if members.height:
         ids = lists(members["individual_id"], generations["size"])
-        run, island = np.divmod(generations["group"], context.settings.islands)
+        run, island = np.divmod(generations["group"], outline.islands)
         rows["members"] = pl.DataFrame(
             {"run": run, "island": island, "members": ids, **generations.select("generation", "is_partial")}
         )
-        rows["generations"] = summaries(generations, members, context)
+        rows["generations"] = summaries(generations, members, outline)
     if migrations.height:
         rows["migrations"] = migrations.frame()
     return rows
@@ -52,18 +56,20 @@ def lists(values: Ints, sizes: Ints) -> pl.Series:
     return pl.DataFrame({"owner": np.arange(len(sizes))}).join(filled, "owner", "left", maintain_order="left")["value"]
 
 
-def evaluations(individuals: Table, context: Context) -> pl.DataFrame:
-    groups, islands = individuals["group"], context.settings.islands
+def evaluations(individuals: Table, outline: Outline) -> pl.DataFrame:
+    groups, islands = individuals["group"], outline.islands
     run, island = np.divmod(groups, islands) if islands > 1 else (groups, 0)
     frame = individuals.select(*NUMBERS).frame()
     frame = frame.with_columns(
         run=run,
         island=island,
-        genome=blobs(individuals["genome"], context.space.bits),
+        genome=blobs(individuals["genome"], outline.bits),
         fitness=pl.Series(individuals["fitness"], nan_to_null=True),
     )
     if individuals["measures"].shape[1]:
         frame = frame.with_columns(measures=pl.Series(individuals["measures"]))
+    if "output_details" in individuals:
+        frame = frame.with_columns(output_details=pl.Series(individuals["output_details"].tolist(), dtype=pl.String))
     if len(failed := np.isinf(individuals["violation"]).nonzero()[0]):
         reasons = [reason.encode(errors="replace").decode() for reason in individuals["error"][failed].tolist()]
         errors = pl.repeat(None, frame.height, dtype=pl.String, eager=True).scatter(failed, reasons)
@@ -71,9 +77,9 @@ def evaluations(individuals: Table, context: Context) -> pl.DataFrame:
     return frame
 
 
-def summaries(groups: Table, members: Table, context: Context) -> pl.DataFrame:
+def summaries(groups: Table, members: Table, outline: Outline) -> pl.DataFrame:
     """One row a generation, from one row for each of its islands."""
-    islands, sign = context.settings.islands, context.signs[0]
+    islands, sign = outline.islands, outline.sign
     sizes = groups["size"].reshape(-1, islands).sum(axis=1)
     rates = groups["rates"].reshape(len(sizes), islands, -1).mean(axis=1)[sizes > 0]
     rows, sizes = groups.take(islands * sizes.nonzero()[0]), sizes[sizes > 0]
@@ -93,7 +99,7 @@ def summaries(groups: Table, members: Table, context: Context) -> pl.DataFrame:
             "stddev": np.sqrt(squares / counts),
             "best_so_far": np.where(rows["violation"] == 0, sign * rows["score"], np.nan),
             "least_violation": rows["violation"],
-            "diversity": diversity(members["genome"], sizes, context.space.bits),
+            "diversity": diversity(members["genome"], sizes, outline.bits),
             **dict(zip(RATES, rates.T, strict=True)),
         }
     return pl.DataFrame(columns, nan_to_null=True)

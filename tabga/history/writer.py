@@ -3,6 +3,7 @@
 import io
 import threading
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -14,8 +15,7 @@ from tabga.history import rows
 from tabga.history.parcels import Parcel
 from tabga.history.standings import standings
 from tabga.history.store import Store
-from tabga.search.engine.algorithm import Context
-from tabga.search.engine.loop import Loop, Step
+from tabga.search.engine.records import Outline, Snapshot, Step
 
 SECONDS = 1.0
 BUFFER_BYTES = 50_000_000
@@ -33,18 +33,26 @@ class Buffer:
     def add(self, step: Step, genome_bytes: int) -> None:
         self.steps.append(step)
         self.size += 4000 + step.individuals.height * (genome_bytes + 100) + step.members.height * (genome_bytes + 30)
+        if "output_details" in step.individuals:
+            self.size += sum(len(text) for text in step.individuals["output_details"] if text)
 
-    def pack(self, context: Context) -> None:
-        """Turn the steps into rows. None may be added after that."""
-        if self.steps:
-            self.rows, self.steps = rows.frames(self.steps, context), []
+    def pack(self, outline: Outline, origins: list[str]) -> None:
+        """Turn the steps into rows."""
+        for table, frame in rows.frames(self.steps, outline, origins).items():
+            earlier = [self.rows[table]] if table in self.rows else []
+            self.rows[table] = pl.concat([*earlier, frame], how="diagonal_relaxed")
+        self.steps = []
 
 
 class Writer:
-    """The search holds `gate` whenever the loop's state is changing, and the thread takes it to copy that state."""
+    """The search holds `gate` whenever the loop's state is changing, and the thread takes it to ask for a snapshot."""
 
-    def __init__(self, path: Path, loop: Loop, first: Parcel, constants: dict[str, Any]) -> None:
-        self.store, self.loop, self.next, self.constants = Store(path), loop, first, constants
+    def __init__(
+        self, path: Path, first: Parcel, outline: Outline, constants: dict[str, Any], snapshot: Callable[[], Snapshot]
+    ) -> None:
+        """`constants` are columns of `runs`. Their `origins` name every code that the runs have stored or will."""
+        self.store, self.next, self.outline = Store(path), first, outline
+        self.constants, self.snapshot, self.options = constants, snapshot, first.header["options"]
         self.buffer, self.pause = Buffer(), SECONDS
         self.has_stored = self.is_large = self.wanted = self.closing = False
         self.is_whole = True
@@ -57,10 +65,10 @@ class Writer:
     def add(self, step: Step, retired: list[Path]) -> None:
         """Called with the gate held. Waits if the thread wants a turn, or has fallen behind."""
         buffer = self.buffer
-        buffer.add(step, 8 * self.loop.context.space.words)
+        buffer.add(step, self.outline.bits // 8)
         buffer.retired += retired
         if buffer.size > BUFFER_BYTES and self.busy.locked() and not self.wanted:
-            buffer.pack(self.loop.context)  # Rather than wait, do some of the thread's work.
+            buffer.pack(self.outline, self.constants["origins"])  # Rather than wait, do some of the thread's work.
         while (self.wanted or self.buffer.size > BUFFER_BYTES) and not self.error:
             self.wake.set()
             self.gate.wait()
@@ -78,34 +86,37 @@ class Writer:
                 self.error = error
                 self.gate.notify_all()
 
-    def sync(self) -> None:
+    def sync(self, always: bool = False) -> None:
         """Store what is buffered, if anything is. Called with the gate free."""
         with self.busy:
             self.wanted = True
             with self.gate:
-                is_due = self.is_whole and (self.buffer.size or not self.has_stored)
-                taken = self.take("running") if is_due else None
+                is_due = self.is_whole and (always or self.buffer.size or not self.has_stored)
+                taken = self.take(self.snapshot) if is_due else None
                 self.wanted = False
                 self.wake.clear()
                 self.gate.notify_all()
             if taken:
-                self.send(*taken)
+                self.send(*taken, "running")
 
-    def take(self, status: str) -> tuple[Buffer, pl.DataFrame, dict[str, Any]]:
+    def take(self, snapshot: Callable[[], Snapshot]) -> tuple[Buffer, Snapshot]:
         buffer, self.buffer = self.buffer, Buffer()
         self.is_large = buffer.size > BUFFER_BYTES / 4 or (self.closing and self.is_large)
         start = time.thread_time()
-        runs, state = standings(self.loop, status, **self.constants), self.loop.save()
+        taken = snapshot()
         # The search stands still for this, which takes long if it has a very large front.
         self.pause = max(SECONDS, 20 * (time.thread_time() - start))
-        return buffer, runs, state
+        return buffer, taken
 
-    def send(self, buffer: Buffer, runs: pl.DataFrame, state: dict[str, Any], **more: pl.DataFrame) -> None:
-        buffer.pack(self.loop.context)
-        parcel = self.next
-        parcel.rows, parcel.state = buffer.rows | {"runs": runs, **more}, archive(state)
+    def send(self, buffer: Buffer, snapshot: Snapshot, status: str, **more: pl.DataFrame) -> None:
+        buffer.steps += snapshot.provisional
+        buffer.pack(self.outline, self.constants["origins"])
+        parcel, runs = self.next, standings(snapshot.runs, self.outline, status, **self.constants)
+        parcel.rows, parcel.state = buffer.rows | {"runs": runs, **more}, archive(snapshot.state)
+        parcel.header["options"] = self.options
         self.store.put(parcel, self.is_large, self.closing)
-        self.next = Parcel(parcel.search, parcel.number + 1, {"options": parcel.header["options"]}, b"", {})
+        header = withdrawal(snapshot.final) if snapshot.provisional else {}
+        self.next = Parcel(parcel.search, parcel.number + 1, header, b"", {})
         self.has_stored = True
         for segment in buffer.retired:
             segment.unlink(missing_ok=True)
@@ -116,14 +127,16 @@ class Writer:
         self.wake.set()
         self.thread.join()
 
-    def close(self, status: str, limits: pl.DataFrame) -> None:
+    def close(self, snapshot: Callable[[], Snapshot], status: str, limits: pl.DataFrame) -> None:
         self.stop()
         if self.error:
             raise self.error
-        buffer, runs, state = self.take(status)
-        if self.loop.is_done:
-            buffer.steps.append(self.loop.finish())
-        self.send(buffer, runs, state, **({"limits": limits} if limits.height else {}))
+        self.send(*self.take(snapshot), status, **({"limits": limits} if limits.height else {}))
+
+
+def withdrawal(final: dict[str, list[int]]) -> dict[str, Any]:
+    """The part of a parcel's header that takes back the provisional rows before it."""
+    return {"resumed": True, "kept": final}
 
 
 def archive(state: dict[str, Any]) -> bytes:

@@ -1,10 +1,12 @@
 """Measures: the objectives, constraints and outputs that are worked out for each candidate."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Self
 
-from tabga.checks import build, check_types
+from tabga.checks import build, check_range, check_types
 from tabga.errors import TabgaError
 
 
@@ -19,7 +21,10 @@ class Measure:
     key: str | None = None
     timeout: float | None = None
     retries: int = 0
-    noisy: bool = False
+    noisy: bool | None = None
+    """If it is left out, a function is noisy when it takes `seed`."""
+    files: list[str | Path] | None = None
+    """What the function or program reads: watched on resume, and sent to a cluster."""
 
     @classmethod
     def of(cls, words: Any) -> Self:
@@ -34,12 +39,15 @@ class Measure:
         check_types(self)
         if [self.sql, self.python, self.command, self.told or None].count(None) != 3:
             raise TabgaError("give exactly one of sql, python and command.")
-        for key in ("key", "timeout", "retries", "noisy"):
+        for key in ("key", "timeout", "retries", "noisy", "files"):
             if self.sql is not None and getattr(self, key):
                 raise TabgaError(f"{key} goes with python or command, not with sql. Remove it.")
         if self.batch and self.python is None:
             raise TabgaError("batch goes with python only. Remove it.")
         if self.command is not None and not (self.command and all(isinstance(word, str) for word in self.command)):
             raise TabgaError(f'command must be a list of words, as in ["./simulate", "--fast"], not {self.command}.')
-        if self.retries < 0 or (self.timeout is not None and self.timeout <= 0):
-            raise TabgaError("timeout must be above 0 seconds, and retries 0 or more.")
+        if not all(isinstance(name, str | Path) for name in self.files or ()):
+            raise TabgaError(f'files must be a list of paths, as in ["prices.csv"], not {self.files}.')
+        if self.timeout is not None and self.timeout <= 0:
+            raise TabgaError(f"timeout must be above 0 seconds, not {self.timeout}.")
+        check_range(0, math.inf, retries=self.retries)

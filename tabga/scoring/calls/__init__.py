@@ -8,11 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from tabga.scoring.calls.calls import Calls
-    from tabga.scoring.calls.files import code_files
     from tabga.scoring.calls.journal import Journal
 
-__all__ = ["Calls", "Journal", "code_files"]
-MODULES = {"Calls": "calls", "Journal": "journal", "code_files": "files"}
+__all__ = ["Calls", "Journal"]
+MODULES = {"Calls": "calls", "Journal": "journal"}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,5 +1,7 @@
 """Reads every Python and program measure for a batch of candidates."""
 
+import math
+import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -11,10 +13,10 @@ from tabga.problem.constraints import Constraint
 from tabga.problem.problem import Problem
 from tabga.scoring.calls.call import SEED, Call, Columns
 from tabga.scoring.calls.function import DerivedTable, FixedTable, Function
-from tabga.scoring.calls.journal import Journal, record_key
-from tabga.scoring.calls.plan import plan
+from tabga.scoring.calls.journal import Journal, is_record, record_key
+from tabga.scoring.calls.plan import plan, takes_seed
 from tabga.scoring.calls.results import Cell, Cells
-from tabga.scoring.calls.work import Work, plain
+from tabga.scoring.calls.work import Work, listed
 from tabga.scoring.readings import Reading
 from tabga.table import Ints, Mask
 from tabga.variables.genomes import GOLDEN, scramble
@@ -23,7 +25,8 @@ from tabga.variables.space import Values
 if TYPE_CHECKING:
     from tabga.scoring.workers.pool import Pool
 
-MAX_WORKERS = 1024
+GRACE = 0.2
+"""The seconds past the deadline in which each further call may complete the candidates of the one before."""
 
 
 class Calls:
@@ -36,11 +39,13 @@ class Calls:
         table: Callable[[str, Values], pl.DataFrame],
     ) -> None:
         """`table` works out a derived table for one candidate."""
-        if not 1 <= workers <= MAX_WORKERS:
-            raise TabgaError(f"workers must be 1 to {MAX_WORKERS:,}, not {workers}.")
         self.problem, self.workers, self.cluster, self.journal, self.table = problem, workers, cluster, journal, table
         self.calls = plan(problem, is_local=cluster is None)
         self.paces = [1.0] * len(self.calls)
+        self.deadline = math.inf
+        """The `time.monotonic()` after which no further candidate is started."""
+        self.finished = 0
+        """How many candidates of the latest batch, from its first, have their readings. The rest read as NaN."""
         self.row_names = {name: (b.name, cell) for b in problem.space.blocks for cell, name in enumerate(b.names)}
         self.bounds = {name: [*map(float, c.bounds)] for name, c in problem.constraints.items() if is_called(c)}
         spread = workers > 1 or cluster is not None
@@ -51,6 +56,10 @@ class Calls:
         }
         """The calls that run in worker processes, which can be ended with all that they started."""
         self.pool = self.open() if self.away else None
+
+    @property
+    def is_noisy(self) -> bool:
+        return self.problem.is_noisy or any(takes_seed(call, self.problem) for call in self.calls)
 
     def open(self) -> "Pool":
         from tabga.scoring.workers.pool import LocalPool
@@ -65,7 +74,7 @@ class Calls:
 
     def read(self, values: Values, tickets: Ints, ruled_out: Mask | None) -> dict[str, Reading]:
         """Every Python and program measure, by name. A ticket is unique to its evaluation and gives it its seed."""
-        readings = {}
+        readings, self.finished = {}, len(tickets)
         for index, call in enumerate(self.calls):
             try:
                 found = self.cells(index, values, tickets, None if isinstance(call, Function) else ruled_out)
@@ -75,7 +84,7 @@ class Calls:
                     raise TabgaError(f"{call.label}: {error}") from None
                 raise
             for want, cells in zip(call.wants, found, strict=True):
-                readings[want.name] = read = reading(cells)
+                readings[want.name] = read = reading_of(cells, is_output=not want.needed)
                 if want.several:
                     read.low, read.high = self.bounds[want.name]
         return readings
@@ -85,6 +94,7 @@ class Calls:
         known = self.recalled(call, values, tickets) if self.journal else {}
         if skipped is not None:
             known.update({row: [np.nan] * len(call.wants) for row in skipped.nonzero()[0].tolist()})
+        known.update({row: [np.nan] * len(call.wants) for row in range(self.finished, count)})
         columns = self.columns(call, values, tickets, known)
         rows: Any = range(count)
         if known:
@@ -95,10 +105,14 @@ class Calls:
             if self.journal is not None:
                 self.journal.add({record_key(call, values, tickets, rows[at]): finished[at] for at in finished})
 
-        found = self.finish(index, Work(call, columns, len(rows), keep, self.paces[index]))
+        deadline = max(self.deadline, time.monotonic() + GRACE) if index else self.deadline
+        work = Work(call, columns, len(rows), keep, self.paces[index], deadline)
+        found = self.finish(index, work)
+        if work.reached < len(rows):
+            self.finished = rows[work.reached]
         if not known:
             return found
-        known.update(zip(rows, map(list, zip(*map(plain, found), strict=True)), strict=True))
+        known.update(zip(rows, map(list, zip(*map(listed, found), strict=True)), strict=True))
         return [[known[row][place] for row in range(count)] for place in range(len(call.wants))]
 
     def finish(self, index: int, work: Work) -> list[Cells]:
@@ -109,14 +123,16 @@ class Calls:
             spread(work, index, self.pool)
         while work.waiting:
             chunk, columns = work.take(1)
-            work.settle(chunk, work.call.run(columns, chunk.stop - chunk.start))
+            work.record(chunk, work.call.run(columns, chunk.stop - chunk.start))
+            if work.is_late():
+                work.cut()
         self.paces[index] = work.pace
         return work.cells()
 
     def recalled(self, call: Call, values: Values, tickets: Ints) -> dict[int, list[Cell]]:
         assert self.journal is not None
         records = (self.journal.get(record_key(call, values, tickets, row)) for row in range(len(tickets)))
-        return {row: record for row, record in enumerate(records) if record is not None}
+        return {row: record for row, record in enumerate(records) if is_record(record, len(call.wants))}
 
     def columns(self, call: Call, values: Values, tickets: Ints, known: dict[int, list[Cell]]) -> Columns:
         """What the call needs of each candidate."""
@@ -162,12 +178,19 @@ def seeds(tickets: Ints) -> Ints:
     return (scramble(tickets.astype(np.uint64) + GOLDEN) >> np.uint64(33)).astype(np.int64)
 
 
-def reading(cells: Cells) -> Reading:
+def reading_of(cells: Cells, is_output: bool = False) -> Reading:
     if isinstance(cells, np.ndarray):
         if cells.ndim == 1:
             return Reading(cells)
         return Reading(cells.ravel(), candidates=np.arange(len(cells)).repeat(cells.shape[1]))
     kinds = set(map(type, cells))
+    if is_output and kinds & {dict, str}:
+        details = {row: cell["value"] for row, cell in enumerate(cells) if isinstance(cell, dict)}
+        details |= {row: {"error": cell} for row, cell in enumerate(cells) if isinstance(cell, str)}
+        values = [np.nan if row in details else cell for row, cell in enumerate(cells)]
+        reading = Reading(np.array(values, float))
+        reading.details = details
+        return reading
     errors = {row: cell for row, cell in enumerate(cells) if isinstance(cell, str)} if str in kinds else {}
     numbers = [np.nan if isinstance(cell, str) else cell for cell in cells] if errors else cells
     if list not in kinds:

@@ -1,34 +1,54 @@
-"""Finds the files that a problem's functions and programs need."""
+"""The files that a problem's functions and programs depend on."""
 
+import ast
 import os
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from tabga.errors import TabgaError
 from tabga.problem.problem import Problem
 from tabga.scoring.calls.modules import locate
 
-MAX_SCRIPT = 2_000_000
-SCRIPTS = {".py", ".sh", ".r", ".jl", ".js", ".m", ".pl", ".rb", ".jar", ".bat", ".ps1"}
+SCRIPTS = {".py", ".sh", ".r", ".jl", ".js", ".m", ".pl", ".rb", ".jar", ".bat", ".cmd", ".ps1", ".exe"}
 """A command's other arguments may be files that it writes."""
 
 
 def code_files(problem: Problem) -> list[Path]:
     """The Python files and programs that the measures name, and the neighbours that those import."""
     programs = {(problem.folder / m.command[0]).resolve() for m in problem.measures.values() if m.command}
-    named = named_files(problem)
-    scripts = {path for path in named if path in programs or path.suffix.lower() in SCRIPTS}
-    return sorted(scripts | {path for path in needed_files(problem) if path.suffix == ".py"})
+    found = [path for path in named_files(problem) if path in programs or path.suffix.lower() in SCRIPTS]
+    roots = {path.parent for path in found}
+    for path in found:  # It grows meanwhile.
+        found += set(imported(path, roots)) - set(found)
+    return sorted(found)
 
 
 def named_files(problem: Problem) -> set[Path]:
+    """The functions' files, and those among the words of the commands."""
     found = set()
     for measure in problem.measures.values():
         if isinstance(measure.python, str):
             found.add(locate(measure.python, problem.folder)[0])
         words = [word.rpartition("=")[2] for word in measure.command or ()]
+        words += [f"{word}.exe" for word in words[:1]]
         found |= {(problem.folder / word).resolve() for word in words if is_own_file(problem.folder, word)}
+    return set(filter(Path.is_file, found))
+
+
+def data_files(problem: Problem) -> dict[Path, list[Path]]:
+    """Each entry of the measures' `files`, with the files that it stands for: itself, or all in a folder."""
+    found = {}
+    for name in (name for measure in problem.measures.values() for name in measure.files or ()):
+        path = (problem.folder / os.path.expanduser(name)).resolve()
+        if not path.exists():
+            raise TabgaError(f"files names {path}, which does not exist. Paths start at the problem file's folder.")
+        found[path] = sorted(filter(is_data, path.rglob("*"))) if path.is_dir() else [path]
     return found
+
+
+def is_data(path: Path) -> bool:
+    """A folder may also hold the history, and Python's caches."""
+    return path.is_file() and ".duckdb" not in path.suffixes and path.suffix != ".pyc"
 
 
 def is_own_file(folder: Path, word: str) -> bool:
@@ -37,38 +57,21 @@ def is_own_file(folder: Path, word: str) -> bool:
     return os.path.isfile(path) and path.is_relative_to(folder)
 
 
-def needed_files(problem: Problem) -> set[Path]:
-    """The named files, and the files beside them that their text mentions, and so on: imports and data alike."""
-    found: set[Path] = set()
-    words: set[str] = set()
-    fresh = named_files(problem)
-    folders = {path.parent for path in fresh} | {problem.folder}
-    while fresh:
-        found |= fresh
-        for path in fresh:
-            words |= words_of(path)
-        fresh = {path for folder in folders for path in mentioned(folder, words)} - found
-    return found
+def imported(path: Path, roots: set[Path]) -> Iterator[Path]:
+    """The files under those folders that a Python file's import statements load."""
+    try:
+        nodes = list(ast.walk(ast.parse(path.read_bytes()))) if path.suffix == ".py" else []
+    except (OSError, SyntaxError, ValueError):
+        return  # Loading it says what is wrong.
+    for node in nodes:
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            package, level = getattr(node, "module", None) or "", getattr(node, "level", 0)
+            for root in path.parents[level - 1 : level] if level else roots:
+                for alias in node.names:
+                    yield from module_files(root, f"{package}.{alias.name}")
 
 
-def words_of(path: Path) -> set[str]:
-    if not os.access(path, os.R_OK) or path.stat().st_size > MAX_SCRIPT:
-        return set()
-    text = path.read_bytes().decode(errors="replace")
-    if path.suffix.lower() not in SCRIPTS and not text.startswith("#!"):
-        return set()
-    if path.suffix != ".py":
-        return set(re.findall(r"[\w.-]+", text))
-    imports = " ".join(re.findall(r"\b(?:from +[\w.]+ +)?import(?:_module)?\b *(?:\([^)]*\)|.*)", text))
-    modules = re.findall(r"\w+", imports)
-    quoted = re.findall(r"[\w.-]+(?=[\"'/])|(?<=[\"'/])[\w. -]+(?=[\"'/])", text)
-    return {"__init__.py", *modules, *(f"{module}.py" for module in modules), *quoted}
-
-
-def mentioned(folder: Path, words: set[str]) -> Iterator[Path]:
-    for path in folder.iterdir() if os.access(folder, os.R_OK) else ():
-        if path.name in words:
-            if path.is_file():
-                yield path
-            elif path.is_dir() and not path.is_symlink():
-                yield from mentioned(path, words)
+def module_files(folder: Path, dotted: str) -> Iterator[Path]:
+    for name in filter(None, dotted.split(".")):
+        yield from filter(os.path.isfile, (folder / f"{name}.py", folder / name / "__init__.py"))
+        folder /= name

@@ -22,7 +22,7 @@ WORTH_A_RECORD = 2e-4
 
 @dataclass
 class Argument:
-    """A variable, a row name or the seed."""
+    """A variable or a row name."""
 
     name: str
 
@@ -33,6 +33,10 @@ class Argument:
         column = columns[self.name]
         rows: Iterable[Any] = column.tolist() if column.ndim == 1 else column.copy()
         return rows
+
+
+class Seed(Argument):
+    """The number that a random model draws from."""
 
 
 def respelled(frame: "pl.DataFrame", spellings: dict[str, list[str]]) -> "pl.DataFrame":

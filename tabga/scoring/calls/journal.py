@@ -26,3 +26,14 @@ def record_key(call: Call, values: Values, tickets: Ints, row: int) -> str:
         cells = column[row : row + 1]
         digest.update(cells.tobytes() if cells.dtype.kind in "biuf" else repr(cells.tolist()).encode())
     return f"{tickets[row]}:{digest.hexdigest()}"
+
+
+def is_record(record: Any, measures: int) -> bool:
+    """Whether what a journal holds is a cell for each of that many measures. Anything else is worked out again."""
+    return isinstance(record, list) and len(record) == measures and all(map(is_cell, record))
+
+
+def is_cell(cell: Any) -> bool:
+    if isinstance(cell, list):
+        return all(isinstance(number, float) for number in cell)
+    return isinstance(cell, float | str) or (isinstance(cell, dict) and "value" in cell)

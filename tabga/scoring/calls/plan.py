@@ -8,7 +8,7 @@ from tabga.errors import TabgaError
 from tabga.problem.measures import Measure
 from tabga.problem.problem import Problem
 from tabga.scoring.calls.call import Call
-from tabga.scoring.calls.function import Function
+from tabga.scoring.calls.function import Function, Seed
 from tabga.scoring.calls.modules import Home, locate
 from tabga.scoring.calls.results import Want
 from tabga.scoring.calls.signature import bind
@@ -68,3 +68,11 @@ def common_terms(measures: dict[str, Measure], problem: Problem) -> dict[str, An
         Want(name, m.key, name in problem.constraints, name not in problem.outputs) for name, m in measures.items()
     ]
     return {**terms, "wants": wants}
+
+
+def takes_seed(call: Call, problem: Problem) -> bool:
+    """Whether an objective or a constraint gets a seed, though no measure of its call says that it is not noisy."""
+    if not isinstance(call, Function) or any(problem.measures[want.name].noisy is False for want in call.wants):
+        return False
+    is_taken = any(isinstance(argument, Seed) for argument in call.arguments)
+    return is_taken and any(want.needed for want in call.wants)

@@ -10,6 +10,8 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, Any
 
+from numpy.typing import NDArray
+
 from tabga.errors import TabgaError
 from tabga.scoring.calls.call import SEED, Call, Columns, Report
 from tabga.scoring.calls.results import Failure
@@ -26,7 +28,7 @@ class Program(Call):
         self.words = [*launcher(self.command[0], self.folder), *self.command[1:]]
 
     def run(self, columns: Columns, count: int) -> Report:
-        rows = ({name: column[row : row + 1].tolist()[0] for name, column in columns.items()} for row in range(count))
+        rows = ({name: jsonable(column[row : row + 1]) for name, column in columns.items()} for row in range(count))
         return self.each(self.once, zip(rows))
 
     def once(self, variables: dict[str, Any]) -> Any:
@@ -49,6 +51,12 @@ class Program(Call):
         return parsed(line, said)
 
 
+def jsonable(one: NDArray[Any]) -> Any:
+    """One candidate's value of a variable; a table is a list of objects."""
+    value = one.tolist()[0]
+    return [dict(zip(one.dtype.names, row, strict=True)) for row in value] if one.dtype.names else value
+
+
 def parsed(line: str, said: str) -> Any:
     try:
         return json.loads(line) if line.lstrip().startswith(("{", "[")) else float(line)
@@ -64,14 +72,15 @@ def tail(file: IO[bytes], size: int) -> str:
 
 def launcher(program: str, folder: Path) -> list[str]:
     """The words that start a program: a bare name is looked for on PATH, then in the folder."""
-    if not os.path.dirname(program) and (found := shutil.which(program)):
-        return [os.path.abspath(found)]
-    path = folder / program
-    executable = shutil.which(path)
-    if path.suffix == ".py" and path.is_file() and not (executable and path.read_bytes().startswith(b"#!")):
-        return [sys.executable, str(path)]
-    if executable:
-        return [str(executable)]
+    found = None if os.path.dirname(program) else shutil.which(program)
+    path = Path(found).absolute() if found else folder / program
+    if path.suffix.lower() == ".py" and path.is_file():
+        starts_itself = os.name == "posix" and os.access(path, os.X_OK) and path.read_bytes().startswith(b"#!")
+        return [str(path)] if starts_itself else [sys.executable, str(path)]
+    # Windows leaves endings such as .exe unsaid.
+    for ending in [*filter(None, os.environ.get("PATHEXT", "").split(os.pathsep)), ""]:
+        if shutil.which(f"{path}{ending}"):
+            return [f"{path}{ending}"]
     if path.is_file():
         raise TabgaError(f"{path} is not executable. Run chmod +x on it, or put its interpreter first.")
     fix = 'Give each word by itself, as in ["./simulate", "--fast"].' if " " in program else "Check its name."

@@ -1,5 +1,6 @@
 """Turns what a call returned or raised into a cell for each measure."""
 
+import json
 import os
 import reprlib
 import traceback
@@ -14,14 +15,15 @@ from numpy.typing import NDArray
 
 from tabga.errors import TabgaError
 
-Cell: TypeAlias = float | list[float] | str
-"""A measure's value, a constraint's several values, or the reason why there is none."""
+Cell: TypeAlias = float | list[float] | dict[str, Any] | str
+"""A measure's value, a constraint's several values, an output's other `value`, or the reason why there is none."""
 Cells: TypeAlias = Sequence[Cell] | NDArray[np.float64]
 """One cell a candidate."""
 
 PLAIN = {float, int, bool, np.float64, np.int64}
 NUMBERS = (Real, Decimal, np.bool_)
 MAX_REASON = 1000
+MAX_DETAIL = 1_000_000
 LIBRARIES = (os.path.dirname(os.__file__) + os.sep, os.path.dirname(__file__) + os.sep, "<frozen")
 
 
@@ -58,10 +60,12 @@ class Want:
         except Exception as error:
             return reason(error)
 
-    def numbers(self, value: Any) -> float | list[float]:
+    def numbers(self, value: Any) -> Cell:
         if isinstance(value, NUMBERS):
             return float(value)
         array = floats(value)
+        if not self.needed and (array is None or array.size != 1):
+            return np.nan if value is None else {"value": detail(value)}
         if array is None or (array.size != 1 and not self.several):
             raise Failure(f"it returned {shown(value)}, which is not a number")
         return array.item() if array.size == 1 else array.ravel().tolist()
@@ -77,9 +81,10 @@ class Want:
             return array
         if array is not None and array.shape[:1] == (count,) and (self.several or array.size == count):
             return array.reshape(count) if array.size == count else array.reshape(count, array.size // count)
-        if array is None and isinstance(part, list | tuple | np.ndarray) and np.iterable(part) and len(part) == count:
+        is_sequence = isinstance(part, list | tuple) or len(getattr(part, "shape", ())) > 0
+        if (array is None or not self.needed) and is_sequence and len(part) == count:
             lone = Want(self.name, None, self.several, self.needed)
-            return [lone.cell(value) for value in part]
+            return [lone.cell({self.name: value}) for value in part]
         if array is not None and array.size == count == 1:
             return array.reshape(1)
         got = shown(part) if array is None or array.ndim == 0 else f"shape {array.shape}"
@@ -96,6 +101,22 @@ def floats(value: Any) -> NDArray[np.float64] | None:
         return None
     # What lies under a mask is not a score.
     return np.array(value.astype(float).filled(np.nan)) if hasattr(value, "filled") else array.astype(float)
+
+
+def detail(value: Any) -> Any:
+    """An output as plain JSON values, in which a number that is not finite is null."""
+    text = json.dumps(value, default=as_json, ensure_ascii=False)
+    if len(text) > MAX_DETAIL:
+        raise Failure(f"it returned {len(text):,} characters, and an output holds {MAX_DETAIL:,}. Write it to a file")
+    return json.loads(text.encode(errors="replace"), parse_constant=lambda _: None)
+
+
+def as_json(value: Any) -> Any:
+    """Arrays, series, frames and dates each know their plain form by another name."""
+    for method in ("tolist", "to_list", "to_dicts", "to_dict", "isoformat", "__fspath__", "__float__"):
+        if hasattr(value, method):
+            return getattr(value, method)()
+    raise Failure(f"it returned {shown(value)}, which is not a number, text, a list or a mapping")
 
 
 def shown(value: Any) -> str:

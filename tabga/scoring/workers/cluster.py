@@ -1,4 +1,4 @@
-"""Runs calls on a Dask cluster. Each Dask worker keeps a crew, just as tabga's own process does."""
+"""Runs calls on a Dask cluster. Each Dask worker keeps worker processes, just as tabga's own process does."""
 
 import asyncio
 import inspect
@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import monotonic
-from typing import Any, cast
+from typing import Any, TypeAlias, cast
 
 import cloudpickle
 from distributed import Client, KilledWorker, Reschedule, WorkerPlugin, get_worker
@@ -20,44 +20,47 @@ from loky.process_executor import ShutdownExecutorError
 from tabga.errors import TabgaError
 from tabga.problem.problem import Problem
 from tabga.scoring.calls.call import Call, Columns, Report, Trouble
-from tabga.scoring.calls.files import needed_files
+from tabga.scoring.calls.files import code_files, data_files, named_files
 from tabga.scoring.calls.function import Function
 from tabga.scoring.calls.results import is_users, reason
 from tabga.scoring.workers.pool import pack
-from tabga.scoring.workers.worker import DIED, Crew
+from tabga.scoring.workers.worker import DIED, Workers
 
 CONNECT_SECONDS = 10
 FIRST_WORKER_SECONDS = 60
 MAX_SHIPPED = 200_000_000
+
+Parts: TypeAlias = tuple[str, ...]
+"""A path's drive and names. A Path from Windows would not load on Linux."""
 
 
 class Cluster:
     def __init__(self, calls: dict[int, Call], problem: Problem, address: str) -> None:
         self.address, self.name = address, f"tabga-{uuid.uuid4().hex}"
         with by_value(calls, problem.folder):
-            outpost = Outpost(self.name, pack(calls), problem.folder, shipment(problem))
+            plugin = RunPlugin(self.name, pack(calls), problem.folder.parts, shipment(problem))
         try:
             self.client = cast(Any, Client)(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
             fix = "Start one with `dask scheduler`, and give the address that it prints"
             raise TabgaError(f"No Dask scheduler answers at {address} ({error}). {fix}.") from None
         try:
-            self.enlist(outpost)
+            self.register(plugin)
         except BaseException:
             self.close()
             raise
         self.executor = self.client.get_executor(pure=False)
         self.threads, self.counted = 1, -1.0
 
-    def enlist(self, outpost: "Outpost") -> None:
+    def register(self, plugin: "RunPlugin") -> None:
         try:
             self.client.wait_for_workers(1, FIRST_WORKER_SECONDS)
         except TimeoutError:
             raise TabgaError(f"The cluster has no workers. Start some with `dask worker {self.address}`.") from None
-        # The scheduler forgets this task when the client goes, which tells the outposts that the run is over.
+        # The scheduler forgets this task when the client goes, which tells the plugins that the run is over.
         self.sign_of_life = self.client.submit(int, key=self.name)
         try:
-            self.client.register_plugin(outpost, name=self.name)
+            self.client.register_plugin(plugin, name=self.name)
         except Exception as error:
             fix = "Install the same Python and tabga[cluster] on every machine"
             raise TabgaError(f"The cluster cannot take the problem: {reason(error)}. {fix}.") from None
@@ -93,30 +96,33 @@ class Cluster:
         self.client.close()
 
 
-class Outpost(WorkerPlugin):
+class RunPlugin(WorkerPlugin):
     """What a run keeps on each Dask worker, those that join later included."""
 
-    def __init__(self, name: str, payload: bytes, folder: Path, files: dict[Path, tuple[bytes, int]]) -> None:
+    def __init__(self, name: str, payload: bytes, folder: Parts, files: dict[Parts, tuple[bytes, int]]) -> None:
         self.name, self.payload, self.folder, self.files = name, payload, folder, files
 
     def setup(self, worker: Any) -> None:
         # Dask marks its workers as daemons, which may start no process.
         multiprocessing.current_process().daemon = False
         self.scratch = TemporaryDirectory(dir=worker.local_directory, ignore_cleanup_errors=True)
-        self.crew = Crew(self.payload, self.unpack(Path(self.scratch.name).resolve()))
+        self.workers = Workers(self.payload, self.unpack(Path(self.scratch.name).resolve()))
         self.watcher = asyncio.ensure_future(self.watch(worker))
 
     def unpack(self, root: Path) -> Path:
         """The problem's folder on this machine: itself on a shared disk, or else a copy of the files."""
-        same = (path.is_file() and path.read_bytes() == content for path, (content, _) in self.files.items())
-        if self.folder.is_dir() and all(same):
-            return self.folder
-        for path, (content, mode) in self.files.items():
-            copy = root.joinpath(*path.parts[1:])
+        same = (
+            Path(*parts).is_file() and Path(*parts).read_bytes() == content
+            for parts, (content, _) in self.files.items()
+        )
+        if Path(*self.folder).is_dir() and all(same):
+            return Path(*self.folder)
+        for parts, (content, mode) in self.files.items():
+            copy = root.joinpath(*parts[1:])
             copy.parent.mkdir(parents=True, exist_ok=True)
             copy.write_bytes(content)
             copy.chmod(mode)
-        folder = root.joinpath(*self.folder.parts[1:])
+        folder = root.joinpath(*self.folder[1:])
         folder.mkdir(parents=True, exist_ok=True)
         return folder
 
@@ -132,29 +138,32 @@ class Outpost(WorkerPlugin):
 
     async def teardown(self, worker: Any) -> None:
         self.watcher.cancel()
-        await asyncio.to_thread(self.crew.close)
+        await asyncio.to_thread(self.workers.close)
         self.scratch.cleanup()
 
 
 def run(name: str, index: int, columns: Columns, count: int, timeout: float | None) -> Report | Trouble:
     worker = get_worker()
-    if isinstance(outpost := worker.plugins.get(name), Outpost):
+    if isinstance(plugin := worker.plugins.get(name), RunPlugin):
         with suppress(ShutdownExecutorError):
-            outcome = outpost.crew.run(index, columns, count, timeout)
-            if not outpost.crew.closed:
+            outcome = plugin.workers.run(index, columns, count, timeout)
+            if not plugin.workers.closed:
                 return outcome
     elif worker.status.name == "running":
         raise TabgaError(f"the Dask worker {worker.address} could not take the problem. Install tabga there.")
-    # A Dask worker that is shutting down ends its crew, which is no fault of the candidate's.
+    # A Dask worker that is shutting down ends its processes, which is no fault of the candidate's.
     raise Reschedule
 
 
-def shipment(problem: Problem) -> dict[Path, tuple[bytes, int]]:
+def shipment(problem: Problem) -> dict[Parts, tuple[bytes, int]]:
     """Each needed file's content and mode. Large data files are left to a shared disk."""
     files, room = {}, MAX_SHIPPED
-    for path in sorted(needed_files(problem), key=lambda path: (path.stat().st_size, path)):
+    data = [path for paths in data_files(problem).values() for path in paths]
+    for path in sorted(
+        {*named_files(problem), *code_files(problem), *data}, key=lambda path: (path.stat().st_size, path)
+    ):
         if (room := room - path.stat().st_size) >= 0:
-            files[path] = path.read_bytes(), path.stat().st_mode
+            files[path.parts] = path.read_bytes(), path.stat().st_mode
     return files
 
 

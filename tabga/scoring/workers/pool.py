@@ -1,9 +1,10 @@
 """Spreads a call's work over workers."""
 
+import sys
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import replace
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import cloudpickle
 
@@ -13,7 +14,10 @@ from tabga.scoring.calls.function import Function
 from tabga.scoring.calls.modules import Home
 from tabga.scoring.calls.results import reason
 from tabga.scoring.calls.work import Chunk, Work
-from tabga.scoring.workers.worker import Crew
+from tabga.scoring.workers.worker import Workers
+
+FILES_EACH, SPARE_FILES = 12, 40
+"""The open files that a worker takes at most, which is while it starts, and those that the rest of a run takes."""
 
 
 class Pool(Protocol):
@@ -29,40 +33,64 @@ class Pool(Protocol):
 
 class LocalPool:
     def __init__(self, calls: dict[int, Call], folder: Path, workers: int) -> None:
-        self.crew, self.workers = Crew(pack(calls), folder), workers
+        allow_open_files(workers)
+        self.workers, self.count = Workers(pack(calls), folder), workers
         self.threads = ThreadPoolExecutor(workers)
 
     def slots(self) -> int:
-        return self.workers
+        return self.count
 
     def submit(self, index: int, columns: Columns, count: int, timeout: float | None) -> Future[Report | Trouble]:
-        return self.threads.submit(self.crew.run, index, columns, count, timeout)
+        return self.threads.submit(self.workers.run, index, columns, count, timeout)
 
     def outcome(self, future: Future[Report | Trouble]) -> Report | Trouble:
         return future.result()
 
     def close(self) -> None:
-        self.crew.close()
+        self.workers.close()
         self.threads.shutdown(cancel_futures=True)
+
+
+def allow_open_files(workers: int) -> None:
+    """Raise the limit on open files to what that many workers need."""
+    if sys.platform == "win32":
+        return
+    import resource
+
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    needed = SPARE_FILES + FILES_EACH * workers
+    try:
+        if soft != resource.RLIM_INFINITY and soft < needed:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (needed, hard))
+    except (ValueError, OSError):
+        most = max(((soft if hard == resource.RLIM_INFINITY else hard) - SPARE_FILES) // FILES_EACH, 1)
+        raise TabgaError(
+            f"{workers:,} workers need {needed:,} open files, which is past this system's limit. "
+            f"Use --workers {most} or fewer, or have the limit raised (ulimit -n)."
+        ) from None
 
 
 def spread(work: Work, index: int, pool: Pool) -> None:
     running: dict[Future[Report | Trouble], Chunk] = {}
     while work.waiting or running:
         slots = pool.slots()
-        while work.waiting and len(running) < slots:
+        is_late = work.is_late()
+        if is_late and not running:
+            work.cut()
+        while work.waiting and len(running) < (1 if is_late else slots):
             chunk, columns = work.take(slots)
             running[pool.submit(index, columns, chunk.stop - chunk.start, work.call.timeout)] = chunk
         # Wake now and then, since a cluster may have grown.
         for future in wait(running, 1, FIRST_COMPLETED).done:
-            work.settle(running.pop(future), pool.outcome(future))
+            work.record(running.pop(future), pool.outcome(future))
 
 
 def pack(calls: dict[int, Call]) -> bytes:
     """The calls as they were before they were prepared: a worker loads a file for itself."""
     homes: dict[Path, Home] = {}
+    nowhere: Any = None  # A Path does not load on another system, and each worker is told its own folder.
     fresh = {
-        index: replace(call, homes=homes) if isinstance(call, Function) else replace(call)
+        index: replace(call, folder=nowhere, **({"homes": homes} if isinstance(call, Function) else {}))
         for index, call in calls.items()
     }
     try:

@@ -31,7 +31,7 @@ CALLS: dict[int, Call] = {}
 class Worker:
     def __init__(self) -> None:
         self.lifeline, self.far_end = Pipe()
-        self.executor = ProcessPoolExecutor(1, initializer=settle, initargs=(self.far_end,), env=NO_RECYCLING)
+        self.executor = ProcessPoolExecutor(1, initializer=detach, initargs=(self.far_end,), env=NO_RECYCLING)
         self.pid: int | None = None
         self.lock = threading.Lock()
 
@@ -53,13 +53,14 @@ class Worker:
                 return
             family = descendants(self.pid) if self.pid else []
             self.executor.shutdown(wait=not patience, kill_workers=not patience)
-            self.lifeline.poll(patience)
+            with suppress(BrokenPipeError):  # How Windows says that the process has gone.
+                self.lifeline.poll(patience)
             if self.pid:
                 end(self.pid, family)
             self.lifeline.close()
 
 
-class Crew:
+class Workers:
     """The workers of one machine. Each thread that calls `run` gets one to itself, started on demand."""
 
     def __init__(self, payload: bytes, folder: Path) -> None:
@@ -82,7 +83,8 @@ class Crew:
             outcome = Trouble(f"timed out after {timeout:g} s") if isinstance(error, TimeoutError) else DIED
         with self.lock:
             self.busy.discard(worker)
-            self.idle += [] if worker.lifeline.closed else [worker]
+            if not worker.lifeline.closed:
+                self.idle.append(worker)
         return outcome
 
     def close(self) -> None:
@@ -115,7 +117,8 @@ def end(pid: int, family: list[psutil.Process]) -> None:
 # What follows runs in the worker process.
 
 
-def settle(lifeline: Any) -> None:
+def detach(lifeline: Any) -> None:
+    """Leave the terminal's process group, and end when tabga does."""
     if sys.platform != "win32":
         os.setsid()
     threading.Thread(target=watch, args=(lifeline,), daemon=True).start()

@@ -29,7 +29,7 @@ MEMBER = ("group", "individual_id", "genome", "score", "violation")
 class Context(Stateful):
     """What every part of a search may look at."""
 
-    state = ("rng", "evaluations", "generation", "horizon", "generation_horizon", "founders")
+    state = ("rng", "evaluations", "generation", "founders")
 
     def __init__(self, space: Space, signs: Sequence[float], settings: Settings, limits: Limits) -> None:
         self.space, self.settings, self.signs = space, settings, np.array(signs)

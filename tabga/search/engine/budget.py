@@ -4,9 +4,12 @@ import numpy as np
 
 from tabga.search.engine.algorithm import Context
 from tabga.search.engine.cache import Cache
+from tabga.search.engine.settings import MAX_EVALUATIONS
 from tabga.search.engine.state import Stateful
 from tabga.table import Array, Ints, Table, constant, places
 from tabga.variables.genomes import GOLDEN
+
+SERIALS = MAX_EVALUATIONS + 1
 
 
 def scattered(column: Array, rows: Ints, values: Array) -> Array:
@@ -15,14 +18,21 @@ def scattered(column: Array, rows: Ints, values: Array) -> Array:
     return column
 
 
+def serials(evaluations: Table) -> Ints:
+    """One number for each `run` and `individual_id`."""
+    return evaluations["run"] * SERIALS + evaluations["individual_id"]
+
+
 class Budget(Stateful):
-    state = ("failures",)
+    state = ("failures", "excused")
 
     def __init__(self, context: Context, cap: int) -> None:
         self.context, self.cap = context, cap
         self.scores = ("score", "violation", "objectives")[: 3 if len(context.signs) > 1 else 2]
         self.cache = Cache(self.scores) if context.settings.cache else None
         self.failures = np.zeros(len(context.seeds), np.int64)
+        self.excused = np.zeros(0, np.int64)
+        """The `serials` of failures that were not their candidates' fault, so that the cache does not hold them."""
         self.tickets = (np.array(context.seeds, np.uint64) * GOLDEN >> np.uint64(2)).astype(np.int64)
         """Added to an id, a run's entry makes the evaluation's ticket."""
 
@@ -54,8 +64,7 @@ class Budget(Stateful):
     def enter(self, batch: Table, due: Ints, results: Table) -> Table:
         """Count the due rows and fill in the batch's scores. Gives the evaluations, with their results."""
         context, whole = self.context, len(due) == batch.height
-        new = Table(batch if whole else batch.take(due), **results, **self.signed(results))
-        new["generation"] = context.generation.take(new["run"])
+        new = self.joined(batch if whole else batch.take(due), results)
         context.evaluations += np.bincount(new["run"], minlength=len(context.evaluations))
         if np.count_nonzero(failed := new["violation"] == np.inf):
             np.add.at(self.failures, new["run"][failed], 1)
@@ -67,6 +76,10 @@ class Budget(Stateful):
                 self.cache.fill(batch, repeats, context.evaluations)
         return new
 
+    def joined(self, candidates: Table, results: Table) -> Table:
+        generation = self.context.generation.take(candidates["run"])
+        return Table(candidates, **results, **self.signed(results), generation=generation)
+
     def signed(self, results: Table) -> Table:
         """Scores from fitnesses. `fmax` turns NaN into minus infinity."""
         signs = self.context.signs
@@ -76,7 +89,21 @@ class Budget(Stateful):
             scores["objectives"] = np.where(results["violation"][:, None] < np.inf, objectives, -np.inf)
         return scores
 
-    def recall(self, history: Table) -> None:
+    def excuse(self, outage: Table) -> Ints:
+        """Let those failures' genomes be tried again. Gives how many each run has been excused in all."""
+        if outage.height:
+            self.excused = np.union1d(self.excused, serials(outage))
+        return np.bincount(self.excused // SERIALS, minlength=len(self.failures))
+
+    def scored(self, stored: Table) -> Table:
+        """Those of some stored evaluations that count, with their scores."""
+        if not stored.height:
+            return stored
+        stored = stored.filter(stored["individual_id"] <= self.context.evaluations[stored["run"]])
+        stored = stored.filter(~np.isin(serials(stored), self.excused))
+        return stored.add(**self.signed(stored))
+
+    def recall(self, stored: Table) -> None:
         """Fill the cache from stored evaluations."""
-        if self.cache and history.height:
-            self.cache.add(Table(history, key=Cache.keys(history), **self.signed(history)), self.context.evaluations)
+        if self.cache and (stored := self.scored(stored)).height:
+            self.cache.add(stored.add(key=Cache.keys(stored)), self.context.evaluations)

@@ -5,7 +5,7 @@ from typing import ClassVar
 import numpy as np
 
 from tabga.search.engine.algorithm import Algorithm, Context
-from tabga.search.engine.ranking import beats
+from tabga.search.engine.ranking import beats, best_first
 from tabga.search.engine.state import Stateful
 from tabga.table import Array, Ints, Table, starts
 
@@ -34,11 +34,11 @@ class Leaders(Stateful):
         if not np.count_nonzero(better):
             return False
         gains = new.select("run", *LEADER).filter(better)
-        gains = gains.take(np.lexsort((-gains["score"], gains["violation"], gains["run"]))[starts(gains["run"])])
-        self.crown(gains)
+        gains = gains.take(best_first(gains, "run")[starts(gains["run"])])
+        self.promote(gains)
         return True
 
-    def crown(self, gains: Table) -> None:
+    def promote(self, gains: Table) -> None:
         for name in LEADER:
             self.best[name][gains["run"]] = gains[name]
         self.improved[gains["run"]] = self.context.generation[gains["run"]]
@@ -50,7 +50,7 @@ class Leaders(Stateful):
         """Start from the stored evaluations that may be the answer, in order of run and id."""
         if rows.height:
             self.enter(rows)
-        self.improved, self.hypervolume = runs["improved"], runs["hypervolume"]
+        self.improved, self.hypervolume = runs["improved"].copy(), runs["hypervolume"].copy()
 
     def reached(self, score: float) -> Array:
         return np.where(self.best["violation"] == 0, self.best["score"], -np.inf) >= score

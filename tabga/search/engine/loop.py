@@ -1,7 +1,8 @@
 """The loop: propose, evaluate, accept, record. Its caller evaluates, so it is `ask` and `tell` underneath."""
 
+import copy
+import dataclasses
 from collections.abc import Mapping
-from typing import NamedTuple
 
 import numpy as np
 
@@ -9,21 +10,13 @@ from tabga.search.engine.algorithm import MEMBER, Algorithm, Context
 from tabga.search.engine.budget import Budget
 from tabga.search.engine.islands import migrate
 from tabga.search.engine.leaders import Leaders
+from tabga.search.engine.ranking import best_row
+from tabga.search.engine.records import NOTHING, Outline, Snapshot, Step, Stored
+from tabga.search.engine.seeding import seeded
 from tabga.search.engine.settings import Limits
-from tabga.search.engine.state import Stateful
+from tabga.search.engine.state import VERSION, Stateful, UnreadableState, shapes
 from tabga.search.engine.stops import Stops
 from tabga.table import Array, Ints, Table, concat, constant
-
-NOTHING = Table()
-
-
-class Step(NamedTuple):
-    """What there is to record. `members` are those of the `generations`, in their order."""
-
-    individuals: Table = NOTHING
-    generations: Table = NOTHING
-    members: Table = NOTHING
-    migrations: Table = NOTHING
 
 
 class Loop(Stateful):
@@ -42,23 +35,20 @@ class Loop(Stateful):
         self.leaders = leaders(context)
         self.budget, self.stops = Budget(context, limits.cap), Stops(context, limits, self.leaders)
         self.batch, self.held = Table(), Table()
-        """The proposals that are out for evaluation, and those that a budget cut short."""
+        """The proposals that are out for evaluation, and those that a limit cut short."""
         self.owing = np.zeros(context.groups, bool)
         """The groups with proposals in either."""
         self.waiting = np.zeros(context.groups, bool)
         """The islands that have ended their generation before the rest of their run."""
         self.recorded = np.zeros(context.settings.runs, np.int64)
         """Each run's evaluations when its last generation ended."""
+        self.version = f"{VERSION} {shapes(super().save())} {list(algorithm.origins)}"
+        """State is read only by a loop that starts out as the one did that saved it."""
         self.choose()
-
-    def restore(self, arrays: Mapping[str, Array]) -> None:
-        super().restore(arrays)
-        self.batch, self.held = Table(), concat([self.held, self.batch])
-        self.held = self.held.sort("group") if self.held else self.held
 
     def choose(self) -> None:
         """Pick the groups of the next step. Proposals that are held go before any new ones."""
-        ready = (self.stops.reasons == 0)[self.context.run_of] & ~self.waiting
+        ready = self.stops.going[self.context.run_of] & ~self.waiting
         self.resuming = bool((ready & self.owing).any())
         self.active = (ready & self.owing if self.resuming else ready).nonzero()[0]
         self.runs = self.context.run_of[self.active]
@@ -82,14 +72,14 @@ class Loop(Stateful):
         return asked
 
     def tell(self, results: Table) -> Step:
-        """Take the scorer's results for what was asked."""
+        """Take the scorer's results for what was asked, or for its first rows. The rest is held for later."""
         batch, active, self.batch = self.batch, self.active, Table()
-        new = self.budget.enter(batch, self.due, results)
+        new = self.budget.enter(batch, self.due[: results.height], results)
         self.algorithm.observe(new)
         del new["slacks"]  # The history keeps only each constraint's tightest row.
         if self.leaders.enter(new):
             self.stops.enter(new)
-        if new.height < batch.height and (unreached := batch["individual_id"] > self.budget.cap).any():
+        if new.height < batch.height and (unreached := self.unreached(batch)).any():
             cut = np.isin(self.context.run_of, batch["run"][unreached])
             self.held = concat([self.held, batch.filter(cut[batch["group"]])]).sort("group")
             batch, active = batch.filter(~cut[batch["group"]]), active[~cut[active]]
@@ -99,6 +89,10 @@ class Loop(Stateful):
         if self.stops.check(self.runs, new) or self.resuming or self.context.settings.islands > 1:
             self.choose()
         return step
+
+    def unreached(self, batch: Table) -> Array:
+        beyond: Array = batch["individual_id"] > self.context.evaluations.take(batch["run"])
+        return beyond
 
     def end_generations(self, new: Table, groups: Ints) -> Step:
         islands, runs, migrations = self.context.settings.islands, groups, NOTHING
@@ -137,7 +131,7 @@ class Loop(Stateful):
         This spoils the state, so save it first: a run that is extended makes that generation again, in full.
         """
         if self.held.height:
-            reached = self.held["individual_id"] <= self.context.evaluations[self.held["run"]]
+            reached = ~self.unreached(self.held)
             held = self.held.add(
                 individual_id=self.held["individual_id"] * reached, is_new=self.held["is_new"] & reached
             )
@@ -149,3 +143,111 @@ class Loop(Stateful):
         self.algorithm.population = self.algorithm.population.filter(self.algorithm.population["individual_id"] > 0)
         self.leaders.close(runs, np.ones(len(runs), bool))
         return Step(NOTHING, *self.generations(runs, is_partial=True))
+
+    def fail(self, runs: Ints) -> None:
+        """Stop those runs, because the measure itself is failing."""
+        self.stops.stop(runs, "failed")
+        self.choose()
+
+    def leader(self) -> Table:
+        """The best evaluation of all the runs, as one row, with its `ticket`; its id is 0 if there is none."""
+        best = self.leaders.best
+        return best.add(ticket=self.budget.tickets + best["individual_id"]).take(np.array([best_row(best)]))
+
+    # What a history is given.
+
+    def outline(self) -> Outline:
+        context, algorithm = self.context, self.algorithm
+        given = dataclasses.asdict(context.settings) | dataclasses.asdict(self.stops.limits)
+        shared = {key: value for key, value in given.items() if value not in (None, "") and key not in ("seed", "runs")}
+        return Outline(
+            algorithm=context.settings.algorithm,
+            settings=shared | {"population": algorithm.size},
+            islands=context.settings.islands,
+            bits=context.space.bits,
+            sign=int(context.signs[0]),
+            wheel=algorithm.wheel,
+            origins=list(algorithm.origins),
+        )
+
+    def snapshot(self, is_last: bool = False, early: Table = NOTHING) -> Snapshot:
+        """`early` has results for some of what was asked, by `row`. After the last snapshot the loop is spent."""
+        context, stops, leaders = self.context, self.stops, self.leaders
+        evaluations, failures, provisional = context.evaluations.copy(), self.budget.failures.copy(), []
+        if early.height:
+            new = self.budget.joined(self.batch.take(self.due[early["row"]]), early)
+            leaders = copy.deepcopy(leaders, {id(context): context})
+            leaders.enter(new)
+            np.add.at(evaluations, new["run"], 1)
+            np.add.at(failures, new["run"], new["violation"] == np.inf)
+            provisional.append(Step(new))
+        runs = {
+            "seed": context.seeds,
+            "stop_reason": list(stops.reasons),
+            "evaluations": evaluations,
+            "failures": failures,
+            "generations": context.generation - (evaluations == self.recorded),
+            "evaluations_to_target": stops.to_target.copy(),
+            "generations_to_target": stops.target_generation.copy(),
+            "seconds": stops.tick().copy(),
+            **leaders.answers(),
+        }
+        state, final = self.save(), self.final()
+        if is_last and self.is_done:
+            provisional.append(self.finish())
+        return Snapshot(runs, state, provisional, final)
+
+    def final(self) -> dict[str, list[int]]:
+        """How many of each run's evaluations and generations will never be made again."""
+        return {"evaluations": self.context.evaluations.tolist(), "generations": self.context.generation.tolist()}
+
+    def save(self) -> dict[str, Array]:
+        arrays = super().save()
+        return arrays | {"version": np.array(f"{self.version} {shapes(arrays)}")}
+
+    # What a history gives back.
+
+    def restore(self, arrays: Mapping[str, Array]) -> None:
+        """Raises UnreadableState before it has changed anything."""
+        arrays = dict(arrays)
+        if str(arrays.pop("version", "")) != f"{self.version} {shapes(arrays)}":
+            raise UnreadableState
+        super().restore(arrays)
+        self.batch, self.held = Table(), concat([self.held, self.batch])
+        self.held = self.held.sort("group") if self.held else self.held
+
+    def resume(self, state: Mapping[str, Array], stored: Stored) -> None:
+        """Go on exactly where the state was saved."""
+        self.restore(state)
+        self.recall(stored)
+        if (front := self.budget.scored(stored.front)).height:
+            self.leaders.recall(front)
+        self.stops.check()
+        self.choose()
+
+    def take_over(self, stored: Stored, contenders: Table, fittest: Table) -> None:
+        """Go on from stored rows alone: any that may be an answer, and those to breed from, in order of preference."""
+        context, runs = self.context, stored.runs
+        context.evaluations[:], context.generation[:] = runs["evaluations"], runs["generation"]
+        self.recorded[:], self.budget.failures[:] = runs["recorded"], runs["failures"]
+        self.stops.seconds[:] = runs["seconds"]
+        context.rng.branch(context.evaluations[context.run_of])
+        self.recall(stored)
+        self.leaders.take_over(self.budget.scored(contenders), runs)
+        batch = seeded(self.algorithm.propose(np.arange(context.groups)), self.budget.scored(fittest), self.budget)
+        # A group with too few stored rows keeps some of its own proposals, which have yet to be evaluated.
+        self.owing[batch["group"][batch["is_new"]]] = True
+        self.owing = np.isin(context.run_of, context.run_of[self.owing])
+        self.held = batch.filter(self.owing[batch["group"]])
+        if not self.owing.all():
+            self.leaders.review(batch.filter(~self.owing[batch["group"]]), self.algorithm, (~self.owing).nonzero()[0])
+        self.stops.check()
+        self.choose()
+
+    def recall(self, stored: Stored) -> None:
+        self.stops.excused = self.budget.excuse(stored.outage)
+        self.stops.to_target[:], self.stops.target_generation[:] = (
+            stored.runs["to_target"],
+            stored.runs["target_generation"],
+        )
+        self.budget.recall(stored.recent)

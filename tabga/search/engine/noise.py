@@ -5,6 +5,7 @@ import polars as pl
 
 from tabga.search.engine.algorithm import RESAMPLE, Algorithm, Context, proposals
 from tabga.search.engine.leaders import LEADER, Leaders
+from tabga.search.engine.ranking import best_first
 from tabga.table import Array, Floats, Ints, Table, concat, places, starts
 from tabga.variables.genomes import fingerprints
 
@@ -14,6 +15,8 @@ CONTENDERS = 2000
 """How many genomes of a run keep their samples: those with the best means."""
 SURE = 3
 """A mean of fewer samples is the answer only if there is no other, and never reaches a target."""
+ERRORS = 2
+"""The standard errors by which a mean may be luck."""
 
 
 class Noisy(Leaders):
@@ -34,11 +37,12 @@ class Noisy(Leaders):
             key=fingerprints(new["genome"], new["run"]), samples=np.ones(new.height), squares=np.zeros(new.height)
         )
         self.contenders = contenders = pooled(concat([self.contenders, new]))
-        order = np.lexsort((-self.bound(-2), contenders["violation"], contenders["samples"] < SURE, contenders["run"]))
+        cautious = contenders.add(score=self.bound(-ERRORS), is_unsure=contenders["samples"] < SURE)
+        order = best_first(cautious, "run", "is_unsure")
         best = contenders.take(order[starts(contenders["run"])])
-        before = self.best["individual_id"].copy(), self.improved.copy()
-        self.crown(best)
-        self.improved = np.where(self.best["individual_id"] == before[0], before[1], self.improved)
+        holders, improved = self.best["individual_id"].copy(), self.improved.copy()
+        self.promote(best)
+        self.improved = np.where(self.best["individual_id"] == holders, improved, self.improved)
         self.samples[best["run"]] = best["samples"]
         return True
 
@@ -61,7 +65,7 @@ class Noisy(Leaders):
             return batch
         runs, contenders = self.context.run_of[batch["group"]], self.contenders
         self.credit += RESAMPLES * np.bincount(runs, minlength=len(self.credit))
-        hopeful = contenders.take(np.lexsort((-self.bound(2), contenders["violation"], contenders["run"])))
+        hopeful = contenders.take(best_first(contenders.add(score=self.bound(ERRORS)), "run"))
         due = self.credit.astype(np.int64)
         self.credit -= due
         # Half go to the answer, whose lead may be luck. The others get two each, which is enough to make them sure.
@@ -83,10 +87,8 @@ class Noisy(Leaders):
     def averaged(self, table: Table) -> Table:
         if not self.contenders:
             return table
-        keys, order = (
-            fingerprints(table["genome"], self.context.run_of[table["group"]]),
-            self.contenders["key"].argsort(),
-        )
+        keys = fingerprints(table["genome"], self.context.run_of[table["group"]])
+        order = self.contenders["key"].argsort()
         rows = order[np.searchsorted(self.contenders["key"], keys, sorter=order) % len(order)]
         known = (self.contenders["key"][rows] == keys) & (table["violation"] < np.inf)
         means = {name: np.where(known, self.contenders[name][rows], table[name]) for name in ("score", "violation")}
@@ -109,8 +111,9 @@ def pooled(samples: Table) -> Table:
             samples=weight.sum(),
             squares=(pl.col("squares") + weight * (score - mean) ** 2).sum(),
         )
-        .sort("run", "violation", -score, "row")
+        .sort("row")
     )
     means = {name: pools[name].to_numpy() for name in ("score", "violation", "samples", "squares")}
     table = samples.take(pools["row"].to_numpy()).add(**means)
+    table = table.take(best_first(table, "run"))
     return table.filter(places(table["run"]) < CONTENDERS)

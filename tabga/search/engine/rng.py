@@ -28,6 +28,11 @@ class RNG(Stateful):
         self.seeds = [(seed, island) for seed in seeds for island in range(islands)]
         self.generators = [np.random.default_rng(seed) for seed in self.seeds]
 
+    def branch(self, branches: Ints) -> None:
+        """Move each group to another stream, so that it does not draw again what it drew at its start."""
+        for generator, seed, branch in zip(self.generators, self.seeds, branches.tolist(), strict=True):
+            generator.bit_generator.state = np.random.PCG64(seed).jumped(branch).state
+
     def __call__(self, groups: Ints) -> "Draws":
         """Draws for rows that belong to these groups, in ascending order."""
         return Draws([(self.generators[group], first, end) for group, first, end in spans(groups)], len(groups))

@@ -3,22 +3,13 @@
 import math
 from dataclasses import dataclass
 
-from tabga.checks import check_types
-from tabga.errors import TabgaError
+from tabga.checks import check_range, check_types
 
 DEFAULT_EVALUATIONS = 100_000
 """The budget of a run with no stop rule."""
 TARGET_EVALUATIONS = 10_000_000
 """The budget of a run whose only stop rule is a target, which it may never reach."""
 MAX_EVALUATIONS = 2**31 - 1
-
-
-def within(instance: object, **ranges: tuple[float, float]) -> None:
-    for key, (low, high) in ranges.items():
-        value = getattr(instance, key)
-        if value is not None and not low <= value <= high:
-            allowed = f"{low:,} or more" if high == math.inf else f"from {low:,} to {high:,}"
-            raise TabgaError(f"{key} must be {allowed}, not {value}.")
 
 
 @dataclass(frozen=True)
@@ -47,9 +38,15 @@ class Settings:
 
     def __post_init__(self) -> None:
         check_types(self)
-        within(self, population=(2, 1_000_000), runs=(1, 100_000), islands=(1, 1000), seed=(0, 2**63 - 1))
-        within(self, crossover_rate=(0, 1), mutation_rate=(0, 1), mutation_range=(0, 1))
-        within(self, elites=(1, math.inf), migration_interval=(1, MAX_EVALUATIONS), migrants=(0, math.inf))
+        check_range(2, 1_000_000, population=self.population)
+        check_range(1, 100_000, runs=self.runs)
+        check_range(1, 1000, islands=self.islands)
+        check_range(0, 2**63 - 1, seed=self.seed)
+        check_range(0, 1, crossover_rate=self.crossover_rate, mutation_rate=self.mutation_rate)
+        check_range(0, 1, mutation_range=self.mutation_range)
+        check_range(1, math.inf, elites=self.elites)
+        check_range(1, MAX_EVALUATIONS, migration_interval=self.migration_interval)
+        check_range(0, math.inf, migrants=self.migrants)
 
 
 @dataclass(frozen=True)
@@ -64,8 +61,10 @@ class Limits:
 
     def __post_init__(self) -> None:
         check_types(self)
-        within(self, evaluations=(1, MAX_EVALUATIONS), generations=(0, MAX_EVALUATIONS))
-        within(self, stall=(1, math.inf), time=(0, math.inf))
+        check_range(1, MAX_EVALUATIONS, evaluations=self.evaluations)
+        check_range(0, MAX_EVALUATIONS, generations=self.generations)
+        check_range(1, math.inf, stall=self.stall)
+        check_range(0, math.inf, time=self.time)
 
     @property
     def cap(self) -> int:

@@ -1,5 +1,6 @@
 """Search state is plain data in attributes, never in stack frames, so that a run can stop and go on anywhere."""
 
+import hashlib
 import json
 from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar
@@ -7,6 +8,13 @@ from typing import Any, ClassVar
 import numpy as np
 
 from tabga.table import Array, Table
+
+VERSION = 2
+"""Raise it when saved state changes its meaning, or a Table its columns. Other changes show in the `shapes`."""
+
+
+class UnreadableState(Exception):
+    """Saved state is damaged, or another version's."""
 
 
 class Stateful:
@@ -22,6 +30,12 @@ class Stateful:
 
     def restore(self, arrays: Mapping[str, Array]) -> None:
         rebuild(self, "", arrays)
+
+
+def shapes(arrays: Mapping[str, Array]) -> str:
+    """A digest of the arrays' names, types and shapes."""
+    listed = sorted((path, array.dtype.char in "SU" or array.dtype.name, array.shape) for path, array in arrays.items())
+    return hashlib.sha256(repr(listed).encode()).hexdigest()[:16]
 
 
 def flatten(value: Any, path: str) -> Iterator[tuple[str, Array]]:

@@ -1,5 +1,6 @@
 """The stop rules."""
 
+import math
 import time
 from collections.abc import Iterator
 
@@ -11,11 +12,12 @@ from tabga.search.engine.settings import Limits
 from tabga.search.engine.state import Stateful
 from tabga.table import Array, Floats, Ints, Table, constant, starts
 
-REASONS = (None, "failed", "target", "evaluations", "generations", "stall", "exhausted", "time")
 FAILED_STARTS = 100
 """A climber's first population: it gives up if this many starts all fail."""
 IDLE_STEPS = 500
 """A run that proposes nothing new for this many steps, and for a sweep of its bits, is exhausted."""
+ROUNDING = 1e-12
+"""A target counts as reached within this share of it."""
 
 
 class Stops(Stateful):
@@ -23,14 +25,16 @@ class Stops(Stateful):
 
     def __init__(self, context: Context, limits: Limits, leaders: Leaders) -> None:
         self.context, self.limits, self.leaders, runs = context, limits, leaders, context.settings.runs
-        self.reasons = np.zeros(runs, np.int64)
-        """Each run's index into REASONS; 0 while it goes on."""
+        self.going = np.ones(runs, bool)
+        self.reasons: list[str | None] = [None] * runs
+        """Why each run has stopped."""
+        self.excused = np.zeros(runs, np.int64)
+        """How many of each run's evaluations told nothing, since the measure itself was failing."""
         self.idle = np.zeros(runs, np.int64)
         """The steps since each run last evaluated anything."""
         self.to_target, self.target_generation = np.zeros(runs, np.int64), np.zeros(runs, np.int64)
         self.seconds, self.clock = np.zeros(runs), time.monotonic()
-        # A target counts as reached within rounding.
-        self.goal = None if limits.target is None else limits.target * context.signs[0] - 1e-12 * abs(limits.target)
+        self.goal = None if limits.target is None else limits.target * context.signs[0] - ROUNDING * abs(limits.target)
         countable = context.settings.cache and context.space.magnitude < 6
         self.candidates = round(10**context.space.magnitude) if countable else None
 
@@ -58,10 +62,16 @@ class Stops(Stateful):
             self.idle[new["run"]] = 0
         stopped = False
         for reason, met in self.rules():
-            if np.count_nonzero(met) and np.count_nonzero(met := met & (self.reasons == 0)):
-                self.tick()
-                self.reasons[met], stopped = REASONS.index(reason), True
+            if np.count_nonzero(met) and np.count_nonzero(met := met & self.going):
+                self.stop(met.nonzero()[0], reason)
+                stopped = True
         return stopped
+
+    def stop(self, runs: Ints, reason: str) -> None:
+        self.tick()
+        self.going[runs] = False
+        for run in runs.tolist():
+            self.reasons[run] = reason
 
     def rules(self) -> Iterator[tuple[str, Array]]:
         """Each rule in force, with the runs that meet it. The first that a run meets is its reason."""
@@ -69,9 +79,9 @@ class Stops(Stateful):
         spent = context.evaluations >= limits.cap
         exhausted = self.idle > IDLE_STEPS + context.space.bits
         if self.candidates is not None:
-            exhausted |= context.evaluations >= self.candidates
+            exhausted |= context.evaluations - self.excused >= self.candidates
         if np.count_nonzero(answered) < len(answered):
-            tried = (context.generation > 0) | (context.evaluations >= FAILED_STARTS)
+            tried = context.evaluations - self.excused >= np.where(context.generation > 0, 1, FAILED_STARTS)
             yield "failed", (answered == 0) & (tried | spent | exhausted)
         if self.goal is not None:
             yield "target", self.to_target > 0
@@ -84,8 +94,14 @@ class Stops(Stateful):
         if limits.time is not None:
             yield "time", (self.tick() >= limits.time) & (context.evaluations > 0)
 
+    def deadline(self) -> float:
+        """The `time.monotonic()` at which every run that is going has used its time."""
+        if self.limits.time is None or not self.going.any():
+            return math.inf
+        return float(self.clock + self.limits.time - self.seconds[self.going].min())
+
     def tick(self) -> Floats:
         """The seconds that each run has been going."""
         before, self.clock = self.clock, time.monotonic()
-        self.seconds += (self.clock - before) * (self.reasons == 0)
+        self.seconds += (self.clock - before) * self.going
         return self.seconds

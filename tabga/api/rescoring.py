@@ -1,0 +1,69 @@
+"""Scores stored individuals again before a resume, which catches changes that no fingerprint can."""
+
+import logging
+
+import numpy as np
+
+from tabga.errors import TabgaError
+from tabga.history.resume import Saved, refusal
+from tabga.scoring.scorer import Scorer
+from tabga.table import Floats, Mask, Table
+
+log = logging.getLogger("tabga")
+
+QUICK = 1.0
+"""An evaluation that takes no more seconds than this may be repeated."""
+DRIFT, BATCH_DRIFT = 1e-12, 1e-6
+"""The share by which a result may differ on another CPU, and that of a batch function in a batch of another size."""
+
+
+def refuse_stale(scorer: Scorer, saved: Saved, samples: Table, doubts: list[str], workers: int) -> None:
+    """`samples` are stored evaluations, the best first. `doubts` name values in the functions that have changed."""
+    measures = scorer.problem.measures.values()
+    is_possible = not any(measure.told for measure in measures)
+    is_quick = is_possible and saved.pace * workers <= QUICK
+    if not samples.height:
+        return
+    if doubts and not is_quick:
+        raise refusal(saved, doubts)
+    is_unchecked = saved.is_format_1 and any(callable(measure.python) for measure in measures)
+    if is_quick or (is_possible and is_unchecked):
+        compare(scorer, saved, samples, samples.height if is_quick and (doubts or is_unchecked) else 1, doubts)
+
+
+def compare(scorer: Scorer, saved: Saved, samples: Table, count: int, doubts: list[str]) -> None:
+    drift = BATCH_DRIFT if any(measure.batch for measure in scorer.problem.measures.values()) else DRIFT
+    names, before = figures(scorer, samples)
+    floor = drift * np.median(np.abs(np.nan_to_num(before)), axis=0)
+
+    def differing(first: Floats, second: Floats) -> Mask:
+        return ~np.isclose(first, second, drift, floor, equal_nan=True)
+
+    genomes, tickets = samples["genome"][:count], samples["ticket"][:count]
+    results = scorer(genomes, tickets)
+    after = figures(scorer, results)[1]
+    if not len(changes := np.argwhere(differing(before[:count], after))):
+        return
+    row, column = changes[0]
+    subject = f"individual {samples['individual_id'][row]} of run {saved.first_run + samples['run'][row]}"
+    if error := results["error"][row]:
+        raise TabgaError(f"Run {saved.first_run} cannot be resumed yet: {subject} fails now. Mend this first: {error}")
+    if differing(after, figures(scorer, scorer(genomes, tickets))[1]).any():
+        if doubts:
+            raise refusal(saved, doubts)
+        if not saved.is_noisy:
+            log.warning(f"The result of {subject} differs each time, so the best may be luck. Set noisy = true.")
+        return
+    name = names[column]
+    evidence = f": the {name} of {subject} was {before[row, column]:.15g}, and is now {after[row, column]:.15g}"
+    raise refusal(saved, doubts or ["something that the measures depend on"], evidence)
+
+
+def figures(scorer: Scorer, results: Table) -> tuple[list[str], Floats]:
+    """The names and the columns of what must stay the same. An output may be a duration, so it is not among them."""
+    problem, columns = scorer.problem, {"fitness": results["fitness"]}
+    for index, (name, part) in enumerate(scorer.columns):
+        if part == "value" and name not in problem.outputs and problem.measures[name].sql is None:
+            columns[name] = results["measures"][:, index]
+    columns["feasibility"] = results["violation"] == 0
+    return list(columns), np.stack(list(columns.values()), axis=1)
