@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from tabga.api import Candidate, Result, Search, run
     from tabga.errors import TabgaError
     from tabga.history.answers import Answer
+    from tabga.outputs.check import check
     from tabga.outputs.compare import compare
     from tabga.outputs.export import export
     from tabga.outputs.report import report
@@ -32,6 +33,7 @@ __all__ = [
     "Search",
     "Share",
     "TabgaError",
+    "check",
     "compare",
     "export",
     "report",
@@ -45,6 +47,7 @@ HOMES = {
     "problem.problem": ["Problem"],
     "history.answers": ["Answer"],
     "api": ["Candidate", "Result", "Search", "run"],
+    "outputs.check": ["check"],
     "outputs.compare": ["compare"],
     "outputs.export": ["export"],
     "outputs.report": ["report"],

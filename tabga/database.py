@@ -7,12 +7,17 @@ import duckdb
 import polars as pl
 
 Connection = duckdb.DuckDBPyConnection
+CLOSED: dict[str, str | bool] = {
+    "allow_persistent_secrets": False,
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "temp_directory": "",
+}
 
 
 def connect(**config: str | int | bool) -> Connection:
     """An in-memory database of its own that downloads nothing, cannot see Python's variables, and keeps UTC."""
-    closed = {"autoinstall_known_extensions": False, "autoload_known_extensions": False, "temp_directory": ""}
-    connection = duckdb.connect(config={**closed, **config})  # type: ignore[dict-item]
+    connection = duckdb.connect(config={**CLOSED, **config})
     connection.execute("set python_enable_replacements = false; set enable_progress_bar = false")
     connection.execute("set global TimeZone = 'UTC'; set global Calendar = 'gregorian'")
     return connection

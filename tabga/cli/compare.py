@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from tabga.cli.options import db_argument, format_option
-from tabga.cli.tables import out_option, show
+from tabga.cli.tables import out_option, show_frame
 from tabga.outputs.text import printable
 
 
@@ -41,6 +41,6 @@ def compare(db: Path, by: str, pairs: bool, form: str, out: Path | None) -> None
             refuse_inputs(history, out)
     found = comparing.compare(db, by)
     groups = comparing.brief(found.groups) if form == "table" and not out else found.groups
-    show(found.pairs if pairs else groups, form, out)
+    show_frame(found.pairs if pairs else groups, form, out)
     for note in found.notes:
         click.echo(printable(note), err=True)

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 out_option = click.option("--out", type=FILE, metavar="FILE", help="Write it as xlsx, CSV, Parquet or JSON instead.")
 
 
-def show(frame: "pl.DataFrame", form: str, out: Path | None) -> None:
+def show_frame(frame: "pl.DataFrame", form: str, out: Path | None) -> None:
     from tabga.cli import printing
     from tabga.outputs.export import write_frame
     from tabga.outputs.tables import render

@@ -8,7 +8,7 @@ import click
 from click.core import ParameterSource
 
 from tabga.cli.options import FILE, format_option, run_option
-from tabga.cli.tables import out_option, show
+from tabga.cli.tables import out_option, show_frame
 
 
 def number_option(name: str, default: Any, text: str, kind: type = float, **more: Any) -> Callable[[Any], Any]:
@@ -54,7 +54,7 @@ def schema(
     if db:
         stored_schema(pattern, db, run_id, loci, form, out)
     else:
-        show(analysis(pattern, **model), form, out)
+        show_frame(analysis(pattern, **model), form, out)
 
 
 def stored_schema(pattern: str, db: Path, run_id: int | None, loci: bool, form: str, out: Path | None) -> None:
@@ -67,7 +67,7 @@ def stored_schema(pattern: str, db: Path, run_id: int | None, loci: bool, form: 
             refuse_inputs(history, out)
         frame = (observed.loci if loci else observed.growth)(history, pattern, run_id)
         obstacle = observed.obstacle(history.run(run_id))
-    show(observed.strips(frame) if loci and form == "table" and not out else frame, form, out)
+    show_frame(observed.strips(frame) if loci and form == "table" and not out else frame, form, out)
     if obstacle and not loci:
         click.echo(f"This run has no bound: {obstacle}.", err=True)
 
@@ -86,7 +86,7 @@ def count(length: int, population: int, symbols: int, form: str, out: Path | Non
     """
     from tabga.theory.schemas import counts
 
-    show(counts(length, population, symbols), form, out)
+    show_frame(counts(length, population, symbols), form, out)
 
 
 @theory.command()
@@ -104,7 +104,7 @@ def deceptive(fitness: tuple[float, ...], form: str, out: Path | None, **model: 
     """
     from tabga.theory.deception import trajectory
 
-    show(trajectory(fitness, **model), form, out)
+    show_frame(trajectory(fitness, **model), form, out)
 
 
 @theory.command()
@@ -126,7 +126,7 @@ def bandit(pulls: tuple[int], trials: tuple[int], curve: bool, form: str, out: P
     from tabga.theory.bandit import allocations, losses
 
     curves = (losses(pulls=total, **arms) for total in pulls)
-    show(pl.concat(each if curve else allocations(each, trials) for each in curves), form, out)
+    show_frame(pl.concat(each if curve else allocations(each, trials) for each in curves), form, out)
 
 
 @theory.command()
@@ -161,10 +161,10 @@ def markov(
     out = model.pop("out")
     chain = Chain(start=start.split(",") if start else (), **model)
     if view == "matrix":
-        show(transitions(chain, order, keep or "nothing"), form, out)
+        show_frame(transitions(chain, order, keep or "nothing"), form, out)
     else:
         table = trajectory if view == "trajectory" else summary
-        show(pl.concat(table(chain, order, each, generations) for each in ([keep] if keep else KEEPS)), form, out)
+        show_frame(pl.concat(table(chain, order, each, generations) for each in ([keep] if keep else KEEPS)), form, out)
 
 
 @theory.command()
@@ -180,4 +180,4 @@ def ideal(blocks: int, block_length: int, form: str, out: Path | None) -> None:
     """
     from tabga.theory.ideal import yardsticks
 
-    show(yardsticks(blocks, block_length), form, out)
+    show_frame(yardsticks(blocks, block_length), form, out)

@@ -10,9 +10,10 @@ from tabga.errors import TabgaError
 from tabga.history.answers import better_run
 from tabga.history.integrity import distrusting
 from tabga.history.reader import History, reading
-from tabga.outputs.answer import shortfalls, start_lines
+from tabga.outputs.answer import start_lines
 from tabga.outputs.export import refuse_inputs, whole
 from tabga.outputs.findings import Findings
+from tabga.outputs.limits import shortfalls
 from tabga.outputs.report.canvas import styled, svg
 from tabga.outputs.report.listings import cell, listings
 from tabga.outputs.report.panels import PANELS, Panel
