@@ -19,7 +19,7 @@ from tabga.outputs.text import printable
 class Commands(click.Group):
     """The one place where an error becomes a message and an exit status."""
 
-    def main(self, *args: Any, **settings: Any) -> Any:  # type: ignore[override]
+    def main(self, *args: Any, **settings: Any) -> Any:
         # On Windows click would expand $, %, * and ~ in every argument, SQL included.
         return super().main(*args, **settings, windows_expand_args=False)
 

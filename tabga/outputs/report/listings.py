@@ -7,7 +7,7 @@ import polars as pl
 
 from tabga.outputs.answer import ROWS, chosen_rows
 from tabga.outputs.findings import Findings
-from tabga.outputs.text import shown
+from tabga.outputs.text import brief, shown
 
 LISTED_COLUMNS, CELL_CHARACTERS = 12, 120
 
@@ -49,5 +49,5 @@ def cell(value: Any) -> str:
     """Six digits are enough to read; `tabga export` has them all."""
     if isinstance(value, float):
         return f"{value:,.0f}" if 1e5 <= abs(value) < 1e15 else f"{value + 0:,.6g}"
-    text = shown(value)
+    text = shown(brief(value) if isinstance(value, list | dict) else value)
     return text if len(text) <= CELL_CHARACTERS else f"{text[:CELL_CHARACTERS]}…"
