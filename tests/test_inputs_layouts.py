@@ -125,6 +125,14 @@ def test_a_second_header_is_refused_with_the_range_above_it(lines, second):
     assert lines(content, range="A1:B3").rows() == [("a", 1), ("b", 2)]
 
 
+def test_a_table_above_a_wider_one_is_not_taken_for_titles(lines):
+    content = "van,km / a,1 / b,2 /  / stop,load,fee / x,5,1 / y,7,3"
+    with pytest.raises(TabgaError, match="two tables, with names in rows 1 and 5"):
+        lines(content)
+    assert lines(content, header=5).columns == ["stop", "load", "fee"]
+    assert lines(content, header=1, last_row=3).rows() == [("a", 1), ("b", 2)]
+
+
 @pytest.mark.parametrize("units", [",m2,-", "unit,kg,EUR"])
 def test_a_row_of_units_is_not_counted_as_data(lines, units):
     with pytest.raises(TabgaError, match=r"row 2 looks like column names or units.*skip = \[2\]"):

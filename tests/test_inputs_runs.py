@@ -188,7 +188,7 @@ TYPES = {
 def test_every_type_survives_a_run_and_its_exports(cli, tmp_path):
     pl.DataFrame(TYPES).write_parquet(tmp_path / "items.parquet")
     text = KNAPSACK.format(objective="select count(*) from taken").replace("csv", "parquet")
-    (tmp_path / "p.toml").write_text(text.replace('"from items', '"select * exclude (span) from items'))
+    (tmp_path / "p.toml").write_text(text)
     for words in (["check", "p.toml"], ["run", "p.toml", "--evaluations", "20"], ["export", "p.duckdb", "all.xlsx"]):
         assert (result := cli(*words)).exit_code == 0, result.stderr
     for suffix in ("csv", "json", "xlsx", "parquet"):

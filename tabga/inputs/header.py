@@ -35,7 +35,19 @@ def find_header(rows: dict[int, Line], label: str, table: str, used: Collection[
     if width == 1 and header not in named and not all(map(VALUE.fullmatch, rows[header].values())):
         lines = {row: " ".join(cells.values()) for row, cells in rows.items() if row >= header}
         return find_list_header(lines, label, table, used)
+    for row in named:
+        if row + 2 < header and starts_table(rows, row):
+            raise TabgaError(
+                f"{label} seems to hold two tables, with names in rows {row} and {header}. Give the table "
+                f"header = {header} for the second, or header = {row} and its last_row for the first."
+            )
     return header
+
+
+def starts_table(rows: dict[int, Line], row: int) -> bool:
+    """Whether two like rows follow a row of names. The labels and values of a preamble are seldom so alike."""
+    one, other = ({at: cell_kind(cell) for at, cell in rows.get(row + step, {}).items()} for step in (1, 2))
+    return len(one) > 1 and one == other
 
 
 def heads(cells: Line, below: Line) -> bool:

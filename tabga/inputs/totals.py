@@ -36,18 +36,16 @@ def ends_in_total(body: Body, columns: list[Column]) -> bool:
     unnamed = columns[0].text.null_count() == 1 and columns[0].text[last] is None
     if (labelled[last] and adds_up(values).any()) or (unnamed and last > 1 and all_add_up(values)):
         return True
+    if labelled[last]:
+        raise doubted_total(body, last, labels[last])
     # Whoever gave the last row in `range` is asked again only by a label.
     by_numbers = not (body.grid.area and body.grid.area.bottom)
-    if labelled[last] or (mentions[last] and last > 1 and adds_up(values).any()):
-        raise doubted_total(body, last, labels[last])
-    if by_numbers and (sums_many(values) or sums_few(values)):
-        raise doubted_total(body, last, labels[last])
     # A list sorted from the largest often starts with the sum of a few others, so there one column is not enough.
-    upwards = values[::-1]
-    if last > 1 and mentions[0] and adds_up(upwards).any():
-        raise doubted_total(body, 0, labels[0])
-    if by_numbers and (sums_many(upwards) or (sums_few(upwards) and adds_up(upwards).sum() > 1)):
-        raise doubted_total(body, 0, labels[0])
+    for index, rows, least_columns in ((last, values, 1), (0, values[::-1], 2)):
+        sums = adds_up(rows).sum()
+        is_mentioned = mentions[index] and last > 1 and sums > 0
+        if is_mentioned or (by_numbers and (sums_many(rows) or (sums >= least_columns and sums_few(rows)))):
+            raise doubted_total(body, index, labels[index])
     return False
 
 

@@ -48,8 +48,11 @@ def opened(path: Path) -> Iterator["Workbook"]:
                 xlsx = Xlsx(archive) if WORKBOOK_PART in archive.namelist() else None
             file.seek(0)
             yield Workbook(path.name, file, xlsx)
-    except (BadZipFile, ZlibError, KeyError, ElementTree.ParseError, CalamineError) as error:
-        raise TabgaError(f"{path.name} is not a readable workbook ({error}). Save it as xlsx, no password.") from None
+    except (BadZipFile, ZlibError, LookupError, ElementTree.ParseError, CalamineError) as error:
+        raise TabgaError(
+            f"{path.name} is not a readable workbook ({error}). It may be damaged, too large, or locked by a password. "
+            "Save it as xlsx, without one."
+        ) from None
 
 
 class Workbook:

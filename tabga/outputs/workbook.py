@@ -7,11 +7,13 @@ import polars as pl
 
 from tabga.database import identifier
 from tabga.history.reader import History
-from tabga.outputs.answer import shortfalls, start_lines
+from tabga.outputs.answer import start_lines
 from tabga.outputs.findings import Change, Findings
+from tabga.outputs.limits import shortfalls
 from tabga.outputs.runs import status
 from tabga.outputs.sheets import CHARACTERS, HEADER, Book, column_look, new_book, write_cell
 from tabga.outputs.tables import rows_of
+from tabga.outputs.text import brief
 
 CHOSEN = {"bg_color": "#FFF2CC"}
 BROKEN = {"font_color": "#9C0006", "bg_color": "#FFC7CE"}
@@ -60,7 +62,7 @@ def facts(found: Findings) -> Iterator[tuple[str, list[tuple[str, Any]]]]:
     answer += [("", line) for line in (start_lines(found, found.start) if found.start else ())]
     yield "Answer", answer
     yield "Variables", [(name, best.variables[name]) for name, each in found.variables.items() if each["single"]]
-    yield "Outputs", list(best.outputs.items())
+    yield "Outputs", [(name, brief(value)) for name, value in best.outputs.items()]
     search = {
         "File": found.path.name,
         "Run": run["run_id"],
