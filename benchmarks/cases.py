@@ -38,7 +38,8 @@ class Case:
         """Percent from the best known cost, capped at 100."""
         return 0 if cost <= self.target else min(100 * (cost - self.best) / abs(self.best), 100)
 
-    def problem(self):
+    def problem(self, by_row=False):
+        """`by_row` shows each row's excess, in its own units, and not only the total violation."""
         bounds = pl.DataFrame({"low": np.zeros(self.size) + self.low, "high": np.zeros(self.size) + self.high})
         variable = {
             "bool": lambda: tabga.Bool(size=self.size),
@@ -46,7 +47,8 @@ class Case:
             "order": lambda: tabga.Order(size=self.size),
             "real": lambda: tabga.Real("low", "high", per="bounds"),
         }[self.kind]()
-        within = {"python": lambda x: self.violation(x), "batch": True, "max": 0}
+        excess = (lambda x: self.load(x) - self.limit) if by_row else (lambda x: self.violation(x))
+        within = {"python": excess, "batch": True, "max": 0}
         return tabga.Problem(
             tables={"bounds": bounds} if self.kind == "real" else {},
             variables={"x": variable},

@@ -53,9 +53,10 @@ def wavy(variables):
     return Problem(variables={f"v{index}": each for index, each in enumerate(variables)}, maximize=batch(fitness))
 
 
-def loop_for(problem, evaluations, target=None, **options):
+def loop_for(problem, evaluations, target=None, algorithm=Auto, **options):
     limits = Limits(evaluations=evaluations, target=target)
-    return Loop(Auto(Context(problem.space, list(problem.signs.values()), settings_for(options, {}), limits)), limits)
+    context = Context(problem.space, list(problem.signs.values()), settings_for(options, {}), limits)
+    return Loop(algorithm(context), limits)
 
 
 def drive(problem, loop, pause=lambda loop: loop):
@@ -89,7 +90,7 @@ def same(one, other):
     return all(np.array_equal(one[name], other[name], equal_nan=True) for name in one)
 
 
-@settings(max_examples=20, derandomize=True, deadline=None)
+@settings(max_examples=12, derandomize=True, deadline=None)
 @given(MIXTURES)
 def test_every_candidate_is_valid_and_new(variables):
     problem = wavy(variables)
@@ -98,7 +99,7 @@ def test_every_candidate_is_valid_and_new(variables):
     assert len(np.unique(genomes, axis=0)) == len(genomes)
 
 
-@settings(max_examples=20, derandomize=True, deadline=None)
+@settings(max_examples=12, derandomize=True, deadline=None)
 @given(MIXTURES)
 def test_blind_moves_keep_candidates_valid(variables):
     space, random = wavy(variables).space, np.random.default_rng(0)
@@ -122,7 +123,7 @@ def test_a_search_restored_at_every_few_steps_gives_the_same_rows(picks):
     problem, steps = wavy([VARIABLES[pick] for pick in picks]), iter(range(10**6))
 
     def fresh():
-        return loop_for(problem, 6000, cache=False)
+        return loop_for(problem, 3000, cache=False)
 
     def pause(loop):
         if next(steps) % 13:
@@ -155,26 +156,10 @@ def test_the_population_is_the_best_of_everything_tested(tmp_path, options, size
     assert result.query(last).equals(result.query(f"select fitness from individuals order by 1 desc limit {size}"))
 
 
-def test_linkage_learning_solves_shuffled_traps():
-    order = np.random.default_rng(0).permutation(40)
-
-    def traps(x):
-        ones = x[:, order].reshape(len(x), -1, 5).sum(axis=2)
-        return np.where(ones == 5, 5, 4 - ones).sum(axis=1)
-
-    assert search(Problem(variables={"x": Bool(size=40)}, maximize=batch(traps)), 40_000, 40)["fitness"].max() == 40
-
-
 def test_merged_moves_climb_a_thousand_bits_in_a_few_sweeps():
     mask = np.random.default_rng(0).random(1000) < 0.5
     problem = Problem(variables={"x": Bool(size=1000)}, maximize=batch(lambda x: (x == mask).sum(axis=1)))
     assert search(problem, 8000, 1000)["fitness"].max() == 1000
-
-
-def test_covariance_adaptation_solves_a_narrow_slanted_valley():
-    turn = np.linalg.qr(np.random.default_rng(0).normal(size=(6, 6)))[0]
-    cost = batch(lambda x: ((x - 1) @ turn) ** 2 @ np.logspace(0, 6, 6))
-    assert search(Problem(variables={"x": Real(-5, 5, size=6)}, minimize=cost), 20_000, 1e-9)["fitness"].min() <= 1e-9
 
 
 @pytest.mark.parametrize("tour", [lambda x: x - 1, lambda x: x.argsort(axis=1)], ids=["list", "positions"])

@@ -7,6 +7,10 @@ import polars as pl
 import pytest
 
 import tabga
+from tabga.search.auto import SEARCHERS
+from tabga.search.auto.searcher import Searcher, Terms
+from tabga.search.moves import KINDS
+from tabga.search.moves.kind import Kind, edited
 from tabga.variables import TYPES, Domain, Variable
 
 
@@ -61,3 +65,70 @@ def test_a_new_type_with_two_columns_is_searched_scored_and_shown(tmp_path, monk
     tried = result.query("select fitness, unnest(slot, max_depth := 2) from solutions order by individual_id")
     assert tried.head(2).rows() == [(7, 0, 0), (7, 2, 7)]
     assert (tried["first"] <= tried["last"]).all()
+
+
+def mirror(parents, owners, part, sampler):
+    """The slot of one row goes to the other end of the day."""
+    rows = 2 * sampler.below(part.domain.rows, len(owners))
+    return edited(parents, owners, (rows, 7 - parents[owners, rows + 1]), (rows + 1, 7 - parents[owners, rows]))
+
+
+def slots(monkeypatch):
+    monkeypatch.setitem(TYPES, "slot", Slot)
+    monkeypatch.setattr(Slots, "kind", "slots")
+    return tabga.Problem(
+        variables={"slot": Slot(size=2, start=[(0, 1), (2, 2)])}, maximize="select sum(first) from slot"
+    )
+
+
+def test_a_kind_without_moves_is_refused(tmp_path, monkeypatch):
+    with pytest.raises(tabga.TabgaError, match=r"kind of variable.*slots"):
+        tabga.run(slots(monkeypatch), tmp_path / "runs.duckdb")
+
+
+def test_a_new_kind_is_searched_by_its_own_moves(tmp_path, monkeypatch):
+    monkeypatch.setitem(KINDS, "slots", Kind({"mirror": mirror}, neighbours=len))
+    result = tabga.run(slots(monkeypatch), tmp_path / "runs.duckdb", evaluations=100, seed=1)
+    assert set(result.query("select origin from individuals")["origin"]) - {"merge"} == {"start", "random", "mirror"}
+
+
+class LinearFit(Searcher):
+    """Fits the first constraint row to all the results, and proposes the one point that meets it exactly."""
+
+    state = ("codes", "slacks")
+
+    def __init__(self, setup):
+        super().__init__(setup)
+        self.codes, self.slacks = np.zeros(0), np.zeros(0)
+
+    @classmethod
+    def origins(cls):
+        return ["fit"]
+
+    @classmethod
+    def suits(cls, setup):
+        return setup.cells == 1
+
+    def terms(self):
+        return Terms(weight=1)
+
+    def observe(self, evaluations):
+        self.codes = np.append(self.codes, self.space.codes(evaluations["genome"]))
+        self.slacks = np.append(self.slacks, evaluations["slacks"][:, 0])
+
+    def propose(self, status):
+        root = round(np.polyval(np.polyfit(self.slacks, self.codes, 1), 0))
+        untried = np.setdiff1d(root, self.codes)[:, None]
+        return self.setup.children(self.setup.repaired(untried), "fit")
+
+
+def test_a_new_searcher_learns_from_every_result_and_chooses_its_own_batch(tmp_path):
+    limit = {"python": lambda n: [3 * n - 3 * 654_321, -n], "max": 0}
+    problem = tabga.Problem(variables={"n": tabga.Int(0, 10**6)}, maximize=lambda n: n, constraints={"limit": limit})
+    SEARCHERS.append(LinearFit)
+    try:
+        result = tabga.run(problem, tmp_path / "runs.duckdb", evaluations=200, seed=1)
+    finally:
+        SEARCHERS.remove(LinearFit)
+    assert result.query("select fitness from individuals where origin = 'fit'").rows() == [(654_321,)]
+    assert result.query("select best, evaluations from runs").row(0) == (654_321, 200)

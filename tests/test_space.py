@@ -42,6 +42,9 @@ VARIABLES = [
     Order(per="rows", fixed="pin"),
     Share(total=100, size=4, min=5, max=60),
     Share(per="rows", min=0.05, max="cap", count={"max": 4}, fixed="part"),
+    Share(total=1700, size=20, max=100, count=17),
+    Real(-1e300, 1e300, size=2, start=[0.1, 0]),
+    Real("low", 1e30, per="rows", fixed="pin"),
 ]
 
 
@@ -144,3 +147,39 @@ def test_a_faulty_variable_is_explained(variable, message):
 def test_a_shadowed_name_is_refused(variables):
     with pytest.raises(tabga.TabgaError, match="has the same name as"):
         tabga.Problem(variables=variables, tables={"rows": ROWS}, maximize=lambda: 0)
+
+
+@pytest.mark.parametrize(
+    ("share", "held"),
+    [
+        (Share(total=1700, size=20, max=100, count=17), [100] * 17),
+        (Share(total=1700, size=17, max=100), [100] * 17),
+        (Share(total=1900, size=25, min=100, count={"min": 19}), [100] * 19),
+        (Share(total=2.3, size=30, min=0.1, max=0.1, count={"min": 1}), [0.1] * 23),
+        (Share(size=40, max=1 / 37, count={"max": 37}), [1 / 37] * 37),
+    ],
+)
+def test_shares_that_just_make_their_total_are_exactly_at_their_bounds(share, held):
+    space = space_of(share)
+    for values in space.decode(repaired(space, 1, 5))["v0"]:
+        assert values[values > 0].tolist() == pytest.approx(held, rel=1e-15)
+
+
+@pytest.mark.parametrize("bound", [1e9, 1e30, 1e300, 1.7e308])
+def test_a_start_is_kept_exactly_between_generous_bounds(bound):
+    start = [1, -0.1, 0, 3e-20, 123456.789]
+    space = space_of(Real(-bound, bound, size=5, start=start))
+    assert space.decode(space.with_start(repaired(space, 1, 1)))["v0"].tolist() == [start]
+
+
+def test_a_start_on_a_step_is_accepted_between_generous_bounds():
+    space = space_of(Real(-1e12, 1e12, step=0.01, start=0.07))
+    assert space.decode(space.with_start(repaired(space, 1, 1)))["v0"].tolist() == [0.07]
+
+
+@pytest.mark.parametrize("variable", [Real(-5, 5, start=0.1), Real(0, 1e9, start=5e5), Real(-1e30, 1e30, bits=30)])
+def test_an_ordinary_range_is_divided_evenly(variable):
+    space = space_of(variable)
+    quarter = space.decode(space.genomes(space.levels[None] // 4))["v0"]
+    assert quarter == pytest.approx(0.75 * variable.min + 0.25 * variable.max)
+    assert "case" not in space.blocks[0].sql("genome")

@@ -12,7 +12,8 @@ from tabga.checks import check_type
 from tabga.database import literal
 from tabga.errors import TabgaError, unknown
 from tabga.inputs import InputTable
-from tabga.table import Array, Floats, Ints, Mask
+from tabga.table import Array, Floats, Ints, Mask, Table
+from tabga.variables.reach import reaches
 
 Noise: TypeAlias = Callable[[int], Floats]
 """Gives each candidate that many uniform numbers in [0, 1)."""
@@ -51,6 +52,10 @@ class Domain(ABC):
     """Whether neighbouring codes are too close to tell apart."""
     coupled = False
     """Whether a code's validity depends on the other codes."""
+    is_generous = False
+    """Whether its bounds span so many orders of magnitude that they say little of where the answer lies."""
+    is_wide = False
+    """Whether they span so many that its codes are spread by magnitude."""
 
     def __init__(self, levels: Ints, width: int | None = None) -> None:
         self.levels = levels
@@ -81,8 +86,15 @@ class Domain(ABC):
         """log10 of the number of valid candidates."""
         return float(np.log10(self.levels).sum())
 
-    def sample(self, uniform: Floats) -> Ints:
-        """Random codes, from as many uniform numbers. They are repaired afterwards."""
+    @property
+    def reaches(self) -> Table:
+        return reaches(self.levels)
+
+    def sample(self, uniform: Floats, decades: Floats | None) -> Ints:
+        """Random codes, from as many uniform numbers. They are repaired afterwards.
+
+        `decades`, if given, has a row for each candidate: over how many orders of magnitude generous bounds count.
+        """
         return (uniform * self.levels).astype(np.int64)
 
     def may_be_invalid(self, codes: Array) -> Mask:

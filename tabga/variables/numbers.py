@@ -1,17 +1,29 @@
 """`int` and `real`: a number between two bounds."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
+from tabga.checks import about, check_range
 from tabga.errors import TabgaError, unknown
-from tabga.table import Array, Floats, Ints
+from tabga.table import Array, Floats, Ints, Table
 from tabga.variables.base import Cells, Domain, Variable, each_code, number, per_cell
+from tabga.variables.reach import reaches
 
 MAX_BITS = 53
 """A double holds every whole number of this many bits."""
+CONTINUOUS_BITS = 20
+GENEROUS, WIDE = 1000, 2**32
+"""A range is generous, or wide, if it is more than this many of its units."""
+LEAST_REACH, REACH_SLOPE = 10, 4
+"""A sensible range round a number: that many units, and this many times its distance from the origin."""
+WIDE_REACH = 5
+"""The same for a wide range, in powers of e."""
+START_ERROR = 1e-9
+"""If the nearest code misses a `start` by more than this share of it, that code stands for the start itself."""
 
 
 @dataclass(frozen=True)
@@ -25,8 +37,7 @@ class Number(Variable):
     def is_gray(self) -> bool:
         if self.coding not in ("gray", "binary"):
             raise unknown("coding", self.coding, ("gray", "binary"))
-        if self.bits is not None and not 1 <= self.bits <= MAX_BITS:
-            raise TabgaError(f"bits must be 1 to {MAX_BITS}, not {self.bits}.")
+        check_range(1, MAX_BITS, bits=self.bits)
         return self.coding == "gray"
 
 
@@ -49,11 +60,42 @@ class Real(Number):
         return Range(self, cells) if self.step is None else Steps(self, cells, pl.Float64())
 
 
-class Steps(Domain):
-    """Code k is min + k * step, counted in units of a power of ten so that 0.1 * 3 is 0.3."""
+class Quantity(Domain):
+    """Numbers between bounds. A cell's *origin* is its value nearest to 0, and its *unit* that value's size or more."""
 
     kind = "numbers"
     ordinal = True
+
+    def __init__(self, levels: Ints, width: int | None, bottom: Floats, high: Floats, least_unit: Floats) -> None:
+        super().__init__(levels, width)
+        self.bottom, self.high = bottom, high
+        self.origin = np.clip(0, bottom, high)
+        self.unit = np.maximum(np.abs(self.origin), least_unit)
+        with np.errstate(over="ignore"):
+            self.units = (high - bottom) / self.unit
+        self.is_generous = bool((self.units > GENEROUS).any())
+
+    @property
+    def reaches(self) -> Table:
+        if not self.is_generous:
+            return super().reaches
+        is_generous = self.units > GENEROUS
+        least = np.where(is_generous, LEAST_REACH * self.levels / np.maximum(self.units, 1), np.inf)
+        return reaches(self.levels, is_generous * self.codes(self.origin), least, REACH_SLOPE)
+
+    def sample(self, uniform: Floats, decades: Floats | None) -> Ints:
+        codes = super().sample(uniform, decades)
+        if decades is None or not self.is_generous:
+            return codes
+        with np.errstate(over="ignore"):
+            radius = self.unit * 10**decades
+            low, high = np.maximum(self.origin - radius, self.bottom), np.minimum(self.origin + radius, self.high)
+        near = np.minimum(self.codes(low * (1 - uniform) + high * uniform), self.levels - 1)
+        return np.where(self.units > GENEROUS, near, codes)
+
+
+class Steps(Quantity):
+    """Code k is min + k * step, counted in units of a power of ten so that 0.1 * 3 is 0.3."""
 
     def __init__(self, variable: Number, cells: Cells, dtype: pl.DataType) -> None:
         self.dtype, self.gray = dtype, variable.is_gray()
@@ -63,14 +105,14 @@ class Steps(Domain):
         spans = np.floor((self.highs - self.lows) / self.steps + 1e-9)
         if max(spans.max(), np.abs([self.lows, self.highs]).max()) >= 2**MAX_BITS:
             raise TabgaError(f"its bounds and its number of steps must be below 2^{MAX_BITS}. Narrow the range.")
-        super().__init__(spans[cells.free].astype(np.int64) + 1)
+        low, high, step = self.lows[cells.free], self.highs[cells.free], self.steps[cells.free]
+        super().__init__(spans[cells.free].astype(np.int64) + 1, None, low, high, np.maximum(step, 1))
         if variable.bits is not None and variable.bits < self.width:
             raise TabgaError(f"its steps need {self.width} bits, not {variable.bits}. Leave bits out, or raise step.")
         self.width = variable.bits or self.width
         self.scale = decimal_scale(np.concatenate([self.lows, self.steps]))
         scaled = np.array([self.lows, self.steps])[:, cells.free] * self.scale
         self.low, self.step = np.rint(scaled) if self.scale > 1 else scaled
-        self.high = self.highs[cells.free]
 
     def values(self, codes: Array) -> Array:
         values: Array = np.minimum((self.low + codes * self.step) / self.scale, self.high)
@@ -82,7 +124,7 @@ class Steps(Domain):
 
     def parse(self, value: Any, cell: int) -> float:
         steps = (number(value, self.lows[cell], self.highs[cell]) - self.lows[cell]) / self.steps[cell]
-        if abs(steps - round(steps)) > 1e-6:
+        if abs(steps - round(steps)) > 1e-6 + 1e-15 * steps:
             raise TabgaError(f"{value} is not {self.lows[cell]:g} plus steps of {self.steps[cell]:g}. Round it.")
         return int(value) if self.dtype.is_integer() else float(value)
 
@@ -97,41 +139,76 @@ def decimal_scale(numbers: Floats) -> int:
     return next((scale for scale in scales if (np.rint(numbers * scale) / scale == numbers).all()), 1)
 
 
-class Range(Domain):
-    """The codes divide min..max evenly, or its logarithm."""
+class Curve(NamedTuple):
+    sql: str
+    function: Callable[[Floats], Floats]
+    inverse: Callable[[Floats], Floats]
 
-    kind = "numbers"
+
+LINE, EXP, SINH = Curve("", np.asarray, np.asarray), Curve("exp", np.exp, np.log), Curve("sinh", np.sinh, np.arcsinh)
+
+
+class Range(Quantity):
+    """The codes divide min..max evenly, or its logarithm; or, if it is wide, its inverse hyperbolic sine.
+
+    That is even between -1 and 1 and logarithmic beyond, so every number keeps about 13 digits or decimals.
+    """
+
     dtype = pl.Float64()
-    ordinal = True
 
     def __init__(self, variable: Real, cells: Cells) -> None:
-        self.gray, self.log = variable.is_gray(), variable.log
+        self.gray = variable.is_gray()
         self.lows, self.highs = cells.bounds(variable.min, variable.max)
-        if self.log:
+        if variable.log:
             cells.refuse(self.lows <= 0, variable.min, "log needs a min above 0.".format)
         bits = variable.bits or MAX_BITS
-        self.low, self.high, self.top = self.lows[cells.free], self.highs[cells.free], 2**bits - 1
-        self.left, self.right = (np.log(end) if self.log else end for end in (self.low, self.high))
-        self.continuous = bits > 20
-        super().__init__(np.where(self.low < self.high, 2**bits, 1), bits)
+        low, high, self.top = self.lows[cells.free], self.highs[cells.free], 2**bits - 1
+        # One who asks for a log scale or for so many bits has said how the range is to be divided.
+        is_free = not variable.log and variable.bits is None
+        super().__init__(np.where(low < high, 2**bits, 1), bits, low, high, np.array(1.0))
+        self.is_generous &= is_free
+        self.is_wide = is_free and bool((self.units > WIDE).any())
+        self.is_linear, self.continuous = not (variable.log or self.is_wide), bits > CONTINUOUS_BITS
+        self.curve = EXP if variable.log else SINH if self.is_wide else LINE
+        self.left, self.right = self.curve.inverse(low), self.curve.inverse(high)
+        self.exact: tuple[Ints, Floats] | None = None
+        """The start's codes and values, if the codes would miss it."""
+        if is_free and variable.start is not None:
+            with about("start"):
+                self.keep(cells.start(self.parse))
+
+    def keep(self, start: Floats) -> None:
+        codes = self.codes(start)
+        tolerance = 0 if self.is_wide else START_ERROR * np.where(start == 0, 1, np.abs(start))
+        if (np.abs(self.values(codes) - start) > tolerance).any():
+            self.exact = codes, start
+
+    @property
+    def reaches(self) -> Table:
+        if not self.is_wide:
+            return super().reaches
+        least = WIDE_REACH * self.levels / np.maximum(self.right - self.left, 1)
+        return reaches(self.levels, (least < self.levels) * self.codes(self.origin), least)
 
     def values(self, codes: Array) -> Array:
         part = codes / self.top
         point = self.left * (1 - part) + self.right * part
-        values: Array = np.minimum(np.maximum(np.exp(point) if self.log else point, self.low), self.high)
-        return values
+        values: Array = np.minimum(np.maximum(self.curve.function(point), self.bottom), self.high)
+        return values if self.exact is None else np.where(codes == self.exact[0], self.exact[1], values)
 
     def sql(self, codes: str) -> str:
         part = f"(code::double / {self.top})"
         point = f"{per_cell(self.left)} * (1 - {part}) + {per_cell(self.right)} * {part}"
-        value = f"{'exp' if self.log else ''}({point})"
-        return each_code(f"least(greatest({value}, {per_cell(self.low)}), {per_cell(self.high)})", codes)
+        value = f"least(greatest({self.curve.sql}({point}), {per_cell(self.bottom)}), {per_cell(self.high)})"
+        if self.exact is not None:
+            value = f"case when code = {per_cell(self.exact[0])} then {per_cell(self.exact[1])} else {value} end"
+        return each_code(value, codes)
 
     def parse(self, value: Any, cell: int) -> float:
         return number(value, self.lows[cell], self.highs[cell])
 
     def codes(self, values: Array) -> Ints:
         span = np.where(self.left < self.right, self.right - self.left, 1)
-        part = ((np.log(values) if self.log else values) - self.left) / span
+        part = (self.curve.inverse(values) - self.left) / span
         codes: Ints = np.rint(np.clip(part, 0, 1) * self.top).astype(np.int64)
         return codes

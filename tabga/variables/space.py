@@ -18,9 +18,10 @@ from tabga.checks import about, check_types
 from tabga.database import literal
 from tabga.errors import TabgaError
 from tabga.inputs import InputTable
-from tabga.table import Array, Floats, Ints
+from tabga.table import Array, Ints, Table, concat
 from tabga.variables import Cells, Noise, Variable
 from tabga.variables.genomes import Fields, Genomes, words
+from tabga.variables.reach import random_decades
 
 Values: TypeAlias = dict[str, Array]
 """Each variable's values, one row a candidate, with a second axis unless the variable is a single value."""
@@ -158,23 +159,31 @@ class Space:
         return codes
 
     def repair_moved(self, codes: Codes, rng: np.random.Generator) -> Codes:
-        """Repair in place codes that are within their levels, as moves leave them. Few rows need it."""
-        for block, columns in zip(self.blocks, self.columns, strict=True):
-            if block.domain.coupled and block.fields.count:
-                rows = block.domain.may_be_invalid(codes[:, columns]).nonzero()[0]
-                if len(rows):
-                    noise = rng.random((len(rows), block.fields.count))
-                    codes[rows, columns] = block.domain.repair(codes[rows, columns].astype(np.int64), lambda _: noise)  # noqa: B023
+        """The same for codes that are within their levels, as moves leave them, of which few rows need it."""
+        stretches = zip(self.blocks, self.columns, strict=True)
+        doubts = [block.domain.may_be_invalid(codes[:, own]) for block, own in stretches if block.domain.coupled]
+        if len(rows := np.flatnonzero(np.any(doubts, axis=0))):
+            codes[rows] = self.repair_codes(codes[rows].astype(np.int64), lambda count: rng.random((len(rows), count)))
         return codes
 
-    def sample(self, noise: Noise) -> Genomes:
+    def sample(self, noise: Noise, by_magnitude: bool = False) -> Genomes:
         """Random valid genomes."""
-        return self.genomes(self.repair_codes(self.sample_codes(noise(len(self.levels))), noise))
+        return self.genomes(self.repair_codes(self.sample_codes(noise, by_magnitude), noise))
 
-    def sample_codes(self, uniform: Floats) -> Ints:
-        """Random codes that are yet to be repaired."""
-        stretches = zip(self.blocks, self.columns, strict=True)
-        return np.concatenate([block.domain.sample(uniform[:, columns]) for block, columns in stretches], axis=1)
+    def sample_codes(self, noise: Noise, by_magnitude: bool) -> Ints:
+        """Random codes that are yet to be repaired.
+
+        `by_magnitude` draws numbers with generous bounds at any order of magnitude, as wide ones always are.
+        """
+        uniform, domains = noise(len(self.levels)), [block.domain for block in self.blocks]
+        is_needed = any(domain.is_generous if by_magnitude else domain.is_wide for domain in domains)
+        decades = random_decades(noise(1)) if is_needed else None
+        stretches = zip(domains, self.columns, strict=True)
+        return np.concatenate([domain.sample(uniform[:, columns], decades) for domain, columns in stretches], axis=1)
+
+    @cached_property
+    def reaches(self) -> Table:
+        return concat([block.domain.reaches for block in self.blocks])
 
     def with_start(self, genomes: Genomes) -> Genomes:
         """The genomes, with every variable that has a `start` set to it."""

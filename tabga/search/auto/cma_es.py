@@ -8,6 +8,7 @@ import numpy as np
 from tabga.search.auto.dd_cma import Gaussian
 from tabga.search.auto.searcher import Searcher, Setup, Status, Terms, has_converged, head
 from tabga.table import Floats, Table
+from tabga.variables.reach import reach
 
 EDGE = 0.02
 """How much of a number's range is bent at each end."""
@@ -29,7 +30,8 @@ class CMAESSettings:
     min_sigma: float = 0.2
     """In steps, so that whole numbers go on changing now and then."""
     max_sigma: float = 0.5
-    failure_shrink: float = 0.5
+    blank_shrink: float = 0.5
+    """Sigma shrinks by this after a step that tells nothing: all samples failed, or tie below where it began."""
     catch_up: float = 10
     """The first search must answer early, so it jumps to a best that is this many of its own spreads ahead."""
 
@@ -38,7 +40,7 @@ class CMAESSettings:
     wide_sigma: float = 0.2
     scaled_decades: float = 3
     scaled_sigmas: float = 3
-    """A scaled number is this many sigmas from its lower bound."""
+    """A scaled number is this many sigmas from its origin."""
     narrow_log_sigma: tuple[float, float] = (-2.5, -1)
     anywhere_sigma: float = 0.3
     anywhere_doublings: tuple[float, float] = (1, 4)
@@ -50,7 +52,7 @@ class CMAESSettings:
     stagnation_steps: int = 20
     stagnation_samples: int = 30
     """It restarts if the good merit has not risen over that many steps, and this many samples for each number."""
-    tol_x: float = 1e-14
+    tol_x: float = 1e-15
 
 
 class CMAES(Searcher):
@@ -62,6 +64,8 @@ class CMAES(Searcher):
         self.cells = setup.numeric
         self.held = np.setdiff1d(np.arange(setup.cells), self.cells)
         self.top = self.space.levels[self.cells] - 1.0
+        self.reaches = self.space.reaches.take(self.cells)
+        self.is_generous = self.reaches["least"] < self.reaches["levels"]
         self.is_correlated = len(self.cells) <= self.settings.max_correlated
         self.gaussian = Gaussian(self.top, self.top, self.is_correlated)
         self.z = np.zeros((0, 0), np.float32)
@@ -106,30 +110,45 @@ class CMAES(Searcher):
         self.anchor, self.parent = head(elite), int(elite["individual_id"][0])
         self.starts += 1
         self.history = self.history[:0]
-        best, small = self.best_point(elite), 10 ** rng.uniform(-settings.scaled_decades, 0, n)
-        options: dict[str, tuple[Floats, Floats | float]] = {
-            "wide": (best, settings.wide_sigma),
-            "scaled": (small, small / settings.scaled_sigmas),
-            "narrow": (best, 10 ** rng.uniform(*settings.narrow_log_sigma)),
-            "anywhere": (rng.random(n), settings.anywhere_sigma),
-        }
-        mean, sigma = options[kind]
-        self.gaussian = Gaussian(out_of_box(mean), np.ones(n) * sigma, self.is_correlated)
+        mean, sigma = self.first_distribution(elite, kind)
+        self.gaussian = Gaussian(out_of_box(mean), sigma, self.is_correlated)
         doublings = rng.uniform(*settings.anywhere_doublings) if kind == "anywhere" else 1
         self.lam = int(max(n, settings.base_lambda) * 2**doublings)
         self.penalty.begin(elite)
+
+    def first_distribution(self, elite: Table, kind: str) -> tuple[Floats, Floats]:
+        settings, rng = self.settings, self.rng
+        if kind in ("wide", "narrow"):
+            mean = self.best_point(elite)
+            sigma = settings.wide_sigma if kind == "wide" else 10 ** rng.uniform(*settings.narrow_log_sigma)
+            return mean, self.sigmas(mean, sigma)
+        mean = self.setup.sample(1)[0, self.cells] / self.top
+        if kind == "anywhere":
+            return mean, self.sigmas(mean, settings.anywhere_sigma)
+        # Each number's distance from its origin, which is its lower bound unless the bounds are generous.
+        origin = self.reaches["centre"] / self.top
+        room = np.where(self.is_generous, mean - origin, 1)
+        distance = room * 10 ** rng.uniform(-settings.scaled_decades, 0, len(self.cells))
+        return origin + distance, np.abs(distance) / settings.scaled_sigmas
+
+    def sigmas(self, mean: Floats, sigma: float) -> Floats:
+        """That share of a sensible range round the mean, which is less than the whole if bounds are generous."""
+        step = sigma * reach(self.reaches, mean * self.top) / self.reaches["levels"]
+        inwards = np.where(mean < 0.5, mean + step, mean - step)
+        return np.where(self.is_generous, np.abs(out_of_box(inwards) - out_of_box(mean)), sigma)
 
     def accept(self, scored: Table, elite: Table) -> None:
         settings, merit = self.settings, self.penalty.merit(scored)
         order = np.argsort(-merit, kind="stable")
         top = merit[order[0]]
         good = max(merit[order[len(order) // settings.good_parts]], -1e300)
-        if top > -np.inf:
+        is_on_low_plateau = merit[order[-1]] == top and top < self.penalty.merit(self.anchor)[0]
+        if top > -np.inf and not is_on_low_plateau:
             self.parent = int(scored["individual_id"][order[0]])
             self.gaussian.update(self.z.take(order, axis=0).astype(float))
             self.penalty.straddle(scored)
         else:
-            self.gaussian.D *= settings.failure_shrink
+            self.gaussian.D *= settings.blank_shrink
         if self.starts == 1 and self.penalty.merit(head(elite))[0] - top > settings.catch_up * (top - good):
             self.gaussian.m = out_of_box(self.best_point(elite))
             self.parent = int(elite["individual_id"][0])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tabga.search.auto.sampling import random_codes
+from tabga.search.auto.sampling import skewed_sample
 from tabga.search.auto.searcher import POINT, Searcher, Setup, Status, Terms, has_converged, head
 from tabga.search.engine.ranking import unfailed
 from tabga.search.moves import mutants
@@ -89,7 +89,8 @@ class DifferentialEvolution(Searcher):
             self.members, self.stagnation = head(self.members, 0), 0
         if (size := self.members.height) < max(wanted / 2, settings.min_size):
             self.controls = self.controls[:0]
-            return self.setup.children(random_codes(self.setup, max(wanted - size, settings.min_size)), "random")
+            codes = skewed_sample(self.setup, max(wanted - size, settings.min_size))
+            return self.setup.children(self.setup.repaired(codes), "random")
         is_renewed = rng.random((size, 2)) < settings.tau
         lows, highs = zip(settings.F_range, settings.CR_range, strict=True)
         self.controls = np.where(is_renewed, rng.uniform(lows, highs, (size, 2)), self.members["controls"])
@@ -102,9 +103,9 @@ class DifferentialEvolution(Searcher):
         codes, rng = self.members["codes"], self.rng
         F, CR = self.controls.T[:, :, None]
         x, r1 = codes.astype(float), rng.permutation(len(codes))
-        donors = self.within_bounds(x + F * (x[pbest] - x + x[r1] - x[np.roll(r1, 1)]), x)
-        crossed = rng.random(codes.shape, np.float32) < CR
-        crossed[np.arange(len(codes)), rng.integers(codes.shape[1], size=len(codes))] = True
+        to_pbest = donor_vectors(x, F, x[pbest], x)
+        donors = self.within_bounds(donor_vectors(to_pbest, F, x[r1], x[np.roll(r1, 1)]), x)
+        crossed = binomial_mask(codes.shape, CR, rng)
         trials = np.where(crossed & self.is_number, donors.astype(codes.dtype), codes)
         if not self.coarse:
             return self.setup.repaired(trials)

@@ -15,6 +15,14 @@ STRADDLE_PACE = 0.07
 MAX_STRADDLE_PUSH = 3
 
 
+def typical_deviation(numbers: Floats) -> float:
+    """The median distance from the median, of the finite numbers that are not at it; 0 if there are none."""
+    numbers = np.sort(numbers[np.isfinite(numbers)])
+    distances = np.abs(numbers - numbers[len(numbers) // 2 :][:1])
+    distances = np.sort(distances[distances > 0])
+    return float(distances[len(distances) // 2]) if len(distances) else 0.0
+
+
 class Penalty(Stateful):
     state = ("price", "worst")
 
@@ -41,9 +49,8 @@ class Penalty(Stateful):
     def begin(self, points: Table) -> None:
         """Start at the rate at which score and violation vary together."""
         if not self.price and (points := unfailed(points))["violation"].any():
-            score, violation = points["score"][points["score"] > -np.inf], points["violation"]
-            spread = np.ptp(score) if len(score) else 0
-            self.price = min(float((spread or 1) / (np.ptp(violation) or violation.max())), MAX_PRICE)
+            gain = typical_deviation(points["score"]) or 1
+            self.price = min(gain / (typical_deviation(points["violation"]) or points["violation"].max()), MAX_PRICE)
 
     def steer(self, tried: Table, kept: Table, wanted: float, pace: float) -> None:
         """Move the price so that the wanted share of the kept points is feasible."""

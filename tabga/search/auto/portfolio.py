@@ -6,12 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from tabga.search.auto.matching import probability_matching
-from tabga.search.auto.sampling import random_codes
+from tabga.search.auto.row_scaling import RowScaling
+from tabga.search.auto.sampling import skewed_sample
 from tabga.search.auto.searcher import POINT, Searcher, Setup, Status, head
 from tabga.search.engine.ranking import beats, ranked, unfailed
 from tabga.search.engine.state import Stateful
 from tabga.table import Floats, Table, concat
 
+ELITE = ("group", *POINT)
 AT_RANDOM = -1
 """The turn of no searcher."""
 
@@ -21,6 +23,8 @@ class PortfolioSettings:
     population: int = 50
     first_parts: int = 10
     """The first population takes one of this many parts of the budget at most."""
+    skews_samples: bool = True
+    scales_rows: bool = True
 
     reserve: float = 0.15
     """The share of the budget that the searchers get equally, whatever their records."""
@@ -53,7 +57,7 @@ class PortfolioSettings:
 
 
 class Portfolio(Stateful):
-    state = ("searchers", "elite", "turn", "clock", "present", "records", "owed", "idle", "gain")
+    state = ("searchers", "elite", "turn", "clock", "present", "records", "owed", "idle", "gain", "scaling")
 
     def __init__(
         self, setup: Setup, kinds: Sequence[type[Searcher]], settings: PortfolioSettings, population: int | None
@@ -73,6 +77,7 @@ class Portfolio(Stateful):
         """By how much the latest record beat the one before."""
         self.elite = Table()
         """The population, best first, headed by anything better that has been found since it was chosen."""
+        self.scaling = RowScaling()
         self.turn, self.clock, self.idle = AT_RANDOM, 0, 0.0
 
     @property
@@ -114,7 +119,9 @@ class Portfolio(Stateful):
             self.charge(turn, 0, status.batch)
             self.idle += 1
         self.turn = AT_RANDOM
-        return self.setup.children(random_codes(self.setup, self.batch if self.clock else self.first_batch), "random")
+        count = self.batch if self.clock else self.first_batch
+        codes = skewed_sample(self.setup, count) if self.settings.skews_samples else self.setup.sample(count)
+        return self.setup.children(self.setup.repaired(codes), "random")
 
     def next_turn(self) -> int:
         if not self.elite.height:
@@ -136,11 +143,13 @@ class Portfolio(Stateful):
             self.owed[due], self.records[due] = self.grants[due], self.clock
 
     def observe(self, evaluations: Table) -> None:
+        if self.settings.scales_rows:
+            self.scaling.observe(evaluations)
         for searcher in self.searchers:
             searcher.observe(evaluations)
 
     def accept(self, scored: Table) -> None:
-        new = int(np.count_nonzero(scored["is_new"]))
+        scored, new = self.scaling(scored), int(np.count_nonzero(scored["is_new"]))
         self.clock += new
         idle = self.idle + 1 - self.settings.idle_repeats * new / scored.height
         self.idle = min(max(idle, 0), self.settings.max_idle)
@@ -164,15 +173,25 @@ class Portfolio(Stateful):
     def promote(self, points: Table) -> float:
         """Put the best of the points at the head of the elite, if it beats what is there. Gives its lead."""
         if not self.elite.height:
-            self.meet(head(ranked(unfailed(points))))
+            self.keep(head(ranked(unfailed(points))))
             return np.inf if self.elite.height else 0.0
         old = head(self.elite)
         if not (better := beats(points, old)).any():
             return 0.0
-        new = head(ranked(points.filter(better))).select(*POINT)
-        self.meet(concat([new, self.elite]))
+        new = head(ranked(points.filter(better))).select(*ELITE)
+        self.keep(concat([new, self.elite]))
         return float(old["violation"][0] - new["violation"][0] or new["score"][0] - old["score"][0])
 
     def meet(self, members: Table) -> None:
         """Draw on these members, best first, from now on."""
-        self.elite = head(members.select(*POINT), self.settings.max_batch)
+        if self.scaling.is_active and members["violation"].any():
+            members = self.scaling(members.select(*ELITE))
+            if self.elite.height and self.elite["violation"][0]:
+                # The rule goes by the user's units, so it may have turned away the searchers' best.
+                others = members.filter(members["individual_id"] != self.elite["individual_id"][0])
+                members = concat([head(self.elite), others])
+            members = ranked(members)
+        self.keep(members)
+
+    def keep(self, elite: Table) -> None:
+        self.elite = head(elite.select(*ELITE), self.settings.max_batch)

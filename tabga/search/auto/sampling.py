@@ -6,17 +6,17 @@ from tabga.search.auto.searcher import Setup
 from tabga.variables.space import Codes
 
 HIGH_END = 0.3
-"""Of the skewed candidates, the share that lean to the highest codes and not to the lowest."""
+"""Of the skewed candidates, the share that lean to the highest codes and not to the lowest or 0."""
 
 
-def random_codes(setup: Setup, count: int) -> Codes:
-    """Half have most of their flags and steps at one end, as tight constraints often want."""
+def skewed_sample(setup: Setup, count: int) -> Codes:
+    """Codes that are yet to be repaired. Half have most flags and steps at one end, as tight constraints often want."""
     space, rng = setup.space, setup.rng
-    codes = space.sample_codes(rng.random((count, setup.cells)))
+    codes = setup.sample(count)
     rolls = rng.random(codes.shape, np.float32)
     density = setup.cells ** -rng.uniform(-1, 1, (count, 1))
-    ends = (rng.random((count, 1)) < HIGH_END) * (space.levels - 1)
+    ends = np.where(rng.random((count, 1)) < HIGH_END, space.levels - 1, space.reaches["centre"].astype(np.int64))
     for block, columns in zip(space.blocks, space.columns, strict=True):
         if block.domain.ordinal and not block.domain.continuous:
             codes[:, columns] = np.where(rolls[:, columns] < density, codes[:, columns], ends[:, columns])
-    return setup.repaired(codes)
+    return codes

@@ -60,6 +60,10 @@ class Setup:
             codes=codes, origin=zeros + self.origins.index(origin), parent_1=zeros + parent_1, parent_2=zeros + parent_2
         )
 
+    def sample(self, count: int) -> Ints:
+        """Random codes that are yet to be repaired."""
+        return self.space.sample_codes(lambda columns: self.rng.random((count, columns)), by_magnitude=True)
+
     def repaired(self, codes: Codes) -> Codes:
         """Valid codes, from codes that are within their levels. They may be changed in place."""
         return self.space.repair_moved(codes.astype(self.space.code_type, copy=False), self.rng)

@@ -9,6 +9,7 @@ from tabga.search.moves.numbers import NUMBERS
 from tabga.search.moves.order import ORDER
 from tabga.search.moves.sampler import Sampler
 from tabga.search.moves.shares import SHARES
+from tabga.table import Ints
 from tabga.variables import Domain
 from tabga.variables.space import Codes, Space
 
@@ -31,7 +32,13 @@ def parts_of(space: Space) -> list[Part]:
         if len(cells) >= kind.fewest_cells:
             owner = block.domain if len(cells) > 1 else None
             found.setdefault((kind, owner), []).extend(cells)
-    return [Part(kind, np.array(cells), space.levels[cells], owner) for (kind, owner), cells in found.items()]
+    return [part_of(space, kind, np.array(cells), owner) for (kind, owner), cells in found.items()]
+
+
+def part_of(space: Space, kind: Kind, cells: Ints, domain: Domain | None) -> Part:
+    reaches = space.reaches.take(cells)
+    is_generous = (reaches["least"] < reaches["levels"]).any()
+    return Part(kind, cells, space.levels[cells], domain, reaches if is_generous else None)
 
 
 def mutants(space: Space, parts: list[Part], codes: Codes, rng: np.random.Generator) -> Codes:

@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 
 from tabga.search.moves.sampler import Sampler
-from tabga.table import Array, Ints
+from tabga.table import Array, Ints, Table
 from tabga.variables import Domain
 from tabga.variables.space import Codes
 
@@ -42,6 +42,8 @@ class Part:
     levels: Ints
     domain: Domain | None
     """None for a part that is made of lone cells."""
+    reaches: Table | None
+    """For numbers with generous bounds, the table for `reach`."""
 
     @property
     def moves(self) -> dict[str, Move]:

@@ -4,18 +4,25 @@ import numpy as np
 
 from tabga.search.moves.kind import Kind, Part, edited
 from tabga.search.moves.sampler import OPTIONS, Sampler
-from tabga.table import Ints
+from tabga.table import Array, Floats, Ints
+from tabga.variables.reach import reach
 from tabga.variables.space import Codes
 
 STEP_SIZES = 8
 """A number counts as having no more neighbours than this."""
+NEAR_STEPS = 0.5
+"""Between generous bounds, this share of the blind steps go by the number's own size."""
 
 
-def stride(cells: Ints, part: Part, sampler: Sampler) -> Ints:
-    """A signed step for each cell, of any order of magnitude that its levels allow."""
+def stride(cells: Ints, codes: Array, part: Part, sampler: Sampler) -> Ints:
+    """A signed step from each cell's code, of any order of magnitude that its levels allow."""
     room = part.levels.take(cells)
     normal = sampler.rng.standard_normal(len(cells))
-    step = normal * room * 0.5 ** (sampler.halvings(cells, np.log2(room)) + 1)
+    fewest: Floats | float = 0
+    if part.reaches is not None:
+        is_near = sampler.rng.random(len(cells)) < NEAR_STEPS
+        fewest = is_near * np.log2(room / reach(part.reaches.take(cells), codes))
+    step = normal * room * 0.5 ** (sampler.halvings(cells, fewest, np.log2(room)) + 1)
     whole: Ints = np.copysign(np.ceil(np.abs(step)), step).astype(np.int64)
     return whole
 
@@ -31,7 +38,7 @@ def nudge(parents: Codes, owners: Ints, part: Part, sampler: Sampler) -> Codes:
     """One number goes up or down."""
     cells = sampler.below(len(part.cells), len(owners))
     old, top = parents[owners, cells], part.levels.take(cells) - 1
-    step = stride(cells, part, sampler)
+    step = stride(cells, old, part, sampler)
     is_blocked = old == np.where(step > 0, top, 0)
     return edited(parents, owners, (cells, np.clip(old + np.where(is_blocked, -step, step), 0, top)))
 
@@ -42,7 +49,7 @@ def transfer(parents: Codes, owners: Ints, part: Part, sampler: Sampler) -> Code
     taker = sampler.other_than(giver, len(part.cells), len(owners))
     has, gets = parents[owners, giver], parents[owners, taker]
     most = np.minimum(has, part.levels.take(taker) - 1 - gets)
-    amount = np.minimum(np.abs(stride(giver, part, sampler)), most)
+    amount = np.minimum(np.abs(stride(giver, has, part, sampler)), most)
     return edited(parents, owners, (giver, has - amount), (taker, gets + amount))
 
 

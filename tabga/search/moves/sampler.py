@@ -42,9 +42,9 @@ class Sampler:
         """One option of each row, as an index into the flattened rows. The options are in random order."""
         return np.arange(0, attributes.size, attributes.shape[1])
 
-    def halvings(self, cells: Ints, bits: Floats) -> Floats:
+    def halvings(self, cells: Ints, fewest: Floats | float, most: Floats) -> Floats:
         """For each cell, how often to halve its range to get a step."""
-        return self.rng.random(len(cells)) ** LARGE_STEP_BIAS * bits
+        return fewest + self.rng.random(len(cells)) ** LARGE_STEP_BIAS * (most - fewest)
 
 
 class AdaptiveSampler(Sampler, Stateful):
@@ -74,10 +74,10 @@ class AdaptiveSampler(Sampler, Stateful):
         self.chosen = np.concatenate([self.chosen, *(each.take(chosen) for each in slots)])
         return chosen
 
-    def halvings(self, cells: Ints, bits: Floats) -> Floats:
+    def halvings(self, cells: Ints, fewest: Floats | float, most: Floats) -> Floats:
         blind = self.rng.random(len(cells)) < BLIND_STEPS
-        halvings = np.where(blind, super().halvings(cells, bits), self.cell_halvings.take(cells))
-        self.steps = np.array([cells, halvings, np.where(blind, 0, bits)])
+        halvings = np.where(blind, super().halvings(cells, fewest, most), self.cell_halvings.take(cells))
+        self.steps = np.array([cells, halvings, np.where(blind, 0, most)])
         return halvings
 
     def learn(self, rewards: Floats, gains: Floats) -> None:

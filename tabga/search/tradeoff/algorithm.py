@@ -5,7 +5,7 @@ import numpy as np
 from tabga.errors import TabgaError
 from tabga.search.auto.matching import probability_matching
 from tabga.search.auto.searcher import Setup
-from tabga.search.engine.algorithm import MEMBER, ORIGINS, Algorithm, Context, proposals
+from tabga.search.engine.algorithm import MEMBER, ORIGINS, RANDOM, Algorithm, Context, proposals
 from tabga.search.engine.ranking import unfailed
 from tabga.search.engine.settings import Settings
 from tabga.search.moves import parts_of
@@ -77,8 +77,9 @@ class TradeOff(Algorithm):
         """Proposals, with the `operator` that made each and the row of the `member` that is its first parent."""
         members, setup = rows_of(self.population, group), self.setups[group]
         if not members.height:
-            none = np.full(self.size, NOBODY)
-            return self.context.random(np.full(self.size, group)).add(operator=none, member=none)
+            groups, none = np.full(self.size, group), np.full(self.size, NOBODY)
+            genomes = self.space.sample(self.rng(groups).uniform, by_magnitude=True)
+            return proposals(groups, genomes, RANDOM).add(operator=none, member=none)
         pool = MatingPool(members, setup, self.tuning)
         counts = setup.rng.multinomial(int(self.room(group) * self.tuning.brood), self.shares(group))
         operators = np.arange(len(counts)).repeat(counts)

@@ -1,0 +1,82 @@
+"""Each searcher of `auto` alone, on a problem that needs it; and the portfolio that shares the budget among them."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+from kit import batch
+from test_auto import drive, loop_for, search
+
+from tabga import Bool, Order, Problem, Real
+from tabga.search.auto import SEARCHERS, Auto
+from tabga.search.auto.cma_es import CMAES
+from tabga.search.auto.differential_evolution import DifferentialEvolution
+from tabga.search.auto.exhaustive_enumeration import ExhaustiveEnumeration
+from tabga.search.auto.p3 import P3
+from tabga.search.auto.simulated_annealing import SimulatedAnnealing
+
+
+def alone(kind):
+    return partial(Auto, searchers=[each for each in SEARCHERS if each is kind])
+
+
+def origins(problem, evaluations, algorithm=Auto):
+    loop = loop_for(problem, evaluations, algorithm=algorithm)
+    return np.array(loop.algorithm.origins)[drive(problem, loop)["origin"]]
+
+
+def valley():
+    turn = np.linalg.qr(np.random.default_rng(0).normal(size=(6, 6)))[0]
+    cost = batch(lambda x: ((x - 1) @ turn) ** 2 @ np.logspace(0, 6, 6))
+    return Problem(variables={"x": Real(-5, 5, size=6)}, minimize=cost)
+
+
+def traps(bits, order):
+    shuffle = np.random.default_rng(0).permutation(bits)
+
+    def fitness(x):
+        ones = x[:, shuffle].reshape(len(x), -1, order).sum(axis=2)
+        return np.where(ones == order, order, order - 1 - ones).sum(axis=1)
+
+    return Problem(variables={"x": Bool(size=bits)}, maximize=batch(fitness))
+
+
+def test_annealing_leaves_the_local_optima_that_hold_a_greedy_climber():
+    """A pair of zeros is a local optimum, worth 1; a mixed pair is worth 0, and a pair of ones 5."""
+    pairs = batch(lambda x: np.array([1, 0, 5])[x.reshape(len(x), -1, 2).sum(axis=2)].sum(axis=1))
+    problem = Problem(variables={"x": Bool(size=100)}, maximize=pairs)
+    assert search(problem, 20_000, 250, algorithm=alone(SimulatedAnnealing))["fitness"].max() == 250
+
+
+def test_p3_solves_shuffled_traps():
+    assert search(traps(40, 5), 40_000, 40, algorithm=alone(P3))["fitness"].max() == 40
+
+
+def test_cma_es_solves_a_narrow_slanted_valley():
+    assert search(valley(), 5000, 1e-9, algorithm=alone(CMAES))["fitness"].min() <= 1e-9
+
+
+def test_differential_evolution_finds_the_lowest_of_many_wells():
+    rastrigin = batch(lambda x: ((x - 1) ** 2 + 10 - 10 * np.cos(2 * np.pi * x)).sum(axis=1))
+    problem = Problem(variables={"x": Real(-5, 5, size=4)}, minimize=rastrigin)
+    assert search(problem, 20_000, 1e-9, algorithm=alone(DifferentialEvolution))["fitness"].min() <= 1e-9
+
+
+def test_enumeration_visits_every_candidate_of_a_small_space():
+    problem = Problem(variables={"x": Bool(size=6, count=2), "o": Order(size=4)}, maximize=lambda: 0)
+    assert search(problem, 1000, algorithm=alone(ExhaustiveEnumeration)).height == 15 * 24
+
+
+@pytest.mark.parametrize(
+    ("problem", "expected"),
+    [
+        (valley(), {"random", "nudge", "transfer", "swap", "merge", "difference", "covariance"}),
+        (traps(12, 3), {"random", "change", "swap", "merge", "mix"}),
+    ],
+)
+def test_every_searcher_that_suits_a_problem_gets_turns(problem, expected):
+    assert set(origins(problem, 3000)) == expected
+
+
+def test_the_searcher_that_sets_the_records_gets_most_of_the_budget():
+    assert (origins(valley(), 3000)[1500:] == "covariance").mean() > 0.75
