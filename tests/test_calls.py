@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 from tabga import Int, Problem, TabgaError
 from tabga.scoring.calls.files import code_files
+from tabga.scoring.calls.program import launcher
 from tabga.scoring.scorer import Scorer
 
 X = {"x": Int(min=0, max=63)}
@@ -196,6 +197,25 @@ def test_a_program_gets_its_seed_and_gives_its_reason(tmp_path):
         None,
     ]
     assert np.isnan(scores["fitness"][3]) and scores["violation"][3] == 0.5
+
+
+def test_a_script_with_a_shebang_runs_wherever_it_is_not_executable(tmp_path):
+    (tmp_path / "run.py").write_text("#!/no/such/python\nprint(7)")
+    assert score(Problem(variables=X, minimize={"command": ["./run.py"]}, folder=tmp_path), [0])["fitness"] == [7]
+
+
+def test_a_program_is_found_and_watched_without_its_ending(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATHEXT", ".exe")
+    (tmp_path / "simulate.exe").touch(0o755)
+    problem = Problem(variables=X, minimize={"command": ["./simulate"]}, folder=tmp_path)
+    assert launcher("./simulate", tmp_path) == [*map(str, code_files(problem))] == [str(tmp_path / "simulate.exe")]
+
+
+def test_a_column_goes_by_the_spelling_that_a_helper_uses():
+    def weights(items):
+        return items["Weight"].sum()
+
+    assert score(over_items(lambda items: weights(items)), [[0, 0]])["fitness"].tolist() == [5]
 
 
 def test_slow_calls_before_an_interrupt_are_not_paid_for_again():

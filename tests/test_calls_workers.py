@@ -1,6 +1,7 @@
 """Workers, timeouts and clusters, on real processes."""
 
 import os
+import pickle
 import shutil
 import signal
 import socket
@@ -15,7 +16,9 @@ from test_calls import X, program, score
 
 import tabga
 from tabga import Problem, TabgaError
+from tabga.scoring.calls.plan import plan
 from tabga.scoring.scorer import Scorer
+from tabga.scoring.workers.pool import pack
 
 HANG = """
 import subprocess
@@ -91,8 +94,29 @@ def test_a_worker_imports_no_table_library():
     assert score(Problem(variables=X, minimize=heavy), [0])["fitness"].tolist() == [0]
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_no_process_outlives_tabga(tmp_path, number):
+def test_more_workers_than_the_limit_on_open_files_allows_are_refused(monkeypatch):
+    resource = pytest.importorskip("resource")
+
+    def at_most_256(kind, limits):
+        if limits[0] > 256:
+            raise ValueError("not allowed to raise maximum limit")
+
+    monkeypatch.setattr(resource, "getrlimit", lambda kind: (128, 256))
+    monkeypatch.setattr(resource, "setrlimit", at_most_256)
+    Scorer(Problem(variables=X, minimize=doubled), workers=18).close()
+    with pytest.raises(TabgaError, match="Use --workers 18 or fewer"):
+        Scorer(Problem(variables=X, minimize=doubled), workers=19)
+
+
+def test_what_is_sent_to_workers_holds_no_path_of_this_system(tmp_path):
+    shipment = pytest.importorskip("tabga.scoring.workers.cluster").shipment
+    problem = program(tmp_path, "print(x)")
+    sent = pack(dict(enumerate(plan(problem, is_local=True)))) + pickle.dumps(shipment(problem))
+    assert b"run.py" in sent and b"pathlib" not in sent
+
+
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"] if os.name == "posix" else ["SIGTERM"])
+def test_no_process_outlives_tabga(tmp_path, name):
     program(tmp_path, HANG)
     script = "import tabga\ntabga.run(tabga.Problem(variables={'x': tabga.Bool()}, minimize={'command': ['run.py']}))"
     (tmp_path / "unguarded.py").write_text(
@@ -100,7 +124,7 @@ def test_no_process_outlives_tabga(tmp_path, number):
     )
     with subprocess.Popen([sys.executable, "unguarded.py"], cwd=tmp_path, stderr=subprocess.DEVNULL) as process:
         assert eventually((tmp_path / "pids").exists)
-        process.send_signal(number)
+        process.send_signal(getattr(signal, name))
         process.wait(30)
     assert leaves_no_orphan(tmp_path)
 
@@ -135,7 +159,7 @@ def test_files_reach_a_cluster_that_loses_a_worker(tmp_path, cluster):
     try:
         shutil.rmtree(folder)  # The workers that replace these can only use what was sent.
         for nanny in cluster.workers.values():
-            os.kill(nanny.pid, signal.SIGKILL)
+            psutil.Process(nanny.pid).kill()
         scores = scorer(problem.space.genomes(np.arange(4)[:, None]), np.arange(4))
     finally:
         scorer.close()

@@ -1,13 +1,11 @@
 """Odd but legal input works, and bad input gets a message."""
 
 import datetime
-import fcntl
 import functools
 import os
-import pty
 import struct
 import subprocess
-import termios
+import types
 
 import duckdb
 import numpy as np
@@ -18,6 +16,7 @@ from kit import COMMAND, ones, sql
 
 import tabga
 from tabga.cli import main
+from tabga.cli.progress import progress_bar
 
 ROWS = {"pin": [1, None], "today": [1, 2], "day": [datetime.date(2024, 1, 1), datetime.date(2024, 1, 2)]}
 
@@ -123,7 +122,15 @@ def test_a_damaged_parcel_or_an_impossible_name_is_explained(db):
     assert sql(db, "select evaluations from runs") == [(5,)]
 
 
+def test_a_device_that_only_claims_to_be_a_terminal_gets_no_progress_bar(monkeypatch):
+    with open(os.devnull, "w") as device:
+        monkeypatch.setattr("sys.stderr", types.SimpleNamespace(isatty=lambda: True, fileno=device.fileno))
+        with progress_bar() as watch:
+            assert watch is None
+
+
 def test_the_progress_bar_fits_a_narrow_terminal(tmp_path):
+    fcntl, pty, termios = map(pytest.importorskip, ["fcntl", "pty", "termios"])
     (tmp_path / "p.toml").write_text('maximize = "x"\n[variables]\nx = { type = "real", min = 0, max = 1 }')
     screen, terminal = pty.openpty()
     fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("4H", 24, 50, 0, 0))

@@ -1,3 +1,4 @@
+import os
 import signal
 
 import polars as pl
@@ -96,6 +97,7 @@ def test_a_kill_in_mid_generation_pays_for_nothing_twice(folder):
     assert history(folder / "slow.duckdb") == history(folder / "whole.duckdb")
 
 
+@pytest.mark.skipif(os.name != "posix", reason="Windows cannot send these signals to one process")
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupt_flushes_and_prints_the_best_so_far(folder, number):
     process = hanging(folder)

@@ -12,6 +12,7 @@ from kit import sql
 import tabga
 from tabga.api import rescoring
 from tabga.history import identity
+from tabga.scoring.calls.reach import Reach
 
 X = {"x": tabga.Int(0, 999)}
 PRICES = {"steel": np.array([3.0, 4.0])}
@@ -32,6 +33,10 @@ def sitting(db, measure, evaluations=9):
     return tabga.run(problem, db, resume=True, evaluations=evaluations, seed=1)
 
 
+def digests(function):
+    return {name: value.digest for name, value in Reach(function).values.items()}
+
+
 def price(x):
     return x * PRICES["steel"][0]
 
@@ -44,16 +49,28 @@ class Model:
         return abs(x - self.aim)
 
 
-def test_data_that_a_quick_function_reads_is_checked_by_scoring_the_best_again(db):
-    (db.parent / "model.py").write_text(
-        "import pathlib\nN = pathlib.Path(__file__).with_name('n').read_text()\nf = lambda x: int(N)"
-    )
+@pytest.mark.parametrize(
+    ("model", "quick"), [("f = lambda x: int(N.read_text())", 9), ("M = int(N.read_text())\nf = lambda x: M", 0)]
+)
+def test_changed_data_is_caught_in_a_quick_call_and_in_what_a_slow_one_has_loaded(db, monkeypatch, model, quick):
+    monkeypatch.setattr(rescoring, "QUICK", quick)
+    (db.parent / "model.py").write_text(f"import pathlib\nN = pathlib.Path(__file__).with_name('n')\n{model}")
     (db.parent / "n").write_text("12")
     sitting(db, {"python": "model.py:f"})
     (db.parent / "n").write_text("13")
     with pytest.raises(tabga.TabgaError, match="the fitness of individual 1 of run 1 was 12, and is now 13"):
         sitting(db, {"python": "model.py:f"}, 20)
     assert sql(db, "select evaluations, status from runs") == [(9, "finished")]
+
+
+def test_a_slow_callable_may_change_its_scratch_folder_but_not_its_numbers(db, slow):
+    def model(scratch, cap):
+        return lambda x: min(x, cap) if scratch else None
+
+    sitting(db, model("a", 2000))
+    assert sitting(db, model("b", 2000), 10).runs["evaluations"][0] == 10
+    with pytest.raises(tabga.TabgaError, match=r"a change to the objective's value cap\."):
+        sitting(db, model("b", 3000))
 
 
 def test_a_changed_value_is_checked_on_more_than_the_best(db):
@@ -103,7 +120,7 @@ def test_a_slow_call_is_refused_when_a_global_of_its_helper_changes(db, slow, mo
     ],
 )
 def test_the_values_of_a_callable_are_told_apart_however_it_holds_them(bind):
-    one, same, other = (identity.values(tabga.Problem(variables=X, minimize=bind(k))) for k in (1, 1, 2))
+    one, same, other = (digests(bind(k)) for k in (1, 1, 2))
     assert one == same != other
 
 
@@ -119,7 +136,7 @@ def test_a_helper_counts_by_its_code_and_not_by_its_comments(tmp_path):
 
 
 def test_a_function_with_no_source_is_told_apart_too():
-    one, other = (identity.values(tabga.Problem(variables=X, minimize=eval(f"lambda x: x + {k}"))) for k in (1, 2))
+    one, other = (digests(eval(f"lambda x: x + {k}")) for k in (1, 2))
     assert one != other
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from tabga.errors import TabgaError
 from tabga.history.resume import Saved, refusal
+from tabga.scoring.calls.reach import Value
 from tabga.scoring.scorer import Scorer
 from tabga.table import Floats, Mask, Table
 
@@ -17,21 +18,31 @@ DRIFT, BATCH_DRIFT = 1e-12, 1e-6
 """The share by which a result may differ on another CPU, and that of a batch function in a batch of another size."""
 
 
-def refuse_stale(scorer: Scorer, saved: Saved, samples: Table, doubts: list[str], workers: int) -> None:
-    """`samples` are stored evaluations, the best first. `doubts` name values in the functions that have changed."""
-    measures = scorer.problem.measures.values()
-    is_possible = not any(measure.told for measure in measures)
-    is_quick = is_possible and saved.pace * workers <= QUICK
+def refuse_stale(scorer: Scorer, saved: Saved, samples: Table, changed: dict[str, Value], workers: int) -> None:
+    """`samples` are stored evaluations, the best first. `changed` has the functions' values that differ."""
+    measures, doubts = scorer.problem.measures.values(), list(changed)
     if not samples.height:
         return
-    if doubts and not is_quick:
-        raise refusal(saved, doubts)
+    if any(measure.told for measure in measures):
+        if doubts:
+            raise refusal(saved, doubts)
+        return
+    is_quick = saved.pace * workers <= QUICK
+    # Text is as likely to be a scratch folder or a server's address, so it gets the benefit of a test.
+    data = [
+        name for name in doubts if name in saved.options["fingerprint"] and not isinstance(changed[name].content, str)
+    ]
+    if data and not is_quick:
+        raise refusal(saved, data)
     is_unchecked = saved.is_format_1 and any(callable(measure.python) for measure in measures)
-    if is_quick or (is_possible and is_unchecked):
-        compare(scorer, saved, samples, samples.height if is_quick and (doubts or is_unchecked) else 1, doubts)
+    if doubts or (is_quick and is_unchecked):
+        compare(scorer, saved, samples, samples.height, doubts)
+    elif is_quick or is_unchecked:
+        compare(scorer, saved, samples, 1, doubts)
 
 
 def compare(scorer: Scorer, saved: Saved, samples: Table, count: int, doubts: list[str]) -> None:
+    """Score that many of the samples again, and refuse if one comes out otherwise."""
     drift = BATCH_DRIFT if any(measure.batch for measure in scorer.problem.measures.values()) else DRIFT
     names, before = figures(scorer, samples)
     floor = drift * np.median(np.abs(np.nan_to_num(before)), axis=0)
@@ -48,9 +59,7 @@ def compare(scorer: Scorer, saved: Saved, samples: Table, count: int, doubts: li
     subject = f"individual {samples['individual_id'][row]} of run {saved.first_run + samples['run'][row]}"
     if error := results["error"][row]:
         raise TabgaError(f"Run {saved.first_run} cannot be resumed yet: {subject} fails now. Mend this first: {error}")
-    if differing(after, figures(scorer, scorer(genomes, tickets))[1]).any():
-        if doubts:
-            raise refusal(saved, doubts)
+    if not doubts and differing(after, figures(scorer, scorer(genomes, tickets))[1]).any():
         if not saved.is_noisy:
             log.warning(f"The result of {subject} differs each time, so the best may be luck. Set noisy = true.")
         return

@@ -99,7 +99,7 @@ class Search:
         values = self.problem.space.decode(batch["genome"])
         self.rows = {candidate_id(batch, row): row for row in range(batch.height)}
         for key, row in self.rows.items():
-            record: Any = self.session.journal.get(f"told {key}")
+            record = self.session.journal.get(f"told {key}")
             if is_record(record, len(self.wants)):
                 self.told[row] = record
             else:

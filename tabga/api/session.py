@@ -27,6 +27,7 @@ from tabga.history.resume import Saved
 from tabga.history.standings import now
 from tabga.history.writer import Writer, withdrawal
 from tabga.problem.problem import Problem
+from tabga.scoring.calls.reach import Value
 from tabga.scoring.scorer import Scorer
 from tabga.search.engine.loop import Loop
 from tabga.search.engine.records import Snapshot
@@ -53,7 +54,8 @@ class Session:
             saved = self.find()
             self.scorer = Scorer(problem, self.options.place.workers, self.options.place.cluster)
             self.resources.callback(self.scorer.close)
-            self.values = identity.values(problem)
+            self.values = identity.values(problem, self.scorer.calls.functions)
+            """Those of the functions' values that a resume must find as they are."""
             if saved:
                 self.take_up(saved)
             else:
@@ -103,12 +105,12 @@ class Session:
             self.loop = loop_for(self.problem, self.settings, self.limits, saved.is_noisy, self.first_limits)
             self.restore(history, saved)
             samples = resume.samples(history, saved)
-            watched = dict(saved.options.get("values", self.values))
+            watched = dict(saved.options.get("values", digests(self.values)))
         if samples.height:
             samples["ticket"] = self.loop.budget.tickets[samples["run"]] + samples["individual_id"]
-        doubts = [name for name, digest in watched.items() if self.values.get(name) != digest]
-        refuse_stale(self.scorer, saved, samples, doubts, self.options.place.workers)
-        self.values = {name: digest for name, digest in self.values.items() if name in watched}
+        self.values = {name: value for name, value in self.values.items() if name in watched}
+        changed = {name: value for name, value in self.values.items() if value.digest != watched[name]}
+        refuse_stale(self.scorer, saved, samples, changed, self.options.place.workers)
         if self.loop.is_done:
             reason = self.loop.stops.reasons[0]
             fix = f"Give a further --{reason} (limits count from its start), or leave" if reason in KEYS else "Leave"
@@ -143,7 +145,7 @@ class Session:
     def start_writer(self, saved: Saved | None) -> Writer:
         options = self.options.record(self.settings, self.limits)
         options["first_limits"] = dataclasses.asdict(self.first_limits)
-        options |= {"fingerprint": self.record["fingerprint"], "values": self.values}
+        options |= {"fingerprint": self.record["fingerprint"], "values": digests(self.values)}
         if saved:
             first = Parcel(
                 self.search, saved.parcels + 1, {"options": options, **withdrawal(self.loop.final())}, b"", {}
@@ -224,9 +226,9 @@ class Session:
 
     def forget_own_values(self) -> None:
         """A value that a function changes as it runs, such as a count of its calls, is not part of the problem."""
-        current = identity.values(self.problem) if self.values else {}
-        self.values = {name: digest for name, digest in self.values.items() if current.get(name) == digest}
-        self.writer.options = self.writer.options | {"values": self.values}
+        current = digests(identity.values(self.problem, self.scorer.calls.functions)) if self.values else {}
+        self.values = {name: value for name, value in self.values.items() if current.get(name) == value.digest}
+        self.writer.options = self.writer.options | {"values": digests(self.values)}
 
     def close(self, error: BaseException | None = None) -> None:
         """Store everything. A search that failed before its first evaluation leaves nothing behind."""
@@ -266,7 +268,5 @@ class Session:
         return pl.concat(frames) if frames else pl.DataFrame()
 
 
-def leaders(problem: Problem) -> Any:  # Until `check` calls `loop_for`.
-    from tabga.search.engine.leaders import Leaders
-
-    return Leaders
+def digests(values: dict[str, Value]) -> dict[str, str]:
+    return {name: value.digest for name, value in values.items()}

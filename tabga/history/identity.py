@@ -3,7 +3,7 @@
 import hashlib
 import io
 import os
-from collections.abc import Iterator
+from collections.abc import Callable
 from numbers import Number
 from pathlib import Path
 from typing import Any
@@ -38,17 +38,27 @@ def fingerprint(problem: Problem) -> dict[str, str]:
         parts[FILE + nearer(path, problem.folder)] = repr([(nearer(f, path), file_hash(f)) for f in files]).encode()
     parts |= {f"the table {name}": query.encode() for name, query in problem.derived.items()}
     parts |= {f"the table {name}": contents(table.frame) for name, table in problem.tables.items()}
-    for subject, reach in reaches(problem):
-        parts |= {subject + FUNCTION + name: source.encode() for name, source in reach.sources.items()}
-        parts |= {
-            name: value.digest.encode() for name, value in labelled(subject, reach) if isinstance(value.content, DATA)
-        }
+    for name, measure in problem.measures.items():
+        if callable(measure.python):
+            parts |= callable_parts(subject_of(problem, name), Reach(measure.python))
     return {subject: hashlib.sha256(content).hexdigest()[:16] for subject, content in parts.items()}
 
 
-def values(problem: Problem) -> dict[str, str]:
-    """A digest of each global, closure and attribute that the problem's callables use, as it is now."""
-    return {name: value.digest for subject, reach in reaches(problem) for name, value in labelled(subject, reach)}
+def callable_parts(subject: str, reach: Reach) -> dict[str, bytes]:
+    parts = {subject + FUNCTION + name: source for name, source in reach.sources.items()}
+    parts |= {
+        subject + VALUE + name: each.digest for name, each in reach.values.items() if isinstance(each.content, DATA)
+    }
+    return {part: text.encode(errors="replace") for part, text in parts.items()}
+
+
+def values(problem: Problem, functions: dict[str, Callable[..., Any]]) -> dict[str, Value]:
+    """Each global, closure and attribute that those measures' functions use, as it is now."""
+    return {
+        subject_of(problem, measure) + VALUE + name: value
+        for measure, function in functions.items()
+        for name, value in Reach(function).values.items()
+    }
 
 
 def changes(before: dict[str, str], after: dict[str, str]) -> list[str]:
@@ -61,16 +71,6 @@ def changes(before: dict[str, str], after: dict[str, str]) -> list[str]:
 
 def is_optional(part: str) -> bool:
     return part.startswith(FILE) or FUNCTION in part
-
-
-def reaches(problem: Problem) -> Iterator[tuple[str, Reach]]:
-    for name, measure in problem.measures.items():
-        if callable(measure.python):
-            yield subject_of(problem, name), Reach(measure.python)
-
-
-def labelled(subject: str, reach: Reach) -> list[tuple[str, Value]]:
-    return [(subject + VALUE + name, value) for name, value in reach.values.items()]
 
 
 def subject_of(problem: Problem, name: str) -> str:

@@ -20,7 +20,7 @@ class Journal:
         for segment in self.segments():
             self.segment = int(segment.name.split(".")[-2]) + 1
             for line in segment.read_bytes().splitlines():
-                with suppress(ValueError, TypeError):  # A kill can cut the last line short.
+                with suppress(ValueError, TypeError, RecursionError):  # A kill can cut the last line short.
                     self.earlier.update(json.loads(line))
 
     def segments(self) -> list[Path]:

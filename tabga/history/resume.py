@@ -71,7 +71,7 @@ class Saved:
 
     @property
     def is_format_1(self) -> bool:
-        """Whether it was last run with a fingerprint that knew callables by their bytecode."""
+        """Whether it was last run under format 1, whose fingerprints of callables are not comparable."""
         return "fingerprint" not in self.options
 
     def arrays(self) -> dict[str, Array]:
@@ -110,7 +110,9 @@ def find(history: History, problem: dict[str, Any], run_id: int | None) -> Saved
     if not found:
         return None
     (saved,) = found
-    return Saved(**saved | {key: dict(json.loads(saved[key])) for key in ("options", "fingerprint", "description")})
+    for key in ("options", "fingerprint", "description"):
+        saved[key] = dict(json.loads(saved[key]))
+    return Saved(**saved)
 
 
 def refuse_changes(saved: Saved, problem: Problem, record: dict[str, Any]) -> None:

@@ -108,11 +108,11 @@ class Writer:
         self.pause = max(SECONDS, 20 * (time.thread_time() - start))
         return buffer, taken
 
-    def send(self, buffer: Buffer, snapshot: Snapshot, status: str, **more: pl.DataFrame) -> None:
+    def send(self, buffer: Buffer, snapshot: Snapshot, status: str) -> None:
         buffer.steps += snapshot.provisional
         buffer.pack(self.outline, self.constants["origins"])
         parcel, runs = self.next, standings(snapshot.runs, self.outline, status, **self.constants)
-        parcel.rows, parcel.state = buffer.rows | {"runs": runs, **more}, archive(snapshot.state)
+        parcel.rows, parcel.state = buffer.rows | {"runs": runs}, archive(snapshot.state)
         parcel.header["options"] = self.options
         self.store.put(parcel, self.is_large, self.closing)
         header = withdrawal(snapshot.final) if snapshot.provisional else {}
@@ -131,7 +131,10 @@ class Writer:
         self.stop()
         if self.error:
             raise self.error
-        self.send(*self.take(snapshot), status, **({"limits": limits} if limits.height else {}))
+        buffer, taken = self.take(snapshot)
+        if limits.height:
+            buffer.rows["limits"] = limits
+        self.send(buffer, taken, status)
 
 
 def withdrawal(final: dict[str, list[int]]) -> dict[str, Any]:

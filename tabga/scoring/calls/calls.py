@@ -61,6 +61,11 @@ class Calls:
     def is_noisy(self) -> bool:
         return self.problem.is_noisy or any(takes_seed(call, self.problem) for call in self.calls)
 
+    @property
+    def functions(self) -> dict[str, Callable[..., Any]]:
+        """Each Python function as it was loaded, by the first measure that names it."""
+        return {call.wants[0].name: call.function for call in self.calls if isinstance(call, Function)}
+
     def open(self) -> "Pool":
         from tabga.scoring.workers.pool import LocalPool
 
@@ -188,11 +193,9 @@ def reading_of(cells: Cells, is_output: bool = False) -> Reading:
         details = {row: cell["value"] for row, cell in enumerate(cells) if isinstance(cell, dict)}
         details |= {row: {"error": cell} for row, cell in enumerate(cells) if isinstance(cell, str)}
         values = [np.nan if row in details else cell for row, cell in enumerate(cells)]
-        reading = Reading(np.array(values, float))
-        reading.details = details
-        return reading
+        return Reading(np.array(values, float), details=details)
     errors = {row: cell for row, cell in enumerate(cells) if isinstance(cell, str)} if str in kinds else {}
-    numbers = [np.nan if isinstance(cell, str) else cell for cell in cells] if errors else cells
+    numbers: Any = [np.nan if isinstance(cell, str) else cell for cell in cells] if errors else cells
     if list not in kinds:
         return Reading(np.array(numbers, float), errors)
     sizes = [len(cell) if isinstance(cell, list) else 1 for cell in numbers]

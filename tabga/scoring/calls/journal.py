@@ -1,9 +1,10 @@
 """Keeps finished calls, so that a run that is killed in mid-batch does not pay for them again."""
 
 from hashlib import blake2b
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeGuard
 
 from tabga.scoring.calls.call import Call
+from tabga.scoring.calls.results import Cell
 from tabga.table import Ints
 from tabga.variables.space import Values
 
@@ -28,7 +29,7 @@ def record_key(call: Call, values: Values, tickets: Ints, row: int) -> str:
     return f"{tickets[row]}:{digest.hexdigest()}"
 
 
-def is_record(record: Any, measures: int) -> bool:
+def is_record(record: Any, measures: int) -> TypeGuard[list[Cell]]:
     """Whether what a journal holds is a cell for each of that many measures. Anything else is worked out again."""
     return isinstance(record, list) and len(record) == measures and all(map(is_cell, record))
 

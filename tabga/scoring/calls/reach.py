@@ -59,7 +59,7 @@ class Reach:
             self.add_namespace(thing)
         elif isinstance(thing, property):
             self.add_value("itself", thing.fget)
-        elif callable(thing) and hasattr(thing, "__wrapped__"):
+        elif callable(thing) and inspect.getattr_static(thing, "__wrapped__", None) is not None:
             self.add_value("itself", thing.__wrapped__)
         else:
             return inspect.isroutine(thing) or inspect.ismodule(thing) or inspect.isdatadescriptor(thing)

@@ -89,10 +89,10 @@ def pack(calls: dict[int, Call]) -> bytes:
     """The calls as they were before they were prepared: a worker loads a file for itself."""
     homes: dict[Path, Home] = {}
     nowhere: Any = None  # A Path does not load on another system, and each worker is told its own folder.
-    fresh = {
-        index: replace(call, folder=nowhere, **({"homes": homes} if isinstance(call, Function) else {}))
-        for index, call in calls.items()
-    }
+    fresh = {index: replace(call, folder=nowhere) for index, call in calls.items()}
+    for call in fresh.values():
+        if isinstance(call, Function):
+            call.homes = homes
     try:
         return bytes(cloudpickle.dumps(fresh))
     except Exception as error:

@@ -20,7 +20,8 @@ def scattered(column: Array, rows: Ints, values: Array) -> Array:
 
 def serials(evaluations: Table) -> Ints:
     """One number for each `run` and `individual_id`."""
-    return evaluations["run"] * SERIALS + evaluations["individual_id"]
+    numbers: Ints = evaluations["run"] * SERIALS + evaluations["individual_id"]
+    return numbers
 
 
 class Budget(Stateful):
