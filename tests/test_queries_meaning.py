@@ -6,6 +6,7 @@ import json
 import numpy as np
 import polars as pl
 import pytest
+import xlsxwriter
 from click.testing import CliRunner
 
 import tabga
@@ -43,7 +44,9 @@ def values(sql, k):
 
 
 def answer(tmp_path, *form, **words):
-    db = tabga.run(Problem(**words), db=tmp_path / "p.duckdb", seed=1, evaluations=60, algorithm="sga", population=20).db
+    db = tabga.run(
+        Problem(**words), db=tmp_path / "p.duckdb", seed=1, evaluations=60, algorithm="sga", population=20
+    ).db
     text = CliRunner().invoke(main, ["best", str(db), *form], catch_exceptions=False).stdout
     return [" ".join(line.split()) for line in text.splitlines()]
 
@@ -128,7 +131,9 @@ def test_a_tolerance_and_a_violation_are_shares_of_the_bound(value, bound, toler
         assert found.violation[0] == pytest.approx(violation, rel=1e-9, abs=0)
 
 
-@pytest.mark.parametrize(("sql", "ways"), [("exp(-k^2)", "-(k^2) or (-k)^2"), ("k * -2 ** k", "-(2 ** k) or (-2) ** k")])
+@pytest.mark.parametrize(
+    ("sql", "ways"), [("exp(-k^2)", "-(k^2) or (-k)^2"), ("k * -2 ** k", "-(2 ** k) or (-2) ** k")]
+)
 def test_a_minus_before_a_power_is_refused_with_both_bracketings(sql, ways):
     with pytest.raises(TabgaError) as caught:
         built(sql)
@@ -142,6 +147,18 @@ def test_a_power_with_brackets_or_after_a_subtraction_is_plain():
 def test_an_objective_that_reads_only_fixed_cells_is_refused():
     with pytest.raises(TabgaError, match="The objective: it uses no variable"):
         built("select sum(kg) from orders")
+
+
+def test_a_constraint_on_a_workbooks_formulas_is_refused_by_their_name(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "w.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["Units", "Hours"])
+        for row in (1, 2):
+            sheet.write(row, 0, row)
+            sheet.write_formula(row, 1, f"=3*A{row + 1}", None, 3 * row)
+    words = {"tables": {"w": "w.xlsx"}, "variables": {"k": VARIABLES["k"]}, "folder": tmp_path}
+    with pytest.raises(TabgaError, match=r"Constraint c: it uses no variable.*Hours holds formulas"):
+        built(**words, constraints={"c": {"sql": "select sum(hours) from w", "max": 20}})
 
 
 def test_a_single_value_may_stand_in_a_group_key():

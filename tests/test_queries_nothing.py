@@ -16,6 +16,9 @@ TABLES = {
     "vans": pl.DataFrame({"van": ["red", "blue"], "room": [60, 10]}),
     "loads": {"sql": "select van, sum(kg) as load, min(kg) as lightest from crates where goes group by van"},
     "fleet": {"sql": "from vans left join loads using (van)"},
+    "heavy": {
+        "sql": "from vans left join (select van, sum(kg) total, min(kg) low from crates where kg > 9 group by van) using (van)"
+    },
 }
 GOES = np.array([[False, False, False], [True, True, False]])
 """Nothing goes; and the blue van stays empty."""
@@ -51,12 +54,16 @@ VALUES = {
     "select sum(kg) as s from crates where goes having s is not null": [NAN, 75],
     "select count(*) from fleet where load is null": [2, 1],
     "select count(load) from fleet": [0, 1],
+    "select sum(coalesce(total, 1000)) + sum(total + 1) from heavy": [1152, 1152],
     # The min of nothing is above everything, and the max below.
     f"select count(*) from vans where {LIGHTEST} > 40": [2, 1],
     "select count(*) from fleet where not lightest - 1 <= 40": [2, 1],
     "select (max(kg) < 5)::int + 2 * (5 >= max(kg))::int from crates where goes": [3, 0],
     f"select sum(room * {LIGHTEST}) from vans": [NAN, NAN],
     f"select sum(coalesce({LIGHTEST}, 100)) from vans": [200, 130],
+    "select count(*) from heavy where low > 40": [1, 1],
+    "select count(*) from fleet where lightest not between 0 and 40 and lightest <> 8": [2, 1],
+    "select sum(gap) from (select min(kg) - lag(min(kg)) over (order by van) gap from crates group by van)": [22, 22],
     "select max(lightest) from fleet": [NAN, NAN],
     "select greatest(min(kg) - 40, 0) from crates where goes": [NAN, 0],
     "select least(min(kg), 35) from crates where goes": [35, 30],
@@ -123,7 +130,13 @@ def scores(built):
 
 @pytest.mark.parametrize(
     ("aggregate", "bound", "violation"),
-    [("min", "max", NO_VALUE), ("min", "min", 0), ("max", "max", 0), ("max", "min", NO_VALUE), ("avg", "max", NO_VALUE)],
+    [
+        ("min", "max", NO_VALUE),
+        ("min", "min", 0),
+        ("max", "max", 0),
+        ("max", "min", NO_VALUE),
+        ("avg", "max", NO_VALUE),
+    ],
 )
 def test_a_row_without_a_number_is_met_or_broken_and_fails_no_candidate(aggregate, bound, violation):
     found = scores(scorer(constraints={"c": {"sql": f"select {aggregate}(kg) from crates where goes", bound: 40}}))
@@ -137,7 +150,9 @@ def test_the_max_of_nothing_is_zero_only_where_low_is_best():
 
 
 def test_a_derived_table_shows_a_lost_sum_as_zero():
-    assert scorer().queries.table("fleet", {"goes": GOES[1:]}).sort("room")["load"].to_list() == [0, 75]
+    built = scorer()
+    assert built.queries.table("fleet", {"goes": GOES[1:]}).sort("room")["load"].to_list() == [0, 75]
+    assert built.problem.tables["heavy"].frame["total"].to_list() == [75, 0]
 
 
 @pytest.mark.parametrize(
@@ -146,7 +161,11 @@ def test_a_derived_table_shows_a_lost_sum_as_zero():
         ({"sql": "select van, min(kg) as value from crates where goes group by van", "max": 9}, "Add per"),
         ({"sql": "select van, -count(*) as value from crates where goes group by van", "max": -1}, "Add per"),
         (
-            {"sql": "select van, crate, count(*) as value from crates where goes group by all", "min": 1, "per": "vans"},
+            {
+                "sql": "select van, crate, count(*) as value from crates where goes group by all",
+                "min": 1,
+                "per": "vans",
+            },
             "several for one row of vans",
         ),
     ],

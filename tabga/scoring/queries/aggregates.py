@@ -63,12 +63,12 @@ class Aggregates:
             empty,
             None if is_window else self.parser.expression("0" if empty == 0 else "null"),
             keys=value.keys if name in PICKS or name in ENDS else (),
+            is_bare=True,
         )
         if name in COUNTS:
             value.test()
         if name in SUMS:
-            edit = Edit(call, ZERO, of=Trace() if is_safe else None)
-            trace = self.edit(replace(trace, nulls=Nulls.NEVER), edit)
+            trace = self.edit(replace(trace, nulls=Nulls.NEVER), Edit(call, None if is_safe else ZERO))
         if (name in SUMS | MEANS or name in ENDS) and value.may_be(math.inf if name != "min" else -math.inf):
             is_null = self.parser.expression("x is null", x=syntax.arguments(call)[0])
             search = syntax.with_operands(call, [is_null, *syntax.operands(call)[1:]])
@@ -106,7 +106,7 @@ class Aggregates:
             return trace if all(keys.are_listed for keys in trace.keys) else replace(trace, keys=())
         if name in ENDS:
             return self.extreme(node, ENDS[name], parts)
-        if name in ORDERINGS and (outcome := compared(ORDERINGS[name], *parts)) is not None:
+        if (outcome := compared(name, parts)) is not None:
             return self.edit(Trace(Nulls.NEVER, edits=edits_of(parts)), Edit(node, f"coalesce(it, {outcome})"))
         empty = empty_result(name, parts)
         states = {part.nulls for part in parts} if name in TOTAL else {Nulls.ANY}
@@ -133,7 +133,9 @@ class Aggregates:
         nodes = [node for query in queries for node in syntax.nodes(query)]
         columns = {id(item) for node in nodes for item in syntax.items(node)}
         printed = {name for node in nodes for name in syntax.column_path(node) if "(" in name}
-        for edit in [edit for edit in self.edits if edit.is_due]:
+        for edit in self.edits:
+            if edit.template is None or not edit.is_due:
+                continue
             name = self.column_name(edit.node, printed) if id(edit.node) in columns else ""
             syntax.replace(edit.node, self.parser.expression(edit.template, it=edit.node, **edit.parts), name)
         self.edits.clear()
@@ -145,12 +147,12 @@ class Aggregates:
         return text if printed and (text := self.parser.text(item)) in printed else ""
 
 
-def compared(direction: int, left: Trace, right: Trace) -> bool | None:
-    """The outcome of `left > right`, or of `<` if the direction is -1, where a min or a max has no rows."""
-    signs = set()
-    for part, side in ((left, direction), (right, -direction)):
-        if part.nulls is not Nulls.NEVER:
-            if not part.stand_in:
-                return None
-            signs.add(part.stand_in * side > 0)
-    return signs.pop() if len(signs) == 1 else None
+def compared(name: str, parts: Sequence[Trace]) -> bool | None:
+    """The outcome of a comparison where a min or a max in it has no rows, if nothing else in it can be NULL."""
+    ends = {index: part.stand_in or 0 for index, part in enumerate(parts) if part.nulls is not Nulls.NEVER}
+    if not ends or not all(ends.values()):
+        return None
+    if name in ORDERINGS:
+        outcomes = {(end * ORDERINGS[name] > 0) == (index == 0) for index, end in ends.items()}
+        return outcomes.pop() if len(outcomes) == 1 else None
+    return {"COMPARE_BETWEEN": False, "COMPARE_NOTEQUAL": True}.get(name) if list(ends) == [0] else None

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -23,8 +23,9 @@ class FixedTable(InputTable):
     """Its NULLs are meant, but for those that it copies from an empty cell."""
 
     copies: Mapping[str, list[tuple[InputTable, str]]] = field(default_factory=dict)
-    keys: Mapping[str, tuple[Keys, ...]] = field(default_factory=dict)
-    """Where the text of a column comes from, if it is not made here."""
+    traces: Mapping[str, Trace] = field(default_factory=dict)
+    with_nulls: pl.DataFrame = field(default_factory=pl.DataFrame)
+    """The table as SQL gets it. A sum over nothing is still NULL there, since a query may test for that."""
 
     def problem(self, name: str) -> str | None:
         for table, column in self.copies.get(name, ()):
@@ -57,7 +58,10 @@ class Catalog:
     def __init__(self, tables: Mapping[str, InputTable], blocks: Sequence[Block]) -> None:
         self.blocks = blocks
         self.inputs = {name.lower(): table for name, table in tables.items()}
-        self.sheets = {name.lower(): Sheet(name, table.frame, {}) for name, table in tables.items()}
+        self.sheets = {
+            name.lower(): Sheet(name, table.with_nulls if isinstance(table, FixedTable) else table.frame, {})
+            for name, table in tables.items()
+        }
         self.singles: dict[str, Single] = {}
         for block in blocks:
             for cell, name in enumerate([block.name] if block.cells.single else block.names):
@@ -86,8 +90,11 @@ class Catalog:
     def traces(self, sheet: Sheet) -> dict[str, Trace]:
         table, traces = self.inputs.get(sheet.name.lower()), {}
         for cells in sheet.frame:
-            nulls = Nulls.ANY if cells.has_nulls() else Nulls.NEVER
-            traces[cells.name] = Trace(nulls, keys=keys_of(table, cells.name) if table else (), is_data=True)
+            trace = Trace(Nulls.NEVER, keys=keys_of(table, cells.name) if table else (), is_data=True)
+            if cells.has_nulls():
+                made = table.traces[cells.name] if isinstance(table, FixedTable) else Trace()
+                trace = replace(trace, nulls=Nulls.ANY if made.stand_in is None else Nulls.EMPTY, empty=made.empty)
+            traces[cells.name] = trace
         return traces | {name: self.variable_traces[block.name] for name, block in sheet.variables.items()}
 
     def has_variable(self, columns: Iterable[tuple[str, str]]) -> bool:
@@ -105,8 +112,8 @@ class Catalog:
 def keys_of(table: InputTable, column: str) -> tuple[Keys, ...]:
     if table.frame.schema[column] not in (pl.String, pl.Categorical, pl.Enum):
         return ()
-    if isinstance(table, FixedTable) and table.keys.get(column):
-        return table.keys[column]
+    if isinstance(table, FixedTable) and table.traces[column].keys:
+        return table.traces[column].keys
     return (Keys(table.frame[column].cast(pl.String), partial(table.where, column=column)),)
 
 

@@ -17,7 +17,6 @@ from tabga.scoring.queries.confinement import Source
 from tabga.scoring.queries.engine import Engine
 from tabga.scoring.queries.failures import about_sql
 from tabga.scoring.queries.guards import protect
-from tabga.scoring.queries.shapes import filled
 from tabga.scoring.queries.statement import Statement
 from tabga.scoring.queries.syntax import bare_name, kind, nodes
 from tabga.variables import Choice, Variable
@@ -89,6 +88,9 @@ def varies(binder: Binder, query: Query) -> bool:
 
 def worked_out(name: str, binder: Binder, query: Query) -> FixedTable:
     copies = copied(binder, query)
+    for trace in query.traces.values():
+        if trace.is_bare and trace.empty == 0:
+            trace.test()
     complete(binder, [query])
     with closing(Engine(binder.catalog, binder.types, {}, as_written=False)) as engine:
         frame = with_durations(Statement(engine, [portable(binder, query)]).frame(binder.catalog.examples), query)
@@ -97,9 +99,16 @@ def worked_out(name: str, binder: Binder, query: Query) -> FixedTable:
         namesakes = {name: [(table, name) for table in read if name in table.frame] for name in frame.columns}
         frame = naturally(frame, namesakes | copies)
     faults = {name: table.faults[old] for name in copies for table, old in copies[name] if old in table.faults}
-    keys = {name: trace.keys for name, trace in query.traces.items()}
     formulas = tuple(name for name in copies for table, old in copies[name] if old in table.formula_columns)
-    return FixedTable(name, frame, faults=faults, formula_columns=formulas, copies=copies, keys=keys)
+    return FixedTable(
+        name,
+        with_zeros(frame, query),
+        faults=faults,
+        formula_columns=formulas,
+        copies=copies,
+        traces=query.traces,
+        with_nulls=frame,
+    )
 
 
 def complete(binder: Binder, queries: Sequence[Query]) -> None:
@@ -136,8 +145,7 @@ def portable(binder: Binder, query: Query) -> Program:
     for name, type_ in query.columns.items():
         if "INTERVAL" in type_ and type_ != "INTERVAL":
             raise TabgaError(f"column {name} holds INTERVALs. Make them numbers, with epoch().")
-        value = filled(identifier(name), 0 if query.traces[name].stand_in == 0 else None)
-        value = f"(epoch({value}) * 1e6)" if type_ == "INTERVAL" else value
+        value = f"(epoch({identifier(name)}) * 1e6)" if type_ == "INTERVAL" else identifier(name)
         columns.append(f"{value}::{plain.get(type_.partition('(')[0], type_)} as {identifier(name)}")
     return unbatched(binder, binder.wrap(query, f"select {', '.join(columns)} from"))
 
@@ -147,6 +155,11 @@ def with_durations(frame: pl.DataFrame, query: Query) -> pl.DataFrame:
     return frame.with_columns(
         frame[name].cast(pl.Duration("us")) for name in frame.columns if query.columns[name] == "INTERVAL"
     )
+
+
+def with_zeros(frame: pl.DataFrame, query: Query) -> pl.DataFrame:
+    """The sums over nothing that were left NULL, as 0."""
+    return frame.with_columns(frame[name].fill_null(0) for name, trace in query.traces.items() if trace.stand_in == 0)
 
 
 def has_order(query: Query) -> bool:

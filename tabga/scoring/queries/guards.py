@@ -15,7 +15,7 @@ def protect(binder: Binder, tree: Node) -> None:
         conditions, results = syntax.cases(case)
         for index, result in enumerate(results):
             for query in [node for node in syntax.nodes(result, nested=False) if syntax.subquery_type(node)]:
-                if all(fits(binder, condition, query) for condition in conditions[: index + 1]):
+                if all(fits(binder, condition, query, tree) for condition in conditions[: index + 1]):
                     enclose(binder, query, conditions[:index], conditions[index : index + 1])
 
 
@@ -32,10 +32,12 @@ def is_risky(node: Node) -> bool:
     return syntax.function_name(node) in RISKY
 
 
-def fits(binder: Binder, condition: Node, query: Node) -> bool:
+def fits(binder: Binder, condition: Node, query: Node, tree: Node) -> bool:
     """Whether a condition means the same inside a subquery."""
-    tables = syntax.table_names(query)
-    columns = {column.name for table in tables for column in binder.lineage.tables.get(table, ())}
+    tables, known = syntax.table_names(query), binder.lineage.tables
+    columns = {column.name for table in tables for column in known.get(table, ())}
+    if not known.keys() >= set(tables):  # A step of an outer WITH may have any column.
+        columns = binder.names | own_names(tree)
     taken = {*own_names(query), *tables, *columns}
     parts = list(syntax.nodes(condition, nested=False))
     names = {name.lower() for node in parts for name in syntax.column_path(node)[:1]}

@@ -14,7 +14,7 @@ from tabga.problem.measures import Measure
 from tabga.scoring.queries.batching import Program, compiled, joins_as_written, unbatched
 from tabga.scoring.queries.binding import Binder, Query
 from tabga.scoring.queries.catalog import Catalog
-from tabga.scoring.queries.derived import complete, copied, portable, with_durations
+from tabga.scoring.queries.derived import complete, copied, portable, with_durations, with_zeros
 from tabga.scoring.queries.engine import Engine
 from tabga.scoring.queries.failures import about_sql, interruptible
 from tabga.scoring.queries.heights import Height
@@ -186,7 +186,8 @@ class Queries:
 
     def table(self, name: str, values: Values) -> pl.DataFrame:
         """A derived table that uses variables, for one candidate."""
-        return with_durations(self.show(f"Table {name}", values), self.steps[name].query)
+        query = self.steps[name].query
+        return with_zeros(with_durations(self.show(f"Table {name}", values), query), query)
 
     def show(self, subject: str, values: Values) -> pl.DataFrame:
         assert self.runner

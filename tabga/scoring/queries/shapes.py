@@ -136,7 +136,7 @@ def with_missing_rows(binder: Binder, query: Query, trace: Trace, value: str, pe
         missing = literal(trace.empty) if trace.empty else "0"
     else:
         missing = over_nothing(binder, trace, per)
-    is_never_null = trace.nulls is Nulls.NEVER and not any(edit.is_tested for edit in trace.edits)
+    is_never_null = trace.nulls is Nulls.NEVER and not trace.is_tested
     if is_never_null or trace.stand_in is not None or missing == "null":
         return query, value if missing == "null" else f"coalesce({value}, {missing})"
     return binder.wrap(query, f"select *, true as {FOUND} from"), f"case when {FOUND} then {value} else {missing} end"

@@ -23,8 +23,8 @@ class Edit:
     """A change to an expression. It waits until every query is traced, since a later one may test for NULL."""
 
     node: Node
-    template: str
-    """SQL in which `it` stands for the expression."""
+    template: str | None
+    """SQL in which `it` stands for the expression; None for a sum that always has rows."""
     parts: dict[str, Node] = field(default_factory=dict)
     of: "Trace | None" = None
     """What the expression passes on, if the change is needed only where a NULL there stands for 0."""
@@ -45,6 +45,8 @@ class Trace:
     edits: tuple[Edit, ...] = ()
     """The changes that a test of this value for NULL calls off."""
     keys: tuple[Keys, ...] = ()
+    is_bare: bool = False
+    """Whether it is one aggregate, passed on as it is."""
     is_data: bool = False
     """Whether it is a constant or a cell of an input table."""
     number: float | None = None
@@ -55,9 +57,12 @@ class Trace:
         """The number that a NULL here stands for, if it stands for one."""
         if self.empty is None or math.isnan(self.empty):
             return None
-        sums = [edit for edit in self.edits if edit.of is None]
-        is_left_null = self.nulls is Nulls.NEVER and len(sums) < 2 and any(edit.is_tested for edit in self.edits)
+        is_left_null = self.is_bare and self.is_tested and self.nulls is Nulls.NEVER
         return self.empty if self.nulls is Nulls.EMPTY or is_left_null else None
+
+    @property
+    def is_tested(self) -> bool:
+        return any(edit.is_tested for edit in self.edits)
 
     @property
     def is_high(self) -> bool:
@@ -86,12 +91,13 @@ def edits_of(parts: Iterable[Trace]) -> tuple[Edit, ...]:
 
 def either(parts: Sequence[Trace]) -> Trace:
     """A value that is one of several."""
-    first, nullable = parts[0], [part for part in parts if part.nulls is not Nulls.NEVER]
-    keys = tuple(keys for part in parts for keys in part.keys)
-    if all(part.empty == first.empty and part.nulls is not Nulls.ANY for part in parts):
-        return Trace(Nulls.EMPTY if nullable else Nulls.NEVER, first.empty, edits=edits_of(parts), keys=keys)
+    nullable = [part for part in parts if part.nulls is not Nulls.NEVER]
+    trace = Trace(edits=edits_of(parts), keys=tuple(keys for part in parts for keys in part.keys))
+    if all(part.empty == parts[0].empty and part.nulls is not Nulls.ANY for part in parts):
+        is_bare = all(part.is_bare for part in parts)
+        return replace(trace, nulls=Nulls.EMPTY if nullable else Nulls.NEVER, empty=parts[0].empty, is_bare=is_bare)
     empty = math.nan if nullable and all(part.is_high for part in nullable) else None
-    return Trace(Nulls.ANY if nullable else Nulls.NEVER, empty, edits=edits_of(parts), keys=keys)
+    return replace(trace, nulls=Nulls.ANY if nullable else Nulls.NEVER, empty=empty)
 
 
 def empty_result(name: str, parts: Sequence[Trace]) -> float | None:
@@ -105,7 +111,8 @@ def empty_result(name: str, parts: Sequence[Trace]) -> float | None:
         return 0 - first.empty
     if len(parts) == 2 and (found := empty_arithmetic(name, first, last)) is not None:
         return found
-    return math.nan if any(part.is_high for part in parts) else None
+    has_other_nulls = name == "nullif" or any(part.nulls is not Nulls.NEVER and not part.is_high for part in parts)
+    return math.nan if any(part.is_high for part in parts) and not has_other_nulls else None
 
 
 def empty_arithmetic(name: str, left: Trace, right: Trace) -> float | None:
@@ -114,7 +121,9 @@ def empty_arithmetic(name: str, left: Trace, right: Trace) -> float | None:
         right = replace(right, empty=0 - right.empty)
     for one, other in [(left, right), (right, left)][: 1 if name == "/" else 2]:
         is_end = one.empty is not None and math.isinf(one.empty)
-        if name in ("+", "-") and ((is_end and other.is_data) or one.empty == other.empty == 0):
+        if name in ("+", "-") and (
+            (is_end and other.is_data and other.nulls is Nulls.NEVER) or one.empty == other.empty == 0
+        ):
             return one.empty
         if name == "-" and is_end and one.empty == other.empty:
             return one.empty
