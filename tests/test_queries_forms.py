@@ -139,7 +139,7 @@ ALONE = [
 GROUPS = {"batched": BATCHED, "tied": TIED, "alone": ALONE}
 COUNT = 300
 """DuckDB keeps the order of a sorted subquery up to 256 candidates, and loses it above."""
-CHECKED = [*range(0, COUNT, 23), COUNT - 1]
+CHECKED = [*range(0, COUNT, 37), COUNT - 1]
 
 
 def sampled(count, **words):

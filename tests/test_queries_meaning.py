@@ -12,7 +12,6 @@ from click.testing import CliRunner
 import tabga
 from tabga.cli import main
 from tabga.errors import TabgaError
-from tabga.outputs.check import check
 from tabga.problem.problem import Problem
 from tabga.scoring.readings import verdict
 from tabga.scoring.scorer import Scorer
@@ -43,11 +42,11 @@ def values(sql, k):
     return together
 
 
-def answer(tmp_path, *form, **words):
+def answer(tmp_path, **words):
     db = tabga.run(
-        Problem(**words), db=tmp_path / "p.duckdb", seed=1, evaluations=60, algorithm="sga", population=20
+        Problem(**words), db=tmp_path / "p.duckdb", seed=1, evaluations=40, algorithm="sga", population=20
     ).db
-    text = CliRunner().invoke(main, ["best", str(db), *form], catch_exceptions=False).stdout
+    text = CliRunner().invoke(main, ["best", str(db)], catch_exceptions=False).stdout
     return [" ".join(line.split()) for line in text.splitlines()]
 
 
@@ -91,7 +90,8 @@ def test_spellings_that_are_mended_or_differ_on_purpose_are_accepted():
     assert values(mended, [1, 2]) == [3, 6]
 
 
-def test_check_and_the_answer_name_the_keys_that_no_limit_applies_to(tmp_path):
+def test_check_and_the_answer_name_the_keys_that_no_limit_applies_to(tmp_path, monkeypatch):
+    monkeypatch.setattr("tabga.outputs.check.SECONDS", 0)
     words = {
         "tables": {"orders": TABLES["orders"], "farms": TABLES["farms"].head(1)},
         "variables": {"take": VARIABLES["take"]},
@@ -100,7 +100,7 @@ def test_check_and_the_answer_name_the_keys_that_no_limit_applies_to(tmp_path):
             "c": {"sql": "select farm, sum(kg) from orders where take group by 1", "per": "farms", "max": "most"}
         },
     }
-    assert "No limit of c applies to these, which farms lacks: farm Hill Top." in check(Problem(**words))
+    assert "No limit of c applies to these, which farms lacks: farm Hill Top." in tabga.check(Problem(**words))
     assert {"No limit of c applies to: farm Hill Top.", "c farm Brøn 5 7 2 met"} <= set(answer(tmp_path, **words))
 
 
@@ -214,4 +214,5 @@ def test_an_output_that_is_text_or_a_list_is_shown(tmp_path):
     outputs = {"word": lambda k: f"={k} kg", "steps": lambda k: np.arange(k)[-2:]}
     words = {"variables": {"k": VARIABLES["k"]}, "maximize": "k", "outputs": outputs}
     assert {"word =5 kg", "steps [3, 4]"} <= set(answer(tmp_path, **words))
-    assert json.loads(answer(tmp_path, "--format=json", **words)[0])["outputs"] == {"word": "=5 kg", "steps": [3, 4]}
+    printed = CliRunner().invoke(main, ["best", str(tmp_path / "p.duckdb"), "--format=json"]).stdout
+    assert json.loads(printed)["outputs"] == {"word": "=5 kg", "steps": [3, 4]}

@@ -16,9 +16,11 @@ TABLES = {
     "vans": pl.DataFrame({"van": ["red", "blue"], "room": [60, 10]}),
     "loads": {"sql": "select van, sum(kg) as load, min(kg) as lightest from crates where goes group by van"},
     "fleet": {"sql": "from vans left join loads using (van)"},
-    "heavy": {
-        "sql": "from vans left join (select van, sum(kg) total, min(kg) low from crates where kg > 9 group by van) using (van)"
-    },
+}
+FIXED = {
+    "big": {"sql": "select van, sum(kg) total from crates where kg > 9 group by van"},
+    "heavy": {"sql": "from vans left join big using (van)"},
+    "light": {"sql": "from vans left join (select van, min(kg) low from crates where kg < 9 group by 1) using (van)"},
 }
 GOES = np.array([[False, False, False], [True, True, False]])
 """Nothing goes; and the blue van stays empty."""
@@ -61,7 +63,7 @@ VALUES = {
     "select (max(kg) < 5)::int + 2 * (5 >= max(kg))::int from crates where goes": [3, 0],
     f"select sum(room * {LIGHTEST}) from vans": [NAN, NAN],
     f"select sum(coalesce({LIGHTEST}, 100)) from vans": [200, 130],
-    "select count(*) from heavy where low > 40": [1, 1],
+    "select count(*) from light where low > 40": [1, 1],
     "select count(*) from fleet where lightest not between 0 and 40 and lightest <> 8": [2, 1],
     "select sum(gap) from (select min(kg) - lag(min(kg)) over (order by van) gap from crates group by van)": [22, 22],
     "select max(lightest) from fleet": [NAN, NAN],
@@ -94,12 +96,12 @@ ROWS = {
 
 def scorer(**words):
     words = words if "minimize" in words else {"maximize": "1"} | words
-    return Scorer(Problem(tables=TABLES, variables={"goes": {"type": "bool", "per": "crates"}}, **words))
+    return Scorer(Problem(variables={"goes": {"type": "bool", "per": "crates"}}, **{"tables": TABLES} | words))
 
 
 @pytest.fixture(scope="module")
 def readings():
-    queries = scorer(outputs={f"o{index}": sql for index, sql in enumerate(VALUES)}).queries
+    queries = scorer(tables=TABLES | FIXED, outputs={f"o{index}": sql for index, sql in enumerate(VALUES)}).queries
     found = queries.read({"goes": GOES}, 2)
     assert not queries.notices
     return dict(zip(VALUES, list(found.values())[1:], strict=True))
@@ -112,15 +114,16 @@ def test_an_aggregate_over_nothing_has_its_value_wherever_it_stands(readings, sq
 
 @pytest.fixture(scope="module")
 def limited():
-    return scorer(constraints={f"c{n}": {"sql": sql, "per": "vans", "max": 50} for n, sql in enumerate(ROWS)}).queries
+    built = scorer(constraints={f"c{n}": {"sql": sql, "per": "vans", "max": 50} for n, sql in enumerate(ROWS)})
+    return built.queries, built.queries.read({"goes": GOES}, 2)
 
 
 @pytest.mark.parametrize(("index", "sql"), list(enumerate(ROWS)))
 def test_a_row_that_per_finds_missing_has_the_value_over_no_rows(limited, index, sql):
-    rows = [limited.rows(f"c{index}", {"goes": goes[None]})["value"].to_list() for goes in GOES]
+    queries, readings = limited
+    rows = [queries.rows(f"c{index}", {"goes": goes[None]})["value"].to_list() for goes in GOES]
     np.testing.assert_array_equal(rows, ROWS[sql])
-    reading = limited.read({"goes": GOES}, 2)[f"c{index}"]
-    np.testing.assert_array_equal(np.sort(reading.values.reshape(2, 2)), np.sort(ROWS[sql]))
+    np.testing.assert_array_equal(np.sort(readings[f"c{index}"].values.reshape(2, 2)), np.sort(ROWS[sql]))
 
 
 def scores(built):
@@ -150,7 +153,7 @@ def test_the_max_of_nothing_is_zero_only_where_low_is_best():
 
 
 def test_a_derived_table_shows_a_lost_sum_as_zero():
-    built = scorer()
+    built = scorer(tables=TABLES | FIXED)
     assert built.queries.table("fleet", {"goes": GOES[1:]}).sort("room")["load"].to_list() == [0, 75]
     assert built.problem.tables["heavy"].frame["total"].to_list() == [75, 0]
 

@@ -97,5 +97,5 @@ class Reading:
         first = starts(candidates)
         least = np.full(count, np.nan)
         least[candidates[first]] = np.minimum.reduceat(margin, first)
-        rows = (margin == least[candidates]).nonzero()[0]
-        return rows.take(np.lexsort((slack[rows], self.values[rows])))
+        rows: Ints = (margin == least[candidates]).nonzero()[0]
+        return rows[np.lexsort((slack[rows], self.values[rows]))]

@@ -90,11 +90,12 @@ class Catalog:
     def traces(self, sheet: Sheet) -> dict[str, Trace]:
         table, traces = self.inputs.get(sheet.name.lower()), {}
         for cells in sheet.frame:
+            made = table.traces[cells.name] if isinstance(table, FixedTable) else Trace()
             trace = Trace(Nulls.NEVER, keys=keys_of(table, cells.name) if table else (), is_data=True)
             if cells.has_nulls():
-                made = table.traces[cells.name] if isinstance(table, FixedTable) else Trace()
                 trace = replace(trace, nulls=Nulls.ANY if made.stand_in is None else Nulls.EMPTY, empty=made.empty)
-            traces[cells.name] = trace
+            # A min that always has rows is data like any other, but a sum that a join loses is 0.
+            traces[cells.name] = replace(trace, empty=0) if made.empty == 0 else trace
         return traces | {name: self.variable_traces[block.name] for name, block in sheet.variables.items()}
 
     def has_variable(self, columns: Iterable[tuple[str, str]]) -> bool:

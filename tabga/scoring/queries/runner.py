@@ -12,7 +12,7 @@ from tabga.scoring.queries.engine import Engine
 from tabga.scoring.queries.failures import reason
 from tabga.scoring.queries.ordering import TIE
 from tabga.scoring.queries.statement import MAX_BATCH, SMALL_BATCH, Statement, needs
-from tabga.table import Floats
+from tabga.table import Floats, Ints
 from tabga.variables.space import Values
 
 PIECES = 16
@@ -33,7 +33,7 @@ class Result:
         if (matrix[0, 1:] > matrix[0, :-1]).all():
             return matrix
         places = matrix[0].astype(np.int64) << 32 | matrix[4].astype(np.int64)
-        order = places.argsort()
+        order: Ints = places.argsort()
         if not np.diff(places[order]).all():
             order = np.lexsort((*matrix[3:0:-1], places))
         return matrix.take(order, axis=1)
