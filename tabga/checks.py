@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 from tabga.errors import TabgaError, unknown
 
 T = TypeVar("T")
-KINDS: dict[Any, tuple[str, Any]] = {
+TYPE_NAMES: dict[Any, tuple[str, Any]] = {
     bool: ("true or false", bool),
     int: ("a whole number", Integral),
     float: ("a number", Real),
@@ -60,9 +60,9 @@ def check_type(key: str, value: object, hint: Any) -> None:
     kinds = [typing.get_origin(kind) or kind for kind in (typing.get_args(hint) if union else [hint])]
     if Any in kinds or (isinstance(value, bool) and bool in kinds):
         return
-    fits = any(isinstance(value, KINDS[kind][1] if kind in KINDS else kind) for kind in kinds)
+    fits = any(isinstance(value, TYPE_NAMES[kind][1] if kind in TYPE_NAMES else kind) for kind in kinds)
     if not fits or isinstance(value, bool) or (isinstance(value, float) and value != value):
-        wanted = " or ".join(KINDS[kind][0] for kind in kinds if kind in KINDS)
+        wanted = " or ".join(TYPE_NAMES[kind][0] for kind in kinds if kind in TYPE_NAMES)
         raise TabgaError(f"{key} must be {wanted}, not {value!r}.")
     if isinstance(value, int) and abs(value) > sys.float_info.max:
         raise TabgaError(f"{key} has over 308 digits. Give a smaller number.")

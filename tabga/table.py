@@ -74,3 +74,11 @@ def starts(groups: Ints) -> Ints:
     if len(groups) == 0:
         return np.zeros(0, np.int64)
     return np.concatenate(([0], (groups[1:] != groups[:-1]).nonzero()[0] + 1))
+
+
+def stretches(groups: Ints, of: Ints) -> tuple[Ints, Ints]:
+    """The first row and the number of rows, in a sorted column, of each of some groups."""
+    if len(groups) and groups.item(0) == groups.item(-1):
+        return constant(len(of), 0), constant(len(of), len(groups))
+    sizes = np.bincount(groups)
+    return (np.add.accumulate(sizes) - sizes).take(of), sizes.take(of)

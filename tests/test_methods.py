@@ -16,7 +16,7 @@ from tabga.search.engine.rng import Draws
 from tabga.search.engine.settings import Limits
 from tabga.search.presets import settings_for
 from tabga.search.rules.elitism import Elitism
-from tabga.search.rules.rank_space import rank_space
+from tabga.search.rules.rank_space import RankSurvival
 from tabga.search.rules.runner import Weights
 from tabga.search.rules.selection import SELECTIONS
 from tabga.table import Table
@@ -52,7 +52,7 @@ def members(scores, solutions=None, first_id=1):
 
 
 def select(name, scores, count):
-    return SELECTIONS[name](context())(members(scores), np.zeros(count, np.int64))
+    return SELECTIONS[name](context(population=max(len(scores), 2)))(members(scores), np.zeros(count, np.int64))
 
 
 def follows(drawn, chances):
@@ -165,6 +165,8 @@ def test_a_tournament_of_two_gives_sixteenths():
         ("vasconcelos", [3, 6, 1, 5, 2, 4], [1, 6, 2, 5, 3, 4]),
         ("nietzsche", [3, 1, 5, 2, 4], [1, 2, 3, 4]),
         ("vasconcelos", [3, 1, 5, 2, 4], [1, 5, 2, 4]),
+        ("nietzsche", [1], [1, 1]),
+        ("vasconcelos", [1], [1, 1]),
     ],
 )
 def test_deterministic_pairings_are_the_books(name, ranks, pairs):
@@ -183,7 +185,8 @@ def rank_space_survivors(count, qualities=MOAT, runs=2500):
         score=np.tile(np.array(list(qualities.values()), float), runs),
         violation=np.zeros(len(cookies)),
     )
-    return [set(map(tuple, run)) for run in cookies[rank_space(candidates, count, many)].reshape(runs, -1, 2).tolist()]
+    picked = cookies[RankSurvival(many, diversity=True)(candidates, count)]
+    return [set(map(tuple, run)) for run in picked.reshape(runs, -1, 2).tolist()]
 
 
 @pytest.mark.parametrize(
@@ -210,6 +213,17 @@ def test_rank_space_draws_by_the_rank_method_after_the_best():
 def test_rank_space_orders_equal_qualities_at_random():
     firsts = [survivors.pop() for survivors in rank_space_survivors(1, {(1, 1): 2, (2, 2): 2, (3, 3): 1}, runs=500)]
     assert follows(firsts, {(1, 1): 1, (2, 2): 1})
+
+
+def test_the_rank_method_ranks_the_remainder_afresh_after_each_pick():
+    runs = 3000
+    candidates = Table(
+        group=np.arange(runs).repeat(4), score=np.tile([2.0, 4, 1, 3], runs), violation=np.zeros(4 * runs)
+    )
+    picked = candidates["score"][RankSurvival(context(runs=runs), diversity=False)(candidates, 3)]
+    # Of 3, 2 and 1, the first draw takes 6/9, 2/9 and 1/9, and the second 2/3 and 1/3 of the two that are left.
+    chances = {(4, 3, 2): 6 * 2 + 2 * 2, (4, 3, 1): 6 * 1 + 1 * 2, (4, 2, 1): 2 * 1 + 1 * 1}
+    assert follows(map(tuple, picked.reshape(runs, 3).tolist()), chances)
 
 
 def survivors(parents, children, **options):

@@ -6,9 +6,9 @@ import pytest
 from pytest import approx
 
 import tabga
-from tabga.search.book.adaptation import Strategy, earned
+from tabga.api.wiring import loop_for
+from tabga.search.book.adaptation import Strategy, children_earned
 from tabga.search.book.eclectic import climb_rate
-from tabga.search.engine.loop import Loop
 from tabga.search.engine.settings import Limits
 from tabga.search.presets import settings_for
 from tabga.table import Table
@@ -48,8 +48,8 @@ def cookies(flour=1, sugar=1):
 
 
 def loop(variables, **options):
-    space = tabga.Problem(variables=variables, maximize={"told": True}).space
-    return Loop(space, [1.0], settings_for({"seed": 1, **options}, {}), Limits())
+    problem = tabga.Problem(variables=variables, maximize={"told": True})
+    return loop_for(problem, settings_for({"seed": 1, **options}, {}), Limits())
 
 
 def advance(search, score):
@@ -157,6 +157,21 @@ def test_kookies_second_draw_is_over_what_the_best_leaves():
     assert np.bincount(rows % 6) / 3000 == approx(np.array([3, 2, 1, 11, 3, 2]) / 11, abs=4 * 0.45 / 3000**0.5)
 
 
+@pytest.mark.parametrize(
+    ("qualities", "chances"),
+    [
+        ([4, 3, 1], [[0, 3 / 4, 1 / 4], [4 / 5, 0, 1 / 5], [4 / 7, 3 / 7, 0]]),
+        ([5, 0, 0], [[0, 1 / 2, 1 / 2], [1, 0, 0], [1, 0, 0]]),
+    ],
+)
+def test_each_of_kookies_survivors_draws_a_mate_from_the_others_by_quality(qualities, chances):
+    kookie, groups = loop(cookies(), algorithm="kookie", runs=2000).algorithm, np.arange(2000).repeat(3)
+    couples = kookie.couples(Table(group=groups, score=np.tile(qualities, 2000) * 1.0, violation=0.0 * groups))
+    assert (groups[couples[:, 0]] == groups[couples[:, 1]]).all()
+    shares = np.bincount(couples % 3 @ [3, 1], minlength=9).reshape(3, 3) / 2000
+    assert shares == approx(np.array(chances), abs=4 * 0.5 / 2000**0.5)
+
+
 def strategies(*codes):
     return from_bytes(np.array(codes, np.uint8))
 
@@ -175,7 +190,7 @@ def test_the_population_scheme_uses_the_mean_of_the_genes():
 
 @pytest.mark.parametrize(("weights", "children"), [([6.0, 10], 2.4), ([0.0, 0], 3)])
 def test_the_individual_scheme_gives_a_pair_children_by_its_fitness(weights, children):
-    assert earned(np.array([2.0, 4]), np.array(weights), np.zeros(2, np.int64), np.array([[0, 1]])) == approx(
+    assert children_earned(np.array([2.0, 4]), np.array(weights), np.zeros(2, np.int64), np.array([[0, 1]])) == approx(
         [children]
     )
 

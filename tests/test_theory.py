@@ -122,7 +122,7 @@ def test_a_deceptive_problem_follows_the_worked_trajectory(words, kind, second, 
     [((1, 1, 0, 1.1), "II"), ((1, 0, 1.05, 1.1), "I"), ((1, 2, 3, 4), "none"), ((1, 1.1, 0, 1.1), "none")],
 )
 def test_equality_is_type_two_and_either_locus_can_deceive(fitness, kind):
-    assert deception.kind(fitness) == kind
+    assert deception.deception_type(fitness) == kind
 
 
 def test_the_share_of_11_grows_at_least_as_the_schema_theorem_promises():
@@ -155,7 +155,7 @@ def test_the_limit_does_not_depend_on_the_start():
     assert [end["p_optimum"] for end in ends] == approx([0.548156] * 2, abs=1e-6)
 
 
-@pytest.mark.parametrize("order", markov.ORDERS)
+@pytest.mark.parametrize("order", markov.OPERATOR_ORDERS)
 def test_the_chain_on_counts_agrees_with_the_books_matrices_on_ordered_populations(order):
     fitness, mutation_rate, crossover_rate = np.array([3, 1, 4, 1.5, 5, 9, 2, 6]), 0.05, 0.6
     states = list(itertools.product(range(8), repeat=3))

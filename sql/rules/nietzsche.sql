@@ -1,5 +1,4 @@
--- One row per pair: the best with the second, the third with the fourth, and so on.
--- The last one of an odd number does not breed, unless it is alone.
-select run_id, 2 * pair - 1 as mother, least(2 * pair, size) as father
-from (select run_id, size, unnest(range(1, greatest(size // 2, 1) + 1)) as pair from sizes)
-order by run_id, pair
+-- One row per member, with the rank of the mate that it takes, or 0: the best takes the second, the third the fourth,
+-- and so on. The last one of an odd number does not breed, unless it is alone.
+select slot, case when size = 1 then 1 when rank % 2 = 1 and rank < size then rank + 1 else 0 end as mate
+from ranked

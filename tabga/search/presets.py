@@ -19,6 +19,8 @@ from tabga.search.rules.elitism import ELITISMS
 from tabga.search.rules.selection import SELECTIONS
 
 MAX_BATCH_BITS = 2_000_000_000
+ROW_BITS = 100
+"""What a short genome counts as, since its row has other columns too."""
 
 
 class Preset(NamedTuple):
@@ -29,9 +31,9 @@ class Preset(NamedTuple):
 PARTS = {"selection": SELECTIONS, "crossover": CROSSOVERS, "mutation": MUTATIONS, "elitism": ELITISMS}
 CHOICES: dict[str, Any] = {**PARTS, "adaptation": SCHEMES}
 ISLANDS = {"islands": 1, "migration_interval": 10, "migrants": None}
-RATES = {"crossover_rate": None, "mutation_rate": None, "mutation_range": 0.1, "adaptation": "none", "elites": 1}
+TUNING = {"crossover_rate": None, "mutation_rate": None, "mutation_range": 0.1, "adaptation": "none", "elites": 1}
 SGA = {"population": 100, "selection": "roulette", "crossover": "one-point", "mutation": "bit", "elitism": "none"}
-SGA |= RATES | ISLANDS
+SGA |= TUNING | ISLANDS
 PAIRED = SGA | {"population": 50, "selection": "vasconcelos", "crossover": "two-point", "elitism": "full"}
 KOOKIE = {"population": 4, "selection": "roulette", "crossover": "middle", "mutation": "step", "mutation_range": 0.1}
 
@@ -90,9 +92,10 @@ def refuse_unfit(settings: Settings, bits: int, objectives: int) -> None:
             f"{settings.algorithm} needs one fitness, and the problem has {objectives} objectives. "
             "Use --algorithm auto, or combine them into one."
         )
-    rows = (bits if settings.algorithm == "sahc" else settings.population or 1) * settings.runs * settings.islands
-    if rows * max(bits, 100) > MAX_BATCH_BITS:
+    group_rows = bits if settings.algorithm == "sahc" else settings.population or 1
+    rows = group_rows * settings.runs * settings.islands
+    if rows * max(bits, ROW_BITS) > MAX_BATCH_BITS:
         raise TabgaError(
             f"{rows:,} genomes of {bits:,} bits at a time is past the limit of {MAX_BATCH_BITS:,} bits "
-            "(a genome counts as 100 at least). Use a smaller population, or fewer runs at once."
+            f"(a genome counts as {ROW_BITS} at least). Use a smaller population, or fewer runs at once."
         )

@@ -6,6 +6,9 @@ import polars as pl
 
 from tabga.checks import check_range
 
+MAX_BLOCKS = 500
+"""The most blocks, and the most bits in one, for which the sums stay within doubles."""
+
 
 def idealised(blocks: int, block_length: int) -> float:
     """The expected samples until every block has turned up in some random string, since a block once seen is kept."""
@@ -31,7 +34,7 @@ def one_block(block_length: int) -> float:
 
 def yardsticks(blocks: int = 8, block_length: int = 8) -> pl.DataFrame:
     """The climber's figure is Mitchell, Holland and Forrest's: flips inside finished blocks are wasted."""
-    check_range(1, 500, blocks=blocks, block_length=block_length)
+    check_range(1, MAX_BLOCKS, blocks=blocks, block_length=block_length)
     climber = one_block(block_length) * sum(blocks / missing for missing in range(1, blocks + 1))
     return pl.DataFrame(
         {

@@ -17,10 +17,12 @@ from tabga.errors import TabgaError, unknown
 from tabga.table import Floats, Ints
 from tabga.theory import HUGE, TINY
 
-ORDERS = ("SCM", "CMS")
+OPERATOR_ORDERS = ("SCM", "CMS")
 KEEPS = ("nothing", "record", "elite")
-MAX_CELLS = 12_000_000
+MAX_CHAIN_CELLS = 12_000_000
 """The most states times ordered populations."""
+WORD_BITS = 64
+"""An ordered population is one number of at most this many bits."""
 MAX_GENERATIONS = 10_000
 
 
@@ -41,10 +43,10 @@ class Chain:
             raise TabgaError(
                 f"mutation_rate must be above 0 and below 1 for the chain to have a limit: {mutation_rate}."
             )
-        self.fitness, self.size, self.bits = np.array(fitness, float), population, length(fitness, population)
+        self.fitness, self.size, self.bits = np.array(fitness, float), population, string_length(fitness, population)
         self.shifts = self.bits * np.arange(population)
         self.ordered = np.arange(len(fitness) ** population)
-        self.strings = self.ordered[:, None] >> self.shifts & len(fitness) - 1
+        self.strings = (self.ordered[:, None] >> self.shifts) % len(fitness)
         """The members of each ordered population."""
         self.states, self.state_of = np.unique(np.sort(self.strings), axis=0, return_inverse=True)
         self.best = self.states[np.arange(len(self.states)), self.fitness[self.states].argmax(axis=1)]
@@ -83,22 +85,23 @@ class Chain:
         for mother in range(0, self.size - 1 if self.bits > 1 else 0, 2):
             differing = self.strings[:, mother] ^ self.strings[:, mother + 1]
             both = (1 << self.shifts[mother : mother + 2]).sum()
-            crossed = sum(rows.take(self.ordered ^ differing % 2**tail * both, 1) for tail in range(1, self.bits))
+            swaps = [(differing % 2**tail) * both for tail in range(1, self.bits)]  # The bits that each cut changes.
+            crossed = sum(rows.take(self.ordered ^ swap, axis=1) for swap in swaps)
             rows = (1 - crossover_rate) * rows + crossover_rate / (self.bits - 1) * crossed
         for locus in range(self.size * self.bits):
-            rows = (1 - mutation_rate) * rows + mutation_rate * rows.take(self.ordered ^ 1 << locus, 1)
-        return gather(rows, self.state_of, len(orders))
+            rows = (1 - mutation_rate) * rows + mutation_rate * rows.take(self.ordered ^ (1 << locus), axis=1)
+        return sum_columns(rows, self.state_of, len(orders))
 
     def matrix(self, order: str = "SCM", keep: str = "nothing") -> Floats:
         """P. An elite breeds, so it changes P; a record holder only watches."""
-        for name, value, known in (("order", order, ORDERS), ("keep", keep, KEEPS)):
+        for name, value, known in (("order", order, OPERATOR_ORDERS), ("keep", keep, KEEPS)):
             if value not in known:
                 raise unknown(name, value, known)
         matrix = self.selection @ self.variation if order == "SCM" else self.variation @ self.selection
         for elite in np.unique(self.best) if keep == "elite" else ():
             members, outdone = self.states.copy(), self.fitness[self.best] < self.fitness[elite]
             members[outdone, self.fitness[members[outdone]].argmin(axis=1)] = elite
-            matrix[self.best == elite] = gather(matrix[self.best == elite], self.state(members), len(matrix))
+            matrix[self.best == elite] = sum_columns(matrix[self.best == elite], self.state(members), len(matrix))
         return np.asarray(matrix)
 
     def course(self, matrix: Floats, keep: str) -> Iterator[tuple[float, float]]:
@@ -123,23 +126,25 @@ class Chain:
         return answers[self.start, 0], answers[self.start, 1]
 
 
-def length(fitness: Sequence[float], population: int) -> int:
+def string_length(fitness: Sequence[float], population: int) -> int:
     """The bits of a string. Refuses too large a chain before any of it is built."""
     bits = len(fitness).bit_length() - 1
     if bits < 1 or len(fitness) != 2**bits:
         raise TabgaError(
             f"Give a fitness for each string: 2, 4, 8 or another power of two of them, not {len(fitness)}."
         )
-    check_range(1, 1_000_000, population=population)
-    if bits * population > 64 or math.comb(population + 2**bits - 1, population) << bits * population > MAX_CELLS:
+    check_range(1, math.inf, population=population)
+    total_bits, strings = bits * population, len(fitness)
+    if total_bits > WORD_BITS or math.comb(population + strings - 1, population) * 2**total_bits > MAX_CHAIN_CELLS:
         raise TabgaError(
-            f"{population:,} strings of {bits} bits make 2^{bits * population} ordered populations, which is too many: "
-            f"those times the unordered ones must be at most {MAX_CELLS:,}. Use a smaller population, or fewer bits."
+            f"{population:,} strings of {bits} bits make 2^{total_bits} ordered populations, which is too many: "
+            f"those times the unordered ones must be at most {MAX_CHAIN_CELLS:,}. "
+            "Use a smaller population, or fewer bits."
         )
     return bits
 
 
-def gather(rows: Floats, targets: Ints, width: int) -> Floats:
+def sum_columns(rows: Floats, targets: Ints, width: int) -> Floats:
     """Add each column into its target column."""
     sources = np.arange(len(targets))
     return np.asarray(rows @ csr_array((np.ones(len(targets)), (sources, targets)), shape=(len(targets), width)))
@@ -154,7 +159,7 @@ def solve(left: Floats, right: Floats) -> Floats:
         ) from None
 
 
-def limit(matrix: Floats) -> Floats:
+def limit_distribution(matrix: Floats) -> Floats:
     """The distribution that P leaves as it is."""
     balance = matrix.T - np.eye(len(matrix))
     balance[-1] = 1
@@ -172,7 +177,7 @@ def summary(chain: Chain, order: str, keep: str, generations: int = 10) -> pl.Da
         "ordered_states": len(chain.ordered) * holders,
         "p_stay": matrix[chain.start, chain.start],
         "p_optimum": trajectory(chain, order, keep, generations)["p_optimum"][-1],
-        "p_limit": min(ever if keep == "record" else limit(matrix)[chain.solved].sum(), 1.0),
+        "p_limit": min(ever if keep == "record" else limit_distribution(matrix)[chain.solved].sum(), 1.0),
         "mean_generations": wait,
     }
     return pl.DataFrame([row])

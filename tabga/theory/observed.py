@@ -10,11 +10,12 @@ from tabga.history.reader import History
 from tabga.search.book.sga import DEFAULT_CROSSOVER_RATE, Genetic
 from tabga.search.presets import ALGORITHMS
 from tabga.search.rules.runner import WHEELS
-from tabga.theory.schemas import Schema
+from tabga.theory.schemas import DISRUPTIONS, Schema
 
 ASSUMED: dict[str, list[Any]] = {
     "algorithm": [name for name, preset in ALGORITHMS.items() if preset.kind is Genetic],
     "selection": WHEELS,
+    "crossover": list(DISRUPTIONS),
     "elitism": ["none"],
     "mutation": ["bit"],
     "adaptation": ["none"],

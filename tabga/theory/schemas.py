@@ -11,7 +11,7 @@ from tabga.checks import check_range
 from tabga.errors import TabgaError
 from tabga.theory import HUGE
 
-MAX_BITS = 1_000_000
+MAX_COUNTED_BITS = 1_000_000
 
 
 class Schema:
@@ -32,7 +32,7 @@ class Schema:
         return max(1 - crossover_rate * self.disruption(crossover) - self.order * mutation_rate, 0.0)
 
 
-def two_point(schema: Schema) -> float:
+def ring_disruption(schema: Schema) -> float:
     """A schema stays whole when both cuts of the ring fall in one gap between its fixed loci."""
     gaps = [right - left for left, right in pairwise([*schema.fixed, schema.fixed[0] + schema.length])]
     return 1 - sum(math.comb(gap, 2) for gap in gaps) / math.comb(schema.length, 2)
@@ -40,7 +40,7 @@ def two_point(schema: Schema) -> float:
 
 DISRUPTIONS: dict[str, Callable[[Schema], float]] = {
     "one-point": lambda schema: schema.defining_length / (schema.length - 1),
-    "two-point": two_point,
+    "two-point": ring_disruption,
     "uniform": lambda schema: 1 - 0.5 ** (schema.order - 1),
     "middle": lambda schema: float(schema.fixed[0] < schema.length // 2 <= schema.fixed[-1]),
     "none": lambda schema: 0.0,
@@ -73,10 +73,12 @@ def analysis(
 
 def counts(length: int, population: int = 1, symbols: int = 2) -> pl.DataFrame:
     """How many there are of each thing that the theory counts. Only `log10` can hold the largest."""
-    check_range(1, MAX_BITS, length=length, population=population)
-    check_range(2, MAX_BITS, symbols=symbols)
-    if (bits := length * population * math.log2(symbols)) > MAX_BITS:
-        raise TabgaError(f"A population of {bits:,.0f} bits is past the limit of {MAX_BITS:,}. Count a smaller one.")
+    check_range(1, MAX_COUNTED_BITS, length=length, population=population)
+    check_range(2, MAX_COUNTED_BITS, symbols=symbols)
+    if (bits := length * population * math.log2(symbols)) > MAX_COUNTED_BITS:
+        raise TabgaError(
+            f"A population of {bits:,.0f} bits is past the limit of {MAX_COUNTED_BITS:,}. Count a smaller one."
+        )
     strings, schemas = symbols**length, (symbols + 1) ** length
     numbers = {
         "strings": strings,

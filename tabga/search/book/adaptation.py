@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tabga.search.book.crossover import Layout
+from tabga.search.book.crossover import WORD, Layout
 from tabga.search.engine.algorithm import Context
 from tabga.table import Floats, Ints, Table, starts
 from tabga.variables.genomes import Genomes, to_bytes
@@ -11,6 +11,13 @@ SCHEMES = ("none", "individual", "population")
 STRATEGY = Layout(bits=32, middle=16)
 """Four genes of 8 bits: the first four of RATES."""
 MUTATION, CROSSOVER, DESCENDANTS, CLIMB_LENGTH, CLIMB = range(5)
+GENES, TOP_CODE = 4, 255
+
+MUTATIONS_A_GENOME = 0.25, 2.0
+CROSSOVER_RATES = 0.5, 1.0
+CHILDREN_A_PAIR = 1.0, 3.0
+CLIMB_IN_POPULATIONS = 0.5, 2.0
+"""With the three above, what each gene's lowest and highest codes stand for."""
 
 
 class Strategy:
@@ -18,27 +25,30 @@ class Strategy:
 
     def __init__(self, context: Context, loci: int, size: int) -> None:
         self.rng, settings = context.rng, context.settings
-        ranges = np.array([(0.25 / loci, min(2 / loci, 1)), (0.5, 1), (1, 3), (size / 2, 2 * size)])
+        ranges = np.array([MUTATIONS_A_GENOME, CROSSOVER_RATES, CHILDREN_A_PAIR, CLIMB_IN_POPULATIONS])
+        ranges[MUTATION] = np.minimum(ranges[MUTATION] / loci, 1)
+        ranges[CLIMB_LENGTH] *= size
         for gene, rate in ((MUTATION, settings.mutation_rate), (CROSSOVER, settings.crossover_rate)):
             if rate is not None:
                 ranges[gene] = rate
         self.low, self.high = ranges.T
 
     def random(self, groups: Ints) -> Genomes:
-        return self.rng(groups).words(1) << np.uint64(64 - STRATEGY.bits)
+        return self.rng(groups).words(1) << np.uint64(WORD - STRATEGY.bits)
 
     def decode(self, strategies: Genomes) -> Floats:
-        genes: Floats = self.low + (self.high - self.low) / 255 * to_bytes(strategies)[:, :4]
+        genes: Floats = self.low + (self.high - self.low) / TOP_CODE * to_bytes(strategies)[:, :GENES]
         return genes
 
     def means(self, members: Table) -> tuple[Ints, Floats]:
         """The groups, and the mean of each gene in each."""
         first = starts(members["group"])
-        sizes = np.bincount(members["group"])[members["group"][first]]
-        return members["group"][first], np.add.reduceat(self.decode(members["strategy"]), first) / sizes[:, None]
+        groups = members["group"][first]
+        totals = np.add.reduceat(self.decode(members["strategy"]), first)
+        return groups, totals / np.bincount(members["group"])[groups, None]
 
 
-def earned(descendants: Floats, weights: Floats, groups: Ints, couples: Ints) -> Floats:
+def children_earned(descendants: Floats, weights: Floats, groups: Ints, couples: Ints) -> Floats:
     """The individual scheme's children: a pair's mean gene, times its mean fitness over its population's best."""
     best = np.zeros(groups.max() + 1)
     np.maximum.at(best, groups, weights)

@@ -1,39 +1,21 @@
 """The hill climbers. Each group holds one string, and a generation is a sweep of as many trials as it has bits."""
 
+from abc import abstractmethod
+from typing import ClassVar
+
 import numpy as np
 
-from tabga.search.book.mutation import flip
-from tabga.search.engine.algorithm import MEMBER, ORIGINS, Algorithm, Context, proposals
+from tabga.search.book.mutation import flip_each
+from tabga.search.engine.algorithm import ORIGINS, Algorithm, Context, proposals
+from tabga.search.rules import climbing
 from tabga.search.rules.runner import book_rule
-from tabga.search.rules.selection import beats
-from tabga.table import Ints, Mask, Table, concat
+from tabga.table import Ints, Table, concat
 
 FLIP, RESTART = len(ORIGINS), len(ORIGINS) + 1
 
 
-def trials(strings: Table, groups: Ints, loci: Ints, origin: int, context: Context) -> Table:
-    """Each group's string with one bit flipped. `strings` has one row for every group."""
-    genomes = flip(strings["genome"].take(groups, axis=0), np.arange(len(groups)), loci)
-    return proposals(groups, context.repair(genomes, groups), origin, strings["individual_id"].take(groups))
-
-
-def moves(strings: Table, tried: Table, ties: bool) -> Mask:
-    """Whether each trial is to be kept."""
-    scores, violations = (
-        np.array((tried[name], strings[name].take(tried["group"]))) for name in ("score", "violation")
-    )
-    return beats(scores, violations, ties)
-
-
-def moved(strings: Table, kept: Table) -> Table:
-    """The strings, with the kept trials in their groups' rows."""
-    strings = Table({name: column.copy() for name, column in strings.items()})
-    for name in MEMBER[1:]:
-        strings[name][kept["group"]] = kept[name]
-    return strings
-
-
 def no_strings(context: Context) -> Table:
+    """A row for every group's string, before it has one."""
     count = context.groups
     return Table(
         group=np.arange(count),
@@ -44,12 +26,33 @@ def no_strings(context: Context) -> Table:
     )
 
 
-class RandomMutation(Algorithm):
-    """RMHC: flip a random bit, and keep the flip unless it is worse."""
+def flipped(strings: Table, groups: Ints, loci: Ints, origin: int, context: Context) -> Table:
+    """Trials: those groups' strings, each with one bit flipped."""
+    genomes = flip_each(strings["genome"].take(groups, axis=0), loci)
+    return proposals(groups, context.repair(genomes, groups), origin, strings["individual_id"].take(groups))
 
-    state = (*Algorithm.state, "tried", "stuck")
+
+def moved(strings: Table, newcomers: Table, rows: Ints) -> Table:
+    """The strings, with those rows of the newcomers in their groups' places."""
+    if not len(rows):
+        return strings
+    groups, following = newcomers["group"].take(rows), Table(strings)
+    for name in strings.keys() - {"group"}:
+        following[name] = column = strings[name].copy()
+        column[groups] = newcomers[name].take(rows, axis=0)
+    return following
+
+
+def kept(slots: Ints, trials: Table) -> Ints:
+    """The rows of the trials among the slots that a climbing rule picked."""
+    return slots[slots < trials.height]
+
+
+class HillClimber(Algorithm):
+    """Starts strings at random, at first and whenever they are stuck. A subclass makes the trials and judges them."""
+
+    state: ClassVar[tuple[str, ...]] = (*Algorithm.state, "tried", "stuck")
     origins = (*ORIGINS, "flip", "restart")
-    ties = True
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
@@ -58,83 +61,104 @@ class RandomMutation(Algorithm):
         self.stuck = np.ones(context.groups, bool)
         """Whether the next evaluation is a new start."""
 
+    @abstractmethod
+    def trials(self, groups: Ints) -> Table:
+        """The neighbours that those groups try next."""
+
+    @abstractmethod
+    def climb(self, trials: Table) -> Ints:
+        """Judge the trials, and give the groups whose sweep they end."""
+
     def propose(self, active: Ints) -> Table:
         stuck = self.stuck.take(active)
         if not np.count_nonzero(stuck):
-            return self.neighbours(active)
+            return self.trials(active)
         starts = self.context.random(active[stuck])
         if self.context.evaluations.any():
             starts["origin"][:] = RESTART
         else:
             starts = self.context.first(starts)
-        return concat([starts, self.neighbours(active[~stuck])]).sort("group")
+        return concat([starts, self.trials(active[~stuck])]).sort("group")
 
     def accept(self, scored: Table, active: Ints) -> Ints:
         stuck = self.stuck.take(scored["group"])
         if not np.count_nonzero(stuck):
             return self.climb(scored)
-        started = scored.filter(stuck & (scored["violation"] < np.inf))
-        self.population = moved(self.population, started)
-        self.stuck[started["group"]] = False
-        first = started["group"][self.context.generation[started["group"]] == 0]
+        starts = scored.filter(stuck & (scored["violation"] < np.inf))
+        self.start(starts)
+        first = starts["group"][self.context.generation[starts["group"]] == 0]
         return first if stuck.all() else np.union1d(first, self.climb(scored.filter(~stuck)))
 
-    def neighbours(self, groups: Ints) -> Table:
-        return trials(self.population, groups, self.loci(groups), FLIP, self.context)
+    def start(self, starts: Table) -> None:
+        self.population = moved(self.population, starts, np.arange(starts.height))
+        self.stuck[starts["group"]] = False
 
-    def loci(self, groups: Ints) -> Ints:
-        return self.rng(groups).below(self.space.bits)
+    def move(self, trials: Table, groups: Ints, slots: Ints) -> None:
+        """Follow a rule's picks among the trials and the strings of those groups. A climber with none is stuck."""
+        self.population = moved(self.population, trials, kept(slots, trials))
+        if len(slots) < len(groups):
+            self.stuck[groups] = True
+            self.stuck[np.concatenate((trials["group"], groups))[slots]] = False
 
-    def climb(self, tried: Table) -> Ints:
-        """Judge the trials, and give the groups whose sweep they end."""
-        groups = tried["group"]
-        self.move(tried)
-        self.tried[groups] += 1
-        ended: Ints = groups[self.tried[groups] % self.space.bits == 0]
+    def count(self, groups: Ints) -> Ints:
+        """Count one trial for each group, and give those whose sweep it ends."""
+        self.tried[groups] = tried = self.tried.take(groups) + 1
+        ended: Ints = groups[tried % self.space.bits == 0]
         return ended
 
-    def move(self, tried: Table) -> Mask:
-        kept = moves(self.population, tried, self.ties)
-        if np.count_nonzero(kept):
-            self.population = moved(self.population, tried.filter(kept))
-        return kept
+
+class RandomMutation(HillClimber):
+    """RMHC flips a random bit."""
+
+    def trials(self, groups: Ints) -> Table:
+        return flipped(self.population, groups, self.rng(groups).below(self.space.bits), FLIP, self.context)
+
+    def climb(self, trials: Table) -> Ints:
+        self.move(trials, trials["group"], climbing.judge(climbing.random_mutation, self.population, trials))
+        return self.count(trials["group"])
 
 
-class NextAscent(RandomMutation):
-    """NAHC: flip the bits from left to right, keep a flip that is better, and restart after a round with none."""
+class NextAscent(HillClimber):
+    """NAHC flips the bits from left to right. A string's `locus` is the flip that made it; a new one's is the last."""
 
-    state = (*RandomMutation.state, "failures", "locus")
-    ties = False
-
-    def __init__(self, context: Context) -> None:
-        super().__init__(context)
-        self.failures, self.locus = np.zeros((2, context.groups), np.int64)
-
-    def loci(self, groups: Ints) -> Ints:
-        return self.locus[groups]
-
-    def move(self, tried: Table) -> Mask:
-        groups, kept = tried["group"], super().move(tried)
-        failures = np.where(kept, 0, self.failures[groups] + 1)
-        self.stuck[groups], self.failures[groups] = failures == self.space.bits, failures % self.space.bits
-        self.locus[groups] = np.where(self.stuck[groups], 0, (self.locus[groups] + 1) % self.space.bits)
-        return kept
-
-
-class SteepestAscent(RandomMutation):
-    """SAHC: try every flip, move to the best if it is better, and restart if it is not."""
-
-    ties = False
+    state = (*HillClimber.state, "loci")
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self.rule = book_rule("steepest")
+        self.population["locus"], self.loci = np.zeros((2, context.groups), np.int64)
+        """`loci` has each group's next flip."""
 
-    def neighbours(self, groups: Ints) -> Table:
+    def start(self, starts: Table) -> None:
+        super().start(starts.add(locus=np.full(starts.height, self.space.bits - 1)))
+        self.loci[starts["group"]] = 0
+
+    def trials(self, groups: Ints) -> Table:
+        return flipped(self.population, groups, self.loci.take(groups), FLIP, self.context)
+
+    def climb(self, trials: Table) -> Ints:
+        groups = trials["group"]
+        trials = trials.add(locus=self.loci.take(groups))
+        self.move(trials, groups, climbing.judge(climbing.next_ascent, self.population, trials, "locus"))
+        self.loci[groups] = (trials["locus"] + 1) % self.space.bits
+        return self.count(groups)
+
+
+class SteepestAscent(HillClimber):
+    """SAHC tries every flip at once."""
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self.rule = book_rule(context, "steepest_ascent", "is_child", "random")
+
+    def trials(self, groups: Ints) -> Table:
         loci = np.tile(np.arange(self.space.bits), len(groups))
-        return trials(self.population, groups.repeat(self.space.bits), loci, FLIP, self.context)
+        return flipped(self.population, groups.repeat(self.space.bits), loci, FLIP, self.context)
 
-    def climb(self, tried: Table) -> Ints:
-        best = tried.take(self.rule.slots("neighbours", tried, self.context))
-        self.stuck[best["group"]] = ~self.move(best)
-        return best["group"]
+    def climb(self, trials: Table) -> Ints:
+        groups: Ints = trials["group"][:: self.space.bits]
+        neighbours = trials.add(random=self.rng(trials["group"]).uniform(1)[:, 0])
+        strings = self.population.take(groups).add(random=np.zeros(len(groups)))
+        candidates = concat([neighbours, strings], ("group", "score", "violation", "random"))
+        candidates["is_child"] = np.arange(candidates.height) < trials.height
+        self.move(trials, groups, self.rule.picks("candidates", candidates)["slot"])
+        return groups

@@ -11,7 +11,8 @@ from tabga.table import Ints
 from tabga.variables.genomes import Genomes, words
 from tabga.variables.space import Space
 
-ONES = np.uint64(2**64 - 1)
+WORD = 64
+ONES = np.uint64(2**WORD - 1)
 
 
 class Layout(NamedTuple):
@@ -26,6 +27,7 @@ class Layout(NamedTuple):
 
 
 Crossover: TypeAlias = Callable[[Layout, Draws], Genomes]
+"""Gives a packed mask for each of `draws.rows` pairs."""
 
 
 def exchange(own: Genomes, mates: Genomes, mask: Genomes) -> Genomes:
@@ -33,49 +35,57 @@ def exchange(own: Genomes, mates: Genomes, mask: Genomes) -> Genomes:
     return own ^ ((own ^ mates) & mask)
 
 
+def both_ways(couples: Ints) -> tuple[Ints, Ints]:
+    """For the two children of each couple: the parent that each is a copy of, and the other."""
+    return couples.ravel(), couples[:, ::-1].ravel()
+
+
 def tails(cuts: Ints, bits: int) -> Genomes:
     """Masks of the loci from each cut to the end."""
-    masks, steps = tail_words(words(bits))
-    return masks.take(cuts[:, None] + steps, mode="clip")
+    masks, offsets = tail_words(words(bits))
+    return masks.take(cuts[:, None] + offsets, mode="clip")
 
 
 @cache
 def tail_words(count: int) -> tuple[Genomes, Ints]:
-    return ONES >> np.arange(65, dtype=np.uint64), -64 * np.arange(count)
+    """A word's mask for each cut from 0 to 64, and what turns a locus into a cut of each of that many words."""
+    return ONES >> np.arange(WORD + 1, dtype=np.uint64), -WORD * np.arange(count)
 
 
 def arcs(first: Ints, lengths: Ints, bits: int) -> Genomes:
     """Masks of arcs of the ring."""
     wraps, ends = np.divmod(first + lengths, bits)
-    return tails(first, bits) ^ tails(ends, bits) ^ (-wraps).view(np.uint64)[:, None]
+    between_cuts = tails(first, bits) ^ tails(ends, bits)
+    inversions = (-wraps).view(np.uint64)  # All ones for an arc that wraps round, and so lies outside its cuts.
+    return between_cuts ^ inversions[:, None]
 
 
-def one_point(layout: Layout, draws: Draws) -> Genomes:
+def one_point_crossover(layout: Layout, draws: Draws) -> Genomes:
     return tails(1 + draws.below(layout.bits - 1), layout.bits)
 
 
-def two_point(layout: Layout, draws: Draws) -> Genomes:
+def two_point_crossover(layout: Layout, draws: Draws) -> Genomes:
     """The book's annular crossover."""
     first, lengths = (draws.uniform(2) * (layout.bits, layout.bits - 1)).astype(np.int64).T
     return arcs(first, lengths + 1, layout.bits)
 
 
-def uniform(layout: Layout, draws: Draws) -> Genomes:
+def uniform_crossover(layout: Layout, draws: Draws) -> Genomes:
     return draws.words(words(layout.bits))
 
 
-def middle(layout: Layout, draws: Draws) -> Genomes:
+def middle_crossover(layout: Layout, draws: Draws) -> Genomes:
     return tails(np.full(draws.rows, layout.middle), layout.bits)
 
 
-def none(layout: Layout, draws: Draws) -> Genomes:
+def no_crossover(layout: Layout, draws: Draws) -> Genomes:
     return np.zeros((draws.rows, words(layout.bits)), np.uint64)
 
 
 CROSSOVERS: dict[str, Crossover] = {
-    "one-point": one_point,
-    "two-point": two_point,
-    "uniform": uniform,
-    "middle": middle,
-    "none": none,
+    "one-point": one_point_crossover,
+    "two-point": two_point_crossover,
+    "uniform": uniform_crossover,
+    "middle": middle_crossover,
+    "none": no_crossover,
 }

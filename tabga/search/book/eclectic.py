@@ -2,23 +2,24 @@
 
 import numpy as np
 
-from tabga.search.book.adaptation import CLIMB, CLIMB_LENGTH
-from tabga.search.book.climbers import moved, moves, no_strings, trials
+from tabga.search.book.adaptation import CLIMB, CLIMB_IN_POPULATIONS, CLIMB_LENGTH
+from tabga.search.book.climbers import flipped, kept, moved, no_strings
 from tabga.search.book.sga import CROSSED, Genetic
 from tabga.search.engine.algorithm import MEMBER, Context
 from tabga.search.engine.ranking import best_first, unfailed
-from tabga.search.rules.selection import stretches
-from tabga.table import Floats, Ints, Table, concat
+from tabga.search.rules import climbing
+from tabga.table import Floats, Ints, Table, concat, stretches
 
 CLIMBED = CROSSED + 1
-CLIMB_RATES = 0.05, 0.5
+ETA_MIN, ETA_MAX = 0.05, 0.5
+"""The bounds of η, the chance that a generation is a climb."""
 CLIMBERS_FROM = 5
 """A climb starts from one of this many best members."""
 
 
 def climb_rate(flagged: Floats) -> Floats:
-    """The chance of a climb, given the share of the members that the climber made."""
-    return np.minimum(np.maximum(flagged, CLIMB_RATES[0]), CLIMB_RATES[1])
+    """η, given the share of the members that the climber made."""
+    return np.minimum(np.maximum(flagged, ETA_MIN), ETA_MAX)
 
 
 class Eclectic(Genetic):
@@ -29,7 +30,7 @@ class Eclectic(Genetic):
         super().__init__(context)
         self.origins = (*self.origins, "climb")
         self.columns = (*self.columns, "origin")
-        self.rates[:, [CLIMB_LENGTH, CLIMB]] = 1.25 * self.size, CLIMB_RATES[0]
+        self.rates[:, [CLIMB_LENGTH, CLIMB]] = np.mean(CLIMB_IN_POPULATIONS) * self.size, ETA_MIN
         self.strings = no_strings(context)
         self.sources = Table(genome=self.strings["genome"].copy(), strategy=np.zeros((context.groups, 1), np.uint64))
         """What each climb started from."""
@@ -39,44 +40,46 @@ class Eclectic(Genetic):
     def propose(self, active: Ints) -> Table:
         if not self.population:
             return super().propose(active)
-        climbing = self.left[active] > 0
-        if np.count_nonzero(climbing) < len(active):
-            free = active[~climbing]
-            self.start_climbs(free[self.rng(free).uniform(1)[:, 0] < self.rates[free, CLIMB]])
-            climbing = self.left[active] > 0
-        if not np.count_nonzero(climbing):
+        is_climbing = self.left.take(active) > 0
+        if np.count_nonzero(is_climbing) < len(active):
+            free = active[~is_climbing]
+            climbs = self.rng(free).uniform(1)[:, 0] < self.rates[free, CLIMB]
+            self.start_climbs(free[climbs])
+            is_climbing = self.left.take(active) > 0
+        if not np.count_nonzero(is_climbing):
             return self.breed(active)
-        groups = active[climbing]
-        tried = trials(self.strings, groups, self.rng(groups).below(self.space.bits), CLIMBED, self.context)
+        groups = active[is_climbing]
+        tried = flipped(self.strings, groups, self.rng(groups).below(self.space.bits), CLIMBED, self.context)
         if self.adapts:
-            tried["strategy"] = self.sources["strategy"][groups]
-        return tried if len(groups) == len(active) else concat([tried, self.breed(active[~climbing])]).sort("group")
+            tried["strategy"] = self.sources["strategy"].take(groups, axis=0)
+        return tried if len(groups) == len(active) else concat([tried, self.breed(active[~is_climbing])]).sort("group")
 
     def start_climbs(self, groups: Ints) -> None:
         if not len(groups):
             return
         members = unfailed(self.members(groups))
         first_row, size = stretches(members["group"], groups)
-        chosen = members.take(best_first(members)[first_row + self.rng(groups).below(size.clip(max=CLIMBERS_FROM))])
-        self.strings = moved(self.strings, chosen)
+        place = self.rng(groups).below(size.clip(max=CLIMBERS_FROM))
+        chosen = members.take(best_first(members)[first_row + place])
+        self.strings = moved(self.strings, chosen, np.arange(chosen.height))
         for name in self.sources.keys() & chosen.keys():
             self.sources[name][groups] = chosen[name]
         self.left[groups] = np.maximum(np.rint(self.rates[groups, CLIMB_LENGTH]), 1)
 
     def accept(self, scored: Table, active: Ints) -> Ints:
-        climbing = self.left[scored["group"]] > 0
-        if not np.count_nonzero(climbing):
+        is_climbing = self.left.take(scored["group"]) > 0
+        if not np.count_nonzero(is_climbing):
             return super().accept(scored, active)
-        tried = scored.filter(climbing)
-        kept = moves(self.strings, tried, ties=True)
-        if np.count_nonzero(kept):
-            self.strings = moved(self.strings, tried.filter(kept))
+        tried = scored.filter(is_climbing)
+        slots = climbing.judge(climbing.random_mutation, self.strings, tried)
+        self.strings = moved(self.strings, tried, kept(slots, tried))
         self.left[tried["group"]] -= 1
-        done: Ints = active[self.left[active] == 0]
+        done: Ints = active[self.left.take(active) == 0]
         if not len(done):
             return done
         ends = self.end_points(tried["group"][self.left[tried["group"]] == 0])
-        return super().accept(concat([ends, scored.filter(~climbing).select(*ends)]).sort("group"), done)
+        children = scored.filter(~is_climbing).select(*ends)
+        return super().accept(concat([ends, children]).sort("group"), done)
 
     def end_points(self, groups: Ints) -> Table:
         """A climb's only newcomer is its last string, if that is not its first."""

@@ -2,26 +2,16 @@
 
 import numpy as np
 
-from tabga.search.book.crossover import CROSSOVERS, Layout, exchange
+from tabga.search.book.crossover import CROSSOVERS, Layout, both_ways, exchange
 from tabga.search.book.mutation import Mutation
 from tabga.search.book.sga import CROSSED, MUTATED
 from tabga.search.engine.algorithm import MEMBER, ORIGINS, Algorithm, Context, novel, proposals
 from tabga.search.engine.ranking import unfailed
-from tabga.search.rules.rank_space import rank_space, shuffled_best_first
-from tabga.search.rules.runner import Weights
-from tabga.search.rules.selection import stretches
-from tabga.table import Floats, Ints, Table, concat, places, starts
+from tabga.search.rules.rank_space import RankSurvival
+from tabga.search.rules.runner import book_query, wheel_rule
+from tabga.table import Ints, Table, concat, places, stretches
 
 SURVIVALS = ("roulette", "sigma", "rank", "rank-space")
-
-
-def draw_order(sets: Ints, weights: Floats, random: Floats) -> Ints:
-    """The rows of each set in the order of roulette draws without replacement; weight 0 comes last, at random.
-
-    Each row waits an exponential time at the rate of its weight, which is the same as spinning again and again.
-    """
-    waits = np.divide(-np.log1p(-random), weights, out=np.full(len(sets), np.inf), where=weights > 0)
-    return np.lexsort((random, waits, sets))
 
 
 class Kookie(Algorithm):
@@ -29,9 +19,12 @@ class Kookie(Algorithm):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self.method = self.settings.selection
-        self.wheel = "roulette" if self.method == "rank-space" else self.method
-        self.mate_weights, self.weights = Weights("roulette", context), Weights(self.wheel, context)
+        method = self.settings.selection
+        self.wheel = "roulette" if method == "rank-space" else method
+        mating, survival = book_query(context, "kookie_mates"), book_query(context, "kookie_survival")
+        self.mating = wheel_rule(context, "roulette", mating, "random", "suitor", "is_suitor")
+        self.by_weight = wheel_rule(context, self.wheel, survival, "random", "tie_break", population_size=self.size)
+        self.by_rank = RankSurvival(context, diversity=method == "rank-space") if method.startswith("rank") else None
         self.mutate, self.layout = Mutation(context), Layout.of(self.space)
 
     def propose(self, active: Ints) -> Table:
@@ -50,18 +43,24 @@ class Kookie(Algorithm):
         genomes = self.mutate(survivors["genome"], groups, np.arange(len(groups)), loci)
         return proposals(groups, genomes, MUTATED, survivors["individual_id"])
 
-    def children(self, survivors: Table) -> Table:
-        """Each survivor draws a mate from the others by the standard method, and they have two children."""
-        groups, ids = survivors["group"], survivors["individual_id"]
+    def couples(self, survivors: Table) -> Ints:
+        """One row for each survivor that is not alone: its row, and that of the mate that it draws."""
+        groups = survivors["group"]
         first_row, size = stretches(groups, groups)
-        suitors = np.arange(len(groups)).repeat(size)
+        suitors = np.arange(survivors.height).repeat(size)
         others = first_row[suitors] + places(suitors)
-        suitors, others = suitors[suitors != others], others[suitors != others]
-        random = self.rng(groups[suitors]).uniform(1)[:, 0]
-        drawn = draw_order(suitors, self.mate_weights(survivors)[others], random)[starts(suitors)]
-        couples = np.stack([suitors[drawn], others[drawn]], axis=1)
+        is_suitor, random = suitors == others, np.zeros(len(suitors))
+        random[~is_suitor] = self.rng(groups[suitors[~is_suitor]]).uniform(1)[:, 0]
+        wheels = survivors.select("score", "violation").take(others)
+        wheels.update(group=groups[suitors], suitor=suitors, is_suitor=is_suitor, random=random)
+        drawn = np.sort(self.mating.picks("population", wheels)["slot"])
+        return np.array((suitors[drawn], others[drawn])).T
+
+    def children(self, survivors: Table) -> Table:
+        """Two for each couple."""
+        groups, ids, couples = survivors["group"], survivors["individual_id"], self.couples(survivors)
         mask = CROSSOVERS[self.settings.crossover](self.layout, self.rng(groups[couples[:, 0]]))
-        own, mates = couples.ravel(), couples[:, ::-1].ravel()
+        own, mates = both_ways(couples)
         genomes = exchange(survivors["genome"][own], survivors["genome"][mates], mask.repeat(2, axis=0))
         return proposals(groups[own], genomes, CROSSED, ids[own], ids[mates])
 
@@ -72,10 +71,8 @@ class Kookie(Algorithm):
 
     def survivors(self, candidates: Table) -> Ints:
         """The best, and the rest drawn without replacement."""
-        if self.method.startswith("rank"):
-            return rank_space(candidates, self.size, self.context, diversity=self.method == "rank-space")
-        groups, weights = candidates["group"], self.weights(candidates)
-        random = self.rng(groups).uniform(1)[:, 0]
-        best = shuffled_best_first(candidates, self.context)[starts(groups)]
-        weights[best], random[best] = np.inf, 0
-        return draw_order(groups, weights, random)[places(groups) < self.size]
+        if self.by_rank:
+            return self.by_rank(candidates, self.size)
+        draws = self.rng(candidates["group"])
+        candidates = candidates.add(random=draws.uniform(1)[:, 0], tie_break=draws.uniform(1)[:, 0])
+        return self.by_weight.picks("population", candidates)["slot"]

@@ -10,34 +10,46 @@ from tabga.search.engine.algorithm import Context
 from tabga.table import Floats, Ints
 from tabga.variables.genomes import Genomes
 
-BITS = np.uint64(1) << np.arange(63, -1, -1, dtype=np.uint64)
+BIT_MASKS = np.uint64(1) << np.arange(63, -1, -1, dtype=np.uint64)
 
-Steps: TypeAlias = Callable[[Floats, Floats, Floats], Floats]
+StepSizes: TypeAlias = Callable[[Floats, Floats, Floats], Floats]
 """The steps, in codes, given a uniform number, the full reach and the run's progress for each."""
 
 
 def flip(genomes: Genomes, rows: Ints, loci: Ints) -> Genomes:
     """Flip each named bit, once however often it is named."""
     mask = np.zeros(genomes.size, np.uint64)
-    np.bitwise_or.at(mask, rows * genomes.shape[1] + (loci >> 6), BITS.take(loci & 63))
+    np.bitwise_or.at(mask, rows * genomes.shape[1] + (loci >> 6), BIT_MASKS.take(loci & 63))
     return genomes ^ mask.reshape(genomes.shape)
 
 
-def step(random: Floats, reach: Floats, progress: Floats) -> Floats:
+def flip_each(genomes: Genomes, loci: Ints) -> Genomes:
+    """Flip one bit of each genome, in place."""
+    genomes[np.arange(len(loci)), loci >> 6] ^= BIT_MASKS.take(loci & 63)
+    return genomes
+
+
+def unit_step(random: Floats, reach: Floats, progress: Floats) -> Floats:
     return np.where(random < 0.5, -1.0, 1.0)
 
 
-def uniform(random: Floats, reach: Floats, progress: Floats) -> Floats:
+def uniform_step(random: Floats, reach: Floats, progress: Floats) -> Floats:
     """Any step within the reach, either way, and never none."""
-    sizes: Floats = 1 + np.floor(2 * random % 1 * np.maximum(np.rint(reach), 1))
-    return step(random, reach, progress) * sizes
+    fraction = 2 * random % 1  # What is left of the number once it has decided the way.
+    sizes: Floats = 1 + np.floor(fraction * np.maximum(np.rint(reach), 1))
+    return unit_step(random, reach, progress) * sizes
 
 
-def non_uniform(random: Floats, reach: Floats, progress: Floats) -> Floats:
-    return uniform(random, reach * np.maximum(1 - progress, 0), progress)
+def shrinking_step(random: Floats, reach: Floats, progress: Floats) -> Floats:
+    return uniform_step(random, reach * np.maximum(1 - progress, 0), progress)
 
 
-MUTATIONS: dict[str, Steps | None] = {"bit": None, "step": step, "uniform": uniform, "non-uniform": non_uniform}
+MUTATIONS: dict[str, StepSizes | None] = {
+    "bit": None,
+    "step": unit_step,
+    "uniform": uniform_step,
+    "non-uniform": shrinking_step,
+}
 
 
 class Mutation:
@@ -47,7 +59,7 @@ class Mutation:
         self.loci = self.space.bits if self.steps is None else len(self.space.levels)
         """How many places can mutate: bits, or genes."""
         for block in self.space.blocks:
-            if self.steps is step and block.domain.continuous:
+            if self.steps is unit_step and block.domain.continuous:
                 raise TabgaError(f"Step mutation needs steps, and {block.name} has none. Use --mutation uniform.")
 
     def __call__(self, genomes: Genomes, groups: Ints, rows: Ints, loci: Ints) -> Genomes:

@@ -2,24 +2,36 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from tabga.search.book.adaptation import CROSSOVER, DESCENDANTS, MUTATION, STRATEGY, Strategy, earned
-from tabga.search.book.crossover import CROSSOVERS, Layout, exchange
+from tabga.search.book.adaptation import CROSSOVER, DESCENDANTS, MUTATION, STRATEGY, Strategy, children_earned
+from tabga.search.book.crossover import CROSSOVERS, Layout, both_ways, exchange
 from tabga.search.book.mutation import Mutation, flip
 from tabga.search.engine.algorithm import MEMBER, ORIGINS, Algorithm, Context, proposals
 from tabga.search.engine.ranking import unfailed
 from tabga.search.engine.rng import Draws, Supply
 from tabga.search.rules.elitism import Elitism
 from tabga.search.rules.runner import WHEELS, Weights
-from tabga.search.rules.selection import selection
+from tabga.search.rules.selection import selection_for
 from tabga.table import Floats, Ints, Mask, Table, concat
 from tabga.variables.genomes import Genomes, words
 
 MUTATED, CROSSED = len(ORIGINS), len(ORIGINS) + 1
 DEFAULT_CROSSOVER_RATE = 0.9
+CHILDREN = 2
+"""How many children a mating gives."""
+NO_MATE = -1
+CUTS_STREAM, STRATEGY_CUTS_STREAM, FLIPS_STREAM = 1, 2, 3
+
+
+class Matings(NamedTuple):
+    couples: Ints
+    """One row a mating: the rows of its two parents."""
+    crossed: Mask
+    spare: Mask | None = None
+    """For each child, whether it is one too many, and is dropped."""
 
 
 class Genetic(Algorithm):
@@ -32,10 +44,10 @@ class Genetic(Algorithm):
         settings = self.settings
         self.origins = (*ORIGINS, "mutation", "crossover")
         self.wheel = settings.selection if settings.selection in WHEELS else "roulette"
-        self.select, self.survive = selection(context), Elitism(context, self.size)
-        self.crossings = self.supply(1, partial(self.cuts, Layout.of(self.space)), self.space.bits)
-        self.strategy_crossings = self.supply(2, partial(self.cuts, STRATEGY), STRATEGY.bits)
-        self.flips = self.supply(3, self.bit_flips, self.space.bits)
+        self.select, self.survive = selection_for(context), Elitism(context, self.size)
+        self.crossings = self.supply(CUTS_STREAM, partial(self.cuts, Layout.of(self.space)), self.space.bits)
+        self.strategy_crossings = self.supply(STRATEGY_CUTS_STREAM, partial(self.cuts, STRATEGY), STRATEGY.bits)
+        self.flips = self.supply(FLIPS_STREAM, self.bit_flips, self.space.bits)
         self.mutate = Mutation(context)
         self.adapts = settings.adaptation != "none"
         self.strategy = Strategy(context, self.mutate.loci, self.size)
@@ -44,7 +56,7 @@ class Genetic(Algorithm):
         self.mutation_rate = 1 / self.mutate.loci if settings.mutation_rate is None else settings.mutation_rate
         self.crossover_rate = DEFAULT_CROSSOVER_RATE if settings.crossover_rate is None else settings.crossover_rate
         self.crossover_rate *= settings.crossover != "none"
-        self.rates[:, [MUTATION, CROSSOVER, DESCENDANTS]] = self.mutation_rate, self.crossover_rate, 2
+        self.rates[:, [MUTATION, CROSSOVER, DESCENDANTS]] = self.mutation_rate, self.crossover_rate, CHILDREN
 
     def propose(self, active: Ints) -> Table:
         if self.population:
@@ -66,6 +78,10 @@ class Genetic(Algorithm):
             self.adapt(members)
         return active
 
+    def admit(self, migrants: Table) -> None:
+        super().admit(migrants)
+        self.population = self.population.select(*self.columns)  # Any pairs are out of date.
+
     def adapt(self, members: Table) -> None:
         if self.adapts:
             groups, means = self.strategy.means(members)
@@ -73,16 +89,18 @@ class Genetic(Algorithm):
 
     def breed(self, active: Ints) -> Table:
         members = unfailed(self.members(active))
-        couples = self.pair(self.select(members, active.repeat(self.size)), members["group"])
-        couples, crossed, spare = self.plan(members, couples)
-        own, mates = couples.ravel(), couples[:, ::-1].ravel()
-        groups, ids, mixed = members["group"].take(own), members["individual_id"], crossed.repeat(2)
+        parents = self.select(members, active.repeat(self.size))
+        couples, crossed, spare = self.matings(members, parents)
+        own, mates = both_ways(couples)
+        groups, ids = members["group"].take(own), members["individual_id"]
+        is_crossed = crossed.repeat(CHILDREN)
 
         def cross(genomes: Genomes, masks: Genomes) -> Genomes:
-            return exchange(genomes.take(own, axis=0), genomes.take(mates, axis=0), masks * mixed[:, None])
+            return exchange(genomes.take(own, axis=0), genomes.take(mates, axis=0), masks * is_crossed[:, None])
 
         genomes = cross(members["genome"], self.crossings(groups))
-        born = proposals(groups, genomes, mixed.view(np.uint8) + MUTATED, ids.take(own), ids.take(mates) * mixed)
+        origins = MUTATED + is_crossed.view(np.uint8)
+        born = proposals(groups, genomes, origins, ids.take(own), ids.take(mates) * is_crossed)
         if self.adapts:
             born["strategy"] = cross(members["strategy"], self.strategy_crossings(groups))
         return self.mutated(born if spare is None else born.filter(~spare))
@@ -92,53 +110,58 @@ class Genetic(Algorithm):
 
     def cuts(self, layout: Layout, draws: Draws) -> Genomes:
         """A mask for each child, which it shares with its twin."""
-        return CROSSOVERS[self.settings.crossover](layout, draws.halved()).repeat(2, axis=0)
+        return CROSSOVERS[self.settings.crossover](layout, draws.halved()).repeat(CHILDREN, axis=0)
 
     def bit_flips(self, draws: Draws) -> Genomes:
         hits = draws.hits(self.space.bits, self.mutation_rate, self.mutation_rate)
         return flip(np.zeros((draws.rows, self.space.words), np.uint64), *hits)
 
-    @staticmethod
-    def pair(parents: Ints, groups: Ints) -> Ints:
-        """One row a couple. The odd one of a group gets the mate -1."""
-        counts = np.bincount(groups.take(parents))
-        odd = counts & 1
-        return (np.insert(parents, counts.cumsum()[odd > 0], -1) if np.count_nonzero(odd) else parents).reshape(-1, 2)
+    def matings(self, members: Table, parents: Ints) -> Matings:
+        """Parents mate in the order in which they were picked. The odd one of a group is only mutated."""
+        groups = members["group"].take(parents)
+        counts = np.bincount(groups)
+        is_odd = counts & 1
+        if np.count_nonzero(is_odd):
+            return self.litters(members, np.insert(parents, counts.cumsum()[is_odd > 0], NO_MATE).reshape(-1, 2))
+        if self.adapts:
+            return self.litters(members, parents.reshape(-1, 2))
+        return Matings(parents.reshape(-1, 2), self.rng(groups[::2]).uniform(1)[:, 0] < self.crossover_rate)
 
-    def plan(self, members: Table, couples: Ints) -> tuple[Ints, Mask, Mask | None]:
-        """Children come two at a time. Gives the couple of each mating, whether it crosses, and the spare children."""
-        lone = couples[:, 1] < 0
-        if not self.adapts and not np.count_nonzero(lone):
-            random = self.rng(members["group"].take(couples[:, 0])).uniform(1)[:, 0]
-            return couples, random < self.crossover_rate, None
-        couples = np.where(couples < 0, couples[:, :1], couples)
+    def litters(self, members: Table, couples: Ints) -> Matings:
+        """For couples that need not have two children. They mate until they have enough, and may drop one at random."""
+        lone = couples[:, 1] == NO_MATE
+        couples = np.where(couples == NO_MATE, couples[:, :1], couples)
         groups = members["group"][couples[:, 0]]
-        rates, litters = self.rates[groups, CROSSOVER], np.where(lone, 1, 2)
+        rates, children = self.rates[groups, CROSSOVER], np.where(lone, 1, CHILDREN)
         if self.adapts:
             rates, descendants = self.adapted(members, couples, groups)
-            litters = (descendants * litters / 2 + self.rng(groups).uniform(1)[:, 0]).astype(np.int64)
-        matings = np.arange(len(couples)).repeat((litters + 1) // 2)
-        random = self.rng(groups[matings]).uniform(1 + self.adapts)
-        last = ((litters + 1) // 2).cumsum()[litters % 2 == 1] - 1
-        spare = np.zeros(2 * len(matings), bool)
-        spare[2 * last + (random[last, -1] < 0.5)] = True
-        crosses = ~lone & (self.settings.crossover != "none")
-        return couples[matings], random[:, 0] < (rates * crosses)[matings], spare
+            expected = descendants * children / CHILDREN
+            children = (expected + self.rng(groups).uniform(1)[:, 0]).astype(np.int64)
+        rates = rates * (~lone & (self.settings.crossover != "none"))
+        times = (children + 1) // CHILDREN
+        couple_of = np.arange(len(couples)).repeat(times)
+        random = self.rng(groups[couple_of]).uniform(2 if self.adapts else 1)
+        last_of_odd = times.cumsum()[children % CHILDREN == 1] - 1
+        spare = np.zeros(CHILDREN * len(couple_of), bool)
+        spare[CHILDREN * last_of_odd + (random[last_of_odd, -1] < 0.5)] = True
+        return Matings(couples[couple_of], random[:, 0] < rates[couple_of], spare)
 
     def adapted(self, members: Table, couples: Ints, groups: Ints) -> tuple[Floats, Floats]:
         """Each couple's crossover rate and number of children."""
         if self.settings.adaptation == "population":
             return self.rates[groups, CROSSOVER], self.rates[groups, DESCENDANTS]
         genes = self.strategy.decode(members["strategy"])
-        children = earned(genes[:, DESCENDANTS], self.weights(members), members["group"], couples)
+        children = children_earned(genes[:, DESCENDANTS], self.weights(members), members["group"], couples)
         return genes[couples, CROSSOVER].mean(axis=1), children
 
     def mutated(self, born: Table) -> Table:
         groups, rate = born["group"], self.mutation_rate
         if self.adapts:
-            own, draws = self.settings.adaptation == "individual", self.rng(groups)
-            rates = self.strategy.decode(born["strategy"])[:, MUTATION] if own else self.rates[groups, MUTATION]
-            ceiling = self.strategy.high[MUTATION]
+            if self.settings.adaptation == "individual":
+                rates = self.strategy.decode(born["strategy"])[:, MUTATION]
+            else:
+                rates = self.rates[groups, MUTATION]
+            draws, ceiling = self.rng(groups), self.strategy.high[MUTATION]
             born["strategy"] = flip(born["strategy"], *draws.hits(STRATEGY.bits, rates, ceiling))
             genomes = self.mutate(born["genome"], groups, *draws.hits(self.mutate.loci, rates, ceiling))
         elif self.settings.mutation == "bit":

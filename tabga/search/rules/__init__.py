@@ -1,1 +1,1 @@
-"""The rules from table to table: selection and elitism."""
+"""The rules from table to table, in SQL or polars: selection, elitism and hill climbing."""

@@ -3,34 +3,52 @@
 import numpy as np
 
 from tabga.search.engine.algorithm import Context
-from tabga.search.rules.runner import OwnRule, book_rule
+from tabga.search.rules.runner import OwnRule, Rule, book_rule
+from tabga.search.rules.selection import PAIRINGS
 from tabga.table import Table, concat
 
-ELITISMS = {"none": "partial_elitism", "partial": "partial_elitism", "full": "full_elitism"}
+ELITISMS = ("none", "partial", "full")
+
+
+def elitism_rule(context: Context, size: int) -> Rule:
+    """Full elitism ranks its survivors, so a pairing can pair them in the same statement."""
+    settings = context.settings
+    if settings.elitism not in ELITISMS:
+        return OwnRule(context, "elitism", settings.elitism, population_size=size, elites=settings.elites)
+    if settings.elitism != "full":
+        elites = settings.elites if settings.elitism == "partial" else 0
+        return book_rule(context, "partial_elitism", "individual_id", "is_child", population_size=size, elites=elites)
+    columns = "individual_id", "fingerprint"
+    if settings.selection in PAIRINGS:
+        return book_rule(context, settings.selection, *columns, ranked="full_elitism", population_size=size)
+    return book_rule(context, "full_elitism", *columns, population_size=size)
 
 
 class Elitism:
     def __init__(self, context: Context, size: int) -> None:
         self.context, self.size, self.name = context, size, context.settings.elitism
-        elites = 0 if self.name == "none" else context.settings.elites
-        if self.name in ELITISMS:
-            self.rule = book_rule(ELITISMS[self.name], population_size=size, elites=elites)
-        else:
-            self.rule = OwnRule("elitism", self.name, population_size=size, elites=elites)
+        self.rule = elitism_rule(context, size)
+        self.pairs = self.name == "full" and context.settings.selection in PAIRINGS
 
     def __call__(self, parents: Table, children: Table) -> Table:
-        """The next members of the groups that the two tables hold."""
+        """The next members of the groups that the two tables hold, with their `mate` if the rule pairs them."""
         if self.name == "none" and self.replace_all(parents, children):
             return children
-        candidates = concat([children, parents])
-        candidates = candidates.add(is_child=np.arange(candidates.height) < children.height)
+        candidates = concat([children, parents]).select(*children)
+        if not candidates.height:
+            return candidates
+        candidates["is_child"] = np.arange(candidates.height) < children.height
         if self.context.groups > 1:
             candidates = candidates.sort("group")
-        slots = self.rule.slots("candidates", candidates, self.context) if candidates.height else np.zeros(0, int)
-        # Full elitism ranks; the other rules of the book leave the children in order of birth.
-        return candidates.select(*children).take(np.sort(slots) if self.name in ("none", "partial") else slots)
+        picks = self.rule.picks("candidates", candidates)
+        if self.name in ("none", "partial"):
+            picks = picks.sort("slot")  # These leave the children in order of birth.
+        survivors = candidates.select(*children).take(picks["slot"])
+        return survivors.add(mate=picks["mate"]) if self.pairs else survivors
 
     def replace_all(self, parents: Table, children: Table) -> bool:
         """Whether every group has just enough children, so that there is nothing for a rule to decide."""
+        if self.context.groups == 1:
+            return children.height == self.size
         counts = np.bincount(children["group"], minlength=self.context.groups)
         return not np.count_nonzero(counts.take((parents or children)["group"]) - self.size)

@@ -1,74 +1,113 @@
-"""Winston's rank-space method: survival by quality and by distance from those already picked."""
+"""Winston's rank and rank-space methods: survival by quality, and by distance from those already picked."""
 
 import numpy as np
 import polars as pl
 
 from tabga.search.engine.algorithm import Context
-from tabga.table import Array, Floats, Ints, Table, starts
-from tabga.variables.choice import Options
+from tabga.search.rules.frames import frame_of, rows_at, rows_where
+from tabga.search.rules.runner import MERIT, frame_for, wheel_rule
+from tabga.table import Array, Floats, Ints, Table, places, starts
 from tabga.variables.space import Space
 
-
-def place(*keys: pl.Expr | str) -> pl.Expr:
-    """Each row's rank, from 0, within its group."""
-    return pl.int_range(pl.len()).over("group", order_by=keys)
-
-
-def ordering(candidates: pl.DataFrame) -> pl.DataFrame:
-    """Adds `diversity` and `place`: ranks from 0 by crowding, and by the sum of that and the rank by `quality`."""
-    return (
-        candidates.lazy()
-        .with_columns(diversity=place(pl.col("crowding").round_sig_figs(12), "quality"), merit=place("quality"))
-        .with_columns(place=place(pl.col("merit") + pl.col("diversity"), "diversity"))
-        .collect(engine="in-memory")
-    )
+CROWDING_DIGITS = 12
+"""Crowdings that agree to this many digits are equal."""
+WHEEL_PLACES = 64
+"""More places than the rank wheel has room for: each slice is a third of the one before, and a spin has 53 bits."""
 
 
-def rank_draw(random: Floats, sizes: Ints) -> Ints:
-    """A place from 0 by the rank method: each takes 2/3 of what is left, and the last takes the rest."""
-    endless: Ints = (np.log1p(-random) / np.log(1 / 3)).astype(np.int64)
-    return np.minimum(endless, sizes - 1)
+def by_quality(candidates: pl.DataFrame) -> pl.DataFrame:
+    """Each run's candidates, best first. Equals are ordered at random."""
+    keys, descending = ("run_id", "violation", "score", "random"), (False, False, True, False)
+    return candidates.sort(keys, descending=descending, multithreaded=False)
+
+
+def by_rank_sum(best_first: pl.DataFrame) -> pl.DataFrame:
+    """Each run's candidates by the sum of their ranks by quality and by diversity. The more diverse wins a tie.
+
+    The ranks run on from one run to the next, which adds the same to every sum of a run.
+    """
+    ranked = best_first.with_row_index("quality").sort("run_id", "crowding", "quality", multithreaded=False)
+    ranked = ranked.with_row_index("diversity")
+    rank_sum = (ranked["quality"] + ranked["diversity"]).alias("rank_sum")
+    return ranked.hstack([rank_sum]).sort("rank_sum", "diversity", multithreaded=False)
+
+
+def spun(ordered: pl.DataFrame, wheel: pl.DataFrame, points: Floats) -> pl.DataFrame:
+    """One row a run: the candidate in whose slice its point lies. The last candidate takes the rest of the wheel."""
+    runs = ordered["run_id"].to_numpy()
+    place = places(runs)
+    slices = rows_at(wheel, np.minimum(place, wheel.height - 1))
+    is_first = place == 0
+    point = pl.Series(points.take(is_first.cumsum() - 1))
+    is_last = pl.Series(np.concatenate((is_first[1:], [True])))
+    return rows_where(ordered, (slices["start"] <= point) & ((point < slices["cdf"]) | is_last))
+
+
+def rank_wheel(context: Context) -> pl.DataFrame:
+    """The slices of `sql/wheels/rank.sql`. They are the same whoever holds the places, so they are worked out once."""
+    zeros = np.zeros(WHEEL_PLACES)
+    holders = Table(group=zeros, score=zeros, violation=zeros)
+    rule = wheel_rule(context, "rank", "select (running - slice) / total as start, cdf from wheel order by rank")
+    return pl.DataFrame(rule(population=frame_for(holders, rule.columns, context)))
+
+
+class RankSurvival:
+    """The best survives, and the rest are drawn on the rank wheel, which is dealt afresh to those that are left.
+
+    With `diversity` they are placed by the rank-space method, and without it by quality alone.
+    """
+
+    def __init__(self, context: Context, diversity: bool) -> None:
+        self.context, self.diversity, self.wheel = context, diversity, rank_wheel(context)
+
+    def __call__(self, candidates: Table, count: int) -> Ints:
+        """The rows of up to `count` survivors a group, best first."""
+        groups = candidates["group"]
+        ranked = by_quality(frame_for(candidates, (*MERIT, "random"), self.context))
+        ranked = frame_of([ranked["run_id"], ranked["slot"]])
+        slots = ranked["slot"].to_numpy()
+        crowding = Crowding(self.context.space, candidates) if self.diversity else None
+        survives, latest = np.zeros(candidates.height, bool), slots[starts(groups)]
+        survives[latest] = True
+        for _ in range(count - 1):
+            left = rows_where(ranked, pl.Series(~survives[slots]))
+            if not left.height:
+                break
+            runs = left["run_id"].to_numpy()
+            points = self.context.rng(runs[starts(runs)]).uniform(1)[:, 0]
+            if crowding:
+                crowding.add(latest)
+                left = by_rank_sum(left.hstack([crowding.of(left["slot"])]))
+            latest = spun(left, self.wheel, points)["slot"].to_numpy()
+            survives[latest] = True
+        rows: Ints = slots[survives[slots]].astype(np.int64)
+        return rows
+
+
+class Crowding:
+    """Each candidate's sum of 1 / d² over the survivors of its group so far."""
+
+    def __init__(self, space: Space, candidates: Table) -> None:
+        self.space, self.groups, self.codes = space, candidates["group"], space.codes(candidates["genome"])
+        self.sums = np.zeros(candidates.height)
+
+    @np.errstate(divide="ignore")
+    def add(self, survivors: Array) -> None:
+        """Count one more survivor for each group. A group that has none left to pick from may be missing."""
+        latest = survivors.take(np.searchsorted(self.groups[survivors], self.groups), mode="clip")
+        self.sums += 1 / squared_distances(self.space, self.codes, self.codes[latest])
+
+    def of(self, slots: pl.Series) -> pl.Series:
+        return pl.Series("crowding", self.sums[slots.to_numpy()]).round_sig_figs(CROWDING_DIGITS)
 
 
 def squared_distances(space: Space, codes: Array, others: Array) -> Floats:
     """Between gene vectors, counted in steps. Two different choices are 1 apart, as two different bits are."""
     gaps = (codes - others).astype(float)
     for block, columns in zip(space.blocks, space.columns, strict=True):
-        if isinstance(block.domain, Options):
+        if block.domain.kind == "labels":
             gaps[:, columns] = gaps[:, columns] != 0
         elif block.domain.continuous:
             gaps[:, columns] /= block.domain.levels
     distances: Floats = np.einsum("ij,ij->i", gaps, gaps)
     return distances
-
-
-def shuffled_best_first(candidates: Table, context: Context) -> Ints:
-    random = context.rng(candidates["group"]).uniform(1)[:, 0]
-    return np.lexsort((random, -candidates["score"], candidates["violation"], candidates["group"]))
-
-
-def rank_space(candidates: Table, count: int, context: Context, diversity: bool = True) -> Ints:
-    """The rows of up to `count` survivors a group: the best, then draws without replacement.
-
-    Without `diversity` this is the plain rank method.
-    """
-    rows = shuffled_best_first(candidates, context)
-    left = Table(group=candidates["group"][rows], quality=np.arange(len(rows)), crowding=np.zeros(len(rows)))
-    codes = context.space.codes(candidates["genome"][rows])
-    picks, survivors = starts(left["group"]), []
-    while True:
-        survivors.append(left["quality"][picks])
-        if diversity:
-            latest = survivors[-1][np.searchsorted(left["group"][picks], left["group"])]
-            with np.errstate(divide="ignore"):
-                left["crowding"] += 1 / squared_distances(context.space, codes[left["quality"]], codes[latest])
-        left = left.take(np.delete(np.arange(left.height), picks))
-        if len(survivors) == count or not left.height:
-            picked: Ints = rows[np.sort(np.concatenate(survivors))]
-            return picked
-        first = starts(left["group"])
-        sizes = np.diff(first, append=left.height)
-        drawn = rank_draw(context.rng(left["group"][first]).uniform(1)[:, 0], sizes)
-        picks = first + drawn
-        if diversity:
-            picks = (ordering(left.frame())["place"].to_numpy() == drawn.repeat(sizes)).nonzero()[0]

@@ -1,7 +1,7 @@
 """Runs the table rules that are written in SQL: the book's, from `sql/`, and the user's own."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from importlib.resources import files
 
@@ -13,10 +13,14 @@ from tabga.database import Connection, Stream, confine, connect, script
 from tabga.errors import TabgaError
 from tabga.search.engine.algorithm import Context
 from tabga.search.engine.ranking import best_first
+from tabga.search.rules.frames import frame_of, slot_column
 from tabga.table import Array, Ints, Table, places
 from tabga.variables.genomes import fingerprints, unpack
 
 WHEELS = sorted(file.name.removesuffix(".sql") for file in files("tabga_sql").joinpath("wheels").iterdir())
+LARGE_TABLE = 5000
+"""The rows above which it pays to wake a second thread."""
+OWN_RULE_MEMORY = "4GB"
 
 
 def rank_column(table: Table, context: Context) -> Ints:
@@ -30,39 +34,54 @@ def genome_column(table: Table, context: Context) -> Array:
     return digits.view(f"S{context.space.bits}")[:, 0].astype(str)
 
 
-COLUMNS: dict[str, Callable[[Table, Context], Array]] = {
+MERIT = ("run_id", "slot", "score", "violation")
+"""The columns that each of the book's rules reads."""
+STORED = ("individual_id", "score", "violation", "is_child")
+DERIVED: dict[str, Callable[[Table, Context], Array]] = {
     "run_id": lambda table, context: table["group"].astype(np.int32),
-    "slot": lambda table, context: np.arange(table.height, dtype=np.int32),
-    "individual_id": lambda table, context: table["individual_id"],
-    "score": lambda table, context: table["score"],
     "fitness": lambda table, context: table["score"] * context.signs[0],
-    "violation": lambda table, context: table["violation"],
     "rank": rank_column,
     "genome": genome_column,
     "fingerprint": lambda table, context: fingerprints(table["genome"]),
-    "is_child": lambda table, context: table["is_child"],
     "random": lambda table, context: context.rng(table["group"]).uniform(1)[:, 0],
 }
-"""What a rule can read of an individual. Only the columns that it mentions are worked out."""
+"""With STORED and `slot`, what a rule can read of an individual."""
 
 
-def mentioned(query: str) -> list[str]:
-    words = set(re.findall(r"\w+", re.sub("--.*", "", query).lower()))
-    return [name for name in COLUMNS if name in words or name in ("run_id", "slot")]
+def frame_for(table: Table, names: Sequence[str], context: Context) -> pl.DataFrame:
+    """Those columns of a table of individuals, as rules see them."""
+
+    def column(name: str) -> pl.Series:
+        if name == "slot":
+            return slot_column(table.height)
+        is_derived = name == "genome" or name not in table
+        return pl.Series(name, DERIVED[name](table, context) if is_derived else table[name])
+
+    return frame_of([column(name) for name in names])
+
+
+def without_comments(query: str) -> str:
+    return re.sub("--.*", "", query)
+
+
+def named_columns(query: str) -> list[str]:
+    """The columns that a query names, which are the only ones worth working out."""
+    words = set(re.findall(r"\w+", without_comments(query).lower())) | {"run_id"}
+    return ["slot", *(name for name in (*STORED, *DERIVED) if name in words)]
 
 
 @cache
-def shared(threads: int) -> Connection:
+def rule_database(threads: int) -> Connection:
     return connect(threads=threads)
 
 
 class Rule:
-    """One query over tables that change between calls."""
+    """One query over tables that change between calls. It may read the named queries `steps`."""
 
-    def __init__(self, query: str, **constants: int) -> None:
-        self.query, self.constants = query, constants
-        self.views: dict[str, str] = {}
-        self.columns = mentioned(query)
+    def __init__(
+        self, context: Context, query: str, columns: Sequence[str], steps: Mapping[str, str], **constants: int
+    ) -> None:
+        self.context, self.query, self.columns, self.steps, self.constants = context, query, columns, steps, constants
         self.streams: dict[str, Stream] = {}
 
     def open(self, frames: Mapping[str, pl.DataFrame]) -> None:
@@ -75,12 +94,11 @@ class Rule:
         self.prepare()
 
     def connect(self, rows: int) -> Connection:
-        """Waking a second thread pays only on a large table."""
-        return shared(2 if rows > 5000 else 1).cursor()
+        return rule_database(threads=2 if rows > LARGE_TABLE else 1).cursor()
 
     def prepare(self) -> None:
-        for name, view in self.views.items():
-            self.connection.execute(f"create temp view {name} as {view}")
+        for name, step in self.steps.items():
+            self.connection.execute(f"create temp view {name} as {step}")
         # An optimised statement is optimised again on every call, which takes longer than running it. But the
         # optimiser must be on while it runs, or windows take quadratic time.
         self.connection.execute(f"set enable_optimizer = false; prepare rule as {self.query}; reset enable_optimizer")
@@ -93,39 +111,38 @@ class Rule:
             self.streams[name].frame = frame
         return self.connection.execute(self.statement).fetchnumpy()
 
-    def frame(self, table: Table, context: Context) -> pl.DataFrame:
-        return pl.DataFrame([pl.Series(name, COLUMNS[name](table, context)) for name in self.columns])
+    def picks(self, name: str, table: Table, **others: pl.DataFrame) -> Table:
+        """What the rule gives when it sees the table under that name, in order of group. `slot` is a row of it."""
+        picks = Table(self(**{name: frame_for(table, self.columns, self.context)}, **others))
+        self.check(picks, table)
+        picks["slot"] = picks["slot"].astype(np.int64)
+        if "spin" in picks:
+            picks = picks.sort("spin")
+        if self.context.groups > 1:
+            picks = picks.take(np.argsort(table["group"][picks["slot"]], kind="stable"))
+        return picks
 
-    def slots(self, name: str, table: Table, context: Context, **others: pl.DataFrame) -> Ints:
-        """The rows of the table that the rule picks when it sees it under that name, in order of group."""
-        result = self(**{name: self.frame(table, context)}, **others)
-        slots = self.checked(result, table).astype(np.int64)
-        if "spin" in result:
-            slots = slots[np.argsort(result["spin"], kind="stable")]
-        return slots[np.argsort(table["group"][slots], kind="stable")] if context.groups > 1 else slots
-
-    def checked(self, result: dict[str, Array], table: Table) -> Ints:
-        return result["slot"]
+    def check(self, picks: Table, table: Table) -> None:
+        """Refuse a result that makes no sense."""
 
 
 class OwnRule(Rule):
     """A rule of the user's: confined, and its faults explained."""
 
-    def __init__(self, role: str, query: str, **constants: int) -> None:
-        super().__init__(query, **constants)
+    def __init__(self, context: Context, role: str, query: str, **constants: int) -> None:
+        columns = [name for name in named_columns(query) if role == "elitism" or name != "is_child"]
+        super().__init__(context, query, columns, {}, **constants)
         self.subject = f"Your {role} rule"
-        if role == "selection" and "is_child" in self.columns:
-            self.columns.remove("is_child")
 
     def connect(self, rows: int) -> Connection:
-        return connect(threads=1, memory_limit="4GB")
+        return connect(threads=1, memory_limit=OWN_RULE_MEMORY)
 
     def prepare(self) -> None:
         confine(self.connection)
         statements = self.connection.extract_statements(self.query)
         if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
             raise TabgaError(f"{self.subject} must be one SELECT query.")
-        if re.search(r"\b(random|uuid\w*)\s*\(|\b(using\s+|table)sample\b", re.sub("--.*", "", self.query), re.I):
+        if re.search(r"\b(random|uuid\w*)\s*\(|\b(using\s+|table)sample\b", without_comments(self.query), re.I):
             raise TabgaError(f"{self.subject} draws its own random numbers, which no seed repeats. Read `random`.")
         (self.statement,) = statements
 
@@ -135,19 +152,32 @@ class OwnRule(Rule):
         except duckdb.Error as error:
             raise TabgaError(f"{self.subject}: {error}") from None
 
-    def checked(self, result: dict[str, Array], table: Table) -> Ints:
-        slots = result.get("slot")
+    def check(self, picks: Table, table: Table) -> None:
+        slots = picks.get("slot")
         if slots is None or slots.dtype.kind not in "iu" or np.ma.is_masked(slots):
             raise TabgaError(f"{self.subject} must return the column slot, with no NULL.")
         if ((slots < 0) | (slots >= table.height)).any():
             raise TabgaError(f"{self.subject} returned a slot that no individual has. Pass slot through unchanged.")
         if len(np.unique(table["group"][slots])) < len(np.unique(table["group"])):
             raise TabgaError(f"{self.subject} picked nobody for a run. Work per run, with PARTITION BY run_id.")
-        return np.asarray(slots)
 
 
-def book_rule(name: str, **constants: int) -> Rule:
-    return Rule(script(f"rules/{name}"), **constants)
+def narrowed(query: str, context: Context) -> str:
+    """A query without the partitions' keys that are constant in this search. They cost up to half of its time."""
+    query = query.replace("partition by run_id, generation, island", "partition by run_id")
+    return query if context.groups > 1 else re.sub(r"partition by run_id(?=[\s)])", "", query)
+
+
+def book_query(context: Context, name: str) -> str:
+    """A file of `sql/rules/`. None of them gives `run_id` back, so a lone group needs no grouping by it."""
+    query = narrowed(script(f"rules/{name}"), context)
+    return query if context.groups > 1 else re.sub(r"group by run_id(?=[\s)])", "", query)
+
+
+def book_rule(context: Context, name: str, *extra: str, ranked: str = "", **constants: int) -> Rule:
+    """That query, over the columns MERIT and any extra ones. A pairing reads `ranked`, which another file makes."""
+    steps = {"ranked": book_query(context, ranked)} if ranked else {}
+    return Rule(context, book_query(context, name), (*MERIT, *extra), steps, **constants)
 
 
 def wheel_steps(wheel: str) -> dict[str, str]:
@@ -155,22 +185,20 @@ def wheel_steps(wheel: str) -> dict[str, str]:
     return {"merits": script("rules/merits"), "weighted": script(f"wheels/{wheel}"), "wheel": script("rules/wheel")}
 
 
-def wheel_rule(wheel: str, query: str, **constants: int) -> Rule:
-    """A query that may read those steps, given the table `population`."""
-    rule = Rule(query, **constants)
-    rule.views = {"members": "select *, false as generation, false as island from population", **wheel_steps(wheel)}
-    rule.columns = ["run_id", "slot", "score", "violation"]
-    return rule
+def wheel_rule(context: Context, wheel: str, query: str, *extra: str, **constants: int) -> Rule:
+    """A query that may read those steps, given the table `population`, which has any extra columns too."""
+    steps = {"members": "select *, false as generation, false as island from population"}
+    steps |= {name: narrowed(step, context) for name, step in wheel_steps(wheel).items()}
+    if "random" in extra:
+        steps["waits"] = book_query(context, "waits")
+    return Rule(context, query, (*MERIT, *extra), steps, **constants)
 
 
 class Weights:
     """Each member's weight on a wheel."""
 
     def __init__(self, wheel: str, context: Context) -> None:
-        self.rule, self.context = wheel_rule(wheel, "select slot, weight from weighted"), context
+        self.rule = wheel_rule(context, wheel, "select slot, weight from weighted")
 
     def __call__(self, members: Table) -> Array:
-        result = self.rule(population=self.rule.frame(members, self.context))
-        weights = np.empty(members.height)
-        weights[result["slot"]] = result["weight"]
-        return weights
+        return self.rule.picks("population", members).sort("slot")["weight"]

@@ -1,90 +1,88 @@
 """Selection: from the members that did not fail to the rows of the parents. Mates follow one another."""
 
 from collections.abc import Callable
-from functools import lru_cache, partial
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
 import polars as pl
 
-from tabga.database import script
 from tabga.search.engine.algorithm import Context
 from tabga.search.engine.ranking import best_first
-from tabga.search.rules.rank_space import rank_space
-from tabga.search.rules.runner import WHEELS, OwnRule, Rule, book_rule, wheel_rule
-from tabga.table import Floats, Ints, Mask, Table, places
+from tabga.search.rules.frames import frame_of, halves, is_better, merit_frame, rows_at, slot_column, slots_from
+from tabga.search.rules.rank_space import RankSurvival
+from tabga.search.rules.runner import WHEELS, OwnRule, Rule, book_query, book_rule, wheel_rule
+from tabga.table import Ints, Table, places, stretches
 
 Selection: TypeAlias = Callable[[Table, Ints], Ints]
 """Takes the members, and the group of each parent that is wanted. A rule with its own idea may give more or fewer."""
 
-
-def beats(scores: Floats, violations: Floats, ties: bool = False) -> Mask:
-    """Whether each challenger, in the first row, is better than its holder in the second or, with `ties`, no worse."""
-    own, other = sides(scores)
-    wins = own >= other if ties else own > other
-    if np.count_nonzero(violations):
-        own, other = sides(violations)
-        wins = (own < other) | ((own == other) & wins)
-    return wins.to_numpy()
+PAIRINGS = ("vasconcelos", "nietzsche")
+RANK_SPACE_SHARE = 0.25
+"""The share of a population that the rank-space method lets breed."""
 
 
-def sides(contest: Floats) -> tuple[pl.Series, pl.Series]:
-    both, count = pl.Series(contest.ravel()), contest.shape[1]
-    return both.slice(0, count), both.slice(count, count)
+def tournament(population: pl.DataFrame, drawn: Ints) -> pl.DataFrame:
+    """One row a contest: the better of the two members drawn for it. The first drawn wins a tie.
+
+    `drawn` has every contest's first slot, and then every contest's second.
+    """
+    first, second = halves(rows_at(population, drawn))
+    return slots_from(is_better(second, first), second, first)
 
 
-def stretches(groups: Ints, of: Ints) -> tuple[Ints, Ints]:
-    """The first row and the number of rows, in a sorted column, of each of some groups."""
-    sizes = np.bincount(groups)
-    return (np.add.accumulate(sizes) - sizes).take(of), sizes.take(of)
-
-
-def tournament(context: Context) -> Selection:
-    """The better of two members drawn with replacement; the first drawn wins a tie."""
-
+def by_tournament(context: Context) -> Selection:
     def select(members: Table, wanted: Ints) -> Ints:
         first_row, size = stretches(members["group"], wanted)
         drawn = np.multiply(context.rng(wanted).uniform(2).T, size, order="C").astype(np.int64) + first_row
-        first_wins = beats(members["score"].take(drawn), members["violation"].take(drawn), ties=True)
-        winners: Ints = np.where(first_wins, drawn[0], drawn[1])
-        return winners
+        population = merit_frame(members["score"], members["violation"])
+        return tournament(population, drawn.ravel()).get_column("slot").to_numpy().astype(np.int64)
 
     return select
 
 
-def spinning(rule: Rule, context: Context) -> Selection:
+def by_spins(rule: Rule, context: Context) -> Selection:
     def select(members: Table, wanted: Ints) -> Ints:
-        points = context.rng(wanted).uniform(1)[:, 0]
-        spins = Table(run_id=wanted.astype(np.int32), spin=np.arange(len(wanted), dtype=np.int32), point=points)
-        return rule.slots("population", members, context, spins=spins.frame())
+        spins = [
+            pl.Series("run_id", wanted.astype(np.int32)),
+            slot_column(len(wanted)).alias("spin"),
+            pl.Series("point", context.rng(wanted).uniform(1)[:, 0]),
+        ]
+        return rule.picks("population", members, spins=frame_of(spins))["slot"]
 
     return select
 
 
-def wheel(name: str, context: Context) -> Selection:
-    return spinning(wheel_rule(name, script("rules/spin"), sectors=context.settings.population or 1), context)
+def by_wheel(name: str, context: Context) -> Selection:
+    rule = wheel_rule(context, name, book_query(context, "spin"), sectors=context.settings.population or 1)
+    return by_spins(rule, context)
 
 
-def pairing(name: str, context: Context) -> Selection:
-    rule = book_rule(name)
-
-    @lru_cache(maxsize=64)
-    def pairs(sizes: bytes) -> Ints:
-        """Rows of the ranked members. They depend on nothing but the groups' sizes, which seldom change."""
-        size = np.frombuffer(sizes, np.int64)
-        found = rule(sizes=Table(run_id=np.arange(len(size)), size=size).filter(size > 0).frame())
-        first_row = (size.cumsum() - size)[found["run_id"]]
-        rows: Ints = (np.stack([found["mother"], found["father"]], axis=1) - 1 + first_row[:, None]).ravel()
-        return rows
-
-    return lambda members, wanted: best_first(members)[pairs(np.bincount(members["group"]).tobytes())]
-
-
-def diverse(context: Context) -> Selection:
-    """A quarter of the members survive by the rank-space method, and mate at random."""
+def by_pairing(name: str, context: Context) -> Selection:
+    rule = book_rule(context, name, ranked="ranked")
 
     def select(members: Table, wanted: Ints) -> Ints:
-        survivors = rank_space(members, max(2, int(places(wanted).max() + 1) // 4), context)
+        rows = np.arange(members.height)
+        # Full elitism has paired its survivors. That holds unless a noisy measure has ranked them anew since.
+        if "mate" in members and (best_first(members) == rows).all():
+            pairs = Table(slot=rows, mate=members["mate"])
+        else:
+            pairs = rule.picks("population", members)
+        first_row = rows - places(members["group"])
+        mothers = pairs["mate"].nonzero()[0]
+        fathers = first_row[mothers] + pairs["mate"][mothers] - 1
+        return pairs["slot"].take(np.array((mothers, fathers)).T.ravel())
+
+    return select
+
+
+def by_rank_space(context: Context) -> Selection:
+    """A share of the members survive by the rank-space method, and mate at random."""
+    survive = RankSurvival(context, diversity=True)
+    count = max(2, int(RANK_SPACE_SHARE * (context.settings.population or 1)))
+
+    def select(members: Table, wanted: Ints) -> Ints:
+        survivors = survive(members, count)
         first_row, size = stretches(members["group"][survivors], wanted)
         return survivors.take(first_row + context.rng(wanted).below(size))
 
@@ -92,14 +90,13 @@ def diverse(context: Context) -> Selection:
 
 
 SELECTIONS: dict[str, Callable[[Context], Selection]] = {
-    **{name: partial(wheel, name) for name in WHEELS},
-    "rank-space": diverse,
-    "tournament": tournament,
-    "vasconcelos": partial(pairing, "vasconcelos"),
-    "nietzsche": partial(pairing, "nietzsche"),
+    **{name: partial(by_wheel, name) for name in WHEELS},
+    "rank-space": by_rank_space,
+    "tournament": by_tournament,
+    **{name: partial(by_pairing, name) for name in PAIRINGS},
 }
 
 
-def selection(context: Context) -> Selection:
+def selection_for(context: Context) -> Selection:
     rule = context.settings.selection
-    return SELECTIONS[rule](context) if rule in SELECTIONS else spinning(OwnRule("selection", rule), context)
+    return SELECTIONS[rule](context) if rule in SELECTIONS else by_spins(OwnRule(context, "selection", rule), context)
