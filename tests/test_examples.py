@@ -38,7 +38,7 @@ def test_an_example_runs_to_its_end(name, tmp_path):
     (run,) = rows(problem.with_suffix(".duckdb"), "select status, evaluations, failures from runs")
     assert run["status"] == "finished"
     assert 0 < run["evaluations"] <= budget
-    assert run["failures"] <= run["evaluations"] // 20  # The empty knapsack has no sum.
+    assert run["failures"] == 0
 
 
 def test_the_knapsack_answer_is_the_optimum_of_dynamic_programming(tmp_path):

@@ -36,10 +36,6 @@ def founders(history: History, problem: Problem, run_id: int, count: int) -> Gen
     )
     if not best.height:
         raise TabgaError(f"Run {run_id} has no individuals to start from.")
-    if isinstance(problem, dict):
-        if run["description"]["coding"] != problem["description"]["coding"]:
-            raise TabgaError(f"Run {run_id} had other variables or bounds, so its individuals do not fit this problem.")
-        return best["genome"]
     is_in_place = all((rows == np.arange(len(rows))).all() for rows in matched_rows(history, run, problem).values())
     if is_in_place and run["description"]["coding"] == coding(problem):
         return best["genome"]
