@@ -40,7 +40,7 @@ def compare(db: Path, by: str, pairs: bool, form: str, out: Path | None) -> None
         with reading(db) as history:
             refuse_inputs(history, out)
     found = comparing.compare(db, by)
-    groups = comparing.brief(found.groups) if form == "table" and not out else found.groups
+    groups = comparing.without_idle_columns(found.groups) if form == "table" and not out else found.groups
     show_frame(found.pairs if pairs else groups, form, out)
     for note in found.notes:
         click.echo(printable(note), err=True)

@@ -195,7 +195,7 @@ def verdicts(groups: pl.DataFrame, pairs: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def brief(groups: pl.DataFrame) -> pl.DataFrame:
+def without_idle_columns(groups: pl.DataFrame) -> pl.DataFrame:
     """For a terminal: without the columns that say nothing."""
     idle = {
         "problem": groups["problem"].n_unique() == 1,
