@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from tabga.search.engine.algorithm import MEMBER, Algorithm, Context
+from tabga.search.engine.algorithm import MEMBER, Algorithm
 from tabga.search.engine.budget import Budget
 from tabga.search.engine.islands import migrate
 from tabga.search.engine.leaders import Leaders
@@ -24,12 +24,7 @@ class Loop(Stateful):
 
     state = ("context", "algorithm", "leaders", "budget", "stops", "batch", "held", "owing", "waiting", "recorded")
 
-    def __init__(self, algorithm: Algorithm, limits: Limits, leaders: type[Leaders] = Leaders, *old) -> None:
-        if old:  # The old call, until its last users have moved.
-            presets = __import__("tabga.search.presets").search.presets
-            presets.refuse_unfit(leaders, algorithm.bits, len(limits))
-            algorithm = presets.algorithm_for(Context(algorithm, limits, leaders, old[0]))
-            limits, leaders = (*old, Leaders)[:2]
+    def __init__(self, algorithm: Algorithm, limits: Limits, leaders: type[Leaders] = Leaders) -> None:
         self.algorithm = algorithm
         self.context = context = algorithm.context
         self.leaders = leaders(context)
