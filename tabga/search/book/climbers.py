@@ -36,6 +36,8 @@ def moved(strings: Table, newcomers: Table, rows: Ints) -> Table:
     """The strings, with those rows of the newcomers in their groups' places."""
     if not len(rows):
         return strings
+    if len(rows) == strings.height == newcomers.height:
+        return newcomers.select(*strings)
     groups, following = newcomers["group"].take(rows), Table(strings)
     for name in strings.keys() - {"group"}:
         following[name] = column = strings[name].copy()
@@ -45,7 +47,7 @@ def moved(strings: Table, newcomers: Table, rows: Ints) -> Table:
 
 def kept(slots: Ints, trials: Table) -> Ints:
     """The rows of the trials among the slots that a climbing rule picked."""
-    return slots[slots < trials.height]
+    return slots.compress(slots < trials.height)
 
 
 class HillClimber(Algorithm):
@@ -58,6 +60,9 @@ class HillClimber(Algorithm):
         super().__init__(context)
         self.population = no_strings(context)
         self.tried = np.zeros(context.groups, np.int64)
+        """The trials of each group's sweep so far."""
+        self.successor = np.roll(np.arange(self.space.bits), -1)
+        """Of each number below the bits, going round."""
         self.stuck = np.ones(context.groups, bool)
         """Whether the next evaluation is a new start."""
 
@@ -102,8 +107,8 @@ class HillClimber(Algorithm):
 
     def count(self, groups: Ints) -> Ints:
         """Count one trial for each group, and give those whose sweep it ends."""
-        self.tried[groups] = tried = self.tried.take(groups) + 1
-        ended: Ints = groups[tried % self.space.bits == 0]
+        self.tried[groups] = tried = self.successor.take(self.tried.take(groups))
+        ended: Ints = groups.compress(tried == 0)
         return ended
 
 
@@ -139,7 +144,7 @@ class NextAscent(HillClimber):
         groups = trials["group"]
         trials = trials.add(locus=self.loci.take(groups))
         self.move(trials, groups, climbing.judge(climbing.next_ascent, self.population, trials, "locus"))
-        self.loci[groups] = (trials["locus"] + 1) % self.space.bits
+        self.loci[groups] = self.successor.take(trials["locus"])
         return self.count(groups)
 
 

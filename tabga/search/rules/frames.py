@@ -14,7 +14,8 @@ from tabga.table import Array, Floats
 
 
 def frame_of(columns: list[pl.Series]) -> pl.DataFrame:
-    return columns[0].to_frame().hstack(columns[1:], in_place=True)
+    frame = columns[0].to_frame()
+    return frame.hstack(columns[1:], in_place=True) if len(columns) > 1 else frame
 
 
 @lru_cache(maxsize=16)
