@@ -4,8 +4,6 @@ import csv
 import io
 import json
 import os
-import pty
-import signal
 import subprocess
 import sys
 import time
@@ -48,7 +46,7 @@ def lines(text):
 
 def problem(folder, text, **files):
     for name, content in files.items():
-        (folder / name.replace("_", ".")).write_text(content)
+        (folder / name.replace("_", ".")).write_text(content, encoding="utf-8")
     (folder / "p.toml").write_text(text)
     return folder / "p.toml"
 
@@ -123,8 +121,8 @@ def test_noisy_alternatives_are_ranked_by_their_means(tmp_path):
     assert [other["fitness"], other["samples"]] == pytest.approx(list(json.loads(means)[0].values()))
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
-def test_a_stopped_run_is_listed_as_interrupted(tmp_path, number):
+@pytest.mark.parametrize("stop", ["terminate", "kill"] if os.name == "posix" else ["kill"])
+def test_a_stopped_run_is_listed_as_interrupted(tmp_path, stop):
     path = problem(tmp_path, f'maximize = "x"\n{ONE_INT}')
     words = [*TABGA, "run", path, "--evaluations", "1000000000", "--db", "other.duckdb"]
     with subprocess.Popen(words, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as process:
@@ -133,10 +131,10 @@ def test_a_stopped_run_is_listed_as_interrupted(tmp_path, number):
             and "running" not in CliRunner().invoke(main, ["runs", str(tmp_path / "other.duckdb")]).output.split()
         ):
             time.sleep(0.1)
-        process.send_signal(number)
+        getattr(process, stop)()
         text = process.communicate()[0]
     assert "interrupted" in cli("runs", tmp_path / "other.duckdb").split()
-    if number == signal.SIGTERM:
+    if stop == "terminate":
         assert process.returncode == 130 and "Best: fitness 7" in text and "--resume --db other.duckdb --run 1" in text
 
 
@@ -187,7 +185,9 @@ def test_json_and_csv_give_back_what_went_in(rows):
 def test_control_characters_reach_a_pipe_but_no_terminal(db):
     words = ["query", str(db), "SELECT chr(27) || '[2J' AS t", "--format", "csv"]
     assert cli(*words) == "t\n\x1b[2J\n" and "\x1b" not in cli(*words[:3])
-    ours, theirs = pty.openpty()
+    if os.name != "posix":
+        pytest.skip("Windows has no pseudo-terminals of this kind")
+    ours, theirs = os.openpty()
     subprocess.run([*TABGA, *words], stdout=theirs, check=True)
     assert b"\\u001b[2J" in os.read(ours, 1000)
     os.close(ours), os.close(theirs)

@@ -170,6 +170,7 @@ def test_a_runaway_query_stops_the_run(monkeypatch):
         read(queries("select len(list(n + x order by n)) from range(1000000000) t(n)"), x=[1, 2])
 
 
+@pytest.mark.skipif(os.name != "posix", reason="os.kill ends a Windows process outright")
 def test_ctrl_c_during_a_query_is_a_keyboard_interrupt():
     built = queries("select sum(sin(n + x)) from range(100000000000) t(n)")
     threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT]).start()

@@ -26,6 +26,7 @@ from tabga.table import Floats
 from tabga.variables.space import Space, Values
 
 NO_NUMBER = "the query gave NULL or NaN, as a mean, min or max of no rows does; coalesce(..., 0) makes NULL 0"
+NO_ROW = "the query gave no row; a sum() without GROUP BY always gives one"
 NO_BOUND = "a row's bound is NULL or NaN; give every row one, as a column of the per table or with coalesce"
 
 
@@ -160,7 +161,7 @@ class Queries:
             return Reading(found)
         values, owners = np.full(count, np.nan), owners.astype(np.int64)
         values[owners] = found
-        errors = dict.fromkeys(np.setdiff1d(np.arange(count), owners).tolist(), "the query gave no row")
+        errors = dict.fromkeys(np.setdiff1d(np.arange(count), owners).tolist(), NO_ROW)
         return Reading(values, errors | dict.fromkeys(owners[nulls].tolist(), NO_NUMBER) | result.errors)
 
     def limited(self, name: str, result: Result, count: int) -> Reading:
