@@ -79,7 +79,7 @@ def mix(pool: MatingPool, parents: Ints, neighbours: Ints) -> Brood:
 def redraw(pool: MatingPool, parents: Ints, neighbours: Ints) -> Brood:
     """Any number of cells, but most often a few, are drawn afresh. This reaches what no other operator can."""
     ours = pool.codes[parents]
-    fresh = pool.setup.sample(len(parents)).astype(ours.dtype)
+    fresh = pool.rng.integers(pool.setup.space.levels, size=ours.shape).astype(ours.dtype)
     rates = pool.setup.cells ** (pool.draw((0, 1), len(parents)) ** 2 - 1)
     return pool.crossed(ours, fresh, rates), NOBODY
 
