@@ -12,7 +12,7 @@ import pytest
 
 from tabga.errors import TabgaError
 from tabga.problem.problem import Problem
-from tabga.scoring.queries.confinement import refusal
+from tabga.scoring.queries.confinement import forbidden
 from tabga.scoring.scorer import Scorer
 
 ITEMS = pl.DataFrame({"item": ["b", "a", "c"], "value": [10, 20, 40], "weight": [1.5, 2.5, 4.0]})
@@ -161,11 +161,11 @@ def test_sql_reads_the_problems_tables_and_nothing_else(sql, message):
 
 def test_every_function_that_duckdb_calls_volatile_is_refused():
     names = duckdb.connect().sql("select function_name from duckdb_functions() where stability = 'VOLATILE'").fetchall()
-    assert {name for (name,) in names if not refusal({"function_name": name}, ())} == {"error"}
+    assert {name for (name,) in names if not forbidden({"function_name": name}, ())} == {"error"}
 
 
 def test_a_runaway_query_stops_the_run(monkeypatch):
-    monkeypatch.setattr("tabga.scoring.queries.engine.MEMORY", 50_000_000)
+    monkeypatch.setattr("tabga.scoring.queries.engine.MAX_BYTES", 50_000_000)
     with pytest.raises(TabgaError, match="objective: it needs more than"):
         read(queries("select len(list(n + x order by n)) from range(1000000000) t(n)"), x=[1, 2])
 

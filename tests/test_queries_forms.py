@@ -79,7 +79,7 @@ BATCHED = [
     "select sum(s * id) from (select id, sum(weight) over (order by amount) s from items)",
     "select sum(r * id) from (select id, rank() over (order by amount) r from items)",
     "select sum(price) from (from items qualify row_number() over (partition by kind order by position) = 1)",
-    "select sum(price) from (from items where take order by position limit 2 offset 1)",
+    "select ifnull(sum(price), -1) from (from items where take order by position limit 2 offset 1)",
     "select sum(id) from (select id, -position as weight from items order by weight limit 3)",
     "select sum(amount) from (select amount from items order by 1 desc limit 3)",
     "select sum(price) from (select distinct on (kind) * from items order by kind, position)",

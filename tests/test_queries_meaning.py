@@ -3,6 +3,7 @@
 import datetime
 import json
 
+import duckdb
 import numpy as np
 import polars as pl
 import pytest
@@ -91,7 +92,7 @@ def test_spellings_that_are_mended_or_differ_on_purpose_are_accepted():
 
 
 def test_check_and_the_answer_name_the_keys_that_no_limit_applies_to(tmp_path, monkeypatch):
-    monkeypatch.setattr("tabga.outputs.check.SECONDS", 0)
+    monkeypatch.setattr("tabga.outputs.check.TIMING_SECONDS", 0)
     words = {
         "tables": {"orders": TABLES["orders"], "farms": TABLES["farms"].head(1)},
         "variables": {"take": VARIABLES["take"]},
@@ -191,6 +192,15 @@ def test_a_derived_table_keeps_a_column_of_durations():
     tables = {"spans": spans, "same": {"sql": "from spans"}, "some": {"sql": "from same where k > 0"}}
     queries = built(tables=tables, variables={"k": VARIABLES["k"]}).queries
     assert queries.table("some", {"k": np.array([1])}).equals(spans)
+
+
+def test_a_row_that_an_earlier_tolerance_let_pass_is_shown_as_broken(tmp_path):
+    words = {"variables": {"k": VARIABLES["k"]}, "maximize": "k", "constraints": {"c": {"sql": "k / 100", "max": 1}}}
+    answer(tmp_path, **words)
+    with duckdb.connect(tmp_path / "p.duckdb") as connection:
+        connection.execute("update tabga_store.limits set max = 0.04")
+    text = CliRunner().invoke(main, ["best", str(tmp_path / "p.duckdb")]).stdout
+    assert "By today's tolerance:\n  c has a shortfall of 0.01" in text and "BROKEN" in text
 
 
 def test_a_time_zone_is_utc_on_every_machine():

@@ -8,7 +8,7 @@ import pytest
 
 from tabga.errors import TabgaError
 from tabga.problem.problem import Problem
-from tabga.scoring.readings import NO_VALUE
+from tabga.scoring.readings import NO_VALUE_VIOLATION
 from tabga.scoring.scorer import Scorer
 
 TABLES = {
@@ -134,11 +134,11 @@ def scores(built):
 @pytest.mark.parametrize(
     ("aggregate", "bound", "violation"),
     [
-        ("min", "max", NO_VALUE),
+        ("min", "max", NO_VALUE_VIOLATION),
         ("min", "min", 0),
         ("max", "max", 0),
-        ("max", "min", NO_VALUE),
-        ("avg", "max", NO_VALUE),
+        ("max", "min", NO_VALUE_VIOLATION),
+        ("avg", "max", NO_VALUE_VIOLATION),
     ],
 )
 def test_a_row_without_a_number_is_met_or_broken_and_fails_no_candidate(aggregate, bound, violation):

@@ -6,34 +6,38 @@ from typing import Any
 
 import numpy as np
 
-from tabga.scoring.readings import allowance, verdict
+from tabga.scoring.readings import Bound, allowance, verdict
+from tabga.table import Floats
 
 
 def judged(
     written: Mapping[str, Any], tolerance: float, value: float, slack: float, limits: Sequence[Mapping[str, Any]]
 ) -> dict[str, Any]:
     """What `Answer.constraints` holds, from the bounds as written, the tightest row, and the rows of `limits`."""
-    rows = [limit for limit in limits if (limit["min"], limit["max"]) != (-math.inf, math.inf)]
+    rows = [limit for limit in limits if has_bound(limit)]
     values, lows, highs = (np.array([row[key] for row in rows], float) for key in ("value", "min", "max"))
-    found = zip(rows, statuses(values, lows, highs, tolerance), strict=True)
+    verdicts = statuses(values, lows, highs, tolerance)
     return {
         "value": finite(value),
         "slack": finite(slack),
         **written,
         "status": tightest_status(written, tolerance, value, slack),
-        "unit": next((limit["unit"] for limit in limits), None),
-        "rows": [
-            {"label": row["label"], **{key: finite(row[key]) for key in ("value", "min", "max")}}
-            | {"slack": finite(row_slack), "status": status}
-            for row, (row_slack, status) in found
-        ],
-        "unlimited": [
-            limit["label"] for limit in limits if limit["label"] and limit["max"] == -limit["min"] == math.inf
-        ],
+        "unit": limits[0]["unit"] if limits else None,
+        "rows": [row_record(row, *found) for row, found in zip(rows, verdicts, strict=True)],
+        "unlimited": [limit["label"] for limit in limits if limit["label"] and not has_bound(limit)],
     }
 
 
-def statuses(values: Any, low: Any, high: Any, tolerance: float) -> list[tuple[float, str]]:
+def has_bound(limit: Mapping[str, Any]) -> bool:
+    return (limit["min"], limit["max"]) != (-math.inf, math.inf)
+
+
+def row_record(limit: Mapping[str, Any], slack: float, status: str) -> dict[str, Any]:
+    numbers = {key: finite(limit[key]) for key in ("value", "min", "max")}
+    return {"label": limit["label"], **numbers, "slack": finite(slack), "status": status}
+
+
+def statuses(values: Floats, low: Bound, high: Bound, tolerance: float) -> list[tuple[float, str]]:
     """Each row's slack, and a word for it. Slack within the allowance is rounding, so such a row is binding."""
     slack, bound, violation = verdict(values, low, high, tolerance)
     words = np.select([violation > 0, slack <= allowance(bound, tolerance)], ["BROKEN", "binding"], "met")

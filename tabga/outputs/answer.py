@@ -22,7 +22,7 @@ ROWS, VALUES, FRONT, CHANGES = 200, 1000, 20, 8
 
 
 def as_text(found: Findings) -> str:
-    sections = [headline, front, user_tables, own_variables, constraints, outputs, since_start, alternatives]
+    sections = [headline, front_text, user_tables, own_variables, constraints, outputs, since_start, alternatives_text]
     return printable("\n\n".join(text for section in sections for text in section(found)))
 
 
@@ -96,7 +96,7 @@ def headline(found: Findings) -> Iterator[str]:
     yield "\n".join(lines)
 
 
-def front(found: Findings) -> Iterator[str]:
+def front_text(found: Findings) -> Iterator[str]:
     if not found.front_size:
         return
     names = ["individual", *found.senses, *found.best.outputs]
@@ -193,7 +193,7 @@ def since_start(found: Findings) -> Iterator[str]:
     yield "\n".join(lines)
 
 
-def alternatives(found: Findings) -> Iterator[str]:
+def alternatives_text(found: Findings) -> Iterator[str]:
     if found.front_size or not found.others:
         return
     best, rows = found.best, []

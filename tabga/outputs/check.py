@@ -17,7 +17,7 @@ from tabga.history.limits import finite, judged
 from tabga.inputs import InputTable
 from tabga.outputs.limits import limits_text
 from tabga.outputs.tables import rows_of
-from tabga.outputs.text import brief, counted, grid, listed, printable, shown
+from tabga.outputs.text import brief, counted, first_few, grid, printable, shown
 from tabga.problem.problem import Problem
 from tabga.scoring.scorer import Scorer
 from tabga.table import Table
@@ -25,7 +25,7 @@ from tabga.variables import TYPES
 from tabga.variables.genomes import Genomes
 
 FIRST_ROWS = 5
-SECONDS = 0.25
+TIMING_SECONDS = 0.25
 """Timing stops after this long, so a slower call is made only once."""
 BATCH, BATCH_BITS = 1024, 4_000_000
 
@@ -104,7 +104,7 @@ def measure_lines(scorer: Scorer, name: str) -> Iterator[str]:
     """What there is to say of a measure before it is scored."""
     if (shape := scorer.queries.shapes.get(name)) and shape.unlimited:
         per = scorer.problem.constraints[name].per
-        yield f"No limit of {name} applies to these, which {per} lacks: {listed(shape.unlimited)}."
+        yield f"No limit of {name} applies to these, which {per} lacks: {first_few(shape.unlimited)}."
 
 
 def candidate_text(scorer: Scorer, genome: Genomes, scores: Table) -> Iterator[str]:
@@ -166,7 +166,7 @@ class Trial:
         # A program is called one at a time, and not at all when ruled out, so a quick call promises nothing.
         has_program = any(measure.command for measure in measures)
         largest = 1 if has_program else min(BATCH, max(BATCH_BITS // problem.space.bits, 1))
-        seconds = SECONDS * (8 if all(measure.sql for measure in measures) else 1)
+        seconds = TIMING_SECONDS * (8 if all(measure.sql for measure in measures) else 1)
         while sum(spent for _, spent in self.batches) < seconds and len(self.errors) < 3 * largest + 20:
             size = min(4 * size, largest)
             self.score(self.sample(size))

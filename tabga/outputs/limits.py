@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import polars as pl
 
-from tabga.outputs.text import grid, listed, shown
+from tabga.outputs.text import first_few, grid, shown
 
 Constraints: TypeAlias = Mapping[str, Mapping[str, Any]]
 """As `Answer.constraints` has them."""
@@ -78,7 +78,7 @@ def limits_text(constraints: Constraints, rest: str = "") -> str:
         lines[-1] += f" For all: {rest}" if rest else ""
     for name, constraint in constraints.items():
         if constraint["unlimited"]:
-            lines.append(f"No limit of {name} applies to: {listed(constraint['unlimited'])}.")
+            lines.append(f"No limit of {name} applies to: {first_few(constraint['unlimited'])}.")
     return "\n".join(lines)
 
 

@@ -35,7 +35,7 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
-def listed(entries: Sequence[str]) -> str:
+def first_few(entries: Sequence[str]) -> str:
     more = [f"and {len(entries) - MOST_LISTED:,} more"] * (len(entries) > MOST_LISTED)
     return "; ".join([*entries[:MOST_LISTED], *more])
 

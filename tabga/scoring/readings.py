@@ -10,7 +10,7 @@ from tabga.table import Floats, Ints, starts
 
 Bound: TypeAlias = Floats | float
 
-NO_VALUE = 100.0
+NO_VALUE_VIOLATION = 100.0
 """The violation of a row whose shortfall is no number. It is large, so that a search prefers rows that come near."""
 EXACT = 2.0**53
 """Below this a double holds every whole number."""
@@ -43,7 +43,7 @@ def verdict(values: Floats, low: Bound, high: Bound, tolerance: float) -> Verdic
         is_broken = slack < -allowance(bound, tolerance)
         if tolerance <= ROUNDING:
             is_broken |= (slack < 0) & (np.floor(values) == values) & (np.floor(bound) == bound) & (abs(bound) < EXACT)
-        shortfall = np.where(slack == -np.inf, NO_VALUE, -slack / scale(bound))
+        shortfall = np.where(slack == -np.inf, NO_VALUE_VIOLATION, -slack / scale(bound))
     return Verdict(slack, bound, np.where(is_broken, shortfall, 0))
 
 

@@ -12,7 +12,7 @@ import polars as pl
 from tabga.database import confine, connect, identifier, literal
 from tabga.errors import TabgaError
 from tabga.scoring.queries import syntax
-from tabga.scoring.queries.catalog import Catalog, shown
+from tabga.scoring.queries.catalog import Catalog, registered
 from tabga.scoring.queries.confinement import Source, admit
 from tabga.scoring.queries.failures import details
 from tabga.scoring.queries.lineage import Lineage
@@ -58,7 +58,7 @@ class Binder(Parser):
         for sheet in catalog.sheets.values():
             variables = [pl.Series(name, [], block.columns[name]) for name, block in sheet.variables.items()]
             self.names |= set(map(str.lower, [*sheet.frame.columns, *sheet.variables]))
-            with shown(connection, sheet.frame.clear().with_columns(variables)) as frame:
+            with registered(connection, sheet.frame.clear().with_columns(variables)) as frame:
                 connection.execute(f"create table {identifier(sheet.name)} as from {frame}")
         types = {dtype: self.sql_type(dtype) for dtype in {block.domain.dtype for block in catalog.blocks}}
         self.types = {block.name: types[block.domain.dtype] for block in catalog.blocks}
@@ -67,7 +67,7 @@ class Binder(Parser):
         confine(connection)
 
     def sql_type(self, dtype: pl.DataType) -> str:
-        with shown(self.connection, pl.DataFrame(schema={"value": dtype})) as frame:
+        with registered(self.connection, pl.DataFrame(schema={"value": dtype})) as frame:
             return self.describe(f"from {frame}")["value"]
 
     def admit(self, text: str, others: Collection[str] = ()) -> Source:
@@ -100,7 +100,7 @@ class Binder(Parser):
             (table, name)
             for key, table in inputs.items()
             for name in table.frame.columns
-            if key in tables and named(name, source.sql)
+            if key in tables and is_mentioned(name, source.sql)
         ]
         suspects = used if "VARCHAR" in message else []
         for table, name in suspects:
@@ -205,7 +205,7 @@ class Binder(Parser):
         self.connection.close()
 
 
-def named(name: str, sql: str) -> bool:
+def is_mentioned(name: str, sql: str) -> bool:
     return bool(re.search(rf"(?i)(?<!\w){re.escape(name)}(?!\w)", sql))
 
 

@@ -19,7 +19,7 @@ from tabga.variables.space import Block, Values
 
 
 @dataclass(frozen=True, eq=False)
-class FixedTable(InputTable):
+class ComputedTable(InputTable):
     """Its NULLs are meant, but for those that it copies from an empty cell."""
 
     copies: Mapping[str, list[tuple[InputTable, str]]] = field(default_factory=dict)
@@ -59,7 +59,7 @@ class Catalog:
         self.blocks = blocks
         self.inputs = {name.lower(): table for name, table in tables.items()}
         self.sheets = {
-            name.lower(): Sheet(name, table.with_nulls if isinstance(table, FixedTable) else table.frame, {})
+            name.lower(): Sheet(name, table.with_nulls if isinstance(table, ComputedTable) else table.frame, {})
             for name, table in tables.items()
         }
         self.singles: dict[str, Single] = {}
@@ -85,13 +85,13 @@ class Catalog:
             return (Keys(Choice.listed(choice.values), lambda _: f"a value of {block.name}", are_listed=True),)
         name, _, column = choice.from_.partition(".")
         table = block.cells.lookup(name)
-        return keys_of(table, table.column(column).name)
+        return column_keys(table, table.column(column).name)
 
     def traces(self, sheet: Sheet) -> dict[str, Trace]:
         table, traces = self.inputs.get(sheet.name.lower()), {}
         for cells in sheet.frame:
-            made = table.traces[cells.name] if isinstance(table, FixedTable) else Trace()
-            trace = Trace(Nulls.NEVER, keys=keys_of(table, cells.name) if table else (), is_data=True)
+            made = table.traces[cells.name] if isinstance(table, ComputedTable) else Trace()
+            trace = Trace(Nulls.NEVER, keys=column_keys(table, cells.name) if table else (), is_data=True)
             if cells.has_nulls():
                 trace = replace(trace, nulls=Nulls.ANY if made.stand_in is None else Nulls.EMPTY, empty=made.empty)
             # A min that always has rows is data like any other, but a sum that a join loses is 0.
@@ -110,16 +110,16 @@ class Catalog:
         return table in self.sheets and not self.sheets[table].variables
 
 
-def keys_of(table: InputTable, column: str) -> tuple[Keys, ...]:
+def column_keys(table: InputTable, column: str) -> tuple[Keys, ...]:
     if table.frame.schema[column] not in (pl.String, pl.Categorical, pl.Enum):
         return ()
-    if isinstance(table, FixedTable) and table.traces[column].keys:
+    if isinstance(table, ComputedTable) and table.traces[column].keys:
         return table.traces[column].keys
     return (Keys(table.frame[column].cast(pl.String), partial(table.where, column=column)),)
 
 
 @contextmanager
-def shown(connection: Connection, frame: pl.DataFrame) -> Iterator[str]:
+def registered(connection: Connection, frame: pl.DataFrame) -> Iterator[str]:
     """Show DuckDB a frame for a while, as the table that this gives."""
     # DuckDB cannot read a column of polars' type Null.
     connection.register(name := f"{PREFIX}frame", Stream(frame.cast({pl.Null: pl.Int32})))

@@ -63,7 +63,7 @@ def admit(parser: Parser, text: str, tables: Collection[str], columns: Collectio
         if name.lower() not in map(str.lower, tables):
             raise source.error(str(unknown("table", name, tables)), syntax.extent(node)[0])
     for node in nodes(source.tree):
-        if reason := refusal(node, columns) or ambiguity(node, sql):
+        if reason := forbidden(node, columns) or ambiguity(node, sql):
             raise source.error(reason, syntax.extent(node)[0])
     return source
 
@@ -80,7 +80,7 @@ def ambiguity(node: Node, sql: str) -> str | None:
     return f"{text} can be read in two ways. Write -({text[1:].lstrip()}) or ({base}){text[len(base) :]}."
 
 
-def refusal(node: Node, columns: Collection[str]) -> str | None:
+def forbidden(node: Node, columns: Collection[str]) -> str | None:
     name = function_name(node)
     if is_query(node) and kind(node) not in ("SELECT_NODE", "SET_OPERATION_NODE", "RECURSIVE_CTE_NODE"):
         return "it must only read, but a step of it writes. Use SELECT."

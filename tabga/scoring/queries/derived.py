@@ -12,7 +12,7 @@ from tabga.inputs import InputTable
 from tabga.scoring.queries import syntax
 from tabga.scoring.queries.batching import Program, unbatched
 from tabga.scoring.queries.binding import Binder, Query
-from tabga.scoring.queries.catalog import Catalog, FixedTable
+from tabga.scoring.queries.catalog import Catalog, ComputedTable
 from tabga.scoring.queries.confinement import Source
 from tabga.scoring.queries.engine import Engine
 from tabga.scoring.queries.failures import about_sql
@@ -86,7 +86,7 @@ def varies(binder: Binder, query: Query) -> bool:
     return bool(query.parameters) or binder.catalog.has_variable(binder.reads(query, query.columns))
 
 
-def worked_out(name: str, binder: Binder, query: Query) -> FixedTable:
+def worked_out(name: str, binder: Binder, query: Query) -> ComputedTable:
     copies = copied(binder, query)
     for trace in query.traces.values():
         if trace.is_bare and trace.empty == 0:
@@ -100,7 +100,7 @@ def worked_out(name: str, binder: Binder, query: Query) -> FixedTable:
         frame = naturally(frame, namesakes | copies)
     faults = {name: table.faults[old] for name in copies for table, old in copies[name] if old in table.faults}
     formulas = tuple(name for name in copies for table, old in copies[name] if old in table.formula_columns)
-    return FixedTable(
+    return ComputedTable(
         name,
         with_zeros(frame, query),
         faults=faults,

@@ -14,8 +14,8 @@ import polars as pl
 
 from tabga.database import confine, connect, identifier
 from tabga.scoring.queries.batching import Program
-from tabga.scoring.queries.catalog import Catalog, Sheet, shown
-from tabga.scoring.queries.failures import MEMORY
+from tabga.scoring.queries.catalog import Catalog, Sheet, registered
+from tabga.scoring.queries.failures import MAX_BYTES
 from tabga.scoring.queries.syntax import PREFIX
 from tabga.table import Array
 from tabga.variables.space import Block
@@ -58,7 +58,7 @@ class Engine:
         self, catalog: Catalog, types: Mapping[str, str], derived: Mapping[str, Program], as_written: bool
     ) -> None:
         self.catalog, self.types, self.derived = catalog, types, derived
-        memory = MEMORY + 4 * int(sum(sheet.frame.estimated_size() for sheet in catalog.sheets.values()))
+        memory = MAX_BYTES + 4 * int(sum(sheet.frame.estimated_size() for sheet in catalog.sheets.values()))
         self.connection = connect(threads=1, memory_limit=f"{memory}B", disable_database_invalidation=True)
         if as_written:
             self.connection.execute("set disabled_optimizers = 'join_order'")
@@ -70,7 +70,7 @@ class Engine:
     def hold(self, name: str, frame: pl.DataFrame, columns: str = "*") -> str:
         """Keep a frame, or what `columns` make of it, under a name."""
         if name not in self.held:
-            with shown(self.connection, frame) as source:
+            with registered(self.connection, frame) as source:
                 self.connection.register(name, self.connection.sql(f"select {columns} from {source}").materialize())
             self.held.add(name)
         return identifier(name)

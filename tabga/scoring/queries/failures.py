@@ -9,7 +9,7 @@ import duckdb
 from tabga.checks import about
 from tabga.errors import TabgaError
 
-MEMORY = 2_000_000_000
+MAX_BYTES = 2_000_000_000
 """The bytes that a statement may use beside the tables."""
 MAX_ROWS = 10_000_000
 TOO_DEEP = "it nests too deeply. Group a long sum's terms in brackets, or sum a table."
@@ -37,14 +37,14 @@ def about_sql(subject: str) -> Iterator[None]:
         except (duckdb.Error, TabgaError) as error:
             if "Max expression depth" in str(error):
                 raise TabgaError(TOO_DEEP) from None
-            raise error if isinstance(error, TabgaError) else TabgaError(reason(error)) from None
+            raise error if isinstance(error, TabgaError) else TabgaError(failure_text(error)) from None
 
 
-def reason(error: duckdb.Error) -> str:
+def failure_text(error: duckdb.Error) -> str:
     """Why a query failed, without the line of generated SQL."""
     if isinstance(error, duckdb.OutOfMemoryException):
         return (
-            f"it needs more than {MEMORY / 1e9:g} GB or gives more than {MAX_ROWS:,} rows. "
+            f"it needs more than {MAX_BYTES / 1e9:g} GB or gives more than {MAX_ROWS:,} rows. "
             "Look for a join without a condition, or a recursion without an end."
         )
     return str(error).partition("\n")[0].partition(", or SET ")[0]

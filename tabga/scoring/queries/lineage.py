@@ -18,7 +18,7 @@ MATCHES = {"COMPARE_EQUAL", "COMPARE_NOTEQUAL", "COMPARE_IN", "COMPARE_NOT_IN"}
 MATCHES |= {"COMPARE_DISTINCT_FROM", "COMPARE_NOT_DISTINCT_FROM"}
 
 
-class Column(NamedTuple):
+class ScopeColumn(NamedTuple):
     table: str
     name: str
     trace: Trace
@@ -30,11 +30,11 @@ class Column(NamedTuple):
 class Scope:
     """What an expression can name. Columns stand in the order in which SQL looks for them."""
 
-    tables: Mapping[str, list[Column]]
-    columns: Sequence[Column] = ()
+    tables: Mapping[str, list[ScopeColumn]]
+    columns: Sequence[ScopeColumn] = ()
     is_grouped: bool = False
 
-    def within(self, columns: Sequence[Column]) -> Self:
+    def within(self, columns: Sequence[ScopeColumn]) -> Self:
         return replace(self, columns=[*columns, *self.columns])
 
     def find(self, path: list[str]) -> Trace:
@@ -48,14 +48,14 @@ class Scope:
 class Lineage:
     def __init__(self, parser: Parser, catalog: Catalog) -> None:
         self.catalog, self.aggregates = catalog, Aggregates(parser)
-        self.tables: dict[str, list[Column]] = {}
+        self.tables: dict[str, list[ScopeColumn]] = {}
         for name, sheet in catalog.sheets.items():
             self.define(name, catalog.traces(sheet))
         self.matches: list[tuple[Trace, Trace]] = []
         self.texts: set[str] = set()
 
     def define(self, table: str, traces: Mapping[str, Trace]) -> None:
-        self.tables[table.lower()] = [Column("", name.lower(), trace) for name, trace in traces.items()]
+        self.tables[table.lower()] = [ScopeColumn("", name.lower(), trace) for name, trace in traces.items()]
 
     def trace(self, query: Node, names: Sequence[str]) -> dict[str, Trace]:
         """The columns of a whole query. It is refused if it compares keys that only nearly match."""
@@ -65,7 +65,7 @@ class Lineage:
             refuse_near_misses(left.keys, right.keys, self.texts)
         return dict(zip(names, found if len(found) == len(names) else [Trace()] * len(names), strict=True))
 
-    def query(self, query: Node, scope: Scope) -> list[Column]:
+    def query(self, query: Node, scope: Scope) -> list[ScopeColumn]:
         for name, aliases, step in syntax.steps(query):
             scope = replace(scope, tables={**scope.tables, name: with_names(self.query(step, scope), aliases)})
         if syntax.branches(query):
@@ -74,7 +74,7 @@ class Lineage:
         is_grouped = bool(syntax.group_keys(query)) and not syntax.has_grand_total(query)
         if syntax.groups_by_all(query):
             is_grouped = any(map(syntax.column_path, syntax.items(query)))
-        scope, columns = replace(scope, is_grouped=is_grouped), list[Column]()
+        scope, columns = replace(scope, is_grouped=is_grouped), list[ScopeColumn]()
         for item in syntax.items(query):
             columns += self.item(item, sources, scope.within([*sources, *columns]))
         # A key that is only a name stays as it is, since the other clauses may test it for NULL.
@@ -85,7 +85,7 @@ class Lineage:
             self.expression(syntax.sort_key(order), scope.within([*columns, *sources]))
         return columns
 
-    def combined(self, query: Node, scope: Scope) -> list[Column]:
+    def combined(self, query: Node, scope: Scope) -> list[ScopeColumn]:
         operation = syntax.set_operation(query)
         columns, *others = (self.query(branch, scope) for branch in syntax.branches(query))
         if not operation:  # A recursion's later rows may hold anything.
@@ -94,7 +94,7 @@ class Lineage:
             if operation.startswith("UNION_BY_NAME"):
                 names = dict.fromkeys(column.name for column in [*columns, *other])
                 columns, other = (
-                    [Column("", name, Scope({}, side).find([name])) for name in names] for side in (columns, other)
+                    [ScopeColumn("", name, Scope({}, side).find([name])) for name in names] for side in (columns, other)
                 )
             pairs = list(zip(columns, other, strict=False))
             if operation.startswith("UNION"):
@@ -103,20 +103,20 @@ class Lineage:
                 self.matches += [(left.trace, right.trace) for left, right in pairs]
         return columns
 
-    def item(self, item: Node, sources: Sequence[Column], scope: Scope) -> list[Column]:
+    def item(self, item: Node, sources: Sequence[ScopeColumn], scope: Scope) -> list[ScopeColumn]:
         if syntax.kind(item) != "STAR":
             name = syntax.alias(item) or "".join(syntax.column_path(item)[-1:])
-            return [Column("", name.lower(), self.expression(item, scope))]
+            return [ScopeColumn("", name.lower(), self.expression(item, scope))]
         star, columns = syntax.star(item), []
         for table, name, trace, is_hidden in () if star.is_pattern else sources:
             if name not in star.excluded and (table == star.table if star.table else not is_hidden):
                 if name in star.replaced:
                     trace = self.expression(star.replaced[name], scope)
-                columns.append(Column("", star.renamed.get(name, name).lower(), trace))
+                columns.append(ScopeColumn("", star.renamed.get(name, name).lower(), trace))
         return columns
 
-    def table(self, table: Node, scope: Scope) -> list[Column]:
-        columns: list[Column] = []
+    def table(self, table: Node, scope: Scope) -> list[ScopeColumn]:
+        columns: list[ScopeColumn] = []
         match syntax.kind(table):
             case "JOIN":
                 return self.joined(syntax.join(table), scope)
@@ -135,7 +135,7 @@ class Lineage:
         name = syntax.alias(table).lower() or syntax.table_name(table)
         return [column._replace(table=name) for column in with_names(columns, syntax.column_aliases(table))]
 
-    def joined(self, join: syntax.Join, scope: Scope) -> list[Column]:
+    def joined(self, join: syntax.Join, scope: Scope) -> list[ScopeColumn]:
         left = self.table(join.left, scope)
         right = self.table(join.right, scope.within(left))
         if join.condition:
@@ -158,10 +158,7 @@ class Lineage:
             pending += [(operand, syntax.operands(operand)) for operand in operands]
         for node, operands in reversed(pending):
             parts = [traces[id(operand)] for operand in operands]
-            sides = [
-                [traces[id(each)] for each in (syntax.arguments(side) if syntax.operation(side) == "row" else [side])]
-                for side in operands
-            ]
+            sides = [[traces[id(cell)] for cell in tuple_parts(operand)] for operand in operands]
             if syntax.kind(node) == "SUBQUERY":
                 columns = [column.trace for column in self.query(syntax.inner_query(node), scope)]
                 sides.append(columns)
@@ -182,19 +179,23 @@ class Lineage:
             return self.aggregates.passed_on(node, scope.find(path))
         if syntax.kind(node) == "PARAMETER":
             return self.catalog.variable_traces[self.catalog.parameters[syntax.parameter_key(node)].block.name]
-        if (text := syntax.spelled(node, "STRING")) is not None:
+        if (text := syntax.constant_text(node, "STRING")) is not None:
             self.texts.add(text)
             return Trace(Nulls.NEVER, keys=(Keys(pl.Series([text]), lambda _: "in the SQL", True),), is_data=True)
-        if (number := syntax.spelled(node, "INTEGER", "NUMERIC")) is not None:
+        if (number := syntax.constant_text(node, "INTEGER", "NUMERIC")) is not None:
             return Trace(Nulls.NEVER, is_data=True, number=float(number))
         if is_aggregate(node):
             return self.aggregates.aggregate(node, parts, scope.is_grouped)
         return self.aggregates.scalar(node, parts) if parts else Trace()
 
 
-def with_names(columns: Sequence[Column], names: Sequence[str]) -> list[Column]:
+def tuple_parts(node: Node) -> list[Node]:
+    """The two of `(nurse, day)`, or else the expression itself."""
+    return syntax.arguments(node) if syntax.operation(node) == "row" else [node]
+
+
+def with_names(columns: Sequence[ScopeColumn], names: Sequence[str]) -> list[ScopeColumn]:
     """The first columns under new names."""
     traces = [column.trace for column in columns] + [Trace()] * len(names)
-    return [Column("", name.lower(), trace) for name, trace in zip(names, traces, strict=False)] + [
-        *columns[len(names) :]
-    ]
+    renamed = [ScopeColumn("", name.lower(), trace) for name, trace in zip(names, traces, strict=False)]
+    return [*renamed, *columns[len(names) :]]

@@ -31,7 +31,7 @@ def guard(binder: Binder, tree: Node) -> None:
     for query in reversed([query for query in queries if not is_fixed(binder, query, outside)]):
         own = list(nodes(query, nested=False))
         for node in own:
-            if form := obstacle(node):
+            if form := unbatchable_form(node):
                 raise Alone(form)
         ties = [tie for node in own if kind(node) == "WINDOW" and (tie := window_tie(binder, node))]
         for tie in [*ties, *cut_ties(binder, query)]:
@@ -52,7 +52,7 @@ def is_fixed(binder: Binder, query: Node, outside: set[int]) -> bool:
     return tables and not any(kind(node) == "PARAMETER" for node in nodes(query)) and binder.binds(query) is not None
 
 
-def obstacle(node: Node) -> str | None:
+def unbatchable_form(node: Node) -> str | None:
     name = function_name(node)
     if name in UNBATCHABLE:
         return f"{name}()"
@@ -80,7 +80,7 @@ def window_tie(binder: Binder, call: Node) -> Node | None:
 
 def cut_ties(binder: Binder, query: Node) -> list[Node]:
     """The test for peers on both sides of the cut that LIMIT or DISTINCT ON makes."""
-    limit, groups = syntax.limit(query), syntax.distinct_keys(query)
+    limit, groups = syntax.limit_clause(query), syntax.distinct_keys(query)
     if not limit and not groups:
         return []
     form = "LIMIT" if limit else "DISTINCT ON"
@@ -124,4 +124,4 @@ def guarded_aggregate(binder: Binder, call: Node) -> Node:
 
 
 def whole_number(node: Node) -> int | None:
-    return None if (text := syntax.spelled(node, "INTEGER")) is None else int(text)
+    return None if (text := syntax.constant_text(node, "INTEGER")) is None else int(text)

@@ -9,7 +9,7 @@ import numpy as np
 from tabga.errors import TabgaError
 from tabga.scoring.queries.batching import Program
 from tabga.scoring.queries.engine import Engine
-from tabga.scoring.queries.failures import reason
+from tabga.scoring.queries.failures import failure_text
 from tabga.scoring.queries.ordering import TIE
 from tabga.scoring.queries.statement import MAX_BATCH, SMALL_BATCH, Statement, needs
 from tabga.table import Floats, Ints
@@ -21,7 +21,7 @@ AUDITS = 3
 
 
 @dataclass
-class Result:
+class Numbers:
     """What a program gave for some candidates."""
 
     parts: list[Floats] = field(default_factory=list)
@@ -55,7 +55,7 @@ class Runner:
         for name in self.unprepared(self.together, SMALL_BATCH):
             self.set_apart(name, "DuckDB cannot batch it")
         for name, error in self.unprepared(tuple(programs), 1).items():
-            raise TabgaError(f"{name}: {reason(error)}")
+            raise TabgaError(f"{name}: {failure_text(error)}")
 
     def statement(self, names: tuple[str, ...], count: int) -> Statement:
         size = 1 if count == 1 else SMALL_BATCH if count <= SMALL_BATCH else MAX_BATCH
@@ -82,8 +82,8 @@ class Runner:
             self.notices.append(text)
             logging.getLogger("tabga").warning(text)
 
-    def run(self, values: Values, count: int) -> dict[str, Result]:
-        results = {name: Result() for name in self.programs}
+    def run(self, values: Values, count: int) -> dict[str, Numbers]:
+        results = {name: Numbers() for name in self.programs}
         if count == 1:
             self.score(tuple(self.programs), values, range(1), 1, results)
             return results
@@ -94,7 +94,9 @@ class Runner:
             return self.run(values, count)
         return results
 
-    def score(self, names: tuple[str, ...], values: Values, span: range, size: int, results: dict[str, Result]) -> None:
+    def score(
+        self, names: tuple[str, ...], values: Values, span: range, size: int, results: dict[str, Numbers]
+    ) -> None:
         """Add to the results, at most `size` candidates a statement."""
         if not names or not span:
             return
@@ -114,7 +116,7 @@ class Runner:
                 results[name].parts.append(found[:-1] if len(names) == 1 else found[:-1, found[-1] == index])
 
     def recover(
-        self, names: tuple[str, ...], values: Values, piece: range, error: duckdb.Error, results: dict[str, Result]
+        self, names: tuple[str, ...], values: Values, piece: range, error: duckdb.Error, results: dict[str, Numbers]
     ) -> None:
         """Narrow a failure down to its programs, and then to its candidates."""
         if len(names) > 1:
@@ -128,13 +130,13 @@ class Runner:
                 )
             self.score(names, values, piece, len(piece) // PIECES if len(piece) >= 4 * PIECES else 1, results)
         elif isinstance(error, duckdb.OutOfMemoryException):
-            raise TabgaError(f"{names[0]}: {reason(error)}") from None
+            raise TabgaError(f"{names[0]}: {failure_text(error)}") from None
         else:
-            results[names[0]].errors[piece.start] = reason(error)
+            results[names[0]].errors[piece.start] = failure_text(error)
 
-    def audit(self, values: Values, count: int, results: dict[str, Result]) -> bool:
+    def audit(self, values: Values, count: int, results: dict[str, Numbers]) -> bool:
         """Score a few candidates again alone, as a net under the known forms. False if that set a program apart."""
-        alone, names = {name: Result() for name in self.together}, self.together
+        alone, names = {name: Numbers() for name in self.together}, self.together
         picks = range(count - 1, -1, -count // AUDITS)
         for pick in picks:
             self.score(names, values, range(pick, pick + 1), 1, alone)

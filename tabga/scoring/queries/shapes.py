@@ -17,9 +17,9 @@ from tabga.scoring.queries.syntax import PREFIX
 from tabga.scoring.queries.traces import Nulls, Trace
 
 NUMBER = re.compile(r'U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|DOUBLE|FLOAT|DECIMAL\(\d+,\d+\)|BOOLEAN|"NULL"')
-CLOCK = re.compile(r"(TIMESTAMP|TIME|DATE|INTERVAL)(_\w+| WITH TIME ZONE)?")
+TEMPORAL = re.compile(r"(TIMESTAMP|TIME|DATE|INTERVAL)(_\w+| WITH TIME ZONE)?")
 LOWEST, HIGHEST = literal(-math.inf), literal(math.inf)
-ROW, FOUND = f"{PREFIX}place", f"{PREFIX}found"
+PER_ROW, FOUND = f"{PREFIX}place", f"{PREFIX}found"
 
 
 @dataclass(frozen=True)
@@ -38,14 +38,14 @@ class Shape:
 
 
 def unit_of(type_: str) -> str | None:
-    return found[1].lower() if (found := CLOCK.fullmatch(type_)) else None
+    return found[1].lower() if (found := TEMPORAL.fullmatch(type_)) else None
 
 
 def filled(sql: str, stand_in: float | None) -> str:
     return sql if stand_in is None else f"coalesce({sql}, {literal(stand_in) if stand_in else 0})"
 
 
-def number(owner: str, query: Query, name: str, unit: str | None = None) -> str:
+def as_double(owner: str, query: Query, name: str, unit: str | None = None) -> str:
     """A column as a double; with a unit, as its seconds."""
     column, type_ = f"{owner}.{identifier(name)}", query.columns[name]
     if not (is_like(unit_of(type_), unit) if unit else NUMBER.fullmatch(type_)):
@@ -59,7 +59,7 @@ def is_like(unit: str | None, other: str) -> bool:
     return unit == other or {unit, other} in ({"date", "timestamp"}, {"time", "interval"})
 
 
-def find(columns: dict[str, str], name: str) -> str | None:
+def column_named(columns: dict[str, str], name: str) -> str | None:
     return next((column for column in columns if column.lower() == name.strip().lower()), None)
 
 
@@ -69,36 +69,40 @@ def scalar(binder: Binder, query: Query, is_minimized: bool) -> Query:
         raise TabgaError(f"it must give one number, but it has the columns {', '.join(query.columns)}. Keep one.")
     [(name, trace)] = query.traces.items()
     is_zero = trace.stand_in == 0 or (is_minimized and trace.stand_in == -math.inf)
-    value = filled(number("q", query, name), 0 if is_zero else None)
+    value = filled(as_double("q", query, name), 0 if is_zero else None)
     return binder.wrap(query, f"select {value}, {LOWEST}, {HIGHEST}, 0::double from")
 
 
 def constrained(binder: Binder, query: Query, constraint: Constraint) -> Shape:
     per = per_table(binder, constraint.per)
-    bounds = {find(query.columns, bound) for bound in constraint.bounds if isinstance(bound, str)}
-    name = value_column(query, [name for name in query.columns if name not in bounds and not find(per.columns, name)])
+    bounds = {column_named(query.columns, bound) for bound in constraint.bounds if isinstance(bound, str)}
+    name = value_column(
+        query, [name for name in query.columns if name not in bounds and not column_named(per.columns, name)]
+    )
     keys = [key for key in query.columns if key != name and key not in bounds]
     trace, unit = query.traces[name], unit_of(query.columns[name])
     limits = [bound_sql(bound, query, per, unit) for bound in constraint.bounds]
     query = past_midnight(binder, query, name) if unit == "time" else query
-    value = number("q", query, name, unit if unit_of(query.columns[name]) else None)
+    value = as_double("q", query, name, unit if unit_of(query.columns[name]) else None)
     if constraint.per is None:
         numbers = ", ".join([filled(value, trace.stand_in), *limits])
         order = "" if query.is_sorted else f"order by {', '.join(f'q.{identifier(key)}' for key in [*keys, name])}"
-        scored = binder.wrap(query, f"select {numbers}, {place('q', keys)} from")
-        labelled = binder.wrap(query, f"select {label('q', keys)}, {numbers} from", order)
+        scored = binder.wrap(query, f"select {numbers}, {place_sql('q', keys)} from")
+        labelled = binder.wrap(query, f"select {label_sql('q', keys)}, {numbers} from", order)
         return Shape(scored, labelled, trace.empty, unit, [])
 
     keys, unlimited = shared_keys(query, keys, per, constraint.per)
     query, value = with_missing_rows(binder, query, trace, value, per)
     on = "on " + " and ".join(f"p.{key} is not distinct from q.{key}" for key in map(identifier, keys))
     table = identifier(constraint.per)
-    scored = binder.wrap(query, f"select {value}, {', '.join(limits)}, {place('p', keys)} from {table} p left join", on)
-    pairs = zip((label("q", keys), LOWEST, HIGHEST), (label("p", keys), *limits), strict=True)
-    text, low, high = (f"if({ROW} is null, {outside}, {inside})" for outside, inside in pairs)
-    numbered = f"(select *, row_number() over () as {ROW} from {table})"
+    scored = binder.wrap(
+        query, f"select {value}, {', '.join(limits)}, {place_sql('p', keys)} from {table} p left join", on
+    )
+    pairs = zip((label_sql("q", keys), LOWEST, HIGHEST), (label_sql("p", keys), *limits), strict=True)
+    text, low, high = (f"if({PER_ROW} is null, {outside}, {inside})" for outside, inside in pairs)
+    numbered = f"(select *, row_number() over () as {PER_ROW} from {table})"
     labelled = binder.wrap(
-        query, f"select {text}, {value}, {low}, {high} from {numbered} p full join", f"{on} order by {ROW}, 1, 2"
+        query, f"select {text}, {value}, {low}, {high} from {numbered} p full join", f"{on} order by {PER_ROW}, 1, 2"
     )
     return Shape(scored, labelled, trace.empty, unit, unlimited)
 
@@ -119,7 +123,7 @@ def past_midnight(binder: Binder, query: Query, name: str) -> Query:
 
 def shared_keys(query: Query, columns: list[str], per: Query, table: str) -> tuple[list[str], list[str]]:
     """The columns that `per` is matched on, and the values of them that it lacks."""
-    keys = {name: twin for name in columns if (twin := find(per.columns, name))}
+    keys = {name: twin for name in columns if (twin := column_named(per.columns, name))}
     if not keys:
         raise TabgaError(f"its query shares no column with {table}. Select one of {', '.join(per.columns)}.")
     unlimited = []
@@ -149,19 +153,19 @@ def over_nothing(binder: Binder, trace: Trace, per: Query) -> str:
     tree = syntax.copy(trace.over_nothing)
     for node in list(syntax.nodes(tree, nested=False)):
         if path := syntax.column_path(node):
-            column = find(per.columns, path[-1])
+            column = column_named(per.columns, path[-1])
             syntax.replace(node, binder.expression(f"p.{identifier(column)}" if column else "null"))
     sql = f"({binder.text(tree)})::double"
     binds = sql != "(NULL)::double" and binder.binds(binder.parse(f"select {sql} from ({binder.render(per.tree)}) p"))
     return sql if binds else "null"
 
 
-def place(owner: str, keys: list[str]) -> str:
+def place_sql(owner: str, keys: list[str]) -> str:
     columns = ", ".join(f"{owner}.{identifier(name)}" for name in keys)
     return f"(hash({columns}) >> 32)::double" if keys else "0::double"
 
 
-def label(owner: str, keys: list[str]) -> str:
+def label_sql(owner: str, keys: list[str]) -> str:
     parts = [f"{literal(name + ' ')} || {owner}.{identifier(name)}::varchar" for name in keys]
     return f"concat_ws(', ', {', '.join(parts)})" if parts else "''"
 
@@ -189,11 +193,15 @@ def bound_sql(bound: float | str, own: Query, per: Query, unit: str | None) -> s
         if unit and math.isfinite(bound):
             raise TabgaError(f'its value is a {unit}, but the bound {bound} is a number. Write it as in "17:30".')
         return literal(float(bound))
-    sides = [(owner, query, name) for owner, query in (("q", own), ("p", per)) if (name := find(query.columns, bound))]
+    sides = [
+        (owner, query, name)
+        for owner, query in (("q", own), ("p", per))
+        if (name := column_named(query.columns, bound))
+    ]
     if not sides and unit and bound[:1].isdigit():
         return f"epoch({literal(bound)}::{'interval' if unit == 'time' else unit})"
     if not sides:
         raise TabgaError(f"{unknown('column for a bound', bound, own.columns | per.columns)} The query must select it.")
-    found = [number(*side, unit) for side in sides]
+    found = [as_double(*side, unit) for side in sides]
     _, query, name = sides[0]
     return filled(found[0] if len(found) == 1 else f"coalesce({', '.join(found)})", query.traces[name].stand_in)

@@ -111,7 +111,7 @@ def parameter_key(node: Node) -> str:
     return str(node["identifier"])
 
 
-def spelled(node: Node, *kinds: str) -> str | None:
+def constant_text(node: Node, *kinds: str) -> str | None:
     """The text of a constant of one of these kinds, such as STRING or INTEGER."""
     return node["literal"]["text"] if node.get("literal", {}).get("kind") in kinds else None
 
@@ -303,7 +303,7 @@ class Limit(NamedTuple):
     is_percent: bool
 
 
-def limit(query: Node) -> Limit | None:
+def limit_clause(query: Node) -> Limit | None:
     found = modifier(query, "LIMIT")
     return Limit(found["offset"], found["limit"], found["limit_type"] != "ROW_COUNT") if found else None
 
