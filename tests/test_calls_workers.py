@@ -18,7 +18,7 @@ import tabga
 from tabga import Problem, TabgaError
 from tabga.scoring.calls.plan import plan
 from tabga.scoring.scorer import Scorer
-from tabga.scoring.workers.pool import pack
+from tabga.scoring.workers.pool import pickled
 
 HANG = """
 import subprocess
@@ -111,7 +111,7 @@ def test_more_workers_than_the_limit_on_open_files_allows_are_refused(monkeypatc
 def test_what_is_sent_to_workers_holds_no_path_of_this_system(tmp_path):
     shipment = pytest.importorskip("tabga.scoring.workers.cluster").shipment
     problem = program(tmp_path, "print(x)")
-    sent = pack(dict(enumerate(plan(problem, is_local=True)))) + pickle.dumps(shipment(problem))
+    sent = pickled(dict(enumerate(plan(problem, is_local=True)))) + pickle.dumps(shipment(problem))
     assert b"run.py" in sent and b"pathlib" not in sent
 
 

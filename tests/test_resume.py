@@ -48,10 +48,10 @@ def hanging(folder):
 def test_runs_cut_by_a_budget_and_extended_have_the_rows_of_unbroken_ones(tmp_path, options):
     """The generation limit is every run's horizon here, and the budgets cut inside generations."""
     whole, pieces = tmp_path / "whole.duckdb", tmp_path / "pieces.duckdb"
-    tabga.run(rugged(), whole, evaluations=7, runs=2, seed=4, **options)
-    tabga.run(rugged(), whole, evaluations=420, resume=True)
-    if options["algorithm"] != "auto":  # Its schedules follow the first budget.
-        whole.unlink()
+    if options["algorithm"] == "auto":  # Its schedules follow the first budget.
+        tabga.run(rugged(), whole, evaluations=7, runs=2, seed=4, **options)
+        tabga.run(rugged(), whole, evaluations=420, resume=True)
+    else:
         tabga.run(rugged(), whole, evaluations=420, runs=2, seed=4, **options)
     tabga.run(rugged(), pieces, evaluations=7, runs=2, seed=4, **options)
     for budget in (163, 420):

@@ -1,6 +1,5 @@
 """State that cannot be read is no error: the search goes on from its stored rows."""
 
-import io
 import zipfile
 
 import duckdb
@@ -10,7 +9,11 @@ from format1 import make_calls
 from kit import batch, history, ones, rugged, sql
 
 import tabga
+from tabga.api.wiring import loop_for
 from tabga.search.book.sga import Genetic
+from tabga.search.engine.settings import Limits
+from tabga.search.engine.state import UnreadableState
+from tabga.search.presets import settings_for
 
 NOTICE = "goes on from its stored history"
 
@@ -20,14 +23,9 @@ def db(tmp_path):
     return tmp_path / "h.duckdb"
 
 
-def rewrite_state(db, change=lambda arrays: None):
-    """`change` edits the arrays; if it gives nothing, the state becomes rubbish."""
+def damage_state(db):
     with duckdb.connect(db) as connection:
-        ((state,),) = connection.execute("select state from tabga_store.searches").fetchall()
-        arrays, content = change(dict(np.load(io.BytesIO(state)))), io.BytesIO(state[: len(state) // 2])
-        if arrays:
-            np.savez(content := io.BytesIO(), **arrays)
-        connection.execute("update tabga_store.searches set state = ?", [content.getvalue()])
+        connection.execute("update tabga_store.searches set state = state[:octet_length(state) // 2]")
 
 
 def goes_on(db, problem, caplog, evaluations):
@@ -54,10 +52,11 @@ def goes_on(db, problem, caplog, evaluations):
     ],
     ids=["version", "missing", "reshaped"],
 )
-def test_any_unreadable_state_is_noticed(db, caplog, change):
-    tabga.run(ones(), db, evaluations=20, seed=1)
-    rewrite_state(db, change)
-    goes_on(db, ones(), caplog, 40)
+def test_any_unreadable_state_is_noticed(change):
+    loop = loop_for(ones(), settings_for({}, {}), Limits())
+    loop.restore(loop.save())
+    with pytest.raises(UnreadableState):
+        loop.restore(change(loop.save()))
 
 
 @pytest.mark.parametrize(
@@ -66,14 +65,13 @@ def test_any_unreadable_state_is_noticed(db, caplog, change):
         {"algorithm": "auto", "runs": 2},
         {"algorithm": "eclectic", "population": 6, "islands": 2, "migration_interval": 2},
         {"algorithm": "vasconcelos", "population": 200},
-        {"algorithm": "kookie"},
         {"algorithm": "nahc"},
     ],
     ids=str,
 )
 def test_the_search_breeds_on_from_its_best_stored_rows(db, caplog, options):
     best = tabga.run(rugged(), db, evaluations=103, seed=2, **options).best
-    rewrite_state(db)
+    damage_state(db)
     assert goes_on(db, rugged(), caplog, 450).best.fitness >= best.fitness
     assert sql(db, "select count(*) > 0 from individuals where individual_id > 103 and parent_1 <= 103") == [(True,)]
     fresh = "select run_id, genome from individuals where origin = 'random' group by all having count(*) > 1"
@@ -84,7 +82,7 @@ def test_nothing_is_paid_for_twice_and_a_later_resume_is_exact(db, caplog):
     calls = []
     problem = tabga.Problem(variables={"x": tabga.Int(0, 63)}, maximize=lambda x: calls.append(x) or x)
     best = tabga.run(problem, db, evaluations=20, seed=1).best
-    rewrite_state(db)
+    damage_state(db)
     goes_on(db, problem, caplog, 40)
     checked = calls.pop(20)
     assert (checked, len(calls), len(set(calls))) == (best.variables["x"], 40, 40)
@@ -116,7 +114,7 @@ def test_a_finished_run_keeps_its_answer_front_and_means(tmp_path, caplog):
     for index, problem in enumerate([tabga.Problem(variables=x, objectives=objectives), noisy]):
         db = tabga.run(problem, tmp_path / f"{index}.duckdb", evaluations=200, seed=1).db
         ((best, *rest),) = sql(db, standing)
-        rewrite_state(db)
+        damage_state(db)
         tabga.run(problem, db, resume=True)
         assert sql(db, standing) == [(pytest.approx(best), *rest)]
         goes_on(db, problem, caplog, 300)

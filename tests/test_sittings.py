@@ -4,12 +4,14 @@ import datetime
 import itertools
 import json
 import time
+from contextlib import closing
 
 import numpy as np
 import pytest
 from kit import batch, history, ones, sql
 
 import tabga
+from tabga.scoring.scorer import Scorer
 
 X = {"x": tabga.Int(0, 199)}
 
@@ -29,9 +31,15 @@ def db(tmp_path):
         ({"minimize": lambda seed: seed, "variables": {"seed": tabga.Int(0, 99)}}, False),
     ],
 )
-def test_a_function_that_takes_seed_is_noisy_unless_it_says_otherwise(db, keys, is_noisy):
-    best = tabga.run(tabga.Problem(**{"variables": X, **keys}), db, evaluations=60, seed=1).best
-    assert (best.samples is not None) == is_noisy
+def test_a_function_that_takes_seed_is_noisy_unless_it_says_otherwise(keys, is_noisy):
+    with closing(Scorer(tabga.Problem(**{"variables": X, **keys}))) as scorer:
+        assert scorer.calls.is_noisy == is_noisy
+
+
+def test_the_answer_of_a_seeded_function_is_a_mean(db):
+    problem = tabga.Problem(variables={"x": tabga.Bool()}, maximize=lambda x, seed: x + seed % 2)
+    best = tabga.run(problem, db, evaluations=200, seed=1).best
+    assert best.samples > 50 and best.fitness == pytest.approx(1.5, abs=0.15)
 
 
 @pytest.mark.parametrize("working", [0, 30])
@@ -114,6 +122,17 @@ def test_the_result_shows_a_batch_that_is_partly_told(db):
         search.tell(first, {"fitness": 4, "note": None})
     assert search.result.best.individual_id == 1
     assert sql(db, "select list(fitness order by individual_id) from individuals") == [([4, 0, 1, 2, 3, 4],)]
+
+
+def test_a_journal_with_wrong_records_only_loses_them(db):
+    problem = tabga.Problem(variables=X, maximize={"told": True})
+    with tabga.Search(problem, db, population=3, seed=1) as search:
+        first, second, third = search.ask()
+        search.tell(first, 1)
+    (journal,) = db.parent.glob("*.journal")
+    journal.write_text(journal.read_text() + f'[1]\n7\n{{"told {second.id}": [{{}}]}}\n{{"cut')
+    with tabga.Search(problem, db, resume=True) as search:
+        assert search.ask() == [second, third]
 
 
 def test_a_history_in_memory_is_refused(tmp_path, monkeypatch):

@@ -5,7 +5,7 @@ import logging
 import numpy as np
 
 from tabga.errors import TabgaError
-from tabga.history.resume import Saved, refusal
+from tabga.history.resume import Saved, change_error
 from tabga.scoring.calls.reach import Value
 from tabga.scoring.scorer import Scorer
 from tabga.table import Floats, Mask, Table
@@ -25,7 +25,7 @@ def refuse_stale(scorer: Scorer, saved: Saved, samples: Table, changed: dict[str
         return
     if any(measure.told for measure in measures):
         if doubts:
-            raise refusal(saved, doubts)
+            raise change_error(saved, doubts)
         return
     is_quick = saved.pace * workers <= QUICK
     # Text is as likely to be a scratch folder or a server's address, so it gets the benefit of a test.
@@ -33,15 +33,15 @@ def refuse_stale(scorer: Scorer, saved: Saved, samples: Table, changed: dict[str
         name for name in doubts if name in saved.options["fingerprint"] and not isinstance(changed[name].content, str)
     ]
     if data and not is_quick:
-        raise refusal(saved, data)
+        raise change_error(saved, data)
     is_unchecked = saved.is_format_1 and any(callable(measure.python) for measure in measures)
     if doubts or (is_quick and is_unchecked):
-        compare(scorer, saved, samples, samples.height, doubts)
+        rescore(scorer, saved, samples, samples.height, doubts)
     elif is_quick or is_unchecked:
-        compare(scorer, saved, samples, 1, doubts)
+        rescore(scorer, saved, samples, 1, doubts)
 
 
-def compare(scorer: Scorer, saved: Saved, samples: Table, count: int, doubts: list[str]) -> None:
+def rescore(scorer: Scorer, saved: Saved, samples: Table, count: int, doubts: list[str]) -> None:
     """Score that many of the samples again, and refuse if one comes out otherwise."""
     drift = BATCH_DRIFT if any(measure.batch for measure in scorer.problem.measures.values()) else DRIFT
     names, before = figures(scorer, samples)
@@ -65,7 +65,7 @@ def compare(scorer: Scorer, saved: Saved, samples: Table, count: int, doubts: li
         return
     name = names[column]
     evidence = f": the {name} of {subject} was {before[row, column]:.15g}, and is now {after[row, column]:.15g}"
-    raise refusal(saved, doubts or ["something that the measures depend on"], evidence)
+    raise change_error(saved, doubts or ["something that the measures depend on"], evidence)
 
 
 def figures(scorer: Scorer, results: Table) -> tuple[list[str], Floats]:

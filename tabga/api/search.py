@@ -17,7 +17,7 @@ from tabga.problem.constraints import Constraint
 from tabga.problem.problem import Problem
 from tabga.scoring.calls.calls import reading_of
 from tabga.scoring.calls.journal import is_record
-from tabga.scoring.calls.results import NUMBERS, Cell, Want
+from tabga.scoring.calls.results import NUMBER_TYPES, Cell, Want
 from tabga.search.engine.loop import Loop
 from tabga.table import Table, concat
 
@@ -125,7 +125,7 @@ class Search:
         keys = [want.key or want.name for want in self.wants]
         given = value if isinstance(value, Mapping) else dict(zip(keys, [value], strict=False))
         for key, want in zip(keys, self.wants, strict=True):
-            if key not in given or (want.needed and not isinstance(given[key], NUMBERS)):
+            if key not in given or (want.needed and not isinstance(given[key], NUMBER_TYPES)):
                 raise TabgaError(f"Tell a number for each of {', '.join(keys)}, or an error; not {value!r}.")
         return [want.cell(given) for want in self.wants]
 

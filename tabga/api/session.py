@@ -71,7 +71,7 @@ class Session:
         place, found = self.options.place, None
         if place.resume and self.db.exists():
             with reading(self.db) as history:
-                if found := resume.find(history, self.record, place.run):
+                if found := resume.find_search(history, self.record, place.run):
                     resume.refuse_changes(found, self.problem, self.record)
         elif self.db.exists():
             with suppress(file.Held), file.attached(self.db, False, 0.3):
@@ -79,7 +79,7 @@ class Session:
         if found and found.description.get("coding") == self.record["description"]["coding"]:
             self.claim(found.search)
             with reading(self.db) as history:  # Read again: it may have written up to the moment of the claim.
-                return resume.find(history, self.record, found.first_run)
+                return resume.find_search(history, self.record, found.first_run)
         if found:
             log.warning(f"Run {found.first_run} coded its variables otherwise, so a new run starts from its best.")
             self.options.given["from_run"] = found.first_run

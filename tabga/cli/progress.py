@@ -27,7 +27,7 @@ def share_done(loop: Loop) -> float:
     return float(np.max(shares, axis=0).clip(max=1).mean())
 
 
-def status(loop: Loop) -> str:
+def best_so_far(loop: Loop) -> str:
     leader = loop.leader()
     fitness, violation = leader["score"][0] * loop.context.signs[0], leader["violation"][0]
     standing = f"best {fitness:.8g}" if violation == 0 else f"infeasible by {violation:.3g}"
@@ -55,7 +55,7 @@ def progress_bar() -> Iterator[Callable[[Loop], None] | None]:
             if loop.is_done or time.monotonic() > shown + 0.1:
                 shown = time.monotonic()
                 room = terminal_width() - BAR_COLUMNS
-                bar.current_item = status(loop)[: max(room, 0)]  # type: ignore[assignment]
+                bar.current_item = best_so_far(loop)[: max(room, 0)]  # type: ignore[assignment]
                 bar.make_step(int(STEPS * share_done(loop)) - bar.pos)
                 bar.render_progress()
 

@@ -11,7 +11,7 @@ from tabga.cli.options import FILE
 from tabga.cli.printing import INTERRUPTED, NOTHING_FEASIBLE, show
 
 
-class Part(click.ParamType[str]):
+class PartName(click.ParamType[str]):
     """One of the names in a table of parts. The table is loaded on use, since that imports numpy."""
 
     name = "name"
@@ -53,17 +53,17 @@ def option(name: str, kind: Any, text: str, metavar: str | None = None) -> Calla
 @option("workers", int, "Call Python and programs on this many processes.")
 @option("cluster", str, "Call them on a Dask cluster.", "ADDRESS")
 @click.option("--cache/--no-cache", default=None, help="Never pay twice for a genome.  [default: on for auto]")
-@option("algorithm", Part("algorithm"), "A preset of the parts below.  [default: auto]")
+@option("algorithm", PartName("algorithm"), "A preset of the parts below.  [default: auto]")
 @option("population", int, "The members of a generation, on each island.")
-@option("selection", Part("selection", or_file=True), "How parents are picked.")
-@option("elitism", Part("elitism", or_file=True), "Who survives.")
+@option("selection", PartName("selection", or_file=True), "How parents are picked.")
+@option("elitism", PartName("elitism", or_file=True), "Who survives.")
 @option("elites", int, "How many of the best partial elitism keeps.  [default: 1]")
-@option("crossover", Part("crossover"), "How a pair exchanges bits.")
+@option("crossover", PartName("crossover"), "How a pair exchanges bits.")
 @option("crossover-rate", float, "The chance that a pair crosses.  [default: 0.9]")
-@option("mutation", Part("mutation"), "Flip bits, or move whole genes.")
+@option("mutation", PartName("mutation"), "Flip bits, or move whole genes.")
 @option("mutation-rate", float, "The chance that a bit or gene mutates.  [default: one a genome]")
 @option("mutation-range", float, "The largest uniform step, as a share of the gene's range.  [default: 0.1]")
-@option("adaptation", Part("adaptation"), "Let the rates evolve with the individuals.")
+@option("adaptation", PartName("adaptation"), "Let the rates evolve with the individuals.")
 @option("islands", int, "Split each run into this many populations on a ring.")
 @option("migration-interval", int, "The generations between migrations.  [default: 10]")
 @option("migrants", int, "How many move from each island.  [default: a twentieth]")

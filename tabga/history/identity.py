@@ -20,11 +20,16 @@ FREE_KEYS = ("timeout", "retries", "files")
 """Keys that may change between one sitting and the next."""
 DATA = (Number, str, bytes, tuple, frozenset, np.ndarray, pl.DataFrame, pl.Series)
 """Values of these types make a version of a problem. A list or a dict is as likely to be a function's own log."""
-ORDER, FILE, VALUE, FUNCTION = "the order of the variables and measures", "the file ", "'s value ", "'s function "
+ORDER_PART, FILE_PART, VALUE_PART, FUNCTION_PART = (
+    "the order of the variables and measures",
+    "the file ",
+    "'s value ",
+    "'s function ",
+)
 
 
 def fingerprint(problem: Problem) -> dict[str, str]:
-    parts = {ORDER: repr([*problem.variables, *problem.measures]).encode()}
+    parts = {ORDER_PART: repr([*problem.variables, *problem.measures]).encode()}
     for name, variable in problem.variables.items():
         keys = {
             key: np.asarray(value).tolist() if isinstance(value, np.ndarray | pl.Series) else value
@@ -32,10 +37,12 @@ def fingerprint(problem: Problem) -> dict[str, str]:
         }
         parts[f"the variable {name}"] = repr((type(variable).__name__, given(keys))).encode()
     for name, measure in problem.measures.items():
-        parts[subject_of(problem, name)] = repr((problem.signs.get(name), spelled(measure))).encode()
-    parts |= {FILE + nearer(path, problem.folder): path.read_bytes() for path in code_files(problem)}
+        parts[subject_of(problem, name)] = repr((problem.signs.get(name), measure_keys(measure))).encode()
+    parts |= {FILE_PART + nearer(path, problem.folder): path.read_bytes() for path in code_files(problem)}
     for path, files in data_files(problem).items():
-        parts[FILE + nearer(path, problem.folder)] = repr([(nearer(f, path), file_hash(f)) for f in files]).encode()
+        parts[FILE_PART + nearer(path, problem.folder)] = repr(
+            [(nearer(f, path), file_hash(f)) for f in files]
+        ).encode()
     parts |= {f"the table {name}": query.encode() for name, query in problem.derived.items()}
     parts |= {f"the table {name}": contents(table.frame) for name, table in problem.tables.items()}
     for name, measure in problem.measures.items():
@@ -45,9 +52,11 @@ def fingerprint(problem: Problem) -> dict[str, str]:
 
 
 def callable_parts(subject: str, reach: Reach) -> dict[str, bytes]:
-    parts = {subject + FUNCTION + name: source for name, source in reach.sources.items()}
+    parts = {subject + FUNCTION_PART + name: source for name, source in reach.sources.items()}
     parts |= {
-        subject + VALUE + name: each.digest for name, each in reach.values.items() if isinstance(each.content, DATA)
+        subject + VALUE_PART + name: each.digest
+        for name, each in reach.values.items()
+        if isinstance(each.content, DATA)
     }
     return {part: text.encode(errors="replace") for part, text in parts.items()}
 
@@ -55,7 +64,7 @@ def callable_parts(subject: str, reach: Reach) -> dict[str, bytes]:
 def values(problem: Problem, functions: dict[str, Callable[..., Any]]) -> dict[str, Value]:
     """Each global, closure and attribute that those measures' functions use, as it is now."""
     return {
-        subject_of(problem, measure) + VALUE + name: value
+        subject_of(problem, measure) + VALUE_PART + name: value
         for measure, function in functions.items()
         for name, value in Reach(function).values.items()
     }
@@ -63,14 +72,14 @@ def values(problem: Problem, functions: dict[str, Callable[..., Any]]) -> dict[s
 
 def changes(before: dict[str, str], after: dict[str, str]) -> list[str]:
     """The parts of a fingerprint that differ. Values are judged apart, and naming one more file changes nothing."""
-    parts = [part for part in before | after if VALUE not in part]
+    parts = [part for part in before | after if VALUE_PART not in part]
     parts = [part for part in parts if (part in before and part in after) or not is_optional(part)]
     changed = [part for part in parts if before.get(part) != after.get(part)]
-    return [part for part in changed if part != ORDER] or changed
+    return [part for part in changed if part != ORDER_PART] or changed
 
 
 def is_optional(part: str) -> bool:
-    return part.startswith(FILE) or FUNCTION in part
+    return part.startswith(FILE_PART) or FUNCTION_PART in part
 
 
 def subject_of(problem: Problem, name: str) -> str:
@@ -78,7 +87,7 @@ def subject_of(problem: Problem, name: str) -> str:
     return "the objective" if name == "fitness" else f"the {kind} {name}"
 
 
-def spelled(measure: Measure) -> dict[str, Any]:
+def measure_keys(measure: Measure) -> dict[str, Any]:
     """A run stays as noisy as it started, so leaving `noisy` out is like denying it."""
     python = getattr(measure.python, "__name__", "callable") if callable(measure.python) else measure.python
     return given(vars(measure) | {"python": python, "noisy": bool(measure.noisy)})

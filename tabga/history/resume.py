@@ -88,7 +88,7 @@ class Saved:
         return f"with own as (select *, run_id - {int(self.first_run)} as run {runs}) {query}"
 
 
-def find(history: History, problem: dict[str, Any], run_id: int | None) -> Saved | None:
+def find_search(history: History, problem: dict[str, Any], run_id: int | None) -> Saved | None:
     """The search that holds a run, or else the latest of this problem."""
     if run_id is not None:
         history.run(run_id)
@@ -124,10 +124,10 @@ def refuse_changes(saved: Saved, problem: Problem, record: dict[str, Any]) -> No
             if callable(measure.python) and is_same and (subject := identity.subject_of(problem, name)) in before:
                 before[subject] = after[subject]
     if changed := identity.changes(before, after):
-        raise refusal(saved, changed)
+        raise change_error(saved, changed)
 
 
-def refusal(saved: Saved, changed: list[str], evidence: str = "") -> TabgaError:
+def change_error(saved: Saved, changed: list[str], evidence: str = "") -> TabgaError:
     return TabgaError(
         f"Run {saved.first_run} cannot be resumed, because of a change to {', '.join(changed)}{evidence}. "
         "Undo the change, or leave out --resume to start a new run in the same file."

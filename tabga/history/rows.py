@@ -10,8 +10,8 @@ from tabga.search.engine.records import Outline, Step
 from tabga.table import Array, Floats, Ints, Table, concat, places
 from tabga.variables.genomes import Genomes, to_bytes
 
-NUMBERS = ("individual_id", "generation", "origin", "parent_1", "parent_2", "violation")
-INDIVIDUAL = (*NUMBERS, "group", "genome", "fitness", "measures", "error")
+PLAIN_COLUMNS = ("individual_id", "generation", "origin", "parent_1", "parent_2", "violation")
+INDIVIDUAL = (*PLAIN_COLUMNS, "group", "genome", "fitness", "measures", "error")
 OPTIONAL = ("output_details",)
 SAMPLE = 255
 """The members that diversity is measured on: as many as a byte can count."""
@@ -59,7 +59,7 @@ def lists(values: Ints, sizes: Ints) -> pl.Series:
 def evaluations(individuals: Table, outline: Outline) -> pl.DataFrame:
     groups, islands = individuals["group"], outline.islands
     run, island = np.divmod(groups, islands) if islands > 1 else (groups, 0)
-    frame = individuals.select(*NUMBERS).frame()
+    frame = individuals.select(*PLAIN_COLUMNS).frame()
     frame = frame.with_columns(
         run=run,
         island=island,

@@ -17,7 +17,7 @@ from tabga.history.standings import standings
 from tabga.history.store import Store
 from tabga.search.engine.records import Outline, Snapshot, Step
 
-SECONDS = 1.0
+COMMIT_SECONDS = 1.0
 BUFFER_BYTES = 50_000_000
 """The search waits for the disk when this much is buffered."""
 
@@ -53,7 +53,7 @@ class Writer:
         """`constants` are columns of `runs`. Their `origins` name every code that the runs have stored or will."""
         self.store, self.next, self.outline = Store(path), first, outline
         self.constants, self.snapshot, self.options = constants, snapshot, first.header["options"]
-        self.buffer, self.pause = Buffer(), SECONDS
+        self.buffer, self.pause = Buffer(), COMMIT_SECONDS
         self.has_stored = self.is_large = self.wanted = self.closing = False
         self.is_whole = True
         """False while the loop is changing, and for good if it raised an error meanwhile."""
@@ -77,7 +77,7 @@ class Writer:
 
     def work(self) -> None:
         try:
-            self.wake.wait(SECONDS / 4)
+            self.wake.wait(COMMIT_SECONDS / 4)
             while not self.closing:
                 self.sync()
                 self.wake.wait(0 if self.closing else self.pause)
@@ -105,7 +105,7 @@ class Writer:
         start = time.thread_time()
         taken = snapshot()
         # The search stands still for this, which takes long if it has a very large front.
-        self.pause = max(SECONDS, 20 * (time.thread_time() - start))
+        self.pause = max(COMMIT_SECONDS, 20 * (time.thread_time() - start))
         return buffer, taken
 
     def send(self, buffer: Buffer, snapshot: Snapshot, status: str) -> None:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 from numpy.typing import NDArray
 
 from tabga.errors import TabgaError
-from tabga.scoring.calls.results import Cell, Cells, Want, reason
+from tabga.scoring.calls.results import Cell, Cells, Want, failure_text
 
 Columns: TypeAlias = dict[str, NDArray[Any]]
 """The arguments that differ between candidates, one row a candidate."""
@@ -65,7 +65,7 @@ class Call(ABC):
                 raise
             except BaseException as error:  # sys.exit and a Rust panic too
                 for cells in found:
-                    cells.append(reason(error))
+                    cells.append(failure_text(error))
             else:
                 for cell, keep in takers:
                     keep(cell(result))

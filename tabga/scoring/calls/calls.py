@@ -12,11 +12,11 @@ from tabga.errors import TabgaError
 from tabga.problem.constraints import Constraint
 from tabga.problem.problem import Problem
 from tabga.scoring.calls.call import SEED, Call, Columns
-from tabga.scoring.calls.function import DerivedTable, FixedTable, Function
+from tabga.scoring.calls.function import DerivedTable, Function, TableArgument
 from tabga.scoring.calls.journal import Journal, is_record, record_key
 from tabga.scoring.calls.plan import plan, takes_seed
 from tabga.scoring.calls.results import Cell, Cells
-from tabga.scoring.calls.work import Work, listed
+from tabga.scoring.calls.work import Work, unwrapped
 from tabga.scoring.readings import Reading
 from tabga.table import Ints, Mask
 from tabga.variables.genomes import GOLDEN, scramble
@@ -117,15 +117,15 @@ class Calls:
             self.finished = rows[work.reached]
         if not known:
             return found
-        known.update(zip(rows, map(list, zip(*map(listed, found), strict=True)), strict=True))
+        known.update(zip(rows, map(list, zip(*map(unwrapped, found), strict=True)), strict=True))
         return [[known[row][place] for row in range(count)] for place in range(len(call.wants))]
 
     def finish(self, index: int, work: Work) -> list[Cells]:
         if index in self.away:
-            from tabga.scoring.workers.pool import spread
+            from tabga.scoring.workers.pool import distribute
 
             self.pool = self.pool or self.open()
-            spread(work, index, self.pool)
+            distribute(work, index, self.pool)
         while work.waiting:
             chunk, columns = work.take(1)
             work.record(chunk, work.call.run(columns, chunk.stop - chunk.start))
@@ -147,7 +147,7 @@ class Calls:
         for argument in call.arguments:
             if (name := argument.name) in values:
                 columns[name] = values[name]
-            elif isinstance(argument, FixedTable):
+            elif isinstance(argument, TableArgument):
                 columns.update({variable: values[variable] for variable in argument.variables})
             elif isinstance(argument, DerivedTable):
                 columns[name] = self.derived(call, name, values, len(tickets), known)

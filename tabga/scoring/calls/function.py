@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from tabga.errors import TabgaError
 from tabga.scoring.calls.call import SLOW, Call, Columns, Report, Trouble
 from tabga.scoring.calls.modules import Home, locate
-from tabga.scoring.calls.results import reason
+from tabga.scoring.calls.results import failure_text
 
 if TYPE_CHECKING:
     import polars as pl
@@ -63,7 +63,7 @@ class DerivedTable(Argument):
 
 
 @dataclass
-class FixedTable(Argument):
+class TableArgument(Argument):
     """One of the user's tables; a single candidate sees its `per` variables as further columns."""
 
     frame: "pl.DataFrame"
@@ -118,7 +118,7 @@ class Function(Call):
         except (KeyboardInterrupt, TabgaError):
             raise
         except BaseException as error:
-            return Trouble(reason(error))
+            return Trouble(failure_text(error))
         seconds = perf_counter() - start
         slow = count if seconds > max(SLOW, WORTH_A_RECORD * count) else 0
         return Report([want.cells(result, count) for want in self.wants], seconds, slow)

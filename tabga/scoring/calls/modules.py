@@ -9,7 +9,7 @@ from types import ModuleType
 from typing import Any
 
 from tabga.errors import TabgaError, unknown
-from tabga.scoring.calls.results import is_users, reason
+from tabga.scoring.calls.results import failure_text, is_users
 
 LOADING = threading.RLock()
 
@@ -77,7 +77,7 @@ class Home:
             # Not through the bytecode cache, which misses an edit made within the same second.
             exec(compile(path.read_bytes(), path, "exec"), vars(module))
         except (Exception, SystemExit) as error:
-            raise TabgaError(f"{path.name} cannot be imported: {reason(error)}.") from None
+            raise TabgaError(f"{path.name} cannot be imported: {failure_text(error)}.") from None
         return module
 
 

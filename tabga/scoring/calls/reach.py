@@ -89,7 +89,7 @@ class Reach:
         nodes = [node for tree in trees for node in ast.walk(tree)]
         self.strings |= {node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)}
         attributes = sorted({node.attr for node in nodes if isinstance(node, ast.Attribute)})
-        for name, content in named(function, nodes).items():
+        for name, content in outer_values(function, nodes).items():
             self.add_value(name, content)
             if isinstance(content, ModuleType) and is_own(content):
                 for attribute in filter(vars(content).__contains__, attributes):
@@ -148,7 +148,7 @@ def definitions_by_line(source: str) -> dict[int, list[ast.AST]]:
     return found
 
 
-def named(function: FunctionType, nodes: list[ast.AST]) -> dict[str, Any]:
+def outer_values(function: FunctionType, nodes: list[ast.AST]) -> dict[str, Any]:
     """The values that a function gets from outside, other than its arguments."""
     names = [node for node in nodes if isinstance(node, ast.Name)]
     local = {node.id for node in names if not isinstance(node.ctx, ast.Load)}

@@ -21,7 +21,7 @@ Cells: TypeAlias = Sequence[Cell] | NDArray[np.float64]
 """One cell a candidate."""
 
 PLAIN = {float, int, bool, np.float64, np.int64}
-NUMBERS = (Real, Decimal, np.bool_)
+NUMBER_TYPES = (Real, Decimal, np.bool_)
 MAX_REASON = 1000
 MAX_DETAIL = 1_000_000
 LIBRARIES = (os.path.dirname(os.__file__) + os.sep, os.path.dirname(__file__) + os.sep, "<frozen")
@@ -46,7 +46,7 @@ class Want:
         key = self.key or self.name
         if not isinstance(result, Mapping):
             if self.key:
-                raise Failure(f'it returned {shown(result)}, not a mapping with the key "{key}"')
+                raise Failure(f'it returned {brief(result)}, not a mapping with the key "{key}"')
             return result
         if key not in result:
             keys = ", ".join(map(str, result)) or "no keys"
@@ -58,16 +58,16 @@ class Want:
         try:
             return float(result) if type(result) in PLAIN and not self.key else self.numbers(self.part(result))
         except Exception as error:
-            return reason(error)
+            return failure_text(error)
 
     def numbers(self, value: Any) -> Cell:
-        if isinstance(value, NUMBERS):
+        if isinstance(value, NUMBER_TYPES):
             return float(value)
         array = floats(value)
         if not self.needed and (array is None or array.size != 1):
             return np.nan if value is None else {"value": detail(value)}
         if array is None or (array.size != 1 and not self.several):
-            raise Failure(f"it returned {shown(value)}, which is not a number")
+            raise Failure(f"it returned {brief(value)}, which is not a number")
         return array.item() if array.size == 1 else array.ravel().tolist()
 
     def cells(self, result: Any, count: int) -> Cells:
@@ -87,7 +87,7 @@ class Want:
             return [lone.cell({self.name: value}) for value in part]
         if array is not None and array.size == count == 1:
             return array.reshape(1)
-        got = shown(part) if array is None or array.ndim == 0 else f"shape {array.shape}"
+        got = brief(part) if array is None or array.ndim == 0 else f"shape {array.shape}"
         raise TabgaError(f"with batch = true it must return one number for each of {count} candidates, not {got}.")
 
 
@@ -97,7 +97,7 @@ def floats(value: Any) -> NDArray[np.float64] | None:
         array = np.asarray(value)
     except (TypeError, ValueError):
         return None
-    if array.dtype.kind not in "biuf" and not all(isinstance(item, NUMBERS) for item in array.flat):
+    if array.dtype.kind not in "biuf" and not all(isinstance(item, NUMBER_TYPES) for item in array.flat):
         return None
     # What lies under a mask is not a score.
     return np.array(value.astype(float).filled(np.nan)) if hasattr(value, "filled") else array.astype(float)
@@ -105,28 +105,28 @@ def floats(value: Any) -> NDArray[np.float64] | None:
 
 def detail(value: Any) -> Any:
     """An output as plain JSON values, in which a number that is not finite is null."""
-    text = json.dumps(value, default=as_json, ensure_ascii=False)
+    text = json.dumps(value, default=plain_form, ensure_ascii=False)
     if len(text) > MAX_DETAIL:
         raise Failure(f"it returned {len(text):,} characters, and an output holds {MAX_DETAIL:,}. Write it to a file")
     return json.loads(text.encode(errors="replace"), parse_constant=lambda _: None)
 
 
-def as_json(value: Any) -> Any:
+def plain_form(value: Any) -> Any:
     """Arrays, series, frames and dates each know their plain form by another name."""
     for method in ("tolist", "to_list", "to_dicts", "to_dict", "isoformat", "__fspath__", "__float__"):
         if hasattr(value, method):
             return getattr(value, method)()
-    raise Failure(f"it returned {shown(value)}, which is not a number, text, a list or a mapping")
+    raise Failure(f"it returned {brief(value)}, which is not a number, text, a list or a mapping")
 
 
-def shown(value: Any) -> str:
+def brief(value: Any) -> str:
     """A value in a few words, which hold no memory address and so are the same in every process."""
     if value is None or isinstance(value, str | int | float | complex):
         return reprlib.repr(value if value is None or type(value).__module__ == "builtins" else str(value))
     return f"a value of type {type(value).__name__}"
 
 
-def reason(error: BaseException) -> str:
+def failure_text(error: BaseException) -> str:
     """An exception's type and message, and the last line of the user's own code that it passed through."""
     text = str(error)[:MAX_REASON].encode(errors="replace").decode()
     if isinstance(error, Failure):

@@ -7,7 +7,7 @@ from itertools import takewhile
 
 from tabga.errors import TabgaError, unknown
 from tabga.problem.problem import Problem
-from tabga.scoring.calls.function import Argument, DerivedTable, FixedTable, Function, Seed, respelled
+from tabga.scoring.calls.function import Argument, DerivedTable, Function, Seed, TableArgument, respelled
 from tabga.scoring.calls.reach import Reach
 
 
@@ -44,7 +44,7 @@ def offers(problem: Problem, batch: bool, spellings: dict[str, list[str]]) -> di
     found: list[Argument] = [Seed("seed"), *(DerivedTable(name, spellings) for name in problem.derived)]
     for name, table in problem.tables.items():
         variables = [block.name for block in blocks if block.cells.table is table and not batch]
-        found.append(FixedTable(name, respelled(table.frame, spellings), variables))
+        found.append(TableArgument(name, respelled(table.frame, spellings), variables))
     found += [Argument(name) for block in blocks for name in (*block.names, block.name)]
     return {argument.name: argument for argument in found}
 

@@ -76,7 +76,7 @@ class Work:
         if again:
             self.waiting.extendleft(Chunk(row, row + 1, chunk.tries + 1) for row in sorted(again, reverse=True))
         if slow and (rows := [row for row in range(stop - slow, stop) if row not in again]):
-            self.keep({row: [listed(column[row - chunk.start]) for column in cells] for row in rows})
+            self.keep({row: [unwrapped(column[row - chunk.start]) for column in cells] for row in rows})
 
     def failed(self, start: int, cells: list[Cells]) -> set[int]:
         """The rows that lack a measure; an output counts only if the call serves nothing else."""
@@ -104,9 +104,9 @@ class Work:
         whole: list[list[Cell]] = [[np.nan] * self.count for _ in self.call.wants]
         for start, cells in self.done:
             for column, part in zip(whole, cells, strict=True):
-                column[start : start + len(part)] = listed(part)
+                column[start : start + len(part)] = unwrapped(part)
         return [*whole]
 
 
-def listed(value: Any) -> Any:
+def unwrapped(value: Any) -> Any:
     return value.tolist() if isinstance(value, np.ndarray | np.generic) else value

@@ -22,8 +22,8 @@ from tabga.problem.problem import Problem
 from tabga.scoring.calls.call import Call, Columns, Report, Trouble
 from tabga.scoring.calls.files import code_files, data_files, named_files
 from tabga.scoring.calls.function import Function
-from tabga.scoring.calls.results import is_users, reason
-from tabga.scoring.workers.pool import pack
+from tabga.scoring.calls.results import failure_text, is_users
+from tabga.scoring.workers.pool import pickled
 from tabga.scoring.workers.worker import DIED, Workers
 
 CONNECT_SECONDS = 10
@@ -38,7 +38,7 @@ class Cluster:
     def __init__(self, calls: dict[int, Call], problem: Problem, address: str) -> None:
         self.address, self.name = address, f"tabga-{uuid.uuid4().hex}"
         with by_value(calls, problem.folder):
-            plugin = RunPlugin(self.name, pack(calls), problem.folder.parts, shipment(problem))
+            plugin = RunPlugin(self.name, pickled(calls), problem.folder.parts, shipment(problem))
         try:
             self.client = cast(Any, Client)(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
@@ -63,7 +63,7 @@ class Cluster:
             self.client.register_plugin(plugin, name=self.name)
         except Exception as error:
             fix = "Install the same Python and tabga[cluster] on every machine"
-            raise TabgaError(f"The cluster cannot take the problem: {reason(error)}. {fix}.") from None
+            raise TabgaError(f"The cluster cannot take the problem: {failure_text(error)}. {fix}.") from None
 
     @contextmanager
     def connected(self) -> Iterator[None]:
@@ -82,7 +82,9 @@ class Cluster:
 
     def submit(self, index: int, columns: Columns, count: int, timeout: float | None) -> Future[Report | Trouble]:
         with self.connected():
-            future: Future[Report | Trouble] = self.executor.submit(run, self.name, index, columns, count, timeout)
+            future: Future[Report | Trouble] = self.executor.submit(
+                run_on_node, self.name, index, columns, count, timeout
+            )
         return future
 
     def outcome(self, future: Future[Report | Trouble]) -> Report | Trouble:
@@ -142,7 +144,7 @@ class RunPlugin(WorkerPlugin):
         self.scratch.cleanup()
 
 
-def run(name: str, index: int, columns: Columns, count: int, timeout: float | None) -> Report | Trouble:
+def run_on_node(name: str, index: int, columns: Columns, count: int, timeout: float | None) -> Report | Trouble:
     worker = get_worker()
     if isinstance(plugin := worker.plugins.get(name), RunPlugin):
         with suppress(ShutdownExecutorError):

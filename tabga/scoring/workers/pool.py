@@ -12,7 +12,7 @@ from tabga.errors import TabgaError
 from tabga.scoring.calls.call import Call, Columns, Report, Trouble
 from tabga.scoring.calls.function import Function
 from tabga.scoring.calls.modules import Home
-from tabga.scoring.calls.results import reason
+from tabga.scoring.calls.results import failure_text
 from tabga.scoring.calls.work import Chunk, Work
 from tabga.scoring.workers.worker import Workers
 
@@ -34,7 +34,7 @@ class Pool(Protocol):
 class LocalPool:
     def __init__(self, calls: dict[int, Call], folder: Path, workers: int) -> None:
         allow_open_files(workers)
-        self.workers, self.count = Workers(pack(calls), folder), workers
+        self.workers, self.count = Workers(pickled(calls), folder), workers
         self.threads = ThreadPoolExecutor(workers)
 
     def slots(self) -> int:
@@ -70,7 +70,7 @@ def allow_open_files(workers: int) -> None:
         ) from None
 
 
-def spread(work: Work, index: int, pool: Pool) -> None:
+def distribute(work: Work, index: int, pool: Pool) -> None:
     running: dict[Future[Report | Trouble], Chunk] = {}
     while work.waiting or running:
         slots = pool.slots()
@@ -85,7 +85,7 @@ def spread(work: Work, index: int, pool: Pool) -> None:
             work.record(running.pop(future), pool.outcome(future))
 
 
-def pack(calls: dict[int, Call]) -> bytes:
+def pickled(calls: dict[int, Call]) -> bytes:
     """The calls as they were before they were prepared: a worker loads a file for itself."""
     homes: dict[Path, Home] = {}
     nowhere: Any = None  # A Path does not load on another system, and each worker is told its own folder.
@@ -97,4 +97,6 @@ def pack(calls: dict[int, Call]) -> bytes:
         return bytes(cloudpickle.dumps(fresh))
     except Exception as error:
         fix = "Open files, connections and locks inside the function, or put it in a file"
-        raise TabgaError(f'A function cannot be sent to a worker: {reason(error)}. {fix}: "model.py:cost".') from None
+        raise TabgaError(
+            f'A function cannot be sent to a worker: {failure_text(error)}. {fix}: "model.py:cost".'
+        ) from None

@@ -18,7 +18,7 @@ from loky import BrokenProcessPool, ProcessPoolExecutor
 
 from tabga.errors import TabgaError
 from tabga.scoring.calls.call import Call, Columns, Report, Trouble
-from tabga.scoring.calls.results import reason
+from tabga.scoring.calls.results import failure_text
 
 DIED = Trouble("its worker process died each time: a crash, an exit, or too little memory", died=True)
 NO_RECYCLING = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e18"}
@@ -42,7 +42,7 @@ class Worker:
         self.executor.submit(load, payload, folder).result()
 
     def run(self, index: int, columns: Columns, count: int, timeout: float | None) -> Report | Trouble:
-        future = self.executor.submit(run, index, columns, count)
+        future = self.executor.submit(run_chunk, index, columns, count)
         outcome: Report | Trouble = future.result(timeout and min(timeout, threading.TIMEOUT_MAX))
         return outcome
 
@@ -136,11 +136,11 @@ def load(payload: bytes, folder: Path) -> None:
     try:
         CALLS.update(pickle.loads(payload))
     except Exception as error:
-        raise TabgaError(f"a worker cannot load it: {reason(error)}. Install there what it needs.") from None
+        raise TabgaError(f"a worker cannot load it: {failure_text(error)}. Install there what it needs.") from None
     for call in CALLS.values():
         call.folder = folder
         call.prepare()
 
 
-def run(index: int, columns: Columns, count: int) -> Report | Trouble:
+def run_chunk(index: int, columns: Columns, count: int) -> Report | Trouble:
     return CALLS[index].run(columns, count)

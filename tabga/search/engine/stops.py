@@ -16,7 +16,7 @@ FAILED_STARTS = 100
 """A climber's first population: it gives up if this many starts all fail."""
 IDLE_STEPS = 500
 """A run that proposes nothing new for this many steps, and for a sweep of its bits, is exhausted."""
-ROUNDING = 1e-12
+TARGET_ROUNDING = 1e-12
 """A target counts as reached within this share of it."""
 
 
@@ -34,7 +34,9 @@ class Stops(Stateful):
         """The steps since each run last evaluated anything."""
         self.to_target, self.target_generation = np.zeros(runs, np.int64), np.zeros(runs, np.int64)
         self.seconds, self.clock = np.zeros(runs), time.monotonic()
-        self.goal = None if limits.target is None else limits.target * context.signs[0] - ROUNDING * abs(limits.target)
+        self.goal = (
+            None if limits.target is None else limits.target * context.signs[0] - TARGET_ROUNDING * abs(limits.target)
+        )
         countable = context.settings.cache and context.space.magnitude < 6
         self.candidates = round(10**context.space.magnitude) if countable else None
 
