@@ -144,3 +144,13 @@ def test_a_format_1_run_of_a_changed_problem_is_refused(old):
         tabga.run(make_calls.problem("file", old.parent), old, resume=True)
     with pytest.raises(tabga.TabgaError, match=r"the fitness of individual \d+ of run 3 was"):
         tabga.run(make_calls.problem("callable", old.parent, aim=5), old, resume=True)
+
+
+def test_genomes_of_another_coding_start_a_new_run(db):
+    best = tabga.run(ones(), db, evaluations=20, seed=1).best
+    with duckdb.connect(db) as connection:
+        connection.execute(
+            """update tabga_store.problems set description = json_merge_patch(description, '{"coding": "x"}')"""
+        )
+    result = tabga.run(ones(), db, resume=True, evaluations=1)
+    assert (result.run_id, result.best.fitness) == (2, best.fitness)
