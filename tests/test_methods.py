@@ -247,6 +247,11 @@ def test_partial_elitism_puts_the_best_in_place_of_the_worst_children(options, k
     assert set(survivors(members([9, 7, 5]), members([2, 1, 3], first_id=4), **options)) == kept
 
 
+@pytest.mark.parametrize("elitism", ["partial", "full"])
+def test_elitism_takes_the_largest_population_allowed(elitism):
+    assert Elitism(context(elitism=elitism), 1_000_000)(members([9, 7]), members([8], first_id=3)).height == 3
+
+
 def crossed(name, mother, father, draws):
     """Pairs of children."""
     bits, own, mates = len(mother), genomes(mother), genomes(father)

@@ -11,7 +11,7 @@ from tabga.table import Floats
 from tabga.theory import HUGE
 
 STRINGS = ("00", "01", "10", "11")
-ROUNDING = 1e-12
+SUM_TOLERANCE = 1e-12
 MAX_STEPS = 1_000_000
 TAKEOVER = 0.99
 LONGEST_TRAJECTORY = 10_000
@@ -22,7 +22,7 @@ def deception_type(fitness: Sequence[float]) -> str:
     """Type I or II if 11 is the best but a 0 looks better on average at one locus; otherwise none."""
     f00, f01, f10, f11 = fitness
     lure, other = max(f01, f10), min(f01, f10)
-    if f11 <= max(f00, lure) or f00 + lure <= (other + f11) * (1 + ROUNDING):
+    if f11 <= max(f00, lure) or f00 + lure <= (other + f11) * (1 + SUM_TOLERANCE):
         return "none"
     return "I" if lure > f00 else "II"
 

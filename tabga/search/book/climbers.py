@@ -12,6 +12,8 @@ from tabga.search.rules.runner import book_rule
 from tabga.table import Ints, Table, concat
 
 FLIP, RESTART = len(ORIGINS), len(ORIGINS) + 1
+LOCI_AHEAD = 64
+"""How many of its loci a random climber draws at a time, since a draw costs a call for each run."""
 
 
 def no_strings(context: Context) -> Table:
@@ -115,8 +117,21 @@ class HillClimber(Algorithm):
 class RandomMutation(HillClimber):
     """RMHC flips a random bit."""
 
+    state = (*HillClimber.state, "loci", "used")
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self.ahead = 1 if self.space.can_break else LOCI_AHEAD  # Repairs draw from the same stream, between the loci.
+        self.loci = np.zeros((context.groups, self.ahead), np.int64)
+        self.used = np.zeros(context.groups, np.int64)
+
     def trials(self, groups: Ints) -> Table:
-        return flipped(self.population, groups, self.rng(groups).below(self.space.bits), FLIP, self.context)
+        used = self.used.take(groups)
+        if np.count_nonzero(used) < len(groups):
+            spent = groups[used == 0]
+            self.loci[spent] = self.rng(spent).uniform(self.ahead) * self.space.bits
+        self.used[groups] = (used + 1) % self.ahead
+        return flipped(self.population, groups, self.loci[groups, used], FLIP, self.context)
 
     def climb(self, trials: Table) -> Ints:
         self.move(trials, trials["group"], climbing.judge(climbing.random_mutation, self.population, trials))

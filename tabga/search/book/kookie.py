@@ -8,7 +8,7 @@ from tabga.search.book.sga import CROSSED, MUTATED
 from tabga.search.engine.algorithm import MEMBER, ORIGINS, Algorithm, Context, novel, proposals
 from tabga.search.engine.ranking import unfailed
 from tabga.search.rules.rank_space import RankSurvival
-from tabga.search.rules.runner import book_query, wheel_rule
+from tabga.search.rules.runner import MAX_SURVIVORS, book_query, wheel_rule
 from tabga.table import Ints, Table, concat, places, stretches
 
 SURVIVALS = ("roulette", "sigma", "rank", "rank-space")
@@ -23,7 +23,8 @@ class Kookie(Algorithm):
         self.wheel = "roulette" if method == "rank-space" else method
         mating, survival = book_query(context, "kookie_mates"), book_query(context, "kookie_survival")
         self.mating = wheel_rule(context, "roulette", mating, "random", "suitor", "is_suitor")
-        self.by_weight = wheel_rule(context, self.wheel, survival, "random", "tie_break", population_size=self.size)
+        size = min(self.size, MAX_SURVIVORS)
+        self.by_weight = wheel_rule(context, self.wheel, survival, "random", "tie_break", population_size=size)
         self.by_rank = RankSurvival(context, diversity=method == "rank-space") if method.startswith("rank") else None
         self.mutate, self.layout = Mutation(context), Layout.of(self.space)
 

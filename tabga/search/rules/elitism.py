@@ -3,7 +3,7 @@
 import numpy as np
 
 from tabga.search.engine.algorithm import Context
-from tabga.search.rules.runner import OwnRule, Rule, book_rule
+from tabga.search.rules.runner import MAX_SURVIVORS, OwnRule, Rule, book_rule
 from tabga.search.rules.selection import PAIRINGS
 from tabga.table import Table, concat
 
@@ -15,6 +15,7 @@ def elitism_rule(context: Context, size: int) -> Rule:
     settings = context.settings
     if settings.elitism not in ELITISMS:
         return OwnRule(context, "elitism", settings.elitism, population_size=size, elites=settings.elites)
+    size = min(size, MAX_SURVIVORS)
     if settings.elitism != "full":
         elites = settings.elites if settings.elitism == "partial" else 0
         return book_rule(context, "partial_elitism", "individual_id", "is_child", population_size=size, elites=elites)

@@ -20,6 +20,8 @@ from tabga.variables.genomes import fingerprints, unpack
 WHEELS = sorted(file.name.removesuffix(".sql") for file in files("tabga_sql").joinpath("wheels").iterdir())
 LARGE_TABLE = 5000
 """The rows above which it pays to wake a second thread."""
+MAX_SURVIVORS = 999_999
+"""The most rows that DuckDB's `min` and `arg_min` keep, and so the book's rules."""
 OWN_RULE_MEMORY = "4GB"
 
 
