@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from tabga.search.book.mutation import flip_each
-from tabga.search.engine.algorithm import ORIGINS, Algorithm, Context, proposals
+from tabga.search.engine.algorithm import MEMBER, ORIGINS, Algorithm, Context, proposals
 from tabga.search.rules import climbing
 from tabga.search.rules.runner import book_rule
 from tabga.table import Ints, Table, concat
@@ -91,10 +91,14 @@ class HillClimber(Algorithm):
         stuck = self.stuck.take(scored["group"])
         if not np.count_nonzero(stuck):
             return self.climb(scored)
-        starts = scored.filter(stuck & (scored["violation"] < np.inf))
+        starts = scored.select(*MEMBER).filter(stuck & (scored["violation"] < np.inf))
         self.start(starts)
-        first = starts["group"][self.context.generation[starts["group"]] == 0]
-        return first if stuck.all() else np.union1d(first, self.climb(scored.filter(~stuck)))
+        # A run's first string is its generation 0.
+        first: Ints = starts["group"][self.context.generation.take(starts["group"]) == 0]
+        if stuck.all():
+            return first
+        ended = self.climb(scored.select(*MEMBER).filter(~stuck))
+        return np.union1d(first, ended) if len(first) else ended
 
     def start(self, starts: Table) -> None:
         self.population = moved(self.population, starts, np.arange(starts.height))
