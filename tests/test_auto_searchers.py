@@ -42,8 +42,9 @@ def traps(bits, order):
 
 
 def test_annealing_leaves_the_local_optima_that_hold_a_greedy_climber():
-    """A pair of zeros is a local optimum, worth 1; a mixed pair is worth 0, and a pair of ones 5."""
-    pairs = batch(lambda x: np.array([1, 0, 5])[x.reshape(len(x), -1, 2).sum(axis=2)].sum(axis=1))
+    """Each pair of bits has a local optimum that is worth 1, two flips away from its best, which is worth 5."""
+    mask = np.random.default_rng(0).random(100) < 0.5
+    pairs = batch(lambda x: np.array([1, 0, 5])[(x ^ mask).reshape(len(x), -1, 2).sum(axis=2)].sum(axis=1))
     problem = Problem(variables={"x": Bool(size=100)}, maximize=pairs)
     assert search(problem, 20_000, 250, algorithm=alone(SimulatedAnnealing))["fitness"].max() == 250
 
