@@ -41,12 +41,19 @@ def traps(bits, order):
     return Problem(variables={"x": Bool(size=bits)}, maximize=batch(fitness))
 
 
-def test_annealing_leaves_the_local_optima_that_hold_a_greedy_climber():
-    """Each pair of bits has a local optimum that is worth 1, two flips away from its best, which is worth 5."""
-    mask = np.random.default_rng(0).random(100) < 0.5
-    pairs = batch(lambda x: np.array([1, 0, 5])[(x ^ mask).reshape(len(x), -1, 2).sum(axis=2)].sum(axis=1))
-    problem = Problem(variables={"x": Bool(size=100)}, maximize=pairs)
-    assert search(problem, 20_000, 250, algorithm=alone(SimulatedAnnealing))["fitness"].max() == 250
+def test_annealing_walks_downhill_out_of_local_optima_and_finds_the_best():
+    weights = np.triu(np.random.default_rng(0).normal(size=(14, 14)), 1)
+
+    def glass(x):
+        return ((2 * x - 1) @ weights * (2 * x - 1)).sum(axis=1) + x @ np.arange(14) / 99
+
+    problem = Problem(variables={"x": Bool(size=14)}, maximize=batch(glass))
+    rows = search(problem, 3000, algorithm=alone(SimulatedAnnealing))
+    assert rows["fitness"].max() == pytest.approx(glass(np.arange(2**14)[:, None] >> np.arange(14) & 1).max())
+    visited = np.setdiff1d(rows["parent_1"], 0) - 1
+    visited = visited[rows["parent_1"][visited] > 0]
+    downhill = rows["fitness"][visited] < rows["fitness"][rows["parent_1"][visited] - 1]
+    assert downhill.mean() > 0.3
 
 
 def test_p3_solves_shuffled_traps():
