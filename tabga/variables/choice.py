@@ -23,13 +23,13 @@ class Choice(Variable):
 
     takes_text = True
 
-    def bind(self, cells: Cells) -> "Options":
+    def bind(self, cells: Cells) -> "Alternatives":
         if (self.values is None) == (self.from_ is None):
             raise TabgaError('a choice needs either values = [...] or from = "table.column".')
         options = self.column(self.from_, cells) if self.from_ is not None else self.listed(self.values)
         if options.is_empty():
             raise TabgaError("there is nothing to choose from. Give it one value at least.")
-        return Options(cells, options.unique(maintain_order=True))
+        return Alternatives(cells, options.unique(maintain_order=True))
 
     @staticmethod
     def column(source: str, cells: Cells) -> pl.Series:
@@ -49,7 +49,7 @@ class Choice(Variable):
         return pl.Series(values, strict=False)
 
 
-class Options(Domain):
+class Alternatives(Domain):
     """Code k is the k-th option; the options have no order that matters."""
 
     kind = "labels"

@@ -21,7 +21,7 @@ def stride(cells: Ints, codes: Array, part: Part, sampler: Sampler) -> Ints:
     fewest: Floats | float = 0
     if part.reaches is not None:
         is_near = sampler.rng.random(len(cells)) < NEAR_STEPS
-        fewest = is_near * np.log2(room / reach(part.reaches.take(cells), codes))
+        fewest = np.where(is_near, np.log2(room / reach(part.reaches.take(cells), codes)), 0)
     step = normal * room * 0.5 ** (sampler.halvings(cells, fewest, np.log2(room)) + 1)
     whole: Ints = np.copysign(np.ceil(np.abs(step)), step).astype(np.int64)
     return whole
