@@ -16,6 +16,7 @@ from polars.testing import assert_frame_equal
 
 from tabga.errors import TabgaError
 from tabga.inputs import read_table, source
+from tabga.inputs.delimited import decode_file
 
 HEADER = ["id", "name", "cost", "share", "due", "ok"]
 ROWS = [
@@ -116,6 +117,16 @@ def test_the_encoding_is_found_and_shown(tmp_path, encoding, shown, cells):
         save(tmp_path / "t.csv", [["name", "n"], *([cell, 1] for cell in cells)], ",", encoding), text=["name"]
     )
     assert table.column("name").to_list() == cells and f"t.csv is read as {shown}, as in" in table.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "words"), [("cp1252", "España Genève naïve Bodø m³ £5"), ("cp1250", "Łódź Gdańsk Poznań Plzeň")]
+)
+@pytest.mark.parametrize("content", ["name,cost\n{},5\nother,3\n", "pais;n\r\n{};1\r\n"])
+def test_one_word_is_enough_to_tell_western_from_central_european_text(tmp_path, encoding, words, content):
+    for word in words.split():
+        (tmp_path / "t.csv").write_bytes(content.format(word).encode(encoding))
+        assert decode_file(tmp_path / "t.csv", None)[0] == content.format(word)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])

@@ -3,6 +3,7 @@
 import pytest
 from test_inputs import read
 
+import tabga
 from tabga.errors import TabgaError
 from tabga.inputs import read_table
 
@@ -28,6 +29,10 @@ def lines(tmp_path):
         "Ann,day / Bo,night / Cy,day",
         "Tools / saw,7,2 / axe,1,9",
         "4 / 7 / 9",
+        "Ann,Leeds / Bo,York / Cy,New York",
+        "saw,red / axe,blue",
+        "saw / axe / awl",
+        "S1 / S2 / S3",
     ],
 )
 def test_a_first_row_that_looks_like_the_rest_is_not_taken_for_names(lines, content):
@@ -66,11 +71,14 @@ def test_a_lone_columns_name_is_known_by_its_table_its_values_or_its_use(tmp_pat
 @pytest.mark.parametrize(
     ("rows", "total"),
     [
-        ("a,4, / b,1, / c,6, / Razem,11,", 5),
-        ("a,4,.5 / b,1,.2 / c,6,.1 / d,2,.9 / e,3,.3 / Итого,16,.4", 7),
+        ("a,4, / b,1, / c,6, / Firma,11,", 5),
+        ("a,4,.5 / b,1,.2 / c,6,.1 / d,2,.9 / e,3,.3 / Фирма,16,.4", 7),
         ("World,11,9 / a,4,2 / b,1,3 / c,6,4", 2),
         ("Total,5, / a,4, / b,1,", 2),
         ("a,4, / b,1, / All,5,", 4),
+        ("a,4, / b,1, / Firm,5,", 4),
+        ("North,4,7 / South,1,2 / Firm,5,9", 4),
+        ("North,120, / South,85, / Firm,205,", 4),
     ],
 )
 def test_a_row_of_sums_is_doubted_whatever_its_label(lines, rows, total):
@@ -85,6 +93,8 @@ def test_a_row_of_sums_is_doubted_whatever_its_label(lines, rows, total):
     "rows",
     [
         "a,1,10 / b,2,20 / c,3,30",
+        "a,2, / b,3, / c,5,",
+        "a,100, / b,200, / c,300,",
         "a,1,5 / b,2,1 / c,3,2 / d,6,4",
         "a,0,0 / b,1,0 / c,0,0 / d,1,0",
         "a,6, / b,3, / c,2, / d,1,",
@@ -137,3 +147,17 @@ def test_a_table_above_a_wider_one_is_not_taken_for_titles(lines):
 def test_a_row_of_units_is_not_counted_as_data(lines, units):
     with pytest.raises(TabgaError, match=r"row 2 looks like column names or units.*skip = \[2\]"):
         lines(f"item,size,cost / {units} / a,1,2 / b,4,3")
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        {"maximize": "select count(*) from t where base = 'York' and take"},
+        {"maximize": lambda t: (t["Base"] == "York").sum()},
+        {"variables": {"home": {"type": "choice", "from": "t.base"}}},
+    ],
+)
+def test_names_among_words_are_known_by_any_use_of_one(tmp_path, words):
+    (tmp_path / "t.csv").write_text("Pilot,Base\nAnn,Leeds\nBo,York")
+    words = {"maximize": "1", "variables": {"take": {"type": "bool", "per": "t"}}} | words
+    assert tabga.Problem(tables={"t": "t.csv"}, folder=tmp_path, **words).tables["t"].frame.height == 2

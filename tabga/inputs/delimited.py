@@ -15,6 +15,10 @@ from tabga.inputs.grid import Grid, tidy
 from tabga.inputs.source import KEY_CHOICES, TableKeys, refuse_large
 
 ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp1250", "cp1251", "gb18030")
+WESTERN_ODDS = 1.3
+"""How much likelier than Windows-1252 another encoding must look. In a short file chardet can hardly tell."""
+NOT_WESTERN = re.compile("[£¥¯¼³¹¾][aeiouyà-ÿ]|[a-zà-ÿ][Ÿ¿]|ñ(?![aeiouà-ÿ])".encode("cp1252"))
+"""What Windows-1252 makes of such as Łódź and Toruń: a sign inside a word, or ñ without its vowel."""
 SAMPLE_ROWS = 200
 SAMPLE_CHARACTERS = 100_000
 ONE_NUMBER = re.compile(r"[-+(\s$€£]*[\d.,\s]+(e[-+]?\d+)?[\s%$€£)]*", re.IGNORECASE)
@@ -42,12 +46,8 @@ def read_delimited(path: Path, source: TableKeys) -> Grid:
 
 def decode_file(path: Path, encoding: str | None) -> tuple[str, str]:
     """The text, and the encoding that it was read in."""
-    import chardet
-
     data = path.read_bytes()
-    if encoding is None:
-        found = chardet.detect(data, include_encodings=ENCODINGS, max_bytes=len(data) + 1)
-        encoding = found["encoding"] or "utf-8"  # It names none for a short file with a control character.
+    encoding = encoding or find_encoding(data)
     try:
         return data.decode(encoding).removeprefix("\ufeff").replace("\0", ""), encoding
     except (LookupError, ValueError) as error:
@@ -55,6 +55,18 @@ def decode_file(path: Path, encoding: str | None) -> tuple[str, str]:
             f'{path.name} cannot be read as "{encoding}" ({error}). '
             'Save it as CSV UTF-8, or give the table its encoding, as in encoding = "windows-1252".'
         ) from None
+
+
+def find_encoding(data: bytes) -> str:
+    import chardet
+
+    def likelihood(guess: chardet.DetectionDict) -> float:
+        if guess["encoding"] != "Windows-1252":
+            return guess["confidence"]
+        return guess["confidence"] * (1 / WESTERN_ODDS if NOT_WESTERN.search(data) else WESTERN_ODDS)
+
+    guesses = chardet.detect_all(data, ignore_threshold=True, include_encodings=ENCODINGS, max_bytes=len(data) + 1)
+    return max(guesses, key=likelihood)["encoding"] or "utf-8"  # It names none for a file with a control character.
 
 
 def encoding_note(label: str, encoding: str, text: str) -> str:

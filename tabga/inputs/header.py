@@ -59,7 +59,7 @@ def find_list_header(rows: dict[int, str], label: str, table: str, used: Collect
     """In one column of words, a title over a header looks just like a header over a value."""
     rows = {row: text for row, text in rows.items() if not re.match("```|# ", text)} or rows
     first, *below = rows
-    if len(below) < 2 or names_a_row(rows[first], table) or fold_name(rows[first]) in used:
+    if len(below) < 2 or is_known(rows[first], table, used):
         return first
     named = next((row for row in below[:-1][: TITLE_ROWS - 1] if names_a_row(rows[row], table)), None)
     is_identifier = rows[first].islower() and " " not in rows[first]
@@ -72,7 +72,8 @@ def find_list_header(rows: dict[int, str], label: str, table: str, used: Collect
     other = named or next((row for row in below[: TITLE_ROWS - 1] if row - 1 not in rows), below[0])
     raise TabgaError(
         f'{label} row {first} ("{rows[first][:60]}") may be a title or the column\'s name. Give the table '
-        f'header = {first} if it is the name, or header = {other} if that is "{rows[other][:60]}".'
+        f'header = {first} if it is the name, or header = {other} if that is "{rows[other][:60]}". '
+        "If it is data, add a name above it."
     )
 
 
@@ -83,12 +84,19 @@ def names_a_row(text: str, table: str) -> bool:
     return fold_name(table) in plurals or bool(re.search(r"(^|[ _])(name|id)$|^name of ", name))
 
 
-def refuse_data_as_header(rows: dict[int, Line], header: int, label: str) -> None:
+def is_known(name: str, table: str, used: Collection[str]) -> bool:
+    """Whether something besides its place shows that a cell names a column."""
+    return names_a_row(name, table) or fold_name(name) in used
+
+
+def refuse_data_as_header(rows: dict[int, Line], header: int, label: str, table: str, used: Collection[str]) -> None:
     """Without a row of names, the first row of data would be lost."""
     names, below = rows[header], [cells for row, cells in rows.items() if row > header]
     if min(names) > min(min(cells) for cells in (names, *below)):
         return  # A matrix, whose corner is empty.
-    if all(map(VALUE.fullmatch, names.values())) or (below and resembles_data(names, below)):
+    is_data = all(map(VALUE.fullmatch, names.values())) or (below and resembles_data(names, below))
+    is_unknown = not any(is_known(name, table, used) for name in names.values())
+    if is_data or (is_unknown and below and is_written_alike(names, below)):
         raise TabgaError(
             f'{label} row {header} ("{", ".join(names.values())[:60]}") may be data, not column names. '
             f"Add a row of names above it, or give the table header = {header} if these are the names."
@@ -104,6 +112,20 @@ def resembles_data(names: Line, below: list[Line]) -> bool:
     if values := [name for name in names.values() if cell_kind(name) != "text"]:
         return not counts_up(values)
     return any(name in columns[at] for at, name in names.items()) and names not in below
+
+
+def is_written_alike(names: Line, below: list[Line]) -> bool:
+    """Whether every cell stands over a column of words, and has the style of one of them."""
+    for at, name in names.items():
+        column = [cells[at] for cells in below if at in cells]
+        if any(cell_kind(cell) != "text" for cell in column) or writing_style(name) not in map(writing_style, column):
+            return False
+    return True
+
+
+def writing_style(cell: str) -> tuple[bool, bool, bool]:
+    """Whether it starts with a capital, whether it is all capitals, and whether it has a digit."""
+    return cell[0].isupper(), cell.isupper(), any(map(str.isdigit, cell))
 
 
 def cell_kind(cell: str) -> str:

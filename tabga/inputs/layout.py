@@ -77,7 +77,7 @@ def find_body(grid: Grid, source: TableKeys, table: str, used: Collection[str]) 
     if (header := source.header) is None:
         first_rows = cells_of(grid, rows.head(EDGE_ROWS))
         header = rows[0] if top else find_header(first_rows, grid.label, table, used)
-        refuse_data_as_header(first_rows, header, grid.label)
+        refuse_data_as_header(first_rows, header, grid.label, table, used)
     titles, rows = rows.filter(rows < header), rows.filter(rows > header)
     headers = dict(zip(grid.text.columns, grid.text.row(header - 1), strict=True))
     notes = []

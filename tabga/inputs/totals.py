@@ -5,10 +5,12 @@ import polars as pl
 
 from tabga.errors import TabgaError
 from tabga.inputs.columns import Column
+from tabga.inputs.header import writing_style
 from tabga.inputs.layout import Body
 from tabga.table import Floats, Mask
 
 TOTAL_WORDS = "(?:grand |sub-? ?)?totals?|totale|totaal|sum|summe|summa|suma|somme|gesamt(?:summe)?|zwischensumme"
+TOTAL_WORDS += "|totalt|i alt|yhteensä|razem|celkem|összesen|toplam|итого|всего|合计|总计|合計"
 TOTAL_LABEL = rf"(?i)^(?:{TOTAL_WORDS}|average) ?:?$"
 TOTAL_MENTION = rf"(?i)^(?:{TOTAL_WORDS}|all|overall)(?:[ :]|$)| (?:{TOTAL_WORDS}):?$"
 MOST_MENTIONS = 100
@@ -17,6 +19,8 @@ ROUNDING = 1e-3
 """How far, relatively, a total may be from the sum of its rounded terms."""
 FEW_TERMS, MANY_TERMS = 3, 5
 """Whatever its label, a row may be a total if all its numbers are sums of a few terms, or one is the sum of many."""
+LARGE_SUM = 100
+"""Two whole numbers seldom add up to a third of this size by chance."""
 
 
 def ends_in_total(body: Body, columns: list[Column]) -> bool:
@@ -44,7 +48,8 @@ def ends_in_total(body: Body, columns: list[Column]) -> bool:
     for index, rows, least_columns in ((last, values, 1), (0, values[::-1], 2)):
         sums = adds_up(rows).sum()
         is_mentioned = mentions[index] and last > 1 and sums > 0
-        if is_mentioned or (by_numbers and (sums_many(rows) or (sums >= least_columns and sums_few(rows)))):
+        is_sum = sums >= least_columns and (sums_few(rows) or sums_two(rows, labels, index))
+        if is_mentioned or (by_numbers and (sums_many(rows) or is_sum)):
             raise doubted_total(body, index, labels[index])
     return False
 
@@ -65,6 +70,18 @@ def all_add_up(values: Floats) -> bool:
 def sums_few(values: Floats) -> bool:
     terms = np.count_nonzero(values[:-1, adds_up(values)], axis=0)
     return all_add_up(values) and bool((terms >= FEW_TERMS).any())
+
+
+def sums_two(values: Floats, labels: pl.Series, index: int) -> bool:
+    """Small numbers such as 2, 3 and 5 often add up, and so do 100, 200 and 300, so a total needs a further sign."""
+    if len(values) != 3 or not all_add_up(values):
+        return False
+    styles = [writing_style(label) for label in labels]
+    has_odd_label = styles.count(styles[index]) == 1 and len(set(styles)) == 2
+    first, second, total = values[:, adds_up(values)]
+    is_telling = (first != 0) & (second != 0) & (second != 2 * first) & (first != 2 * second)
+    is_rare = (total >= LARGE_SUM) | (total != total.round())
+    return has_odd_label or bool(is_telling.sum() > 1 or (is_telling & is_rare).any())
 
 
 def sums_many(values: Floats) -> bool:

@@ -12,6 +12,7 @@ from tabga.inputs import read_tables
 from tabga.inputs.source import is_pattern
 from tabga.problem.constraints import Constraint
 from tabga.problem.measures import Measure
+from tabga.problem.mentions import mentioned_names
 from tabga.problem.toml import read_toml
 from tabga.scoring.queries import derive
 from tabga.variables import TYPES, Variable
@@ -55,7 +56,7 @@ class Problem:
         sources = section("tables", tables)
         queries = {key: words for key, words in sources.items() if isinstance(words, Mapping) and "sql" in words}
         derived = each("Table", queries, derived_sql)
-        used = sql_names([*derived.values(), *(measure.sql or "" for measure in self.measures.values())])
+        used = mentioned_names(derived.values(), self.measures.values(), self.variables.values(), self.folder)
         used -= {name.lower() for name in (*sources, *self.variables)}
         files = read_tables({key: words for key, words in sources.items() if key not in queries}, self.folder, used)
         self.tables, self.derived = derive(files, derived, self.variables)
@@ -105,12 +106,6 @@ class Problem:
         for table in self.tables.values():
             own = [(block.name, f"the variable {block.name}") for block in blocks if block.cells.table is table]
             refuse_repeats([(name, f"the column {table.name}.{name}") for name in table.frame.columns] + own + singles)
-
-
-def sql_names(queries: list[str]) -> set[str]:
-    """The words and quoted names of some queries, outside their strings and comments, in lower case."""
-    tokens = re.findall(r"""'[^']*'|--.*|"([^"]*)"|(\w+)""", "\n".join(queries))
-    return {(quoted or word).lower() for quoted, word in tokens}
 
 
 def refuse_repeats(names: list[tuple[str, str]]) -> None:
