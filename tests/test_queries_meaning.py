@@ -63,6 +63,9 @@ def answer(tmp_path, **words):
         "farms where exists (from taken where place = farm)",
         "(select lag(farm) over (order by kg) as farm from orders) join farms using (farm)",
         "(select place from taken except select farm from farms)",
+        "orders o join farms f on trim(o.farm) = try_cast(f.farm as text)",
+        "orders o join farms f on lower(o.farm) = lower(f.farm)",
+        "(select replace(farm, '-', ' ') as farm from orders) join farms using (farm)",
     ],
 )
 def test_keys_that_nearly_match_are_refused_with_both_spellings_and_their_rows(rest):

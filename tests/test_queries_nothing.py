@@ -26,6 +26,7 @@ GOES = np.array([[False, False, False], [True, True, False]])
 """Nothing goes; and the blue van stays empty."""
 NAN, INF = math.nan, math.inf
 LIGHTEST = "(select min(kg) from crates c where goes and c.van = vans.van)"
+MEANS = "(select van, avg(kg) filter (goes) as mean from crates group by van)"
 
 VALUES = {
     "select sum(kg) from crates where goes": [0, 75],
@@ -72,6 +73,18 @@ VALUES = {
     "select sum(m) from (select max(kg) filter (goes) m from crates group by van)": [0, 45],
     "select min(kg) // 4 from crates where goes": [NAN, 7],
     "select avg(kg) from crates where goes": [NAN, 37.5],
+    # Nothing skips the mean of nothing, unless the query says so.
+    f"select sum(mean) from {MEANS}": [NAN, NAN],
+    f"select sum(abs(mean - 1)) from {MEANS} where van = 'red'": [NAN, 36.5],
+    f"select min(mean) from {MEANS}": [NAN, NAN],
+    f"select sum(coalesce(mean, 0)) from {MEANS}": [0, 37.5],
+    f"select sum(mean) from {MEANS} where mean is not null": [0, 37.5],
+    "select sum(m) from vans left join (select van, avg(kg) m from crates where goes group by 1) using (van)": [NAN]
+    * 2,
+    "select sum((select median(kg) from crates c where goes and c.van = vans.van)) from vans": [NAN, NAN],
+    "select sum(if(m > 40, m, null)) from (select avg(kg) m from crates where goes group by crate)": [0, 45],
+    "select greatest(avg(kg) - 30, 0) from crates where goes": [NAN, 7.5],
+    "select count(*) from fleet join (values (0), (75)) rates(kg) on load = kg": [2, 2],
 }
 GROUPS = "from crates join vans using (van) where goes group by van, room"
 ROWS = {
@@ -187,3 +200,8 @@ def test_slacks_have_a_column_for_each_row_that_every_candidate_has():
     slacks = scores(scorer(constraints=constraints))["slacks"]
     assert sorted(map(tuple, slacks[:, :2].T)) == [(10, 10), (60, -15)]
     np.testing.assert_array_equal(slacks[:, 2:], [[NAN, 2, 2, 2], [-5, 1, 0, 2]])
+
+
+def test_a_join_that_would_not_match_a_lost_sum_with_zero_is_refused():
+    with pytest.raises(TabgaError, match=r"joins on load.*ON a\.load = b\.load"):
+        scorer(minimize="select count(*) from fleet join (values (0), (75)) rates(load) using (load)")

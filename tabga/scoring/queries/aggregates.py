@@ -8,10 +8,11 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from tabga.scoring.queries import syntax
+from tabga.scoring.queries import clauses, syntax
 from tabga.scoring.queries.parser import Parser
+from tabga.scoring.queries.respelling import SAME_TEXT, keys_after
 from tabga.scoring.queries.syntax import Node
-from tabga.scoring.queries.traces import SAME_SCALE, Edit, Nulls, Trace, edits_of, either, empty_result
+from tabga.scoring.queries.traces import SAME_SCALE, Edit, Nulls, Trace, edits_of, either, empty_result, made_from_mean
 
 SUMS = {"sum", "fsum", "kahan_sum", "sumkahan", "count_if", "countif"}
 COUNTS = {"count", "count_star", "approx_count_distinct"}
@@ -21,7 +22,7 @@ ENDS = {"min": math.inf, "max": -math.inf, "least": math.inf, "greatest": -math.
 PICKS = {"first", "last", "any_value", "arbitrary", "mode", "arg_min", "arg_max", "min_by", "max_by"}
 PICKS |= {"lag", "lead", "first_value", "last_value", "nth_value"}
 STATISTICS = {"median", "mad", "product", "geomean", "wavg", "weighted_avg", "corr", "entropy", "skewness", "sem"}
-FAMILIES = ("stddev", "var_", "variance", "covar_", "regr_", "quantile", "kurtosis", "bool_")
+FAMILIES = ("stddev", "var_", "variance", "covar_", "regr_", "quantile", "kurtosis")
 NULL_TESTS = {"OPERATOR_IS_NULL", "OPERATOR_IS_NOT_NULL", "COMPARE_DISTINCT_FROM", "COMPARE_NOT_DISTINCT_FROM"}
 ORDERINGS = {"COMPARE_LESSTHAN": -1, "COMPARE_LESSTHANOREQUALTO": -1}
 ORDERINGS |= {"COMPARE_GREATERTHAN": 1, "COMPARE_GREATERTHANOREQUALTO": 1}
@@ -32,7 +33,11 @@ ZERO = "coalesce(it, 0)"
 
 def is_aggregate(node: Node) -> bool:
     name = syntax.function_name(node)
-    return name in {*SUMS, *COUNTS, *MEANS, *PICKS, *STATISTICS, "min", "max"} or name.startswith(FAMILIES)
+    return name in {*SUMS, *COUNTS, *PICKS, "min", "max", "bool_and", "bool_or"} or is_statistic(name)
+
+
+def is_statistic(name: str) -> bool:
+    return name in MEANS or name in STATISTICS or name.startswith(FAMILIES)
 
 
 class Aggregates:
@@ -57,13 +62,14 @@ class Aggregates:
         value = parts[0] if syntax.arguments(call) else Trace()
         empty = 0 if name in SUMS | COUNTS else ENDS.get(name)
         has_rows = (syntax.frames_own_row(call) if is_window else is_grouped) and not syntax.is_filtered(call)
-        is_safe = name in COUNTS or (has_rows and value.nulls is Nulls.NEVER and empty is not None)
+        is_safe = name in COUNTS or (has_rows and value.nulls is Nulls.NEVER and (empty is not None or name in MEANS))
         trace = Trace(
             Nulls.NEVER if is_safe else Nulls.ANY if empty is None else Nulls.EMPTY,
             empty,
             None if is_window else self.parser.expression("0" if empty == 0 else "null"),
             keys=value.keys if name in PICKS or name in ENDS else (),
             is_bare=True,
+            is_mean=is_statistic(name) and not is_window,  # A moving mean is expected to start with a gap.
         )
         if name in COUNTS:
             value.test()
@@ -72,11 +78,11 @@ class Aggregates:
         if (name in SUMS | MEANS or name in ENDS) and value.may_be(math.inf if name != "min" else -math.inf):
             is_null = self.parser.expression("x is null", x=syntax.arguments(call)[0])
             search = syntax.with_operands(call, [is_null, *syntax.operands(call)[1:]])
-            return self.unskipped(call, trace, syntax.renamed(search, "bool_or"))
+            return self.unskipped(call, replace(trace, is_mean=value.is_mean), syntax.renamed(search, "bool_or"))
         return trace
 
     def unskipped(self, call: Node, trace: Trace, is_lacking: Node) -> Trace:
-        """A total over a min of nothing has no value. Skipping it would make serving nobody look cheapest."""
+        """A total over a min or a mean of nothing has no value. Skipping it would make serving nobody look cheapest."""
         self.edits.append(Edit(call, "case when is_lacking then null else it end", {"is_lacking": is_lacking}))
         return replace(trace, nulls=Nulls.ANY, empty=math.nan)
 
@@ -99,7 +105,8 @@ class Aggregates:
             return Trace(Nulls.NEVER)
         if name == "OPERATOR_COALESCE":
             empty = 0 if parts[0].empty is not None and parts[-1].number == 0 else parts[-1].empty
-            return Trace(parts[-1].nulls, empty, edits=parts[-1].edits, keys=either(parts).keys)
+            last = parts[-1]
+            return Trace(last.nulls, empty, edits=last.edits, keys=either(parts).keys, is_mean=last.is_mean)
         if results := set(map(id, syntax.cases(node)[1])):
             chosen = [part for part, each in zip(parts, syntax.operands(node), strict=True) if id(each) in results]
             trace = either(chosen)  # A CASE may well be there to mend a spelling.
@@ -115,8 +122,9 @@ class Aggregates:
             Nulls.NEVER if states == {Nulls.NEVER} else Nulls.EMPTY if is_end else Nulls.ANY,
             empty,
             edits=edits_of(parts),
-            keys=parts[0].keys if name == "OPERATOR_CAST" else (),
+            keys=parts[0].keys if name in SAME_TEXT else keys_after(self.parser, node, parts[0].keys),
             is_data=all(part.is_data for part in parts),
+            is_mean=name != "nullif" and made_from_mean(parts),
         )
 
     def extreme(self, call: Node, skippable: float, parts: Sequence[Trace]) -> Trace:
@@ -125,13 +133,13 @@ class Aggregates:
         for part, argument in zip(parts, syntax.arguments(call), strict=True):
             if part.may_be(-skippable):
                 self.unskipped(call, trace, self.parser.expression("x is null", x=argument))
-                trace = replace(trace, nulls=part.nulls, empty=part.empty)
+                trace = replace(trace, nulls=part.nulls, empty=part.empty, is_mean=part.is_mean)
         return replace(trace, edits=edits_of(parts))
 
     def apply(self, queries: Sequence[Node]) -> None:
         """Make the edits that no test has called off. A changed column keeps its name."""
         nodes = [node for query in queries for node in syntax.nodes(query)]
-        columns = {id(item) for node in nodes for item in syntax.items(node)}
+        columns = {id(item) for node in nodes for item in clauses.items(node)}
         printed = {name for node in nodes for name in syntax.column_path(node) if "(" in name}
         for edit in self.edits:
             if edit.template is None or not edit.is_due:

@@ -4,7 +4,7 @@ import json
 import re
 from dataclasses import dataclass
 
-from tabga.scoring.queries import syntax
+from tabga.scoring.queries import clauses, syntax
 from tabga.scoring.queries.binding import Binder, Query
 from tabga.scoring.queries.ordering import Alone, guard
 from tabga.scoring.queries.syntax import PREFIX, Node, copy, function_name, kind, nodes, replace
@@ -58,7 +58,7 @@ def joins_as_written(binder: Binder, query: Query) -> bool:
     Two tables with variables share the candidate, so DuckDB would pair all their rows before it tried a third table.
     """
     joins = [node for node in nodes(query.tree) if kind(node) == "JOIN"]
-    return any(sum(not binder.catalog.is_fixed(table) for table in syntax.table_names(join)) > 1 for join in joins)
+    return any(sum(not binder.catalog.is_fixed(table) for table in clauses.table_names(join)) > 1 for join in joins)
 
 
 def steadied(binder: Binder, query: Query) -> Node:

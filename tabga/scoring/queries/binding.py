@@ -11,7 +11,7 @@ import polars as pl
 
 from tabga.database import confine, connect, identifier, literal
 from tabga.errors import TabgaError
-from tabga.scoring.queries import syntax
+from tabga.scoring.queries import clauses, syntax
 from tabga.scoring.queries.catalog import Catalog, registered
 from tabga.scoring.queries.confinement import Source, admit
 from tabga.scoring.queries.failures import details
@@ -37,7 +37,7 @@ class Query:
 
     @cached_property
     def tables(self) -> set[str]:
-        return set(syntax.table_names(self.tree))
+        return set(clauses.table_names(self.tree))
 
     @cached_property
     def parameters(self) -> set[str]:
@@ -45,7 +45,7 @@ class Query:
 
     @property
     def is_sorted(self) -> bool:
-        return bool(syntax.orders(self.tree))
+        return bool(clauses.orders(self.tree))
 
 
 class Binder(Parser):
@@ -121,7 +121,7 @@ class Binder(Parser):
 
     def spliced(self, source: Source, uses: dict[int, Node], examples: bool) -> tuple[str, list[tuple[int, int]]]:
         """The SQL with a value at each use, and where each value ends and by how much it lengthened the text."""
-        items = {id(item) for node in nodes(source.tree) for item in syntax.items(node) if not syntax.alias(item)}
+        items = {id(item) for node in nodes(source.tree) for item in clauses.items(node) if not syntax.alias(item)}
         old, new, done, shifts = source.sql.encode(), b"", 0, []
         for position, node in sorted(uses.items()):
             single = self.catalog.singles[bare_name(node)]
@@ -150,7 +150,7 @@ class Binder(Parser):
         for node in list(nodes(tree := copy(tree))):
             if kind(node) == "PARAMETER":
                 replace(node, self.expression(self.example(syntax.parameter_key(node))))
-            syntax.inline_steps(node)
+            clauses.inline_steps(node)
         return self.render(tree)
 
     def binds(self, tree: Node) -> dict[str, str] | None:
@@ -220,5 +220,5 @@ def own_names(tree: Node) -> set[str]:
     """The names that a query gives to columns, tables and lambda parameters."""
     found = set()
     for node in nodes(tree):
-        found |= {*syntax.given_names(node), *map(bare_name, syntax.lambda_parameters(node))}
+        found |= {*clauses.given_names(node), *map(bare_name, syntax.lambda_parameters(node))}
     return {name.lower() for name in found}

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import duckdb
 
 from tabga.errors import TabgaError, unknown
-from tabga.scoring.queries import syntax
+from tabga.scoring.queries import clauses, syntax
 from tabga.scoring.queries.failures import pointed
 from tabga.scoring.queries.parser import Parser
 from tabga.scoring.queries.syntax import PREFIX, Node, bare_name, function_name, is_query, kind, nodes
@@ -37,7 +37,7 @@ class Source:
 
     @property
     def tables(self) -> set[str]:
-        return set(syntax.table_names(self.tree))
+        return set(clauses.table_names(self.tree))
 
 
 def admit(parser: Parser, text: str, tables: Collection[str], columns: Collection[str]) -> Source:
@@ -58,8 +58,8 @@ def admit(parser: Parser, text: str, tables: Collection[str], columns: Collectio
     if reply["error"] or len(reply["statements"]) != 1:
         raise TabgaError(f"it must be one SELECT query or one expression, not {text.strip()[:60]!r}.")
     source = Source(text, sql, parser.parse(sql))
-    for node in syntax.table_references(source.tree):
-        name = ".".join(syntax.table_path(node))
+    for node in clauses.table_references(source.tree):
+        name = ".".join(clauses.table_path(node))
         if name.lower() not in map(str.lower, tables):
             raise source.error(str(unknown("table", name, tables)), syntax.extent(node)[0])
     for node in nodes(source.tree):
@@ -88,14 +88,14 @@ def forbidden(node: Node, columns: Collection[str]) -> str | None:
         return "it cannot have parameters. Write a variable by its name alone."
     if kind(node) == "SHOW_REF":
         return "it cannot describe the database. Use SELECT."
-    if kind(node) == "TABLE_FUNCTION" and syntax.table_function(node) not in GENERATORS:
-        return f"{syntax.table_function(node)}() is out of reach: SQL reads only what [tables] lists."
+    if kind(node) == "TABLE_FUNCTION" and clauses.table_function(node) not in GENERATORS:
+        return f"{clauses.table_function(node)}() is out of reach: SQL reads only what [tables] lists."
     if name in INTERNAL or name.startswith(INTERNAL_STARTS):
         return f"{name}() is out of reach: SQL reads only what [tables] lists."
     if name in UNSTEADY or name.startswith("current_") or (name == "age" and len(syntax.arguments(node)) < 2):
         return f"{name}() changes from call to call, {UNSTEADY_FIX}"
     if bare_name(node) in CLOCKS and bare_name(node) not in columns:
         return f"{bare_name(node)} changes from run to run, {UNSTEADY_FIX}"
-    if (syntax.sample_seed(node) or 0) < 0:
+    if (clauses.sample_seed(node) or 0) < 0:
         return "SAMPLE draws other rows each time. Give it a seed, as in USING SAMPLE 10 ROWS (reservoir, 1)."
     return None

@@ -9,7 +9,7 @@ import polars as pl
 from tabga.database import identifier
 from tabga.errors import TabgaError
 from tabga.inputs import InputTable
-from tabga.scoring.queries import syntax
+from tabga.scoring.queries import clauses, syntax
 from tabga.scoring.queries.batching import Program, unbatched
 from tabga.scoring.queries.binding import Binder, Query
 from tabga.scoring.queries.catalog import Catalog, ComputedTable
@@ -121,7 +121,7 @@ def complete(binder: Binder, queries: Sequence[Query]) -> None:
 def copied(binder: Binder, query: Query) -> dict[str, list[tuple[InputTable, str]]]:
     """The input columns behind each column that is a mere copy, which matter only if it is used. Requires the rest."""
     binder.require(base := binder.reads(query, []))
-    items = [item for node in nodes(query.tree) for item in syntax.items(node) if syntax.alias(item)]
+    items = [item for node in nodes(query.tree) for item in clauses.items(node) if syntax.alias(item)]
     renamed = {syntax.alias(item) for item in items if kind(item) == "COLUMN_REF"}
     computed = {syntax.alias(item) for item in items if kind(item) != "COLUMN_REF"}
     computed |= {name for node in nodes(query.tree) if kind(node) == "STAR" for name in syntax.star(node).replaced}
@@ -167,9 +167,9 @@ def has_order(query: Query) -> bool:
     return query.is_sorted or not any(
         kind(node) in ("JOIN", "WINDOW", "PIVOT", "DISTINCT_MODIFIER")
         or syntax.subquery_type(node)
-        or syntax.group_keys(node)
-        or syntax.groups_by_all(node)
-        or syntax.set_operation(node) not in ("", "UNION ALL")
+        or clauses.group_keys(node)
+        or clauses.groups_by_all(node)
+        or clauses.set_operation(node) not in ("", "UNION ALL")
         for node in nodes(query.tree)
     )
 

@@ -1,6 +1,6 @@
 """Makes a CASE protect the subqueries in its branches, which DuckDB works out whether or not they are chosen."""
 
-from tabga.scoring.queries import syntax
+from tabga.scoring.queries import clauses, syntax
 from tabga.scoring.queries.aggregates import is_aggregate
 from tabga.scoring.queries.binding import Binder, own_names
 from tabga.scoring.queries.syntax import Node
@@ -34,7 +34,7 @@ def is_risky(node: Node) -> bool:
 
 def fits(binder: Binder, condition: Node, query: Node, tree: Node) -> bool:
     """Whether a condition means the same inside a subquery."""
-    tables, known = syntax.table_names(query), binder.lineage.tables
+    tables, known = clauses.table_names(query), binder.lineage.tables
     columns = {column.name for table in tables for column in known.get(table, ())}
     if not known.keys() >= set(tables):  # A step of an outer WITH may have any column.
         columns = binder.names | own_names(tree)

@@ -6,7 +6,8 @@ from typing import NamedTuple, Self
 
 import polars as pl
 
-from tabga.scoring.queries import syntax
+from tabga.errors import TabgaError
+from tabga.scoring.queries import clauses, syntax
 from tabga.scoring.queries.aggregates import Aggregates, is_aggregate
 from tabga.scoring.queries.catalog import Catalog
 from tabga.scoring.queries.keys import Keys, refuse_near_misses
@@ -66,28 +67,28 @@ class Lineage:
         return dict(zip(names, found if len(found) == len(names) else [Trace()] * len(names), strict=True))
 
     def query(self, query: Node, scope: Scope) -> list[ScopeColumn]:
-        for name, aliases, step in syntax.steps(query):
+        for name, aliases, step in clauses.steps(query):
             scope = replace(scope, tables={**scope.tables, name: with_names(self.query(step, scope), aliases)})
-        if syntax.branches(query):
+        if clauses.branches(query):
             return self.combined(query, scope)
-        sources = self.table(syntax.from_clause(query), scope)
-        is_grouped = bool(syntax.group_keys(query)) and not syntax.has_grand_total(query)
-        if syntax.groups_by_all(query):
-            is_grouped = any(map(syntax.column_path, syntax.items(query)))
+        sources = self.table(clauses.from_clause(query), scope)
+        is_grouped = bool(clauses.group_keys(query)) and not clauses.has_grand_total(query)
+        if clauses.groups_by_all(query):
+            is_grouped = any(map(syntax.column_path, clauses.items(query)))
         scope, columns = replace(scope, is_grouped=is_grouped), list[ScopeColumn]()
-        for item in syntax.items(query):
+        for item in clauses.items(query):
             columns += self.item(item, sources, scope.within([*sources, *columns]))
         # A key that is only a name stays as it is, since the other clauses may test it for NULL.
-        groups = [key for key in syntax.group_keys(query) if not syntax.column_path(key)]
-        for expression in [*syntax.conditions(query), *groups]:
+        groups = [key for key in clauses.group_keys(query) if not syntax.column_path(key)]
+        for expression in [*clauses.conditions(query), *groups]:
             self.expression(expression, scope.within([*sources, *columns]))
-        for order in syntax.orders(query):
+        for order in clauses.orders(query):
             self.expression(syntax.sort_key(order), scope.within([*columns, *sources]))
         return columns
 
     def combined(self, query: Node, scope: Scope) -> list[ScopeColumn]:
-        operation = syntax.set_operation(query)
-        columns, *others = (self.query(branch, scope) for branch in syntax.branches(query))
+        operation = clauses.set_operation(query)
+        columns, *others = (self.query(branch, scope) for branch in clauses.branches(query))
         if not operation:  # A recursion's later rows may hold anything.
             return [column._replace(trace=Trace()) for column in columns]
         for other in others:
@@ -119,30 +120,36 @@ class Lineage:
         columns: list[ScopeColumn] = []
         match syntax.kind(table):
             case "JOIN":
-                return self.joined(syntax.join(table), scope)
+                return self.joined(clauses.join(table), scope)
             case "BASE_TABLE":
-                columns = scope.tables.get(syntax.table_name(table), [])
+                columns = scope.tables.get(clauses.table_name(table), [])
             case "SUBQUERY":
-                columns = self.query(syntax.inner_query(table), scope)
+                columns = self.query(clauses.inner_query(table), scope)
             case "PIVOT":
-                source, aggregates = syntax.pivoted(table)
+                source, aggregates = clauses.pivoted(table)
                 scope = replace(scope.within(self.table(source, scope)), is_grouped=False)
                 for aggregate in aggregates:
                     self.expression(aggregate, scope)
             case _:
                 for expression in syntax.operands(table):
                     self.expression(expression, scope)
-        name = syntax.alias(table).lower() or syntax.table_name(table)
-        return [column._replace(table=name) for column in with_names(columns, syntax.column_aliases(table))]
+        name = syntax.alias(table).lower() or clauses.table_name(table)
+        return [column._replace(table=name) for column in with_names(columns, clauses.column_aliases(table))]
 
-    def joined(self, join: syntax.Join, scope: Scope) -> list[ScopeColumn]:
+    def joined(self, join: clauses.Join, scope: Scope) -> list[ScopeColumn]:
         left = self.table(join.left, scope)
         right = self.table(join.right, scope.within(left))
         if join.condition:
             self.expression(join.condition, scope.within([*left, *right]))
         shared = [column.name for column in left if column.name in {other.name for other in right}]
         using = shared if join.using is None else join.using
-        self.matches += [(Scope({}, left).find([name]), Scope({}, right).find([name])) for name in using]
+        for name in using:
+            self.matches.append(pair := (Scope({}, left).find([name]), Scope({}, right).find([name])))
+            if any(trace.stand_in == 0 for trace in pair):
+                raise TabgaError(
+                    f"it joins on {name}, a sum or a count that an outer join may lose. USING and NATURAL would "
+                    f"match that with nothing, and not with 0. Write the join as ON a.{name} = b.{name}."
+                )
         if join.side in ("SEMI", "ANTI"):
             return left
         if join.side in ("RIGHT", "FULL"):
@@ -160,7 +167,7 @@ class Lineage:
             parts = [traces[id(operand)] for operand in operands]
             sides = [[traces[id(cell)] for cell in tuple_parts(operand)] for operand in operands]
             if syntax.kind(node) == "SUBQUERY":
-                columns = [column.trace for column in self.query(syntax.inner_query(node), scope)]
+                columns = [column.trace for column in self.query(clauses.inner_query(node), scope)]
                 sides.append(columns)
                 traces[id(node)] = self.subquery(node, columns)
             else:

@@ -4,7 +4,7 @@ A form that relies on the order in which rows arrive must be scored alone. One t
 raises TIE for a candidate whose sort leaves a choice open.
 """
 
-from tabga.scoring.queries import syntax
+from tabga.scoring.queries import clauses, syntax
 from tabga.scoring.queries.binding import Binder
 from tabga.scoring.queries.syntax import PREFIX, Node, Window, bare_name, essence, function_name, kind, nodes
 
@@ -26,7 +26,7 @@ class Alone(Exception):
 
 
 def guard(binder: Binder, tree: Node) -> None:
-    outside = {id(node) for node in syntax.table_references(tree)}
+    outside = {id(node) for node in clauses.table_references(tree)}
     queries = [node for node in nodes(tree) if syntax.is_query(node)]
     for query in reversed([query for query in queries if not is_fixed(binder, query, outside)]):
         own = list(nodes(query, nested=False))
@@ -35,9 +35,9 @@ def guard(binder: Binder, tree: Node) -> None:
                 raise Alone(form)
         ties = [tie for node in own if kind(node) == "WINDOW" and (tie := window_tie(binder, node))]
         for tie in [*ties, *cut_ties(binder, query)]:
-            kept = syntax.qualification(query) or binder.expression("true")
+            kept = clauses.qualification(query) or binder.expression("true")
             checked = binder.expression(f"case when tie then error('{TIE}') else kept end", tie=tie, kept=kept)
-            syntax.qualify(query, checked)
+            clauses.qualify(query, checked)
         for node in own:
             if kind(node) == "FUNCTION" and function_name(node) in COLLECTORS | PICKERS:
                 syntax.replace(node, guarded_aggregate(binder, node))
@@ -46,8 +46,8 @@ def guard(binder: Binder, tree: Node) -> None:
 def is_fixed(binder: Binder, query: Node, outside: set[int]) -> bool:
     """Whether a subquery is the same for all candidates, so that DuckDB runs it just once."""
     tables = all(
-        id(node) in outside and binder.catalog.is_fixed(syntax.table_name(node))
-        for node in syntax.table_references(query)
+        id(node) in outside and binder.catalog.is_fixed(clauses.table_name(node))
+        for node in clauses.table_references(query)
     )
     return tables and not any(kind(node) == "PARAMETER" for node in nodes(query)) and binder.binds(query) is not None
 
@@ -60,7 +60,7 @@ def unbatchable_form(node: Node) -> str | None:
         return f"{name}() without an ORDER BY of its own"
     if kind(node) == "WINDOW" and (name in PICKERS or syntax.own_orders(node)):
         return f"{name}() over a window"
-    return "a grand total" if syntax.has_grand_total(node) else syntax.positional_form(node)
+    return "a grand total" if clauses.has_grand_total(node) else clauses.positional_form(node)
 
 
 def tie(binder: Binder, over: Window, test: str) -> Node:
@@ -80,16 +80,16 @@ def window_tie(binder: Binder, call: Node) -> Node | None:
 
 def cut_ties(binder: Binder, query: Node) -> list[Node]:
     """The test for peers on both sides of the cut that LIMIT or DISTINCT ON makes."""
-    limit, groups = syntax.limit_clause(query), syntax.distinct_keys(query)
+    limit, groups = clauses.limit_clause(query), clauses.distinct_keys(query)
     if not limit and not groups:
         return []
     form = "LIMIT" if limit else "DISTINCT ON"
-    if not syntax.orders(query):
+    if not clauses.orders(query):
         raise Alone(f"{form} without an ORDER BY beside it")
-    if not syntax.items(query) or (limit and groups):
+    if not clauses.items(query) or (limit and groups):
         raise Alone(f"{form} after UNION or DISTINCT")
-    orders = [syntax.with_sort_key(order, meant(query, syntax.sort_key(order))) for order in syntax.orders(query)]
-    if set(map(essence, syntax.items(query))) <= {essence(syntax.sort_key(order)) for order in orders}:
+    orders = [syntax.with_sort_key(order, meant(query, syntax.sort_key(order))) for order in clauses.orders(query)]
+    if set(map(essence, clauses.items(query))) <= {essence(syntax.sort_key(order)) for order in orders}:
         return []
     if not limit:
         return [tie(binder, Window([meant(query, group) for group in groups or ()], orders), "place = 1 and own > 1")]
@@ -102,7 +102,7 @@ def cut_ties(binder: Binder, query: Node) -> list[Node]:
 
 def meant(query: Node, key: Node) -> Node:
     """The expression behind a key of ORDER BY, where aliases and positions come first."""
-    items, position = syntax.items(query), whole_number(key)
+    items, position = clauses.items(query), whole_number(key)
     parts = [node for item in items for node in nodes(item, nested=False)]
     stars = [syntax.star(node) for node in parts if kind(node) == "STAR"]
     renaming = any(star.is_pattern or star.replaced or star.renamed for star in stars)

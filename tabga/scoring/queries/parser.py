@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from tabga.database import Connection
-from tabga.scoring.queries import syntax
+from tabga.scoring.queries import clauses, syntax
 from tabga.scoring.queries.syntax import PREFIX, Node
 
 MAX_DEPTH = 80
@@ -39,12 +39,12 @@ class Parser:
         return re.sub(rf"{PREFIX}part_\d+_", lambda match: parts[match[0]], sql)
 
     def text(self, expression: Node) -> str:
-        query = syntax.with_items(self.parse("select 0"), [syntax.aliased(expression, "")])
+        query = clauses.with_items(self.parse("select 0"), [syntax.aliased(expression, "")])
         return self.render(query).removeprefix("SELECT ")
 
     def expression(self, sql: str, **parts: Node) -> Node:
         """An expression in which each named part stands for a tree."""
-        [tree] = syntax.items(self.parse(f"select {sql}"))
+        [tree] = clauses.items(self.parse(f"select {sql}"))
         for node in list(syntax.nodes(tree)):
             if (name := syntax.bare_name(node)) in parts:
                 syntax.replace(node, parts[name])

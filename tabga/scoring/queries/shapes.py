@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from tabga.database import identifier, literal
 from tabga.errors import TabgaError, unknown
 from tabga.problem.constraints import Constraint
-from tabga.scoring.queries import syntax
+from tabga.scoring.queries import clauses, syntax
 from tabga.scoring.queries.binding import Binder, Query
 from tabga.scoring.queries.keys import absent, refuse_near_misses
 from tabga.scoring.queries.syntax import PREFIX
@@ -110,7 +110,7 @@ def constrained(binder: Binder, query: Query, constraint: Constraint) -> Shape:
 def past_midnight(binder: Binder, query: Query, name: str) -> Query:
     """A time plus an interval in seconds, since 23:00 and two hours would be 01:00 and so look early."""
     tree = syntax.copy(query.tree)
-    sums = [item for item in syntax.items(tree) if syntax.alias(item) == name or len(query.columns) == 1]
+    sums = [item for item in clauses.items(tree) if syntax.alias(item) == name or len(query.columns) == 1]
     if not sums or syntax.function_name(sums[0]) not in ("+", "-"):
         return query
     for term in sums:

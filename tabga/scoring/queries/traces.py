@@ -51,6 +51,8 @@ class Trace:
     """Whether it is a constant or a cell of an input table."""
     number: float | None = None
     """The value of a constant."""
+    is_mean: bool = False
+    """Whether it is, or is made from, a mean or its like, which over no rows is no number that could be skipped."""
 
     @property
     def stand_in(self) -> float | None:
@@ -70,8 +72,9 @@ class Trace:
         return self.empty is not None and not self.empty <= 0
 
     def may_be(self, end: float) -> bool:
-        """Whether a NULL here may be the min of nothing (`end` is infinity), or the max (minus infinity)."""
-        return self.nulls is not Nulls.NEVER and (self.is_high if end > 0 else self.empty == end)
+        """Whether a NULL here may be the min of nothing (`end` is infinity), the max (minus infinity), or a mean."""
+        is_end = self.is_high if end > 0 else self.empty == end
+        return self.nulls is not Nulls.NEVER and (is_end or self.is_mean)
 
     def or_missing(self) -> Self:
         """As an outer join or a scalar subquery gives it."""
@@ -89,10 +92,16 @@ def edits_of(parts: Iterable[Trace]) -> tuple[Edit, ...]:
     return tuple(dict.fromkeys(edit for part in parts for edit in part.edits))
 
 
+def made_from_mean(parts: Sequence[Trace]) -> bool:
+    """Whether a mean is among them, and nothing else that may be NULL."""
+    return any(part.is_mean for part in parts) and all(part.is_mean or part.nulls is Nulls.NEVER for part in parts)
+
+
 def either(parts: Sequence[Trace]) -> Trace:
     """A value that is one of several."""
     nullable = [part for part in parts if part.nulls is not Nulls.NEVER]
-    trace = Trace(edits=edits_of(parts), keys=tuple(keys for part in parts for keys in part.keys))
+    keys = tuple(keys for part in parts for keys in part.keys)
+    trace = Trace(edits=edits_of(parts), keys=keys, is_mean=made_from_mean(parts))
     if all(part.empty == parts[0].empty and part.nulls is not Nulls.ANY for part in parts):
         is_bare = all(part.is_bare for part in parts)
         return replace(trace, nulls=Nulls.EMPTY if nullable else Nulls.NEVER, empty=parts[0].empty, is_bare=is_bare)
