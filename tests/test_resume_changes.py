@@ -49,11 +49,8 @@ class Model:
         return abs(x - self.aim)
 
 
-@pytest.mark.parametrize(
-    ("model", "quick"), [("f = lambda x: int(N.read_text())", 9), ("M = int(N.read_text())\nf = lambda x: M", 0)]
-)
-def test_changed_data_is_caught_in_a_quick_call_and_in_what_a_slow_one_has_loaded(db, monkeypatch, model, quick):
-    monkeypatch.setattr(rescoring, "QUICK", quick)
+@pytest.mark.parametrize("model", ["f = lambda x: int(N.read_text())", "M = int(N.read_text())\nf = lambda x: M"])
+def test_changed_data_is_caught_whether_a_slow_model_reads_it_in_its_call_or_before(db, slow, model):
     (db.parent / "model.py").write_text(f"import pathlib\nN = pathlib.Path(__file__).with_name('n')\n{model}")
     (db.parent / "n").write_text("12")
     sitting(db, {"python": "model.py:f"})
@@ -148,3 +145,11 @@ def test_a_random_function_that_is_not_marked_noisy_resumes_with_advice(db, capl
 
 def test_a_file_on_another_drive_is_named_in_full():
     assert identity.nearer(PureWindowsPath("D:/models/a.py"), PureWindowsPath("C:/work")) == "D:/models/a.py"
+
+
+@pytest.mark.parametrize(("files", "repeats"), [(None, 1), ([], 0)])
+def test_a_slow_model_is_tried_once_unless_it_names_its_data(db, slow, files, repeats):
+    calls = []
+    for evaluations in (9, 12):
+        sitting(db, {"python": lambda x: calls.append(x) or x, "files": files}, evaluations)
+    assert len(calls) == 12 + repeats

@@ -13,7 +13,7 @@ from tabga.table import Floats, Mask, Table
 log = logging.getLogger("tabga")
 
 QUICK = 1.0
-"""An evaluation that takes no more seconds than this may be repeated."""
+"""An evaluation that takes no more seconds than this is repeated freely."""
 DRIFT, BATCH_DRIFT = 1e-12, 1e-6
 """The share by which a result may differ on another CPU, and that of a batch function in a batch of another size."""
 
@@ -35,9 +35,16 @@ def refuse_stale(scorer: Scorer, saved: Saved, samples: Table, changed: dict[str
     if data and not is_quick:
         raise change_error(saved, data)
     is_unchecked = saved.is_format_1 and any(callable(measure.python) for measure in measures)
+    has_unknown_data = any(measure.sql is None and measure.files is None for measure in measures)
     if doubts or (is_quick and is_unchecked):
         rescore(scorer, saved, samples, samples.height, doubts)
     elif is_quick or is_unchecked:
+        rescore(scorer, saved, samples, 1, doubts)
+    elif has_unknown_data:
+        log.warning(
+            "The best candidate is scored again, in case the model's data has changed. "
+            'To save this call, give the measure its data, as in files = ["loads.csv"], or files = [] if it has none.'
+        )
         rescore(scorer, saved, samples, 1, doubts)
 
 
