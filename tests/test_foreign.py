@@ -1,6 +1,7 @@
 """Someone else's history: what it stores reaches no other file, and damage gets a message."""
 
 import json
+import re
 import shutil
 import zipfile
 from contextlib import chdir
@@ -115,6 +116,12 @@ def test_the_writer_can_neither_change_settings_nor_write_beside_its_file(folder
 def test_an_altered_file_gets_a_message(folder, statements, message):
     alter(folder, statements)
     assert message in refusal(folder, BEST)
+
+
+def test_a_failure_that_may_be_tabgas_own_says_so_and_where(folder, monkeypatch):
+    monkeypatch.setattr("tabga.history.reader.History.records", lambda *_: [{}])
+    alter(folder, "select 1")
+    assert re.search(r"KeyError: 'description', in history/reader.py line \d+.*a bug in tabga", refusal(folder, BEST))
 
 
 def test_a_file_that_was_cut_short_gets_a_message(folder):

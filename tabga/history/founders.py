@@ -13,9 +13,9 @@ from tabga.history.answers import Run
 from tabga.history.matching import earlier_rows
 from tabga.history.problems import coding, type_name
 from tabga.history.reader import History
-from tabga.history.resume import stored
+from tabga.history.resume import find_search, fittest
 from tabga.problem.problem import Problem
-from tabga.table import Ints
+from tabga.table import Ints, Table
 from tabga.variables.genomes import Genomes
 from tabga.variables.space import Block
 
@@ -25,15 +25,10 @@ log = logging.getLogger("tabga")
 def founders(history: History, problem: Problem, run_id: int, count: int) -> Genomes:
     """A run's best distinct individuals, as this problem's genomes."""
     run = history.run(run_id)
-    # A trade-off's front goes first, shuffled so that all of it has a chance.
-    on_front = f"individual_id in (select unnest(front) from tabga_store.runs where run_id = {run['run_id']})"
-    best = stored(
-        history,
-        f"select min(individual_id) as individual_id, genome from tabga_store.evaluations "
-        f"where run_id = {run['run_id']} and error is null group by genome "
-        f"order by min(md5(genome)) filter ({on_front}) nulls last, "
-        f"avg(violation), avg(fitness) * {run['sign']} desc nulls last, min(individual_id) limit {count}",
-    )
+    search = find_search(history, {"name": run["problem"], "schema": run["problem_schema"]}, run_id)
+    best = fittest(history, search, count) if search else Table()
+    if search and best.height:
+        best = best.filter(best["run"] == run_id - search.first_run)
     if not best.height:
         raise TabgaError(f"Run {run_id} has no individuals to start from.")
     is_in_place = all((rows == np.arange(len(rows))).all() for rows in matched_rows(history, run, problem).values())

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import cache
 from pathlib import Path
+from traceback import extract_tb
 
 import duckdb
 import polars as pl
@@ -14,6 +15,7 @@ from tabga.history import layout
 from tabga.history.glossary import TABLE_COMMENTS
 from tabga.search.rules.runner import WHEELS
 
+PACKAGE = Path(__file__).parents[1]
 DESCRIPTION_KEYS = ["path", "objectives", "constraints", "tolerances", "outputs", "measures", "variables", "tables"]
 """What the description of a problem has in every format."""
 MISREADINGS = (
@@ -39,11 +41,18 @@ def first_line(error: BaseException) -> str:
 
 @contextmanager
 def distrusting(path: Path) -> Iterator[None]:
-    """Blame the file for a failure to make sense of it. Python callers still see the cause."""
+    """DuckDB's errors are the file's. Python's may as well be tabga's own, so the message says where they arose."""
     try:
         yield
-    except MISREADINGS as error:
+    except duckdb.Error as error:
         raise damaged(path, f"tabga cannot make sense of it ({first_line(error)})") from error
+    except MISREADINGS as error:
+        places = [place for place in extract_tb(error.__traceback__) if PACKAGE in Path(place.filename).parents]
+        place = f"{Path(places[-1].filename).relative_to(PACKAGE).as_posix()} line {places[-1].lineno}"
+        raise TabgaError(
+            f"tabga failed on {path} ({first_line(error)}, in {place}). If the file is damaged or was altered, "
+            "get a sound copy of it. If not, this is a bug in tabga: please report this message."
+        ) from error
 
 
 def check_format(connection: Connection, path: Path) -> None:
