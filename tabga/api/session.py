@@ -28,8 +28,9 @@ from tabga.history.standings import now
 from tabga.history.writer import Writer, withdrawal
 from tabga.problem.problem import Problem
 from tabga.scoring.calls.reach import Value
+from tabga.scoring.queries.failures import interruptible
 from tabga.scoring.scorer import Scorer
-from tabga.search.engine.loop import Loop
+from tabga.search.engine.loop import Loop, OutOfTime
 from tabga.search.engine.records import Snapshot
 from tabga.search.engine.settings import Limits
 from tabga.search.engine.state import UnreadableState
@@ -91,7 +92,7 @@ class Session:
         is_noisy = self.scorer.calls.is_noisy
         self.settings, self.limits = self.options.resolve(None, is_noisy)
         self.first_limits = self.limits
-        self.loop = loop_for(self.problem, self.settings, self.limits, is_noisy)
+        self.make_loop(is_noisy)
         if (earlier := self.settings.from_run) is not None:
             with reading(self.db) as history:
                 count = max(self.loop.algorithm.size, self.loop.context.groups)
@@ -102,7 +103,7 @@ class Session:
         with reading(self.db) as history:
             self.settings, self.limits = self.options.resolve(saved)
             self.first_limits = build(Limits, part(saved.options.get("first_limits", saved.options), Limits))
-            self.loop = loop_for(self.problem, self.settings, self.limits, saved.is_noisy, self.first_limits)
+            self.make_loop(saved.is_noisy)
             self.restore(history, saved)
             samples = resume.samples(history, saved)
             watched = dict(saved.options.get("values", digests(self.values)))
@@ -115,6 +116,9 @@ class Session:
             reason = self.loop.stops.reasons[0]
             fix = f"Give a further --{reason} (limits count from its start), or leave" if reason in KEYS else "Leave"
             log.warning(f"Run {saved.first_run} has already stopped ({reason}). {fix} out --resume for a new run.")
+
+    def make_loop(self, is_noisy: bool) -> None:
+        self.loop = loop_for(self.problem, self.settings, self.limits, is_noisy, self.first_limits, self.scorer.queries)
 
     def restore(self, history: History, saved: Saved) -> None:
         loop = self.loop
@@ -182,6 +186,8 @@ class Session:
         calls, is_first = self.scorer.calls, True
         calls.deadline = self.loop.stops.deadline()
         while not self.loop.is_done:
+            if not self.prepare():
+                continue
             batch = self.ask()
             results = self.score(batch)
             self.is_cut = calls.finished < batch.height
@@ -195,6 +201,20 @@ class Session:
                 is_first = False
             if watch:
                 watch(self.loop)
+
+    def prepare(self) -> bool:
+        """Says whether there is time left for the next step."""
+        self.interrupts.allow()
+        try:
+            with interruptible():
+                self.loop.prepare()
+        except OutOfTime:
+            self.interrupts.allowed = False
+            with self.writer.gate:
+                self.loop.review_stops()
+            return False
+        self.interrupts.allowed = False
+        return True
 
     def score(self, batch: Table) -> Table:
         self.interrupts.allow()
@@ -235,6 +255,7 @@ class Session:
         if not self.is_open:
             return
         self.interrupts.allowed = self.is_open = False
+        self.loop.algorithm.release()
         failed, stored = isinstance(error, Exception), False
         with self.resources:
             try:

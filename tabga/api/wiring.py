@@ -1,7 +1,8 @@
 """The one place that puts a search's parts together."""
 
 from tabga.problem.problem import Problem
-from tabga.search.engine.algorithm import Context
+from tabga.scoring.queries import Queries
+from tabga.search.engine.algorithm import Algorithm, Context
 from tabga.search.engine.leaders import Leaders
 from tabga.search.engine.loop import Loop
 from tabga.search.engine.noise import Noisy
@@ -10,14 +11,36 @@ from tabga.search.presets import algorithm_for, refuse_unfit
 
 
 def loop_for(
-    problem: Problem, settings: Settings, limits: Limits, is_noisy: bool = False, first_limits: Limits | None = None
+    problem: Problem,
+    settings: Settings,
+    limits: Limits,
+    is_noisy: bool = False,
+    first_limits: Limits | None = None,
+    queries: Queries | None = None,
 ) -> Loop:
-    """A loop at its start. A search that has been extended keeps its schedules to its `first_limits`."""
+    """A loop at its start. A search that has been extended keeps its schedules to its `first_limits`.
+
+    `auto` also searches on a model of the `queries`, if there are any to read.
+    """
     signs = list(problem.signs.values())
     refuse_unfit(settings, problem.space.bits, len(signs))
-    algorithm = algorithm_for(Context(problem.space, signs, settings, first_limits or limits))
+    context = Context(problem.space, signs, settings, first_limits or limits)
+    if settings.algorithm == "auto" and queries and queries.measures.keys() - problem.outputs.keys():
+        algorithm = memetic_for(context, problem, queries)
+    else:
+        algorithm = algorithm_for(context)
     if problem.is_trade_off:
         from tabga.search.tradeoff.front import Front  # It brings in moocore.
 
         return Loop(algorithm, limits, Front)
     return Loop(algorithm, limits, Noisy if is_noisy else Leaders)
+
+
+def memetic_for(context: Context, problem: Problem, queries: Queries) -> Algorithm:
+    if problem.is_trade_off:
+        from tabga.search.tradeoff.memetic import MemeticTradeOff
+
+        return MemeticTradeOff(context, problem, queries)
+    from tabga.search.auto.memetic import MemeticAuto  # It brings in the reader.
+
+    return MemeticAuto(context, problem, queries)

@@ -42,7 +42,7 @@ def standings(runs: dict[str, Any], outline: Outline, status: str, **constants: 
         "wheel": outline.wheel,
     }
     return pl.DataFrame(columns).with_columns(
-        pl.when(pl.col("best").is_finite()).then("best"),
+        *(pl.when(pl.col(name).is_finite()).then(name) for name in ("best", "bound") if name in columns),
         pl.when(pl.col("generations") >= 0).then("generations"),
         pl.when(pl.col("best_individual_id") > 0).then(pl.col("violation", "best_individual_id", "best_genome")),
         pl.when(pl.col("evaluations_to_target") > 0).then(pl.col("evaluations_to_target", "generations_to_target")),

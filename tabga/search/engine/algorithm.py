@@ -6,7 +6,7 @@ and then the one with the higher score; a failed one has an infinite violation a
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import ClassVar
 
 import numpy as np
@@ -33,6 +33,8 @@ class Context(Stateful):
 
     def __init__(self, space: Space, signs: Sequence[float], settings: Settings, limits: Limits) -> None:
         self.space, self.settings, self.signs = space, settings, np.array(signs)
+        self.limits = limits
+        """Those that the runs started with."""
         others = np.random.default_rng(settings.seed).integers(2**40, size=settings.runs - 1)
         self.seeds: list[int] = [settings.seed, *others.tolist()]
         """Each run's own seed, which gives the same rows when the run is made alone."""
@@ -78,12 +80,30 @@ class Context(Stateful):
         return self.space.repair(genomes, self.rng(groups).uniform) if self.space.can_break else genomes
 
 
+class Findings(Stateful):
+    """What an algorithm knows of each group's search, beyond its candidates."""
+
+    state = ("bound", "trials", "is_optimal", "is_impossible", "is_proving", "is_finished")
+
+    def __init__(self, groups: int) -> None:
+        self.bound = np.full(groups, np.inf)
+        """No feasible candidate has a higher score."""
+        self.trials = np.zeros(groups, np.int64)
+        """The moves that were tried on a model."""
+        self.is_optimal, self.is_impossible = np.zeros((2, groups), bool)
+        self.is_proving = np.ones(groups, bool)
+        """Whether one of those two may be about to be proved."""
+        self.is_finished = np.zeros(groups, bool)
+        """Whether it has stopped gaining."""
+
+
 class Algorithm(Stateful, ABC):
     state: ClassVar[tuple[str, ...]] = ("population", "rates")
     origins: Sequence[str] = ORIGINS
     """The names of the codes in the column `origin`."""
     wheel = "roulette"
     """The wheel that the history shows."""
+    findings: Findings | None = None
 
     def __init__(self, context: Context) -> None:
         self.context, self.space, self.settings, self.rng = context, context.space, context.settings, context.rng
@@ -91,6 +111,12 @@ class Algorithm(Stateful, ABC):
         self.population = Table()
         """The members of every group: the columns MEMBER, and any of the algorithm's own. Replaced, never changed."""
         self.rates = np.full((context.groups, len(RATES)), np.nan)
+
+    def prepare(self, active: Ints, poll: Callable[[], None]) -> None:
+        """Do any long work that the next `propose` needs, and change no state. `poll` may raise an error to end it."""
+
+    def release(self) -> None:
+        """End any work that is going on in the background."""
 
     @abstractmethod
     def propose(self, active: Ints) -> Table:

@@ -2,6 +2,8 @@
 
 import copy
 import dataclasses
+import math
+import time
 from collections.abc import Mapping
 
 import numpy as np
@@ -19,6 +21,10 @@ from tabga.search.engine.stops import Stops
 from tabga.table import Array, Ints, Table, concat, constant
 
 
+class OutOfTime(Exception):
+    pass
+
+
 class Loop(Stateful):
     """All the runs of one search, in lockstep. Its state is whole between any two calls."""
 
@@ -28,7 +34,8 @@ class Loop(Stateful):
         self.algorithm = algorithm
         self.context = context = algorithm.context
         self.leaders = leaders(context)
-        self.budget, self.stops = Budget(context, limits.cap), Stops(context, limits, self.leaders)
+        self.budget = Budget(context, limits.cap)
+        self.stops = Stops(context, limits, self.leaders, algorithm.findings)
         self.batch, self.held = Table(), Table()
         """The proposals that are out for evaluation, and those that a limit cut short."""
         self.owing = np.zeros(context.groups, bool)
@@ -51,6 +58,21 @@ class Loop(Stateful):
     @property
     def is_done(self) -> bool:
         return not len(self.active)
+
+    def prepare(self) -> None:
+        """Wait for what the next `ask` needs. This changes no state, so it may be interrupted."""
+        deadline = self.stops.deadline() if self.context.evaluations.all() else math.inf
+
+        def poll() -> None:
+            if time.monotonic() >= deadline:
+                raise OutOfTime
+
+        if not self.resuming:
+            self.algorithm.prepare(self.active, poll)
+
+    def review_stops(self) -> None:
+        self.stops.check()
+        self.choose()
 
     def ask(self) -> Table:
         """The candidates to evaluate now: `run`, `individual_id`, `genome` and `ticket`. There may be none."""
@@ -187,6 +209,9 @@ class Loop(Stateful):
             "seconds": stops.tick().copy(),
             **leaders.answers(),
         }
+        if findings := self.algorithm.findings:
+            runs["bound"] = stops.by_run(findings.bound).min(axis=1) * context.signs[0]
+            runs["trials"] = stops.by_run(findings.trials).sum(axis=1)
         state, final = self.save(), self.final()
         if is_last and self.is_done:
             provisional.append(self.finish())
@@ -217,8 +242,7 @@ class Loop(Stateful):
         self.recall(stored)
         if (front := self.budget.scored(stored.front)).height:
             self.leaders.recall(front)
-        self.stops.check()
-        self.choose()
+        self.review_stops()
 
     def take_over(self, stored: Stored, contenders: Table, fittest: Table) -> None:
         """Go on from stored rows alone: any that may be an answer, and those to breed from, in order of preference."""
@@ -236,8 +260,7 @@ class Loop(Stateful):
         self.held = batch.filter(self.owing[batch["group"]])
         if not self.owing.all():
             self.leaders.review(batch.filter(~self.owing[batch["group"]]), self.algorithm, (~self.owing).nonzero()[0])
-        self.stops.check()
-        self.choose()
+        self.review_stops()
 
     def recall(self, stored: Stored) -> None:
         self.stops.excused = self.budget.excuse(stored.outage)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tabga.search.engine.algorithm import Context
+from tabga.search.engine.algorithm import Context, Findings
 from tabga.search.engine.leaders import Leaders
 from tabga.search.engine.settings import Limits
 from tabga.search.engine.state import Stateful
@@ -23,7 +23,8 @@ TARGET_ROUNDING = 1e-12
 class Stops(Stateful):
     state = ("idle", "seconds", "to_target", "target_generation")
 
-    def __init__(self, context: Context, limits: Limits, leaders: Leaders) -> None:
+    def __init__(self, context: Context, limits: Limits, leaders: Leaders, findings: Findings | None) -> None:
+        self.findings = findings
         self.context, self.limits, self.leaders, runs = context, limits, leaders, context.settings.runs
         self.going = np.ones(runs, bool)
         self.reasons: list[str | None] = [None] * runs
@@ -73,25 +74,35 @@ class Stops(Stateful):
         self.tick()
         self.going[runs] = False
         for run in runs.tolist():
-            self.reasons[run] = reason
+            is_impossible = self.findings and reason != "failed" and self.by_run(self.findings.is_impossible)[run].any()
+            self.reasons[run] = "impossible" if is_impossible else reason
+
+    def by_run(self, groups: Array) -> Array:
+        return groups.reshape(len(self.going), -1)
 
     def rules(self) -> Iterator[tuple[str, Array]]:
         """Each rule in force, with the runs that meet it. The first that a run meets is its reason."""
         context, limits, answered = self.context, self.limits, self.leaders.best["individual_id"]
-        spent = context.evaluations >= limits.cap
+        spent, findings = context.evaluations >= limits.cap, self.findings
         exhausted = self.idle > IDLE_STEPS + context.space.bits
         if self.candidates is not None:
-            exhausted |= context.evaluations - self.excused >= self.candidates
+            is_counted = context.evaluations - self.excused >= self.candidates
+            exhausted |= is_counted & ~self.by_run(findings.is_proving).any(axis=1) if findings else is_counted
         if np.count_nonzero(answered) < len(answered):
             tried = context.evaluations - self.excused >= np.where(context.generation > 0, 1, FAILED_STARTS)
             yield "failed", (answered == 0) & (tried | spent | exhausted)
         if self.goal is not None:
             yield "target", self.to_target > 0
+        if findings:
+            yield "optimal", self.by_run(findings.is_optimal).any(axis=1)
+            yield "impossible", self.by_run(findings.is_impossible & findings.is_finished).any(axis=1)
         yield "evaluations", spent
         if limits.generations is not None:
             yield "generations", context.generation > limits.generations
         if limits.stall is not None:
             yield "stall", context.generation - self.leaders.improved > limits.stall
+        if findings and limits == Limits():
+            yield "stall", self.by_run(findings.is_finished).all(axis=1)
         yield "exhausted", exhausted
         if limits.time is not None:
             yield "time", (self.tick() >= limits.time) & (context.evaluations > 0)

@@ -1,0 +1,139 @@
+"""Lays a model out for the climber."""
+
+import numpy as np
+
+from tabga.model.circuit import Circuit
+from tabga.model.climbing import chains, layout, moves
+from tabga.model.climbing.layout import (
+    LABELS,
+    LEAF,
+    NONE,
+    NOT_DUE,
+    ORDER,
+    REAL,
+    SHARES,
+    SLOT,
+    WHOLE,
+    Board,
+    Climber,
+    Network,
+)
+from tabga.model.encoding import Stretch
+from tabga.model.grids import coordinates
+from tabga.model.model import Model
+from tabga.model.operations import LITERAL, SUM
+from tabga.table import Array, Floats, Ints
+
+LOG_LENGTH = chains.LONGEST_CHAIN + 2
+"""One move runs through the network fewer times than this."""
+
+
+class Terrain:
+    """What all of a model's climbers share."""
+
+    def __init__(self, model: Model) -> None:
+        self.model, circuit = model, model.circuit
+        self.owner = np.arange(len(circuit.nodes)).repeat(np.diff(circuit.first))
+        self.terms = edges(circuit.child, circuit.weight)
+        self.cells = np.zeros(count := len(model.graph.cells), layout.CELL)
+        self.cells["least"], self.cells["most"] = circuit.low[:count], circuit.high[:count]
+        self.cells["kind"], self.cells["first_literal"], self.cells["next_changed"] = SLOT, NONE, NOT_DUE
+        self.literals = self.index_literals(circuit)
+        self.nodes, self.uses = self.link(circuit)
+        self.details = self.describe(circuit)
+        self.rows, self.costs = model.limits[0], circuit.index[model.costs]
+        self.nodes["low"][self.rows], self.nodes["high"][self.rows] = model.limits[1:]
+        self.grids, self.spots = self.lay_out_grids()
+        self.moves = self.list_moves()
+        units = self.typical_changes()
+        self.units, self.cost_units = units[self.rows], units[self.costs]
+
+    def index_literals(self, circuit: Circuit) -> Ints:
+        literals = np.flatnonzero(circuit.operation == LITERAL)
+        cells = circuit.child[circuit.first[literals]]
+        listed = np.unique(cells)
+        levels = circuit.high[listed].astype(np.int64) + 1
+        self.cells["first_literal"][listed] = levels.cumsum() - levels
+        nodes = np.full(levels.sum(), NONE)
+        nodes[self.cells["first_literal"][cells] + circuit.parameter[literals].astype(np.int64)] = literals
+        return nodes
+
+    def link(self, circuit: Circuit) -> tuple[Array, Array]:
+        """The nodes, and each one's uses. A literal is no use of its cell: only two of them change at a time."""
+        used = np.flatnonzero(circuit.operation[self.owner] != LITERAL)
+        used = used[np.argsort(circuit.child[used], kind="stable")]
+        ends = circuit.child[used].searchsorted(np.arange(len(circuit.nodes) + 1))
+        nodes = np.zeros(len(circuit.nodes), layout.NODE)
+        nodes["first_use"], nodes["last_use"] = ends[:-1], ends[1:]
+        nodes["low"], nodes["high"], nodes["next_due"] = -np.inf, np.inf, NOT_DUE
+        nodes["depth"] = np.where((circuit.operation == SUM) & (ends[:-1] == ends[1:]), LEAF, circuit.depth)
+        return nodes, edges(self.owner[used], circuit.weight[used])
+
+    def describe(self, circuit: Circuit) -> Array:
+        details = np.zeros(len(circuit.nodes), layout.DETAIL)
+        details["operation"], details["broken_at"] = circuit.operation, NONE
+        details["constant"], details["parameter"] = circuit.constant, circuit.parameter
+        details["least"], details["most"] = circuit.low, circuit.high
+        details["first_term"], details["last_term"] = circuit.first[:-1], circuit.first[1:]
+        return details
+
+    def lay_out_grids(self) -> tuple[Array, Ints]:
+        stretches = [stretch for stretch in self.model.encoding.stretches if stretch.block.fields.count]
+        grids, spots = np.zeros(len(stretches), layout.GRID), []
+        grids["sizes"] = grids["strides"] = 1
+        for index, (grid, stretch) in enumerate(zip(grids, stretches, strict=True)):
+            places = coordinates(stretch.block)
+            shape, cells = places.max(axis=1) + 1, np.arange(stretch.cells.start, stretch.cells.stop)
+            grid["first_cell"], grid["cells"], grid["axes"] = cells[0], len(cells), len(shape)
+            grid["first_slot"] = stretch.slots.start if stretch.slots else NONE
+            grid["sizes"][: len(shape)], grid["strides"][: len(shape)] = shape, shape.prod() // shape.cumprod()
+            own, offsets = self.cells[stretch.cells], np.ravel_multi_index(tuple(places), shape)
+            own["kind"], own["grid"], own["spot"] = kind_of(stretch), index, sum(map(len, spots)) + offsets
+            own["places"][:, : len(shape)], own["neighbours"] = places.T, np.roll(cells, 1)[:, None]
+            spots.append(np.full(shape.prod(), NONE))
+            spots[-1][offsets] = cells
+        return grids, np.concatenate(spots)
+
+    def list_moves(self) -> Array:
+        has_rows = len(self.rows) > 0 or len(self.costs) > 1
+        found = [(moves.MEND, 0, 0)] * has_rows
+        for index, grid in enumerate(self.grids):
+            kind = self.cells["kind"][grid["first_cell"]]
+            kinds = [moves.CHANGE, *[moves.CHAIN] * has_rows]
+            if grid["cells"] > 1:
+                kinds += [moves.REVERSE, moves.INSERT, moves.REJOIN, moves.REINSERT] if kind == ORDER else [moves.PAIR]
+            found += [(kind, index, 0) for kind in kinds]
+            if grid["cells"] > 1 and kind not in (ORDER, SHARES):
+                kinds = [moves.FILL, moves.SLIDE, *[moves.EXCHANGE, moves.CYCLE] * int(grid["axes"] > 1)]
+                found += [(kind, index, axis) for kind in kinds for axis in range(grid["axes"])]
+        return np.array([(*move, 0, 0, 0) for move in found], layout.MOVE)
+
+    def typical_changes(self) -> Floats:
+        """How much one cell's change does to each node, as a rule."""
+        circuit = self.model.circuit
+        spans = circuit.high - circuit.low
+        steps = np.where(circuit.whole, 1, np.where(np.isfinite(spans), spans / 100, 1))
+        sizes = np.abs(circuit.weight) * steps[circuit.child]
+        means = np.bincount(self.owner, sizes, len(steps)) / np.maximum(np.diff(circuit.first), 1)
+        units: Floats = np.where((circuit.operation == SUM) & (means > 0), means, steps)
+        return np.where(units > 0, units, 1)
+
+    def climber(self, cells: Floats, seed: int) -> Climber:
+        board, state = Board(self.cells.copy(), self.grids, self.spots), np.zeros(1, layout.STATE)
+        board.cells["value"] = cells
+        state["seed"], state["price_scale"], state["best_cost"], state["changed"] = seed | 1, 1, np.inf, NONE
+        circuit, log = self.model.circuit, np.empty(LOG_LENGTH * (len(self.nodes) + len(self.terms)), layout.UNDO)
+        shared, due = (self.uses, self.terms, circuit.entries, self.literals), np.full(circuit.depth.max() + 1, NONE)
+        network = Network(self.nodes.copy(), self.details.copy(), *shared, due, log)
+        return Climber(board, network, self.moves.copy(), np.zeros(len(self.nodes), np.int64), cells.copy(), state)
+
+
+def edges(nodes: Ints, weights: Floats) -> Array:
+    found = np.empty(len(nodes), layout.EDGE)
+    found["node"], found["weight"] = nodes, weights
+    return found
+
+
+def kind_of(stretch: Stretch) -> int:
+    kinds = {"labels": LABELS, "order": ORDER, "shares": SHARES}
+    return kinds.get(stretch.block.domain.kind, WHOLE if stretch.holds_codes else REAL)

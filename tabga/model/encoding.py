@@ -1,0 +1,134 @@
+"""The variables as cells of the graph, and the way between a genome's codes and those cells' values.
+
+A label, a position or a number of steps is a whole cell that holds its code. Any other number is held as it is.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from tabga.model import algebra, logic
+from tabga.model.graph import TRUE, Graph, Place, TooLarge, Unreadable
+from tabga.model.reading.columns import MAX_ROWS, Cases, Column, Numbers
+from tabga.model.reading.conversions import stacked
+from tabga.model.rows import Rows
+from tabga.table import Array, Floats, Ints
+from tabga.variables.flags import Flags
+from tabga.variables.share import Shares
+from tabga.variables.space import Block, Space
+
+KINDS = ("labels", "order", "numbers", "shares")
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """One variable's cells. They have the same indexes as its codes; an order's slots come after all those."""
+
+    block: Block
+    cells: slice
+    holds_codes: bool
+    slots: slice | None = None
+
+
+class Encoding:
+    def __init__(self, graph: Graph, space: Space) -> None:
+        self.graph, self.space = graph, space
+        for block in space.blocks:
+            if block.is_table or block.domain.kind not in KINDS:
+                raise Unreadable(f"the variable {block.name} is of a type that is not read", "Use a built-in type")
+        stretches = [self.add_cells(block, cells) for block, cells in zip(space.blocks, space.columns, strict=True)]
+        self.stretches = [self.add_slots(stretch) for stretch in stretches]
+        self.columns: dict[str, Column] = {}
+
+    def add_cells(self, block: Block, cells: slice) -> Stretch:
+        domain = block.domain
+        holds_codes = domain.kind in ("labels", "order") or (domain.kind == "numbers" and steps_of(block) is not None)
+        ends = np.array([0 * domain.levels, domain.levels - 1])
+        for low, high in (ends if holds_codes else domain.values(ends)).T.tolist():
+            self.graph.cell(float(low), float(high), holds_codes)
+        return Stretch(block, cells, holds_codes)
+
+    def add_slots(self, stretch: Stretch) -> Stretch:
+        if stretch.block.domain.kind != "order":
+            return stretch
+        graph, cells, first = self.graph, self.graph.cells[stretch.cells], len(self.graph.cells)
+        slots = [graph.cell(0.0, len(cells) - 1.0, True) for _ in cells]
+        graph.places.update((cell, Place(index, slots)) for index, cell in enumerate(cells))
+        return Stretch(stretch.block, stretch.cells, True, slice(first, len(graph.cells)))
+
+    def column(self, block: Block) -> Column:
+        """A variable's values, one row a cell, the fixed ones included."""
+        if block.name not in self.columns:
+            stretch = self.stretches[self.space.blocks.index(block)]
+            fixed = Cases.plain(held_series(np.array(block.fixed, object), block.domain.dtype))
+            parts = [self.free_column(stretch)] * bool(block.fields.count) + [fixed] * bool(block.fixed)
+            self.columns[block.name] = stacked(self.graph, parts).take(block.arrangement)
+        return self.columns[block.name]
+
+    def free_column(self, stretch: Stretch) -> Column:
+        graph, domain, cells = self.graph, stretch.block.domain, self.graph.cells[stretch.cells]
+        if not stretch.holds_codes:
+            return Numbers.of(np.array(cells))
+        if domain.kind != "labels" and (steps := steps_of(stretch.block)) is not None:
+            grids = zip(cells, *steps.tolist(), strict=True)
+            return Numbers.of(np.array([graph.scaled(cell, step, low) for cell, low, step in grids]))
+        levels, codes = domain.levels, np.arange(domain.levels.max())[:, None]
+        if levels.sum() > MAX_ROWS:
+            raise TooLarge
+        values = domain.values(np.minimum(codes, levels - 1)).T[(codes < levels).T]
+        flags = [logic.literal(graph, cell, code) for cell in cells for code in range(graph.levels(cell))]
+        return Cases(levels.cumsum() - levels, levels, np.array(flags), held_series(values, domain.dtype))
+
+    def require_validity(self, rows: Rows) -> None:
+        """The counts and totals that variables have of their own. An order's are kept by how it is moved."""
+        graph = self.graph
+        for stretch in self.stretches:
+            domain, cells = stretch.block.domain, graph.cells[stretch.cells]
+            if isinstance(domain, Shares):
+                rows.require(graph.sum((cell, 1.0) for cell in cells), domain.total, domain.total)
+                held = [algebra.is_positive(graph, cell) if domain.counted else TRUE for cell in cells]
+                for cell, flag, floor in zip(cells, held, domain.floor.tolist(), strict=True):
+                    rows.require(graph.sum([(cell, 1.0), (flag, -floor)]), 0, np.inf)
+                cells = held
+            if isinstance(domain, Flags | Shares):
+                rows.require(graph.sum((cell, 1.0) for cell in cells), domain.fewest, domain.most)
+
+    def cells_of(self, codes: Array) -> Floats:
+        """One row of cells' values for each row of codes."""
+        cells = np.empty((len(codes), len(self.graph.cells)))
+        for stretch in self.stretches:
+            own = codes[:, stretch.cells].astype(np.int64)
+            cells[:, stretch.cells] = own if stretch.holds_codes else stretch.block.domain.values(own)
+            if stretch.slots:
+                cells[:, stretch.slots] = own.argsort(axis=1)
+        return cells
+
+    def codes_of(self, cells: Floats) -> Ints:
+        """The nearest codes for one row of cells' values. A count or a total may need repair."""
+        codes = np.empty(len(self.space.levels), np.int64)
+        for stretch in self.stretches:
+            own, domain = cells[stretch.cells], stretch.block.domain
+            if isinstance(domain, Shares):
+                own = own * (domain.total / own.sum()) if own.sum() > 0 else np.full(len(own), domain.total / len(own))
+            codes[stretch.cells] = np.rint(own) if stretch.holds_codes else domain.codes(own)
+        return np.clip(codes, 0, self.space.levels - 1)
+
+
+def steps_of(block: Block) -> Floats | None:
+    """Each cell's lowest value and its step, if its values are evenly spaced and can be told apart."""
+    domain, tops = block.domain, block.domain.levels - 1
+    if domain.continuous:
+        return None
+    codes = np.minimum(np.arange(len(tops))[:, None], tops) if domain.kind == "order" else np.array([tops // 2, tops])
+    low, second = domain.values(np.array([0 * tops, np.minimum(tops, 1)])).astype(float)
+    high = domain.values(tops[None])[0]
+    steps = second - low if domain.dtype.is_integer() else (high - low) / np.maximum(tops, 1)
+    is_even = np.allclose(domain.values(codes), low + codes * steps, rtol=1e-13, atol=1e-9 * steps)
+    return np.array([low, steps]) if is_even else None
+
+
+def held_series(values: Array, dtype: pl.DataType) -> pl.Series:
+    held = pl.Int64 if dtype.is_integer() else pl.Float64 if dtype.is_numeric() else pl.String
+    series = pl.Series(values.tolist(), dtype=dtype, strict=False)
+    return series if dtype == pl.Boolean else series.cast(held)

@@ -1,0 +1,109 @@
+"""The measures that were read, as costs to minimise and rows to keep."""
+
+import math
+from collections.abc import Mapping
+from functools import cached_property
+
+import numpy as np
+
+from tabga.model import algebra, logic
+from tabga.model.circuit import Circuit, reachable
+from tabga.model.encoding import Encoding
+from tabga.model.graph import FALSE, TRUE
+from tabga.model.operations import ABS, POWER
+from tabga.model.reading.measures import Sketch
+from tabga.model.rows import Rows
+from tabga.problem.constraints import ROUNDING
+from tabga.problem.problem import Problem
+from tabga.scoring.readings import allowance, verdict
+from tabga.table import Array, Floats, Ints
+
+
+class Model:
+    def __init__(self, problem: Problem, encoding: Encoding, sketches: Mapping[str, Sketch]) -> None:
+        self.encoding, self.graph, self.space = encoding, encoding.graph, encoding.space
+        self.has_objectives = all(name in sketches for name in problem.objectives)
+        self.is_complete = self.has_objectives and all(name in sketches for name in problem.constraints)
+        self.doubts = {name: each.doubt for name, each in sketches.items() if each.doubt}
+        self.has_hazards = any(each.hazard != FALSE for each in sketches.values())
+        rows = Rows(self.graph)
+        encoding.require_validity(rows)
+        objectives = problem.signs if self.has_objectives else {}
+        self.costs = [self.cost(rows, sketches[name], sign) for name, sign in objectives.items()]
+        """A node for each objective: its score, negated."""
+        for name, constraint in problem.constraints.items():
+            if name in sketches:
+                self.constrain(rows, sketches[name], constraint.tolerance)
+        self.rows = dict(rows.finish())
+        """What every feasible candidate meets."""
+        for sketch in sketches.values():
+            rows.forbid(sketch.hazard)
+        self.safe_rows = rows.finish()
+        """Those, and what keeps a candidate where the graph can be trusted."""
+
+    @cached_property
+    def can_prove(self) -> bool:
+        """A division by 0 is allowed for only where the ratio has been multiplied out."""
+        graph = self.graph
+        if not self.is_complete or self.doubts or not self.has_hazards:
+            return self.is_complete and not self.doubts
+        nodes = reachable([*self.rows, *self.costs], [node.terms for node in graph.nodes])
+        return not any(graph.nodes[node].operation == POWER and graph.nodes[node].parameter < 0 for node in nodes)
+
+    @cached_property
+    def has_reals(self) -> bool:
+        return not all(self.graph.whole[cell] for cell in self.graph.cells)
+
+    def cost(self, rows: Rows, sketch: Sketch, sign: float) -> int:
+        graph, valued = self.graph, sketch.rows.filter(sketch.rows["value_odd"] == 0)
+        flags, nodes = valued["there"].tolist(), valued["value"].tolist()
+        rows.forbid(logic.negation(graph, logic.any_of(graph, flags)))
+        gated = nodes if len(nodes) == 1 else [algebra.product(graph, *pair) for pair in zip(flags, nodes, strict=True)]
+        return graph.sum((node, -sign) for node in gated)
+
+    def constrain(self, rows: Rows, sketch: Sketch, tolerance: float) -> None:
+        graph, table = self.graph, sketch.rows
+        lows, highs = np.array(graph.low), np.array(graph.high)
+        value, low, high = (lows[table[name]] + table[f"{name}_odd"] for name in ("value", "low", "high"))
+        has_fixed_bounds = (lows == highs)[table["low"]] & (lows == highs)[table["high"]]
+        is_decided = (
+            (has_fixed_bounds & (lows == highs)[table["value"]])
+            | (table["value_odd"] != 0)
+            | np.isnan(low)
+            | np.isnan(high)
+        )
+        is_broken = (verdict(value, low, high, tolerance).violation > 0) | np.isnan(low) | np.isnan(high)
+        for flag in table["there"][is_decided & is_broken].tolist():
+            rows.forbid(flag)
+        for row in np.flatnonzero(~is_decided).tolist():
+            flag, node = int(table["there"][row]), int(table["value"][row])
+            if has_fixed_bounds[row]:
+                rows.require_if(flag, node, widened(low[row], tolerance, -1), widened(high[row], tolerance, 1))
+                continue
+            for side, name in ((1, "low"), (-1, "high")):
+                if table[f"{name}_odd"][row] == 0:
+                    bound = int(table[name][row])
+                    size = algebra.apply(graph, ABS, bound) if tolerance > ROUNDING else FALSE
+                    rows.require_if(flag, graph.sum([(node, side), (bound, -side), (size, tolerance)]), 0, math.inf)
+
+    @cached_property
+    def circuit(self) -> Circuit:
+        return Circuit(self.graph, [*self.safe_rows, *self.costs, TRUE])
+
+    @cached_property
+    def limits(self) -> tuple[Ints, Floats, Floats]:
+        """The safe rows in the circuit, and their bounds with room for rounding."""
+        low, high = np.array(list(self.safe_rows.values())).reshape(-1, 2).T
+        room = allowance(low, ROUNDING / 2), allowance(high, ROUNDING / 2)
+        return self.circuit.index[list(self.safe_rows)], low - room[0], high + room[1]
+
+    def predict(self, codes: Array) -> tuple[Floats, Array]:
+        """Each candidate's costs, and whether it keeps to the rows."""
+        values, (nodes, low, high) = self.circuit.evaluate(self.encoding.cells_of(codes))[1], self.limits
+        is_kept = (low[:, None] <= values[nodes]) & (values[nodes] <= high[:, None])
+        return values[self.circuit.index[self.costs]].T, is_kept.all(axis=0)
+
+
+def widened(bound: float, tolerance: float, side: int) -> float:
+    """The default tolerance is only there for rounding, so the model keeps to the bound itself."""
+    return bound + side * float(allowance(bound, tolerance)) if tolerance > ROUNDING else bound

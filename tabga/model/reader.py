@@ -1,0 +1,129 @@
+"""Reads a problem's objectives and constraints, checks each against its query, and makes models of those that pass."""
+
+import gc
+from collections.abc import Callable, Collection, Iterator
+from contextlib import closing, contextmanager
+
+import duckdb
+import numpy as np
+import polars as pl
+
+from tabga.database import confine, connect, literal
+from tabga.model.checking import Checker, varied_codes
+from tabga.model.encoding import Encoding
+from tabga.model.graph import Graph, TooLarge, Unreadable
+from tabga.model.model import Model
+from tabga.model.reading.columns import Column
+from tabga.model.reading.measures import Sketch, sketch
+from tabga.model.reading.plan import MARKER, plan_of
+from tabga.model.reading.steps import Interpreter
+from tabga.model.reading.workbench import Workbench
+from tabga.problem.problem import Problem
+from tabga.scoring.queries import Queries
+from tabga.scoring.queries.binding import Binder
+from tabga.table import Array
+
+MISMATCH = "its model gave another value than its query. Look for an order that leaves ties, or for rounding."
+NOT_SQL = "it is not SQL."
+
+
+class MarkingBinder(Binder):
+    """Leaves a mark in the plan for each single value."""
+
+    def example(self, parameter: str) -> str:
+        return literal(MARKER + parameter)
+
+
+@contextmanager
+def uncollected() -> Iterator[None]:
+    """A graph is millions of tuples and no cycles. Looking for garbage among them would take half of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+class Reader:
+    @uncollected()
+    def __init__(self, problem: Problem, queries: Queries, poll: Callable[[], None] = lambda: None) -> None:
+        self.problem, self.queries, self.graph = problem, queries, Graph(poll)
+        self.names = [*problem.objectives, *problem.constraints]
+        self.sketches: dict[str, Sketch] = {}
+        self.obstacles = {name: NOT_SQL for name in self.names if name not in queries.measures}
+        """Why each of the other measures was not read."""
+        self.models: dict[frozenset[str], Model] = {}
+        wanted = [name for name in self.names if name in queries.measures]
+        try:
+            if wanted:
+                self.encoding = Encoding(self.graph, problem.space)
+                self.read(wanted)
+        except Unreadable as obstacle:
+            self.obstacles |= dict.fromkeys(wanted, str(obstacle))
+        if self.sketches:
+            self.checker = Checker(self.encoding, queries, self.sketches)
+            for name in self.mismatches(varied_codes(problem.space, self.graph.size)):
+                del self.sketches[name]
+                self.obstacles[name] = MISMATCH
+
+    def read(self, names: list[str]) -> None:
+        assert self.queries.runner
+        engine = self.queries.runner.engine
+        with closing(MarkingBinder(engine.catalog)) as binder, closing(connect(threads=1)) as connection:
+            confine(connection)
+            for name, program in self.queries.steps.items():
+                binder.define(name, program.query)
+            for name in names:
+                size, query = self.graph.size, self.queries.programs[name].query
+                try:
+                    plan = plan_of(
+                        binder.plan(f"select #1, #2, #3 from ({binder.plain(query.tree)})", optimize=True)
+                    ).inputs[0]
+                    interpreter = Interpreter(Workbench(self.graph, connection, self.single), self.table)
+                    columns = ("value", "low", "high") if name in self.problem.constraints else ("value",)
+                    self.sketches[name] = sketch(interpreter, plan, columns)
+                except (Unreadable, RecursionError, duckdb.Error) as error:
+                    self.graph.size = size
+                    self.obstacles[name] = explained(error)
+
+    def single(self, key: str) -> Column:
+        assert self.queries.runner
+        single = self.queries.runner.engine.catalog.parameters[key]
+        return self.encoding.column(single.block).take(np.array([single.cell]))
+
+    def table(self, name: str, column: str) -> tuple[int, Column | pl.Series | None]:
+        """A table's height, and one of its columns."""
+        assert self.queries.runner
+        sheet = self.queries.runner.engine.catalog.sheets[name]
+        if column in sheet.variables:
+            return sheet.frame.height, self.encoding.column(sheet.variables[column])
+        return sheet.frame.height, sheet.frame[column] if column else None
+
+    def mismatches(self, codes: Array) -> list[str]:
+        """The measures for which the graph and the query disagree on any of these candidates."""
+        return [name for name in self.checker.mismatches(codes) if name in self.sketches]
+
+    @uncollected()
+    def model(self, dropped: Collection[str] = ()) -> Model | None:
+        """Of the measures that were read, but for some. None if that leaves none."""
+        names = frozenset(self.sketches) - set(dropped)
+        if names and names not in self.models:
+            sketches = {name: each for name, each in self.sketches.items() if name in names}
+            self.models[names] = Model(self.problem, self.encoding, sketches)
+        return self.models.get(names)
+
+
+def explained(error: Exception) -> str:
+    if isinstance(error, RecursionError):
+        return str(Unreadable("it nests too deeply", "Sum a table in place of a long formula"))
+    if isinstance(error, duckdb.OutOfMemoryException):
+        return str(TooLarge())
+    if isinstance(error, duckdb.Error):
+        return str(
+            Unreadable(
+                f"a part of it cannot be run alone ({str(error).splitlines()[0]})", "Write that part in another way"
+            )
+        )
+    return str(error)

@@ -1,0 +1,275 @@
+"""Aggregates over groups of rows that may or may not be there."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+
+import numpy as np
+import polars as pl
+
+from tabga.model import algebra, logic
+from tabga.model.graph import FALSE, TRUE, Graph, Unreadable
+from tabga.model.operations import POWER, RELU
+from tabga.model.reading.arithmetic import extreme
+from tabga.model.reading.columns import (
+    Cases,
+    Column,
+    Lists,
+    Numbers,
+    Relation,
+    by_group,
+    each,
+    each_not,
+    weighted_sum,
+)
+from tabga.model.reading.conversions import as_numbers, chosen, merged, null_flags, nulls, stacked, weights_of
+from tabga.model.reading.expressions import evaluate, holds, plain_fields, with_plain
+from tabga.model.reading.formulas import Formula, held_type
+from tabga.model.reading.plan import SortKey, Step, Summary
+from tabga.model.reading.sums import any_there, totals
+from tabga.model.reading.workbench import Workbench
+from tabga.table import Floats, Ints
+
+LONG_CHAIN = 300
+"""The least of more plain values than this is one node, and not a chain of flags."""
+
+
+@dataclass(frozen=True)
+class Groups:
+    """Rows, each with its group. `there` is the flag, for each group, under which its aggregates matter."""
+
+    bench: Workbench
+    rows: Relation
+    of_row: Ints
+    there: Ints
+
+    @property
+    def count(self) -> int:
+        return len(self.there)
+
+    def where(self, flags: Ints) -> "Groups":
+        return replace(self, rows=self.rows.where(flags), of_row=self.of_row[flags != FALSE])
+
+    def split(self, formulas: list[Formula], directions: list[str]) -> tuple["Groups", "Groups"]:
+        """Finer groups, by the values of some formulas; and these groups, with a row for each finer one, in order."""
+        rows, origins = with_plain(self.bench, formulas, self.rows)
+        values = rows.columns[len(self.rows.columns) :]
+        keys = [(Cases.plain(pl.Series(self.of_row[origins])), "BIGINT", "asc")]
+        keys += [(v, f.type, d) for v, f, d in zip(values, formulas, directions, strict=True) if isinstance(v, Cases)]
+        parts = self.bench.ranks(keys, rows.height)
+        examples = np.unique(parts, return_index=True)[1]
+        there = any_there(self.bench.graph, len(examples), parts, rows)
+        summary = Relation(len(examples), tuple(column.take(examples) for column in values)).given(there)
+        return Groups(self.bench, rows, parts, there), replace(
+            self, rows=summary, of_row=self.of_row[origins[examples]]
+        )
+
+    def sorted_by(self, keys: tuple[SortKey, ...]) -> "Groups":
+        finer, summary = self.split([key.formula for key in keys], [key.direction for key in keys])
+        order = np.argsort(finer.of_row, kind="stable")
+        return replace(self, rows=finer.rows.take(order), of_row=summary.of_row[finer.of_row[order]])
+
+    def is_empty(self) -> Ints:
+        found = any_there(self.bench.graph, self.count, self.of_row, self.rows)
+        return each_not(self.bench.graph, np.where(found == self.there, TRUE, found))
+
+    def noted(self, nodes: Ints, null: Ints) -> Numbers:
+        """Nodes that are 0 for a group with no rows."""
+        for flags in (self.there, each_not(self.bench.graph, null)):
+            self.bench.graph.gated.update(zip(flags.tolist(), nodes.tolist(), strict=True))
+        return Numbers(nodes, null)
+
+
+def group_by(bench: Workbench, step: Step, rows: Relation) -> Relation:
+    groups, keys = Groups(bench, rows, np.zeros(rows.height, np.int64), np.array([TRUE])), Relation(1)
+    if step.formulas:
+        groups, summary = groups.split(list(step.formulas), ["asc"] * len(step.formulas))
+        keys = summary.rows
+    return keys.showing(*keys.columns, *(aggregate(summary, groups) for summary in step.summaries))
+
+
+def aggregate(summary: Summary, groups: Groups) -> Column:
+    bench, call = groups.bench, summary.call
+    if (plain := by_duckdb(summary, groups)) is not None:
+        return plain
+    if call.name not in AGGREGATES or len(call.arguments) > 1 + call.name.startswith(("arg", "min_by", "max_by")):
+        known = "sum, count, min, max, avg, stddev, variance, product, bool_or, bool_and, arg_min and arg_max"
+        raise Unreadable(f"it uses {call.name}()", f"The aggregates that are read are {known}")
+    if summary.filter:
+        groups = groups.where(holds(bench, summary.filter, groups.rows))
+    if summary.distinct:
+        groups = groups.split(list(call.arguments), ["asc"])[1]
+        values = groups.rows.columns[0]
+    elif call.name in ORDERED:
+        groups = groups.sorted_by(order_of(summary, groups))
+        values = evaluate(bench, call.arguments[0], groups.rows)
+    else:
+        values = evaluate(bench, call.arguments[0], groups.rows) if call.arguments else Numbers.of(groups.of_row)
+    groups = replace(groups, rows=groups.rows.showing(values))
+    if call.name not in ("first", "last", "arbitrary", "list", "array_agg"):
+        groups = groups.where(each_not(bench.graph, null_flags(bench.graph, values)))
+    return AGGREGATES[call.name](groups, summary)
+
+
+def by_duckdb(summary: Summary, groups: Groups) -> Cases | None:
+    """Any aggregate, if it has nothing to do with the candidate."""
+    fields = plain_fields(groups.bench, formulas_in(summary), groups.rows)
+    if fields is None or groups.rows.conditions or groups.rows.height == 0:
+        return None
+    sql = f"""select ({call_sql(summary)})::{held_type(summary.call.type)} as value, own from rows group by own"""
+    empty = "0" if summary.call.name.startswith("count") else "null"
+    sql = f"select if(own is null, {empty}, value) from range({groups.count}) left join ({sql}) on own = range order by range"
+    return Cases.plain(groups.bench.query(sql, rows={**fields, "own": groups.of_row})[0])
+
+
+def formulas_in(summary: Summary) -> list[Formula]:
+    keys = [key.formula for key in (*summary.orders, *summary.window_orders)]
+    return [summary.call, *keys, *summary.partitions, *summary.offsets, *filter(None, [summary.filter])]
+
+
+def call_sql(summary: Summary) -> str:
+    arguments = ", ".join(argument.sql for argument in summary.call.arguments)
+    condition = f" filter ({summary.filter.sql})" if summary.filter else ""
+    return f"{summary.call.name}({'distinct ' * summary.distinct}{arguments}{order_sql(summary.orders)}){condition}"
+
+
+def order_sql(keys: tuple[SortKey, ...]) -> str:
+    return " order by " * bool(keys) + ", ".join(f"{key.formula.sql} {key.direction}" for key in keys)
+
+
+def order_of(summary: Summary, groups: Groups) -> tuple[SortKey, ...]:
+    """The order in which the first row is the one that an aggregate picks."""
+    name, arguments = summary.call.name, summary.call.arguments
+    if len(arguments) == 2:
+        return SortKey(arguments[1], "desc nulls last" if "max" in name else "asc nulls last"), *summary.orders
+    if name == "last":
+        opposites = {"asc": "desc", "desc": "asc", "nulls": "nulls", "first": "last", "last": "first"}
+        return tuple(SortKey(k.formula, " ".join(opposites[w] for w in k.direction.split())) for k in summary.orders)
+    return summary.orders
+
+
+def count(groups: Groups, summary: Summary) -> Numbers:
+    nodes = totals(groups.bench.graph, groups.count, groups.of_row, groups.rows, np.ones(groups.rows.height))
+    return groups.noted(nodes, np.full(groups.count, FALSE))
+
+
+def sum_of(groups: Groups, plain: Callable[[Floats], Floats], node: Callable[[Graph, int], int]) -> Ints:
+    """The sum of a function of the values, which is given for plain ones and for nodes."""
+    bench, (values,) = groups.bench, groups.rows.columns
+    if isinstance(values, Cases):
+        origins, entries = values.spread()
+        weights = plain(weights_of(values, entries)) * values.values.is_not_null().to_numpy()[entries]
+        rows = groups.rows.showing().take(origins).given(values.flags[entries])
+        return totals(bench.graph, groups.count, groups.of_row[origins], rows, weights)
+    nodes = each(node, bench.graph, as_numbers(bench.graph, values).nodes)
+    gated = each(algebra.product, bench.graph, groups.rows.presence(bench.graph), nodes)
+    return by_group(weighted_sum, bench.graph, groups.count, groups.of_row, gated, np.ones(len(gated)))
+
+
+def total(groups: Groups, summary: Summary) -> Numbers:
+    return groups.noted(sum_of(groups, lambda values: values, lambda graph, node: node), groups.is_empty())
+
+
+def mean(groups: Groups, summary: Summary) -> Numbers:
+    sums = total(groups, summary)
+    return groups.noted(each(algebra.quotient, groups.bench.graph, sums.nodes, count(groups, summary).nodes), sums.null)
+
+
+def spread(groups: Groups, summary: Summary) -> Numbers:
+    """The variance or the standard deviation, from the sums of the values and of their squares."""
+    graph, name, (values,) = groups.bench.graph, summary.call.name, groups.rows.columns
+    # Plain values are measured from their mean, or large ones would cancel.
+    centre = values.values.cast(pl.Float64).mean() if isinstance(values, Cases) else None
+    shift = centre if isinstance(centre, float) else 0.0
+    sums = sum_of(groups, lambda values: values - shift, lambda graph, node: node)
+    squares = sum_of(groups, lambda values: (values - shift) ** 2, lambda graph, x: algebra.product(graph, x, x))
+    freedoms = each(lambda graph, n: graph.scaled(n, 1, -("pop" not in name)), graph, n := count(groups, summary).nodes)
+
+    def variance(graph: Graph, total: int, squares: int, n: int, freedoms: int) -> int:
+        explained = algebra.quotient(graph, algebra.product(graph, total, total), n)
+        left = algebra.apply(graph, RELU, algebra.difference(graph, squares, explained))
+        return algebra.apply(graph, POWER, algebra.quotient(graph, left, freedoms), 0.5 if "std" in name else 1)
+
+    null = groups.is_empty() if "pop" in name else each_not(graph, each(algebra.is_positive, graph, freedoms))
+    return groups.noted(each(variance, graph, sums, squares, n, freedoms), null)
+
+
+def product(groups: Groups, summary: Summary) -> Numbers:
+    def multiplied(graph: Graph, flags: list[int], nodes: list[int]) -> int:
+        excesses = (algebra.product(graph, flag, graph.scaled(x, 1, -1)) for flag, x in zip(flags, nodes, strict=True))
+        return reduce(partial(algebra.product, graph), (graph.scaled(excess, 1, 1) for excess in excesses), TRUE)
+
+    graph = groups.bench.graph
+    nodes = as_numbers(graph, groups.rows.columns[0]).nodes
+    products = by_group(multiplied, graph, groups.count, groups.of_row, groups.rows.presence(graph), nodes)
+    return Numbers(products, groups.is_empty())
+
+
+def extremum(groups: Groups, summary: Summary) -> Column:
+    """Among plain values it is the first that is there, in their order."""
+    bench, (values,) = groups.bench, groups.rows.columns
+    is_greatest = summary.call.name in ("max", "bool_or")
+    if isinstance(values, Cases):
+        argument = Formula("column", summary.call.arguments[0].type, index=0)
+        options = groups.split([argument], ["desc" if is_greatest else "asc"])[1]
+        options = options.where(each_not(bench.graph, null_flags(bench.graph, options.rows.columns[0])))
+        if np.bincount(options.of_row).max(initial=0) <= LONG_CHAIN or values.values.dtype == pl.String:
+            return first_there(options, replace(groups, there=np.full(groups.count, TRUE)).is_empty())
+    nodes = as_numbers(bench.graph, values).nodes
+    found = extreme(bench.graph, groups.count, groups.of_row, groups.rows.presence(bench.graph), nodes, is_greatest)
+    return Numbers(found.nodes, groups.is_empty())
+
+
+def pick(groups: Groups, summary: Summary) -> Column:
+    graph = groups.bench.graph
+    found = first_there(groups, groups.is_empty())
+    if isinstance(found, Cases) and not found.is_plain:
+        rows, entries = found.spread()
+        found = merged(
+            graph, groups.count, rows, Relation(len(rows)).given(found.flags[entries]), found.values[entries]
+        )
+    counts = count(groups, summary).nodes.tolist()
+    if not (isinstance(found, Cases) and found.is_plain) and any(graph.high[node] > 1 for node in counts):
+        groups.bench.doubt = groups.bench.doubt or f"{summary.call.name}() may have several rows to pick from"
+    return found
+
+
+def first_there(groups: Groups, is_empty: Ints) -> Column:
+    """The value of each group's first row that is there. The rows are in order of group."""
+    graph, there = groups.bench.graph, groups.rows.presence(groups.bench.graph)
+    counts = by_group(weighted_sum, graph, groups.count, groups.of_row, there, np.ones(len(there)))
+    ends = groups.of_row.searchsorted(np.arange(groups.count + 1)).tolist()
+    flags = there.copy()
+    for group, (start, end) in enumerate(zip(ends, ends[1:], strict=False)):
+        none_yet = TRUE
+        for row in range(start, end if graph.high[counts[group]] > 1 else start):
+            after = logic.all_of(graph, [none_yet, logic.negation(graph, int(there[row]))], longest=0)
+            after = int(is_empty[group]) if row + 1 == end and none_yet != FALSE else after
+            flags[row], none_yet = graph.as_flag(algebra.difference(graph, none_yet, after)), after
+    graph.gated.update(zip(each_not(graph, is_empty)[groups.of_row].tolist(), flags.tolist(), strict=True))
+    options = stacked(graph, [groups.rows.columns[0], nulls(groups.count)])
+    owners = np.concatenate([groups.of_row, np.arange(groups.count)])
+    return chosen(graph, groups.count, owners, np.concatenate([flags, is_empty]), options)
+
+
+def listed(groups: Groups, summary: Summary) -> Lists:
+    if groups.rows.conditions or not summary.orders:
+        raise Unreadable(
+            "a list() has no ORDER BY, or variables decide its rows or their order", "Join the table instead"
+        )
+    sizes = np.bincount(groups.of_row, minlength=groups.count)
+    return Lists(sizes.cumsum() - sizes, sizes, groups.rows.columns[0])
+
+
+PICKS = ("first", "last", "any_value", "arbitrary", "arg_min", "arg_max", "argmin", "argmax", "min_by", "max_by")
+ORDERED = (*PICKS, "list", "array_agg")
+AGGREGATES: dict[str, Callable[[Groups, Summary], Column]] = {
+    **dict.fromkeys(("count", "count_star"), count),
+    **dict.fromkeys(("sum", "fsum", "kahan_sum", "sumkahan", "count_if", "countif"), total),
+    **dict.fromkeys(("avg", "favg", "mean"), mean),
+    **dict.fromkeys(("stddev", "stddev_samp", "stddev_pop", "variance", "var_samp", "var_pop"), spread),
+    **dict.fromkeys(("min", "max", "bool_and", "bool_or"), extremum),
+    **dict.fromkeys(PICKS, pick),
+    **dict.fromkeys(("list", "array_agg"), listed),
+    "product": product,
+}

@@ -1,0 +1,176 @@
+"""The constraints as the searchers see them: bounds on nodes, each as close to the cells as it can be put.
+
+"The count of bad things is 0" becomes a row for each bad thing, which then has its own price and no helper variable.
+"""
+
+import math
+from itertools import product
+
+from tabga.model import algebra, logic
+from tabga.model.graph import FALSE, TRUE, Graph
+from tabga.model.operations import ABS, ALL, MAXIMUM, POWER, PRODUCT, RELU, STEP, SUM, TIE
+
+Cube = frozenset[int]
+"""Flags that hold together."""
+
+MAX_CUBES = 24
+"""A forbidden flag is spelled out as up to this many cubes."""
+
+
+class Rows:
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+        self.bounds: dict[int, tuple[float, float]] = {}
+        self.denied: set[int] = set()
+        self.forbidden: set[Cube] = set()
+        self.spelled: dict[int, list[Cube]] = {}
+
+    def require_if(self, flag: int, node: int, low: float, high: float) -> None:
+        graph = self.graph
+        if (
+            flag == TRUE
+            or graph.negations.get(flag) in self.denied
+            or ((flag, node) in graph.gated and low <= 0 <= high)
+        ):
+            self.require(node, low, high)
+            return
+        for side, bound in ((1, low), (-1, high)):
+            if math.isfinite(bound):
+                lead = cleared(graph, graph.scaled(node, side, -side * bound))
+                if (flag, node) in graph.gated and lead == graph.scaled(node, side, -side * bound):
+                    self.require(graph.sum([(node, side), (flag, -side * bound)]), 0, math.inf)
+                elif graph.is_flag(broken := algebra.maximum(graph, [graph.scaled(lead, -1), FALSE])):
+                    self.forbid(logic.both(graph, flag, broken))
+                else:
+                    self.require(algebra.product(graph, flag, lead), 0, math.inf)
+
+    def require(self, node: int, low: float, high: float) -> None:
+        graph, (least, most) = self.graph, algebra.ends(self.graph, node)
+        if graph.whole[node]:
+            low, high = (-whole_part(-low), whole_part(high))
+        low, high = low if low > least else -math.inf, high if high < most else math.inf
+        if (low, high) == (-math.inf, math.inf):
+            return
+        if graph.is_flag(node) and low <= 1 and high >= 0:
+            self.forbid(node if high < 1 else FALSE)
+            self.forbid(logic.negation(graph, node) if low > 0 else FALSE)
+        elif not self.push_down(node, low, high):
+            self.bound(node, low, high)
+
+    def bound(self, node: int, low: float, high: float) -> None:
+        old_low, old_high = self.bounds.get(node, (low, high))
+        self.bounds[node] = max(low, old_low), min(high, old_high)
+
+    def push_down(self, node: int, low: float, high: float) -> bool:
+        """Require the same of the node's terms, if that can be done."""
+        graph = self.graph
+        operation, terms, constant, _ = graph.nodes[node]
+        if cleared(graph, node) != node:
+            for side, bound in ((1, low), (-1, high)):
+                if math.isfinite(bound):
+                    self.require(cleared(graph, graph.scaled(node, side, -side * bound)), 0, math.inf)
+        elif operation == SUM and len(terms) == 1:
+            ((child, weight),) = terms
+            self.require(child, *sorted(((low - constant) / weight, (high - constant) / weight)))
+        elif (
+            operation == SUM
+            and terms
+            and (high == (span := graph.loose_span(node))[0] or low == span[1])
+            and low <= high
+        ):
+            for child, weight in terms:
+                end = graph.low[child] if (weight > 0) == (high == span[0]) else graph.high[child]
+                self.require(child, end, end)
+        elif operation in (MAXIMUM, RELU, ABS) and low == -math.inf and high >= graph.low[node]:
+            for child, _ in terms:
+                self.require(child, -high if operation == ABS else -math.inf, high)
+        else:
+            return False
+        return True
+
+    def forbid(self, flag: int) -> None:
+        self.denied.add(flag)
+        for part in self.disjuncts(flag):
+            if part != flag:
+                self.forbid(part)
+            else:
+                self.forbidden.update(self.cubes(flag))
+
+    def disjuncts(self, flag: int) -> list[int]:
+        """Flags of which one holds exactly when this one does."""
+        graph = self.graph
+        denied = graph.nodes[graph.negations.get(flag, FALSE)]
+        if flag not in graph.subsets and denied.operation == ALL:
+            return [logic.negation(graph, child) for child, _ in denied.terms]
+        return [] if flag == FALSE else [flag] if flag in graph.subsets else graph.alternatives.get(flag, [flag])
+
+    def conjuncts(self, flag: int) -> list[int]:
+        graph = self.graph
+        if graph.nodes[flag].operation == ALL:
+            return [child for child, _ in graph.nodes[flag].terms]
+        if flag not in graph.subsets and (parts := graph.alternatives.get(graph.negations.get(flag, FALSE))):
+            return [logic.negation(graph, part) for part in parts]
+        return [flag]
+
+    def cubes(self, flag: int) -> list[Cube]:
+        """A flag in disjunctive normal form, as far as that stays short."""
+        if flag not in self.spelled:
+            found = [frozenset([flag])]
+            if (parts := self.disjuncts(flag)) != [flag]:
+                if len(parts) <= MAX_CUBES:
+                    found = [cube for part in parts for cube in self.cubes(part)]
+            elif (parts := self.conjuncts(flag)) != [flag]:
+                factors = list(map(self.cubes, parts))
+                found = [frozenset(parts)]
+                if math.prod(map(len, factors)) <= MAX_CUBES:
+                    found = [cube for cubes in product(*factors) for cube in self.joined(cubes)]
+            self.spelled[flag] = list(dict.fromkeys(found))
+        return self.spelled[flag]
+
+    def joined(self, cubes: tuple[Cube, ...]) -> list[Cube]:
+        conjunction = logic.Conjunction(self.graph)
+        return [frozenset(conjunction.flags())] if all(conjunction.add(f) for cube in cubes for f in cube) else []
+
+    def finish(self) -> dict[int, tuple[float, float]]:
+        """Each row's node and bounds."""
+        graph = self.graph
+        while self.forbidden:
+            cubes, self.forbidden = sorted(map(sorted, self.forbidden)), set()
+            for cube in self.widened(self.widened(cubes, 0), 1):
+                step = graph.nodes[cube[0]] if len(cube) == 1 else None
+                denied = graph.nodes[graph.negations.get(cube[0], FALSE)] if len(cube) == 1 else None
+                if step and step.operation == STEP:
+                    self.require(step.terms[0][0], -math.inf, 0)
+                elif denied and denied.operation == STEP and graph.whole[denied.terms[0][0]]:
+                    self.require(denied.terms[0][0], 1, math.inf)
+                elif graph.high[total := graph.sum((flag, 1.0) for flag in cube)] >= len(cube):
+                    self.bound(total, -math.inf, len(cube) - 1)
+        return self.bounds
+
+    def widened(self, cubes: list[list[int]], side: int) -> list[list[int]]:
+        """Pairs that differ only in the codes of one of their cells become one pair."""
+        graph, others = self.graph, []
+        masks: dict[tuple[int, int], int] = {}
+        for cube in cubes:
+            if len(cube) == 2 and all(flag in graph.subsets for flag in cube):
+                pair = sorted(cube, key=graph.subsets.__getitem__)
+                cell, mask = graph.subsets[pair[1 - side]]
+                masks[pair[side], cell] = masks.get((pair[side], cell), 0) | mask
+            else:
+                others.append(cube)
+        return others + [[flag, logic.subset(graph, cell, mask)] for (flag, cell), mask in masks.items()]
+
+
+def whole_part(bound: float) -> float:
+    return float(math.floor(bound + TIE)) if math.isfinite(bound) else bound
+
+
+def cleared(graph: Graph, node: int) -> int:
+    """If a node is a ratio plus a constant, that times its denominator: a node of the same sign that may be linear."""
+    terms, constant = graph.form(node)
+    if len(terms) == 1 and (ratio := graph.nodes[terms[0][0]]).operation == PRODUCT:
+        for (numerator, _), (reciprocal, _) in (ratio.terms, ratio.terms[::-1]):
+            operation, inner, _, exponent = graph.nodes[reciprocal]
+            if operation == POWER and exponent == -1 and graph.low[inner[0][0]] >= 0:
+                return graph.sum([(numerator, terms[0][1]), (inner[0][0], constant)])
+    return node

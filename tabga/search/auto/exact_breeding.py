@@ -1,0 +1,135 @@
+"""Exact breeding: the best child of several parents, and the best candidate in a neighbourhood of one."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from tabga.model.solving import Solver
+from tabga.search.auto.jobs import Job, ModelSearcher, Report, Standing
+from tabga.search.auto.matching import probability_matching
+from tabga.search.auto.workshop import Workshop
+from tabga.table import Ints, Mask, Table, concat
+
+CROSSOVER, NEIGHBOURHOOD = range(2)
+SHAPES = ("window 0", "window 1", "window 2", "some 0", "some 1", "some 2", "box", "labels")
+"""A neighbourhood frees a stretch or a sample of the values of one key, some of each key, or the cells of some labels."""
+
+
+@dataclass(frozen=True)
+class ExactBreedingSettings:
+    expected: float = 0.15
+    neighbourhood: float = 0.5
+    crossover: float = 1.5
+    growth: float = 0.02
+    """Those are the seconds that a solve may take, to which this share of the time so far is added."""
+
+    first_cells: int = 150
+    first_parents: float = 3
+    most_parents: int = 8
+    widening: float = 1.15
+    narrowing: float = 0.85
+    """A neighbourhood widens after it has been solved to the end, and narrows otherwise. So do the parents."""
+    reserve: float = 0.4
+    memory: float = 0.9
+
+    options: tuple[tuple[str, bool | int], ...] = (
+        ("mip_detect_symmetry", False),
+        ("mip_allow_restart", False),
+        ("mip_heuristic_run_feasibility_jump", False),
+        ("mip_pscost_minreliable", 0),
+        ("mip_find_analytic_centre", False),
+        ("mip_rel_gap", 0),
+    )
+
+
+class ExactBreeding(ModelSearcher):
+    origins = ("exact-crossover", "exact-neighbourhood")
+    state = ("widths", "gains", "costs", "parents", "crossed")
+    settings = ExactBreedingSettings()
+
+    def __init__(self, rng: np.random.Generator) -> None:
+        super().__init__(rng)
+        self.widths, self.gains, self.costs = np.zeros((3, len(SHAPES)))
+        """For each shape: the share of the cells that it frees, or 0 before its first use; and its record."""
+        self.parents, self.crossed = self.settings.first_parents, 0
+        """How many parents a crossover has, and the id of the newest optimum that has been one."""
+
+    def plan(self, job: Job, workshop: Workshop, standing: Standing) -> float | None:
+        settings, best = self.settings, standing.best
+        if not workshop.is_linear or best["violation"][0]:
+            return None
+        mates = standing.optima.filter(standing.optima["individual_id"] != best["individual_id"][0])
+        if mates.height > 1 and (newest := int(standing.optima["individual_id"].max())) > self.crossed:
+            order = np.argsort(mates["individual_id"] <= self.crossed, kind="stable")
+            job.origin, job.parents = CROSSOVER, concat([best, mates.take(order[: round(self.parents) - 1])])
+            self.crossed, seconds = newest, settings.crossover
+        else:
+            job.origin, job.parents, job.variant = NEIGHBOURHOOD, best, self.draw_shape(workshop)
+            self.widths[job.variant] = self.widths[job.variant] or min(settings.first_cells / best["codes"].size, 1)
+            job.amount, seconds = self.widths[job.variant], settings.neighbourhood
+        job.seconds = seconds + settings.growth * standing.now
+        return settings.expected
+
+    def draw_shape(self, workshop: Workshop) -> int:
+        blocks, keys = workshop.model.space.blocks, max(map(len, workshop.coordinates))
+        has_labels = any(block.domain.kind == "labels" and block.domain.levels.max(initial=0) > 2 for block in blocks)
+        is_usable = np.array([*(np.arange(6) % 3 < keys), keys > 1, has_labels])
+        quality = is_usable * (self.gains / (self.costs + self.settings.expected) + 1e-300)
+        return int(
+            self.rng.choice(
+                len(SHAPES), p=probability_matching(quality, self.settings.reserve, is_usable / is_usable.sum())
+            )
+        )
+
+    def work(self, job: Job, workshop: Workshop, solver: Solver) -> Iterator[Report]:
+        program, parents = workshop.program, workshop.cells(job.parents["codes"])
+        assert program
+        is_free = ~workshop.model.circuit.whole[: parents.shape[1]]
+        if job.origin == NEIGHBOURHOOD:
+            is_free |= neighbourhood(workshop, job.parents, SHAPES[job.variant], job.amount, job.seed)
+        matrix = program.restricted(program.weighted(job.weights, job.limits), parents, is_free)
+        options = dict(self.settings.options) | {"random_seed": job.seed % 2**31}
+        (progress,) = solver.solve(matrix, job.seconds, options, program.start_at(parents[0]))
+        children = workshop.children(solver, matrix, progress.solution)
+        yield Report(progress.seconds, children, is_solved=progress.outcome != "stopped")
+
+    def learn(self, job: Job, report: Report, standing: Standing, has_gained: bool) -> bool:
+        settings = self.settings
+        factor = settings.widening if report.is_solved else settings.narrowing
+        if job.origin == CROSSOVER:
+            self.parents = min(max(self.parents * factor, 2), settings.most_parents)
+        else:
+            self.widths[job.variant] = min(self.widths[job.variant] * factor, 1)
+            self.gains[job.variant] = settings.memory * self.gains[job.variant] + has_gained
+            self.costs[job.variant] = settings.memory * self.costs[job.variant] + report.seconds
+        return False
+
+
+def neighbourhood(workshop: Workshop, parent: Table, shape: str, width: float, seed: int) -> Mask:
+    """The cells to free. Variables of one table draw alike, and so are freed in the same rows."""
+    encoding = workshop.model.encoding
+    is_free = np.ones(len(encoding.graph.cells), bool)
+    for stretch, places in zip(encoding.stretches, workshop.coordinates, strict=True):
+        rng, (kind, _, axis) = np.random.default_rng(seed), shape.partition(" ")
+        if not places.size or places.shape[1] < width * len(is_free) / 4:
+            continue
+        if kind == "box":
+            share = width ** (1 / len(places))
+            chosen = [drawn(key, share, rng, is_window=index == len(places) - 1) for index, key in enumerate(places)]
+            is_free[stretch.cells] = np.all(chosen, axis=0)
+        elif kind == "labels" or stretch.slots:
+            is_free[stretch.cells] = drawn(parent["codes"][0, stretch.cells], width, rng, is_window=kind == "window")
+        else:
+            is_free[stretch.cells] = drawn(places[int(axis) % len(places)], width, rng, is_window=kind == "window")
+    return is_free
+
+
+def drawn(key: Ints, share: float, rng: np.random.Generator, is_window: bool) -> Mask:
+    """The rows with some of a key's values: two at least, and next to each other in a window."""
+    values = np.unique(key)
+    count = min(max(round(share * len(values)), 2), len(values))
+    if not is_window:
+        return np.isin(key, rng.choice(values, count, replace=False))
+    first = np.clip(rng.integers(len(values)) - count // 2, 0, len(values) - count)
+    return np.isin(key, values[first : first + count])

@@ -1,0 +1,239 @@
+"""`auto` for a problem whose SQL can be read: the searchers of its model breed into the same population.
+
+A model only proposes. Its children are scored by the user's queries, and each is held against what the model expected.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from tabga.model import solving
+from tabga.model.model import Model
+from tabga.model.reader import Reader
+from tabga.problem.problem import Problem
+from tabga.scoring.queries import Queries
+from tabga.search.auto import Auto
+from tabga.search.auto.dispatch import Dispatcher
+from tabga.search.auto.jobs import IDLE
+from tabga.search.auto.lanes import MODEL_SEARCHERS, Lanes
+from tabga.search.auto.portfolio import AT_RANDOM
+from tabga.search.auto.workshop import Workshop
+from tabga.search.engine.algorithm import EARLIER, START, Algorithm, Context, Findings, proposals
+from tabga.search.engine.ranking import unfailed
+from tabga.table import Ints, Table, concat
+
+
+@dataclass(frozen=True)
+class MemeticSettings:
+    blind_share: float = 0.02
+    """The time of the searchers that know no model, as a share of a lane's, where the model is all of the problem."""
+    step: float = 0.003
+    """The nominal seconds of one of their steps, beside its evaluations."""
+    leverage: float = 4
+    least_allowance: float = 1
+    """Under a cap on evaluations, the lanes get that many times what those would take, and this at least."""
+
+    patience: float = 3
+    patience_a_term: float = 1e-3
+    most_patience: float = 40
+    proving_patience: float = 4
+    """With no stop rule a run ends after so long without a gain, or that many times as long while a proof is near."""
+    longest: float = 3
+    """It ends anyway after this many times its patience, and a minute."""
+    afterthought: float = 0.3
+    """Once nothing can be feasible, the search for what comes closest gets this long."""
+    agreement: float = 1e-6
+
+
+class Memetic(Algorithm):
+    """It stands before `Auto` or `TradeOff`, whose steps it calls *blind*."""
+
+    own_state: ClassVar[tuple[str, ...]] = ("lanes", "blind", "dropped", "findings")
+    pace = MemeticSettings()
+
+    def __init__(self, context: Context, problem: Problem, queries: Queries) -> None:
+        super().__init__(context)
+        self.problem, self.queries, self.names = problem, queries, [*problem.objectives, *problem.constraints]
+        self.origins = (*self.origins, *(name for kind in MODEL_SEARCHERS for name in kind.origins))
+        self.dispatcher = Dispatcher()
+        self.lanes = [Lanes(rng, self.dispatcher) for rng in self.rng.generators]
+        self.blind = np.zeros(context.groups)
+        """The nominal seconds of each group's blind steps."""
+        self.dropped = np.zeros((context.groups, len(self.names)), bool)
+        """The measures whose model was found to be wrong."""
+        self.findings: Findings = Findings(context.groups)
+        self.reader: Reader | None = None
+        self.workshops: dict[Model, Workshop] = {}
+        self.poll: Callable[[], None] = lambda: None
+        self.repairs = any(each.sql is None and not each.batch for each in problem.objectives.values())
+        """Whether an objective is slow enough for each candidate to be made feasible first."""
+        self.blanks = Table()
+
+    def adopt(self, scored: Table, groups: Ints) -> Ints:
+        """Let the lanes' children compete for the population. Gives the groups whose generation that ends."""
+        raise NotImplementedError
+
+    def workshop(self, group: int) -> Workshop | None:
+        if self.reader is None:
+            if not self.repairs:
+                solving.warm_up()
+            self.reader = Reader(self.problem, self.queries, lambda: self.poll())
+        model = self.reader.model(
+            [name for name, is_out in zip(self.names, self.dropped[group], strict=True) if is_out]
+        )
+        if model and model not in self.workshops:
+            self.workshops[model] = Workshop(model)
+        return self.workshops[model] if model else None
+
+    def is_due(self, group: int) -> bool:
+        """Whether a group's next step is a lane's. Blind steps are fitted in as the lanes' time goes by."""
+        lanes, pace = self.lanes[group], self.pace
+        if not lanes.best or lanes.due == np.inf or lanes.bound == np.inf or not (workshop := self.workshop(group)):
+            return False
+        if cap := self.context.limits.evaluations:
+            allowance = max(pace.leverage * cap * workshop.evaluation, pace.least_allowance)
+            is_behind = self.context.evaluations[self.context.run_of[group]] < cap * lanes.now / allowance
+            if is_behind and self.blind[group] < lanes.now:
+                return False
+        return bool(self.blind[group] >= lanes.now * (pace.blind_share if self.suffices(workshop) else 1))
+
+    def suffices(self, workshop: Workshop) -> bool:
+        """Whether the model leaves the blind searchers little to do. On curved reals they are the better ones."""
+        model = workshop.model
+        return model.is_complete and len(model.costs) == 1 and (workshop.is_linear or not model.has_reals)
+
+    def prepare(self, active: Ints, poll: Callable[[], None]) -> None:
+        self.poll = poll
+        try:
+            if self.repairs and (workshop := self.workshop(active[0])):
+                workshop.warm_up()
+            groups = [group for group in active.tolist() if self.is_due(group)]
+            for group in groups:
+                self.lanes[group].start(self.sure_workshop(group))
+            for group in groups:
+                self.lanes[group].report(self.sure_workshop(group), poll)
+        finally:
+            self.poll = lambda: None
+
+    def sure_workshop(self, group: int) -> Workshop:
+        workshop = self.workshop(group)
+        assert workshop
+        return workshop
+
+    def propose(self, active: Ints) -> Table:
+        is_due = np.array([self.is_due(group) for group in active.tolist()])
+        made = [self.children(group) for group in active[is_due].tolist()]
+        if not is_due.all():
+            blind = super().propose(active[~is_due])  # type: ignore[safe-super]
+            made.append(self.repaired(blind) if self.repairs else blind)
+        return made[0] if len(made) == 1 else concat(made).sort("group")
+
+    def children(self, group: int) -> Table:
+        lanes, workshop = self.lanes[group], self.sure_workshop(group)
+        lanes.turn, report = lanes.report(workshop, self.poll)
+        job, count = lanes.jobs[lanes.turn], len(report.children)
+        codes = np.array([workshop.model.encoding.codes_of(cells) for cells in report.children], np.int64)
+        genomes = self.space.genomes(self.space.repair_moved(codes.reshape(count, len(self.space.levels)), lanes.rng))
+        origin = self.origins.index(lanes.searchers[job.searcher].origins[job.origin])
+        parents = np.append(job.parents.get("individual_id", []), [0, 0]).astype(np.int64)
+        made = proposals(np.full(count, group), genomes, origin, np.full(count, parents[0]), np.full(count, parents[1]))
+        return made.add(**{name: np.zeros(count, np.int64) for name in self.own_columns})
+
+    own_columns: ClassVar[tuple[str, ...]] = ()
+    """What the blind algorithm adds to its proposals."""
+
+    def repaired(self, batch: Table) -> Table:
+        """Each candidate that breaks a constraint which was read is replaced by a feasible one near it."""
+        codes = self.space.codes(batch["genome"])
+        for group in np.unique(batch["group"]).tolist():
+            if workshop := self.workshop(group):
+                rows = np.flatnonzero((batch["group"] == group) & ~np.isin(batch["origin"], (START, EARLIER)))
+                codes[rows] = workshop.repaired(codes[rows], self.lanes[group].rng)
+        return batch.add(genome=self.space.genomes(codes))
+
+    def accept(self, scored: Table, active: Ints) -> Ints:
+        is_lane = np.array([lanes.turn != IDLE for lanes in self.lanes])
+        own, blind, ended = active[is_lane[active]], active[~is_lane[active]], [active[:0]]
+        if len(blind):
+            ended.append(super().accept(scored.filter(~is_lane[scored["group"]]), blind))  # type: ignore[safe-super]
+        if (children := scored.filter(is_lane[scored["group"]])).height:
+            ended.append(self.adopt(children, np.unique(children["group"])))
+        for group in blind.tolist():
+            self.after_blind_step(group, scored.filter(scored["group"] == group))
+        for group in own.tolist():
+            self.after_lane_step(group, children.filter(children["group"] == group))
+        return np.sort(np.concatenate(ended))
+
+    def points(self, table: Table) -> Table:
+        table = unfailed(table)
+        scores = table["objectives"] if "objectives" in table else table["score"][:, None]
+        return table.add(codes=self.space.codes(table["genome"], self.space.code_type), costs=np.fmin(-scores, 1e300))
+
+    def after_blind_step(self, group: int, scored: Table) -> None:
+        lanes, was_read = self.lanes[group], bool(self.lanes[group].best)
+        if (living := unfailed(scored)).height:
+            lanes.observe(self.points(living.take(np.lexsort((-living["score"], living["violation"]))[:1])))
+        if was_read and not self.workshop(group):
+            self.findings.is_proving[group], self.findings.bound[group] = False, np.inf
+        elif was_read and (workshop := self.workshop(group)):
+            self.blind[group] += self.pace.step + workshop.evaluation * np.count_nonzero(scored["is_new"])
+            self.conclude(group, workshop)
+
+    def after_lane_step(self, group: int, scored: Table) -> None:
+        lanes, workshop, children = self.lanes[group], self.sure_workshop(group), self.points(scored)
+        report = lanes.report(workshop, self.poll)[1]
+        if not self.is_as_expected(group, workshop, children):
+            lanes.observe(children)
+            lanes.restart()
+        else:
+            lanes.advance(workshop, report, children, self.points(self.members(np.array([group]))))
+        if lanes.bound == np.inf:
+            self.blind[group] = 0
+        self.conclude(group, workshop)
+
+    def is_as_expected(self, group: int, workshop: Workshop, children: Table) -> bool:
+        """If a child surprises the model, the queries tell which measures to drop. Rounding alone drops none."""
+        if not children.height:
+            return True
+        costs, is_kept = workshop.model.predict(children["codes"])
+        is_feasible = children["violation"] == 0
+        agrees = np.isclose(costs, children["costs"][:, : costs.shape[1]], rtol=self.pace.agreement, atol=0).all()
+        if agrees and (is_kept == is_feasible if workshop.model.is_complete else is_kept | ~is_feasible).all():
+            return True
+        assert self.reader
+        is_wrong = np.isin(self.names, self.reader.mismatches(children["codes"])) & ~self.dropped[group]
+        self.dropped[group] |= is_wrong
+        return not is_wrong.any()
+
+    def conclude(self, group: int, workshop: Workshop) -> None:
+        """Note what is known of a group's search. A feasible candidate beyond the bound shows that it is wrong."""
+        lanes, pace, findings = self.lanes[group], self.pace, self.findings
+        bound, is_optimal = lanes.proof(workshop)
+        if lanes.best["violation"][0] == 0 and lanes.best["costs"][0, 0] < bound:
+            self.dropped[group] = True
+            lanes.restart()
+            bound = -np.inf
+        terms = len(workshop.model.circuit.child)
+        patience = min(pace.patience + pace.patience_a_term * terms, pace.most_patience)
+        patience = max(patience, pace.patience * pace.proving_patience * lanes.is_proving)
+        is_stale = lanes.now > min(lanes.improved + max(patience, lanes.improved / 2), pace.longest * patience + 60)
+        findings.bound[group], findings.trials[group] = -bound, lanes.trials
+        findings.is_optimal[group], findings.is_impossible[group] = is_optimal, bound == np.inf
+        findings.is_proving[group] = lanes.is_proving and lanes.due < np.inf and bound < np.inf
+        is_spent = self.blind[group] > pace.afterthought
+        findings.is_finished[group] = is_spent if bound == np.inf else is_stale and self.suffices(workshop)
+
+    def release(self) -> None:
+        self.dispatcher.close()
+
+
+class MemeticAuto(Memetic, Auto):
+    state = (*Auto.state, *Memetic.own_state)
+
+    def adopt(self, scored: Table, groups: Ints) -> Ints:
+        for group in groups.tolist():
+            self.portfolios[group].turn = AT_RANDOM
+        self.offered[groups] = np.iinfo(np.int32).max
+        return Auto.accept(self, scored, groups)

@@ -1,0 +1,75 @@
+"""A model in the forms that its searchers need. Each is made when it is first wanted, and all groups share it."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from tabga.model.checking import varied_codes
+from tabga.model.grids import coordinates
+from tabga.model.linear import NotLinear
+from tabga.model.model import Model
+from tabga.model.program import Matrix, Program
+from tabga.model.reader import uncollected
+from tabga.model.solving import Solver
+from tabga.table import Floats, Ints
+
+if TYPE_CHECKING:
+    from tabga.model.climbing.terrain import Terrain
+
+EVALUATION, EVALUATION_A_TERM = 5e-5, 1.5e-8
+"""The nominal seconds that the queries take for a candidate: at least, and for each term of the graph."""
+
+
+class Workshop:
+    @uncollected()
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.evaluation = EVALUATION + EVALUATION_A_TERM * len(model.circuit.child)
+        self.program: Program | None
+        try:
+            self.program = Program(model)
+        except NotLinear:
+            self.program = None
+
+    @property
+    def is_linear(self) -> bool:
+        return self.program is not None and self.program.has_costs
+
+    @cached_property
+    def terrain(self) -> "Terrain":
+        from tabga.model.climbing.terrain import Terrain  # It brings in numba.
+
+        return Terrain(self.model)
+
+    @cached_property
+    def coordinates(self) -> list[Ints]:
+        return [coordinates(block) for block in self.model.space.blocks]
+
+    def cells(self, codes: Ints) -> Floats:
+        return self.model.encoding.cells_of(codes)
+
+    def repaired(self, codes: Ints, rng: np.random.Generator) -> Ints:
+        """With each candidate that breaks a row replaced by a near one that does not, if that is soon found."""
+        for row in np.flatnonzero(~self.model.predict(codes)[1]).tolist():
+            if (cells := self.repair(codes[row : row + 1], int(rng.integers(2**62)))) is not None:
+                codes[row] = self.model.encoding.codes_of(cells)
+        return self.model.space.repair_moved(codes, rng)
+
+    def repair(self, codes: Ints, seed: int) -> Floats | None:
+        from tabga.model.climbing.descent import repaired  # It brings in numba.
+
+        return repaired(self.terrain, self.cells(codes)[0], seed)
+
+    def warm_up(self) -> None:
+        """Load the climber, or compile it."""
+        if "terrain" not in vars(self):
+            self.repair(varied_codes(self.model.space, 1)[:1], 0)
+
+    def children(self, solver: Solver, matrix: Matrix, solution: Floats | None) -> list[Floats]:
+        """The candidates that a solution stands for."""
+        assert self.program
+        if solution is None:
+            return []
+        solutions = solver.polished(matrix, solution) if self.model.has_reals else [solution]
+        return [self.program.cells_of(np.asarray(each)) for each in solutions]
