@@ -27,7 +27,7 @@ BOTH = NO_LOWER | NO_HIGHER
 MAX_VALUES = 2048
 """A function or a product of a whole number is linearised if that has no more values than this."""
 MAX_ENTRIES = 3_000_000
-MAX_TABLE_ENTRIES = 50_000
+MAX_TABLE_ENTRIES = 3000
 SHARED_SUM = 8
 """A sum of more terms than this gets a column of its own if several nodes use it."""
 

@@ -16,7 +16,7 @@ def output(operation: int, total: Any, parameter: Any) -> Any:
     """A node's value. This runs on arrays in numpy, and on single numbers in the compiled climber."""
     if operation == SUM:
         return total
-    if operation == ALL or operation == STEP:  # noqa: SIM109 - numba would search a tuple
+    if operation == ALL or operation == STEP:
         return (total > parameter) * 1.0
     if operation == RELU:
         return np.maximum(total, 0.0)
