@@ -40,6 +40,7 @@ log = logging.getLogger("tabga")
 
 STREAK = 50
 """After this many failures in a row, the best candidate is tried again to see whether the measure works at all."""
+PROOFS = {"optimal": "its answer the best possible", "impossible": "it impossible to meet every constraint"}
 
 
 class Session:
@@ -113,9 +114,17 @@ class Session:
         changed = {name: value for name, value in self.values.items() if value.digest != watched[name]}
         refuse_stale(self.scorer, saved, samples, changed, self.options.place.workers)
         if self.loop.is_done:
-            reason = self.loop.stops.reasons[0]
-            fix = f"Give a further --{reason} (limits count from its start), or leave" if reason in KEYS else "Leave"
-            log.warning(f"Run {saved.first_run} has already stopped ({reason}). {fix} out --resume for a new run.")
+            log.warning(f"Run {saved.first_run} {self.why_done()} out --resume for a new run.")
+
+    def why_done(self) -> str:
+        """Of several runs, one that a further limit would extend speaks for all."""
+        reason = min(self.loop.stops.reasons, key=lambda reason: reason in PROOFS)
+        if reason in PROOFS:
+            return f"has proved {PROOFS[reason]}, so there is nothing left to do. Leave"
+        if reason == "stall" and self.loop.stops.ends_by_itself:
+            return "has stopped gaining. Give --time (limits count from its start) to go on, or leave"
+        fix = f"Give a further --{reason} (limits count from its start), or leave" if reason in KEYS else "Leave"
+        return f"has already stopped ({reason}). {fix}"
 
     def make_loop(self, is_noisy: bool) -> None:
         self.loop = loop_for(self.problem, self.settings, self.limits, is_noisy, self.first_limits, self.scorer.queries)

@@ -25,7 +25,7 @@ def loop_for(
     signs = list(problem.signs.values())
     refuse_unfit(settings, problem.space.bits, len(signs))
     context = Context(problem.space, signs, settings, first_limits or limits)
-    if settings.algorithm == "auto" and queries and queries.measures.keys() - problem.outputs.keys():
+    if queries and reads_queries(problem, settings, queries):
         algorithm = memetic_for(context, problem, queries)
     else:
         algorithm = algorithm_for(context)
@@ -34,6 +34,10 @@ def loop_for(
 
         return Loop(algorithm, limits, Front)
     return Loop(algorithm, limits, Noisy if is_noisy else Leaders)
+
+
+def reads_queries(problem: Problem, settings: Settings, queries: Queries) -> bool:
+    return settings.algorithm == "auto" and bool(queries.measures.keys() - problem.outputs.keys())
 
 
 def memetic_for(context: Context, problem: Problem, queries: Queries) -> Algorithm:

@@ -11,7 +11,7 @@ from tabga.cli.printing import show
 @click.command()
 @click.argument("problem", type=FILE)
 def check(problem: Path) -> None:
-    """Show how the tables and variables were read, and score one candidate.
+    """Show how the tables, variables and queries were read, and score one candidate.
 
     It writes nothing, and calls a slow objective only once.
 

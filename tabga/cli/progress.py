@@ -9,6 +9,7 @@ from contextlib import contextmanager
 import click
 import numpy as np
 
+from tabga.outputs.proofs import proof_label
 from tabga.search.engine.loop import Loop
 
 STEPS = 1000
@@ -31,6 +32,10 @@ def best_so_far(loop: Loop) -> str:
     leader = loop.leader()
     fitness, violation = leader["score"][0] * loop.context.signs[0], leader["violation"][0]
     standing = f"best {fitness:.8g}" if violation == 0 else f"infeasible by {violation:.3g}"
+    bound = loop.stops.bounds().min() * loop.context.signs[0]
+    is_proved = (loop.stops.optimal() | loop.stops.impossible()).any()
+    if proof := proof_label(fitness, bound, violation == 0, bool(is_proved)):
+        standing += f" ({proof})"
     return f"{standing}, {loop.context.evaluations.sum():,} evaluations"
 
 
@@ -55,6 +60,9 @@ def progress_bar() -> Iterator[Callable[[Loop], None] | None]:
             if loop.is_done or time.monotonic() > shown + 0.1:
                 shown = time.monotonic()
                 room = terminal_width() - BAR_COLUMNS
+                if loop.stops.ends_by_itself:  # Nothing tells how far along it is.
+                    bar.bar_template, bar.show_eta, bar.show_percent = "%(info)s", False, False
+                    room = terminal_width() - 1
                 bar.current_item = best_so_far(loop)[: max(room, 0)]  # type: ignore[assignment]
                 bar.make_step(int(STEPS * share_done(loop)) - bar.pos)
                 bar.render_progress()

@@ -40,7 +40,7 @@ def option(name: str, kind: Any, text: str, metavar: str | None = None) -> Calla
 @click.command()
 @click.argument("problem", type=FILE)
 @option("db", FILE, "The history; an existing one gains a run.  [default: the problem's name, .duckdb]", "FILE")
-@option("evaluations", int, "Stop after this many evaluations.  [default: 100,000 if there is no other stop rule]")
+@option("evaluations", int, "Stop after this many evaluations.")
 @option("generations", int, "Stop after this generation.")
 @option("target", float, "Stop once a feasible candidate is this good.")
 @option("stall", int, "Stop after this many generations with no gain.")
@@ -69,6 +69,9 @@ def option(name: str, kind: Any, text: str, metavar: str | None = None) -> Calla
 @option("migrants", int, "How many move from each island.  [default: a twentieth]")
 def run(problem: Path, **options: Any) -> None:
     """Search a problem, store every candidate, and print the answer.
+
+    A run stops once it has proved its answer the best possible, or the problem impossible. With no stop rule it
+    also stops when a search on a model of its SQL no longer gains, and after 100,000 evaluations at most.
 
     Limits are for each run. Any option can also stand in the problem's [search]; the command line wins.
 

@@ -37,6 +37,10 @@ class Answer:
     objectives: dict[str, float | None]
     samples: int | None = None
     """With a noisy objective, how many readings `fitness` is the mean of."""
+    bound: float | None = None
+    """No feasible candidate is better than this, if the run knows of such a value."""
+    proved: bool = False
+    """Whether this is proved to be the best possible or, if it is infeasible, that every candidate is."""
 
 
 def answer(history: History, run_id: int | None = None, individual_id: int | None = None) -> Answer:
@@ -72,6 +76,7 @@ def assemble(run: Run, row: dict[str, Any], stored: dict[str, Any], limits: list
         own = [limit for limit in limits if limit["name"] == name]
         tightest = measures[name, "value"], measures[name, "slack"]
         constraints[name] = judged(bounds, description["tolerances"][name], *tightest, own)
+    is_answer = row["individual_id"] == run["best_individual_id"]
     outputs = {name: finite(measures[name, "value"]) for name in description["outputs"]}
     return Answer(
         run_id=run["run_id"],
@@ -87,8 +92,17 @@ def assemble(run: Run, row: dict[str, Any], stored: dict[str, Any], limits: list
         constraints=constraints,
         outputs=outputs | json.loads(stored["output_details"] or "{}"),
         objectives={name: finite(measures.get((name, "value"), row["fitness"])) for name in description["objectives"]},
-        samples=run["samples"] if row["individual_id"] == run["best_individual_id"] else None,
+        samples=run["samples"] if is_answer else None,
+        bound=run["bound"],
+        proved=is_answer and is_proved(run),
     )
+
+
+def is_proved(run: Run) -> bool:
+    """A run that meets its bound and its target at once stops at the target."""
+    if run["violation"] != 0:
+        return bool(run["stop_reason"] == "impossible")
+    return run["bound"] is not None and run["bound"] == run["best"]
 
 
 def start(history: History, run: Run) -> Answer | None:

@@ -89,7 +89,7 @@ COLUMN_COMMENTS = {
     "state": "The search's arrays, as an .npz file with nothing pickled.",
     "status": "running, finished, interrupted or failed. A run that was killed stays at running.",
     "stddev": "The standard deviation of the feasible members' fitness, dividing by their number.",
-    "stop_reason": "The rule that stopped the run.",
+    "stop_reason": "The rule that stopped the run, or what it proved: optimal or impossible.",
     "tabga_version": "The version of tabga that made the run.",
     "to_island": "The island that the individual went to.",
     "trials": "How many moves were tried on a model of the problem. They are not evaluations.",

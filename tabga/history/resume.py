@@ -44,7 +44,9 @@ PROGRESS = f""", last_generations as (
 select
     coalesce(t.evaluations, 0) as evaluations, failures, seconds, coalesce(t.improved, 0) as improved,
     coalesce(g.generation + 1, 0) as generation, coalesce(g.evaluations, 0) as recorded,
-    coalesce(g.hypervolume, 'nan') as hypervolume,
+    coalesce(g.hypervolume, 'nan') as hypervolume, coalesce(trials, 0) as trials,
+    if(stop_reason = 'impossible', '-infinity', coalesce(bound * sign, 'infinity')) as bound,
+    coalesce(violation = 0 and bound = best, false)::integer as is_optimal,
     [coalesce(reference[place + 1], 'nan') for place in range($objectives)] as reference,
     coalesce(if($goal is null, evaluations_to_target, t.to_target), 0) as to_target,
     coalesce(if($goal is null, generations_to_target, t.target_generation), 0) as target_generation

@@ -13,6 +13,7 @@ from tabga.database import identifier
 from tabga.history.answers import Answer
 from tabga.outputs.findings import Change, Findings
 from tabga.outputs.limits import limits_text, shortfalls
+from tabga.outputs.proofs import infeasibility, proof_sentence
 from tabga.outputs.tables import render, rows_of, table
 from tabga.outputs.text import brief, counted, grid, nearby, printable, shown
 from tabga.shell import command_line
@@ -81,10 +82,13 @@ def headline(found: Findings) -> Iterator[str]:
         score += f", the mean of {counted(best.samples, 'sample')}"
     if best.feasible:
         lines.append(f"{'Balanced choice' if found.front_size else 'Best'}: {score}")
+        if proof := proof_sentence(best):
+            lines.append(proof)
         if broken := list(shortfalls(found.limits())) if best.samples is None else []:
             lines += ["The version of tabga that made this run allowed more. By today's tolerance:", *broken]
     else:
-        lines += ["INFEASIBLE: no candidate met every constraint. This one came nearest.", *shortfalls(found.limits())]
+        nearest = "Of those tried, this candidate came nearest." if best.proved else "This one came nearest."
+        lines += [f"INFEASIBLE: {infeasibility(best)}. {nearest}", *shortfalls(found.limits())]
         lines.append(f"Its objective: {score}")
     lines.append(f"Found in generation {best.generation:,}, as individual {best.individual_id}.")
     if failures := found.run["failures"]:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from tabga.api.options import Options
-from tabga.api.wiring import loop_for
+from tabga.api.wiring import loop_for, reads_queries
 from tabga.checks import about
 from tabga.errors import TabgaError
 from tabga.history.limits import finite, judged
@@ -20,6 +20,7 @@ from tabga.outputs.tables import rows_of
 from tabga.outputs.text import brief, counted, first_few, grid, printable, shown
 from tabga.problem.problem import Problem
 from tabga.scoring.scorer import Scorer
+from tabga.search.engine.settings import Settings
 from tabga.table import Table
 from tabga.variables import TYPES
 from tabga.variables.genomes import Genomes
@@ -47,13 +48,20 @@ def sections(problem: Problem) -> Iterator[str]:
     yield from (table_text(table, problem) for table in problem.tables.values())
     yield from (f"Table {name} is worked out for each candidate." for name in problem.derived)
     yield space_text(problem)
-    yield search_text(problem)
-    if any(measure.told for measure in problem.measures.values()):
-        yield "No candidate was scored, since a measure is told."
-        return
+    options = Options(problem, {})
+    settings = fitting_settings(options)
+    written = {"algorithm": settings.algorithm} | options.written
+    yield f"Search: {', '.join(f'{key} = {shown(value)}' for key, value in written.items())}"
     with closing(Scorer(problem)) as scorer:
         if lines := [line for name in problem.measures for line in measure_lines(scorer, name)]:
             yield "\n".join(lines)
+        if reads_queries(problem, settings, scorer.queries):
+            from tabga.outputs.legibility import reading_text  # It brings in the reader.
+
+            yield reading_text(problem, scorer.queries)
+        if any(measure.told for measure in problem.measures.values()):
+            yield "No candidate was scored, since a measure is told."
+            return
         trial = Trial(scorer)
         genome = problem.space.with_start(trial.sample(1))
         scores = trial.score(genome)
@@ -91,13 +99,11 @@ def space_text(problem: Problem) -> str:
     )
 
 
-def search_text(problem: Problem) -> str:
-    options = Options(problem, {})
+def fitting_settings(options: Options) -> Settings:
     with about("[search]"):
         settings, limits = options.resolve(None)
-        loop_for(problem, settings, limits)  # It refuses misfits.
-    written = {"algorithm": settings.algorithm} | options.written
-    return f"Search: {', '.join(f'{key} = {shown(value)}' for key, value in written.items())}"
+        loop_for(options.problem, settings, limits)  # It refuses misfits.
+    return settings
 
 
 def measure_lines(scorer: Scorer, name: str) -> Iterator[str]:

@@ -8,10 +8,11 @@ import polars as pl
 
 from tabga.errors import TabgaError
 from tabga.history import file
-from tabga.history.answers import Run, better_run
+from tabga.history.answers import Run, better_run, is_proved
 from tabga.history.reader import History, reading, reading_parcels
 from tabga.outputs.answer import FRONT, as_text
 from tabga.outputs.findings import Findings
+from tabga.outputs.proofs import proof_label
 from tabga.outputs.text import counted, nearby, printable, shown
 from tabga.shell import command_line
 
@@ -33,9 +34,11 @@ def status(path: Path, stored: str, search: str) -> str:
 
 def run_listing(history: History, run_id: int | None) -> pl.DataFrame:
     where = "" if run_id is None else f"where run_id = {history.run(run_id)['run_id']}"
-    runs = history.query(f"select {LISTED}, search from tabga_store.runs {where} order by run_id")
+    runs = history.query(f"select {LISTED}, search, violation, bound from tabga_store.runs {where} order by run_id")
     statuses = [status(history.path, *row) for row in runs.select("status", "search").iter_rows()]
-    return runs.with_columns(status=pl.Series(statuses, dtype=pl.String)).drop("search")
+    proofs = [proof_label(run["best"], run["bound"], run["feasible"], is_proved(run)) for run in runs.to_dicts()]
+    runs.insert_column(runs.get_column_index("feasible") + 1, pl.Series("proof", proofs, pl.String))
+    return runs.with_columns(status=pl.Series(statuses, dtype=pl.String)).drop("search", "violation", "bound")
 
 
 def mention_better_run(history: History) -> None:

@@ -10,6 +10,7 @@ from tabga.history.reader import History
 from tabga.outputs.answer import start_lines
 from tabga.outputs.findings import Change, Findings
 from tabga.outputs.limits import shortfalls
+from tabga.outputs.proofs import infeasibility, proof_sentence
 from tabga.outputs.runs import status
 from tabga.outputs.sheets import CHARACTERS, HEADER, Book, column_look, new_book, write_cell
 from tabga.outputs.tables import rows_of
@@ -52,12 +53,14 @@ def highlight(book: Book, sheet: Any, rows: int, columns: int, test: str, look: 
 def facts(found: Findings) -> Iterator[tuple[str, list[tuple[str, Any]]]]:
     best, run = found.best, found.run
     answer: list[tuple[str, Any]] = [(f"{name} ({found.senses[name]})", x) for name, x in best.objectives.items()]
+    if proof := proof_sentence(best):
+        answer.append(("Proof", proof))
     if best.samples is not None:
         answer.append(("Samples in that mean", best.samples))
     if found.front_size:
         answer.append(("Trade-off", f"The balanced choice of {found.front_size:,} candidates on the front"))
     if best.constraints:
-        answer.append(("Constraints", "All met" if best.feasible else "INFEASIBLE: no candidate met them all"))
+        answer.append(("Constraints", "All met" if best.feasible else f"INFEASIBLE: {infeasibility(best)}"))
         answer += [("", line.strip()) for line in shortfalls(found.limits())]
     answer += [("", line) for line in (start_lines(found, found.start) if found.start else ())]
     yield "Answer", answer
@@ -71,6 +74,7 @@ def facts(found: Findings) -> Iterator[tuple[str, list[tuple[str, Any]]]]:
         "Status": status(found.path, run["status"], run["search"]),
         "Stop reason": run["stop_reason"],
         "Evaluations": run["evaluations"],
+        **({"Trials on the model": run["trials"]} if run["trials"] else {}),
         "Failed candidates": run["failures"],
         "Answer found in generation": best.generation,
         "Seconds": round(run["seconds"], 1),

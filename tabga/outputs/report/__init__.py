@@ -14,6 +14,7 @@ from tabga.outputs.answer import start_lines
 from tabga.outputs.export import refuse_inputs, whole
 from tabga.outputs.findings import Findings
 from tabga.outputs.limits import shortfalls
+from tabga.outputs.proofs import proof_sentence
 from tabga.outputs.report.canvas import styled, svg
 from tabga.outputs.report.listings import cell, listings
 from tabga.outputs.report.panels import PANELS, Panel
@@ -51,7 +52,7 @@ def remarks(history: History, found: Findings) -> Iterator[str]:
 
 def page(found: Findings, notes: list[str], panels: list[Panel]) -> str:
     templates = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
-    templates.filters |= {"cell": cell, "svg": svg}
+    templates.filters |= {"cell": cell, "svg": svg, "proof": proof_sentence}
     template = templates.from_string(files(__name__).joinpath("page.html").read_text(encoding="utf-8"))
     return template.render(
         found=found, run=found.run, facts=dict(facts(found)), remarks=notes, listings=listings(found), panels=panels

@@ -115,6 +115,14 @@ class Algorithm(Stateful, ABC):
     def prepare(self, active: Ints, poll: Callable[[], None]) -> None:
         """Do any long work that the next `propose` needs, and change no state. `poll` may raise an error to end it."""
 
+    def take_over(self, runs: Table) -> None:
+        """Start from what the history holds of each run's findings."""
+        if findings := self.findings:
+            runs = runs.take(self.context.run_of)
+            findings.bound[:], findings.is_optimal[:] = runs["bound"], runs["is_optimal"]
+            findings.is_impossible[:] = findings.is_finished[:] = runs["bound"] == -np.inf
+            findings.trials[:: self.settings.islands] = runs["trials"][:: self.settings.islands]
+
     def release(self) -> None:
         """End any work that is going on in the background."""
 

@@ -210,7 +210,7 @@ class Loop(Stateful):
             **leaders.answers(),
         }
         if findings := self.algorithm.findings:
-            runs["bound"] = stops.by_run(findings.bound).min(axis=1) * context.signs[0]
+            runs["bound"] = stops.bounds() * context.signs[0]
             runs["trials"] = stops.by_run(findings.trials).sum(axis=1)
         state, final = self.save(), self.final()
         if is_last and self.is_done:
@@ -252,6 +252,7 @@ class Loop(Stateful):
         self.stops.seconds[:] = runs["seconds"]
         context.rng.branch(context.evaluations[context.run_of])
         self.recall(stored)
+        self.algorithm.take_over(runs)
         self.leaders.take_over(self.budget.scored(contenders), runs)
         batch = seeded(self.algorithm.propose(np.arange(context.groups)), self.budget.scored(fittest), self.budget)
         # A group with too few stored rows keeps some of its own proposals, which have yet to be evaluated.

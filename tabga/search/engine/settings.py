@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from tabga.checks import check_range, check_types
 
 DEFAULT_EVALUATIONS = 100_000
-"""The budget of a run with no stop rule."""
+"""The most that a run with no stop rule makes."""
 TARGET_EVALUATIONS = 10_000_000
 """The budget of a run whose only stop rule is a target, which it may never reach."""
 MAX_EVALUATIONS = 2**31 - 1

@@ -18,6 +18,8 @@ IDLE_STEPS = 500
 """A run that proposes nothing new for this many steps, and for a sweep of its bits, is exhausted."""
 TARGET_ROUNDING = 1e-12
 """A target counts as reached within this share of it."""
+PROOF_ROUNDING = 2e-6
+"""Two islands may each prove an answer of their own, which differ by this share."""
 
 
 class Stops(Stateful):
@@ -73,9 +75,34 @@ class Stops(Stateful):
     def stop(self, runs: Ints, reason: str) -> None:
         self.tick()
         self.going[runs] = False
+        is_impossible = self.impossible() & (reason != "failed")
         for run in runs.tolist():
-            is_impossible = self.findings and reason != "failed" and self.by_run(self.findings.is_impossible)[run].any()
-            self.reasons[run] = "impossible" if is_impossible else reason
+            self.reasons[run] = "impossible" if is_impossible[run] else reason
+
+    @property
+    def ends_by_itself(self) -> bool:
+        """Whether a run stops once its algorithm finds that it no longer gains."""
+        return self.findings is not None and self.limits == Limits()
+
+    def impossible(self) -> Array:
+        """The runs that have proved that nothing is feasible."""
+        if not self.findings:
+            return np.zeros_like(self.going)
+        return np.asarray(self.by_run(self.findings.is_impossible).any(axis=1) & (self.leaders.best["violation"] > 0))
+
+    def bounds(self) -> Floats:
+        """The score that each run cannot pass, or infinity. One island's answer may refute another's bound."""
+        if not self.findings:
+            return np.full(len(self.going), np.inf)
+        best, bounds = self.leaders.best, self.by_run(self.findings.bound).min(axis=1)
+        reached = np.where(best["violation"] == 0, best["score"], -np.inf)
+        is_met = self.by_run(self.findings.is_optimal).any(axis=1) & np.isclose(reached, bounds, PROOF_ROUNDING, 0)
+        return np.where(is_met, reached, np.where(reached > bounds, np.inf, bounds))
+
+    def optimal(self) -> Array:
+        """The runs whose answer is proved to be the best."""
+        best = self.leaders.best
+        return np.asarray((best["violation"] == 0) & (best["score"] == self.bounds()))
 
     def by_run(self, groups: Array) -> Array:
         return groups.reshape(len(self.going), -1)
@@ -93,15 +120,15 @@ class Stops(Stateful):
             yield "failed", (answered == 0) & (tried | spent | exhausted)
         if self.goal is not None:
             yield "target", self.to_target > 0
-        if findings:
-            yield "optimal", self.by_run(findings.is_optimal).any(axis=1)
-            yield "impossible", self.by_run(findings.is_impossible & findings.is_finished).any(axis=1)
+        if findings and (findings.is_optimal | findings.is_impossible).any():
+            yield "optimal", self.optimal()
+            yield "impossible", self.impossible() & self.by_run(findings.is_finished).any(axis=1)
         yield "evaluations", spent
         if limits.generations is not None:
             yield "generations", context.generation > limits.generations
         if limits.stall is not None:
             yield "stall", context.generation - self.leaders.improved > limits.stall
-        if findings and limits == Limits():
+        if findings and self.ends_by_itself:
             yield "stall", self.by_run(findings.is_finished).all(axis=1)
         yield "exhausted", exhausted
         if limits.time is not None:

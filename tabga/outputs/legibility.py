@@ -1,0 +1,42 @@
+"""What `auto` can read of a problem's measures, and what it can then prove."""
+
+from collections.abc import Iterator
+
+from tabga.model.reader import Reader
+from tabga.outputs.text import grid
+from tabga.problem.problem import Problem
+from tabga.scoring.queries import Queries
+from tabga.search.auto.workshop import Workshop
+
+
+def reading_text(problem: Problem, queries: Queries) -> str:
+    reader = Reader(problem, queries)
+    rows = [[name, "no" if name in reader.obstacles else "yes"] for name in reader.names]
+    lines = [f"{name} was not read: {reader.obstacles[name]}" for name in reader.names if name in reader.obstacles]
+    return "\n".join([grid(["measure", "read into the model"], rows), *lines, *prospects(reader)])
+
+
+def prospects(reader: Reader) -> Iterator[str]:
+    if not (model := reader.model()):
+        yield "With nothing read, the search tries candidates one by one, and no proof is possible."
+    elif not model.is_complete:
+        yield "The search uses what was read, but no proof is possible unless every measure is."
+    elif not model.can_prove:
+        yield from (f"{name} was not read exactly: {doubt}." for name, doubt in model.doubts.items())
+        cause = "." if model.doubts else ", since a divisor can be 0."
+        yield f"The search uses the model, but no proof is possible{cause}"
+    else:
+        yield exact_prospects(Workshop(model))
+
+
+def exact_prospects(workshop: Workshop) -> str:
+    if not workshop.program:
+        return "The model is not linear: the search climbs on it, but a proof is unlikely."
+    if not workshop.program.is_well_scaled:
+        return "The numbers in a constraint differ too much in size to trust the exact solver, so a proof is unlikely."
+    if len(workshop.model.costs) > 1:
+        how = "the exact solver breeds points of the front" if workshop.is_linear else "the search climbs on the model"
+        return f"In this trade-off {how}. Only that nothing is feasible can be proved."
+    if not workshop.is_linear:
+        return "The objective is not linear: the search climbs on the model, but a proof of the best is unlikely."
+    return "The model is linear, or was made so: a proof is possible, of the best answer or that there is none."

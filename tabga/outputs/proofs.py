@@ -1,0 +1,42 @@
+"""What is proved of an answer, in words."""
+
+import math
+from decimal import ROUND_CEILING, Context
+
+from tabga.history.answers import Answer
+from tabga.outputs.text import shown
+
+WIDEST_GAP = 1.0
+"""A bound that is further than this share from the answer says nothing worth showing."""
+LEAST_GAP = 1e-6
+UPWARDS = Context(prec=2, rounding=ROUND_CEILING)
+
+
+def gap(best: float | None, bound: float | None) -> str | None:
+    """Such as "1.2%". It is rounded up, and a share of the smaller of the two, so it holds wherever the optimum is."""
+    if not best or not bound or not math.isfinite(best - bound) or (best > 0) != (bound > 0):
+        return None
+    share = max(abs(best - bound) / min(abs(best), abs(bound)), LEAST_GAP)
+    return f"{UPWARDS.create_decimal(f'{100 * share:.10g}').normalize():f}%" if share <= WIDEST_GAP else None
+
+
+def proof_label(best: float | None, bound: float | None, feasible: bool, proved: bool) -> str | None:
+    """For a table, or the progress line."""
+    if proved:
+        return "best possible" if feasible else "impossible"
+    return f"within {share}" if feasible and (share := gap(best, bound)) else None
+
+
+def proof_sentence(answer: Answer) -> str | None:
+    """Of a feasible answer."""
+    if answer.feasible and answer.proved:
+        return "This is proved to be the best possible."
+    if answer.feasible and (share := gap(answer.fitness, answer.bound)):
+        return f"This is at most {share} from the best possible: no candidate can beat {shown(answer.bound)}."
+    return None
+
+
+def infeasibility(answer: Answer) -> str:
+    if answer.proved:
+        return "it is proved impossible to meet every constraint"
+    return "no candidate met every constraint"
