@@ -145,7 +145,7 @@ def test_a_table_above_a_wider_one_is_not_taken_for_titles(lines):
 
 @pytest.mark.parametrize("units", [",m2,-", "unit,kg,EUR"])
 def test_a_row_of_units_is_not_counted_as_data(lines, units):
-    with pytest.raises(TabgaError, match=r"row 2 looks like column names or units.*skip = \[2\]"):
+    with pytest.raises(TabgaError, match=r"skip = \[2\]"):
         lines(f"item,size,cost / {units} / a,1,2 / b,4,3")
 
 
@@ -161,3 +161,20 @@ def test_names_among_words_are_known_by_any_use_of_one(tmp_path, words):
     (tmp_path / "t.csv").write_text("Pilot,Base\nAnn,Leeds\nBo,York")
     words = {"maximize": "1", "variables": {"take": {"type": "bool", "per": "t"}}} | words
     assert tabga.Problem(tables={"t": "t.csv"}, folder=tmp_path, **words).tables["t"].frame.height == 2
+
+
+def test_a_title_in_two_cells_is_not_taken_for_names(lines):
+    assert lines("Report,March / name,cost / a,1 / b,5").columns == ["name", "cost"]
+    with pytest.raises(TabgaError, match=r"two rows of words.*header = 2"):
+        lines("Report,March / van,cost / a,1 / b,5")
+
+
+@pytest.mark.parametrize("last", ["Mean,4.33,1", "Max,8,", "Count,3,3", " / Budget,20,9", " / d,20,"])
+def test_a_summary_or_a_figure_below_the_table_is_doubted(lines, last):
+    with pytest.raises(TabgaError, match=r"looks like a summary|stands apart"):
+        lines(f"name,n,m / a,2,1 / b,3,1 / c,8,1 / {last}")
+
+
+@pytest.mark.parametrize("last", ["Max,4,1", " / d,20,9"])
+def test_a_last_row_like_the_others_is_data(lines, last):
+    assert lines(f"name,n,m / a,2,1 / b,3,1 / c,8,1 / {last}").height == 4

@@ -35,6 +35,8 @@ def find_header(rows: dict[int, Line], label: str, table: str, used: Collection[
     if width == 1 and header not in named and not all(map(VALUE.fullmatch, rows[header].values())):
         lines = {row: " ".join(cells.values()) for row, cells in rows.items() if row >= header}
         return find_list_header(lines, label, table, used)
+    if header not in named and header + 1 in named and not any(is_known(n, table, used) for n in rows[header].values()):
+        return choose_header(rows, header, label, table, used)
     for row in named:
         if row + 2 < header and starts_table(rows, row):
             raise TabgaError(
@@ -42,6 +44,18 @@ def find_header(rows: dict[int, Line], label: str, table: str, used: Collection[
                 f"header = {header} for the second, or header = {row} and its last_row for the first."
             )
     return header
+
+
+def choose_header(rows: dict[int, Line], first: int, label: str, table: str, used: Collection[str]) -> int:
+    """Of two rows of words above the values, the first may be a title in several cells."""
+    if any(is_known(name, table, used) for name in rows[first + 1].values()):
+        return first + 1
+    if not starts_table(rows, first + 1):
+        return first
+    raise TabgaError(
+        f"{label} has two rows of words above its values. Give the table header = {first + 1} if row {first} is a "
+        f"title, or header = {first} if it holds the names, with skip = [{first + 1}] if the next row is not data."
+    )
 
 
 def starts_table(rows: dict[int, Line], row: int) -> bool:

@@ -1,5 +1,8 @@
 """Rows of totals, which would count twice if they were read as data."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 import polars as pl
 
@@ -19,6 +22,9 @@ ROUNDING = 1e-3
 """How far, relatively, a total may be from the sum of its rounded terms."""
 FEW_TERMS, MANY_TERMS = 3, 5
 """Whatever its label, a row may be a total if all its numbers are sums of a few terms, or one is the sum of many."""
+SUMMARIES: dict[str, Callable[..., Any]] = {"mean": np.mean, "avg": np.mean, "median": np.median, "count": np.size}
+SUMMARIES |= {"min": np.min, "minimum": np.min, "max": np.max, "maximum": np.max}
+SUMMARY_ROUNDING = 0.01
 LARGE_SUM = 100
 """Two whole numbers seldom add up to a third of this size by chance."""
 
@@ -37,6 +43,7 @@ def ends_in_total(body: Body, columns: list[Column]) -> bool:
         if index - start >= (1 if labelled[index] else 2) and adds_up(values[start : index + 1]).any():
             raise doubted_total(body, index, labels[index])
         start = index + 1 if labelled[index] else start
+    refuse_summaries(body, labels, values)
     unnamed = columns[0].text.null_count() == 1 and columns[0].text[last] is None
     if (labelled[last] and adds_up(values).any()) or (unnamed and last > 1 and all_add_up(values)):
         return True
@@ -51,7 +58,31 @@ def ends_in_total(body: Body, columns: list[Column]) -> bool:
         is_sum = sums >= least_columns and (sums_few(rows) or sums_two(rows, labels, index))
         if is_mentioned or (by_numbers and (sums_many(rows) or is_sum)):
             raise doubted_total(body, index, labels[index])
+    if by_numbers:
+        refuse_afterthought(body, columns, labels)
     return False
+
+
+def refuse_afterthought(body: Body, columns: list[Column], labels: pl.Series) -> None:
+    """A budget or a rate often stands below the table: after its only gap, and shorter or written otherwise."""
+    gaps = (body.rows.diff() > 1).arg_true()
+    index = gaps[0] if len(gaps) == 1 else 0
+    if index < max(FEW_TERMS, len(labels) - FEW_TERMS) or body.rows[index] - 1 in columns[0].source.skip:
+        return
+    is_shorter = any(column.text[index] is None and not column.text.head(index).has_nulls() for column in columns)
+    if is_shorter or writing_style(labels[index]) not in map(writing_style, labels[:index].tail(MOST_MENTIONS)):
+        other_fix = f"last_row = {body.rows[index - 1]} to end above it, "
+        raise body.doubt(index, f'("{labels[index][:60]}") stands apart from the table', other_fix)
+
+
+def refuse_summaries(body: Body, labels: pl.Series, values: Floats) -> None:
+    """A row such as Mean or Max counts if it holds what it says of the rows above."""
+    words = labels.str.to_lowercase().str.strip_chars(" :.")
+    for index in words.is_in(list(SUMMARIES)).arg_true().head(MOST_MENTIONS):
+        if index >= FEW_TERMS and (filled := values[index] != 0).any():
+            expected = SUMMARIES[words[index]](values[:index, filled], axis=0)
+            if np.allclose(expected, values[index, filled], SUMMARY_ROUNDING):
+                raise body.doubt(index, f'("{labels[index]}") looks like a summary of the rows above')
 
 
 def adds_up(values: Floats) -> Mask:
