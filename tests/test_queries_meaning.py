@@ -229,3 +229,15 @@ def test_an_output_that_is_text_or_a_list_is_shown(tmp_path):
     assert {"word =5 kg", "steps [3, 4]"} <= set(answer(tmp_path, **words))
     printed = CliRunner().invoke(main, ["best", str(tmp_path / "p.duckdb"), "--format=json"]).stdout
     assert json.loads(printed)["outputs"] == {"word": "=5 kg", "steps": [3, 4]}
+
+
+def test_a_power_of_a_power_needs_brackets():
+    with pytest.raises(TabgaError, match=r"2\^k\^2 can be read in two ways"):
+        built("1 + 2^k^2")
+    with pytest.raises(TabgaError, match=r"needs brackets, as in 10\^\(-3\)"):
+        built("2^-k")
+    assert values("2^(k^2) - (2^k)^2", [3, 2]) == [448, 0]
+
+
+def test_a_root_need_not_exist_for_the_lowest_value_of_a_variable():
+    assert values("sqrt(k - 1)", [5, 2]) == [2, 1]

@@ -67,6 +67,7 @@ VALUES = {
     "select count(*) from light where low > 40": [1, 1],
     "select count(*) from fleet where lightest not between 0 and 40 and lightest <> 8": [2, 1],
     "select sum(gap) from (select min(kg) - lag(min(kg)) over (order by van) gap from crates group by van)": [22, 22],
+    "select sum((select kg from crates c where goes and c.van = vans.van order by kg limit 1)) from vans": [NAN, NAN],
     "select max(lightest) from fleet": [NAN, NAN],
     "select greatest(min(kg) - 40, 0) from crates where goes": [NAN, 0],
     "select least(min(kg), 35) from crates where goes": [35, 30],
@@ -99,6 +100,12 @@ ROWS = {
     f"select van, 2 * max(kg) - room as value {GROUPS}": [[-INF, -INF], [30, -INF]],
     f"select van, max(kg) - min(kg) as value {GROUPS}": [[-INF, -INF], [15, -INF]],
     f"select van, max(kg) + sum(kg) as value {GROUPS}": [[NAN, NAN], [120, NAN]],
+    f"select van, list_min(list(kg order by kg)) as value {GROUPS}": [[NAN, NAN], [30, NAN]],
+    "select distinct on (van) van, kg as value from crates where goes order by van, kg": [[INF, INF], [30, INF]],
+    "select van, kg as value from crates where goes qualify rank() over (partition by van order by value desc) = 1": [
+        [-INF, -INF],
+        [45, -INF],
+    ],
     "select van, lightest as value from loads": [[INF, INF], [30, INF]],
     "select * exclude (room, lightest) from fleet": [[0, 0], [75, 0]],
     "select van, kg as value from crates where goes and crate <> 'q'": [[0, 0], [30, 0]],
@@ -163,6 +170,18 @@ def test_the_max_of_nothing_is_zero_only_where_low_is_best():
     sql = "select max(kg) from crates where goes"
     assert scores(scorer(minimize=sql))["fitness"].tolist() == [0, 45]
     assert "max of no rows" in scores(scorer(maximize=sql))["error"][0]
+
+
+@pytest.mark.parametrize(
+    ("sql", "fitness"),
+    [
+        ("select 2 * max(kg) + sum(kg) - 1 from crates where goes", [-1, 164]),
+        ("select max(kg) + 5 from crates where goes", [5, 50]),
+        ("(select max(kg) from crates where goes and kg > 50) + (select count(*) from crates where goes)", [0, 2]),
+    ],
+)
+def test_the_max_of_nothing_is_also_zero_as_a_term_of_what_is_minimized(sql, fitness):
+    assert scores(scorer(minimize=sql))["fitness"].tolist() == fitness
 
 
 def test_a_derived_table_shows_a_lost_sum_as_zero():

@@ -23,17 +23,20 @@ PICKS = {"first", "last", "any_value", "arbitrary", "mode", "arg_min", "arg_max"
 PICKS |= {"lag", "lead", "first_value", "last_value", "nth_value"}
 STATISTICS = {"median", "mad", "product", "geomean", "wavg", "weighted_avg", "corr", "entropy", "skewness", "sem"}
 FAMILIES = ("stddev", "var_", "variance", "covar_", "regr_", "quantile", "kurtosis")
+OTHERS = {"min", "max", "bool_and", "bool_or", "list", "array_agg"}
 NULL_TESTS = {"OPERATOR_IS_NULL", "OPERATOR_IS_NOT_NULL", "COMPARE_DISTINCT_FROM", "COMPARE_NOT_DISTINCT_FROM"}
 ORDERINGS = {"COMPARE_LESSTHAN": -1, "COMPARE_LESSTHANOREQUALTO": -1}
 ORDERINGS |= {"COMPARE_GREATERTHAN": 1, "COMPARE_GREATERTHANOREQUALTO": 1}
 TOTAL = {"+", "-", "*", "/", "abs", "COMPARE_EQUAL", "COMPARE_NOTEQUAL", *ORDERINGS, *SAME_SCALE}
 """Common operations that give NULL only from a NULL."""
+RISING = {"+": 2, "*": 2, "-": 1, "/": 1}
+"""With how many of its operands, from the left, an operation rises."""
 ZERO = "coalesce(it, 0)"
 
 
 def is_aggregate(node: Node) -> bool:
     name = syntax.function_name(node)
-    return name in {*SUMS, *COUNTS, *PICKS, "min", "max", "bool_and", "bool_or"} or is_statistic(name)
+    return name in {*SUMS, *COUNTS, *PICKS, *OTHERS} or is_statistic(name)
 
 
 def is_statistic(name: str) -> bool:
@@ -125,6 +128,7 @@ class Aggregates:
             keys=parts[0].keys if name in SAME_TEXT else keys_after(self.parser, node, parts[0].keys),
             is_data=all(part.is_data for part in parts),
             is_mean=name != "nullif" and made_from_mean(parts),
+            maxima=maxima_in(node, parts),
         )
 
     def extreme(self, call: Node, skippable: float, parts: Sequence[Trace]) -> Trace:
@@ -153,6 +157,14 @@ class Aggregates:
         if path := syntax.column_path(item):
             return path[-1]
         return text if printed and (text := self.parser.text(item)) in printed else ""
+
+
+def maxima_in(node: Node, parts: Sequence[Trace]) -> tuple[Node, ...]:
+    count = RISING.get(syntax.operation(node), 0) if len(parts) == 2 else 0
+    maxima: list[Node] = []
+    for part, operand in zip(parts[:count], syntax.operands(node), strict=False):
+        maxima += [*part.maxima, operand] if part.stand_in == -math.inf else part.maxima
+    return tuple(maxima)
 
 
 def compared(name: str, parts: Sequence[Trace]) -> bool | None:

@@ -178,7 +178,10 @@ class Binder(Parser):
 
     def plan(self, sql: str, optimize: bool) -> Node:
         call = f"select json_serialize_plan(?, optimize := {optimize})"
-        plan: Node = json.loads(self.connection.execute(call, [sql]).fetchall()[0][0])
+        [(text,)] = self.connection.execute(call, [sql]).fetchall()
+        plan: Node = json.loads(
+            text.replace('"value":NAN', '"value":NaN')
+        )  # An example may be outside a root's domain.
         return plan
 
     def reads(self, query: Query, columns: Collection[str]) -> set[tuple[str, str]]:

@@ -68,22 +68,32 @@ def admit(parser: Parser, text: str, tables: Collection[str], columns: Collectio
     return source
 
 
+def is_power(node: Node) -> bool:
+    return function_name(node) in ("^", "**") and syntax.is_operator(node)
+
+
 def ambiguity(node: Node, sql: str) -> str | None:
-    """In mathematics -x^2 is negative, but DuckDB and spreadsheets square the minus sign too."""
-    if function_name(node) not in ("^", "**") or not syntax.is_operator(node):
+    """In mathematics -x^2 is negative and 2^x^2 is 2^(x^2), but DuckDB and spreadsheets work from the left."""
+    if not is_power(node):
         return None
     start, end = syntax.extent(node)
+    base = syntax.arguments(node)[0]
+    base_start, base_end = syntax.extent(base)
     text = sql.encode()[start:end].decode(errors="ignore")
+    if is_power(base) and base_start == base_end:  # Without brackets, it has no extent of its own.
+        return f"{text} can be read in two ways. Write it as a^(b^c) or as (a^b)^c."
     if not text.startswith("-"):
         return None
-    base = sql.encode()[start : syntax.extent(syntax.arguments(node)[0])[1]].decode(errors="ignore")
-    return f"{text} can be read in two ways. Write -({text[1:].lstrip()}) or ({base}){text[len(base) :]}."
+    signed = sql.encode()[start:base_end].decode(errors="ignore")
+    return f"{text} can be read in two ways. Write -({text[1:].lstrip()}) or ({signed}){text[len(signed) :]}."
 
 
 def forbidden(node: Node, columns: Collection[str]) -> str | None:
     name = function_name(node)
     if is_query(node) and kind(node) not in ("SELECT_NODE", "SET_OPERATION_NODE", "RECURSIVE_CTE_NODE"):
         return "it must only read, but a step of it writes. Use SELECT."
+    if name in ("^-", "^+"):
+        return "an exponent with a sign needs brackets, as in 10^(-3)."
     if kind(node) == "PARAMETER":
         return "it cannot have parameters. Write a variable by its name alone."
     if kind(node) == "SHOW_REF":

@@ -14,6 +14,7 @@ from tabga.scoring.queries.keys import Keys, refuse_near_misses
 from tabga.scoring.queries.parser import Parser
 from tabga.scoring.queries.syntax import Node
 from tabga.scoring.queries.traces import Nulls, Trace, either
+from tabga.scoring.queries.winners import end_of
 
 MATCHES = {"COMPARE_EQUAL", "COMPARE_NOTEQUAL", "COMPARE_IN", "COMPARE_NOT_IN"}
 MATCHES |= {"COMPARE_DISTINCT_FROM", "COMPARE_NOT_DISTINCT_FROM"}
@@ -78,6 +79,8 @@ class Lineage:
         scope, columns = replace(scope, is_grouped=is_grouped), list[ScopeColumn]()
         for item in clauses.items(query):
             columns += self.item(item, sources, scope.within([*sources, *columns]))
+            if (end := end_of(item, query)) and columns[-1].trace.nulls is Nulls.NEVER:
+                columns[-1] = columns[-1]._replace(trace=Trace(Nulls.NEVER, end, keys=columns[-1].trace.keys))
         # A key that is only a name stays as it is, since the other clauses may test it for NULL.
         groups = [key for key in clauses.group_keys(query) if not syntax.column_path(key)]
         for expression in [*clauses.conditions(query), *groups]:

@@ -11,6 +11,7 @@ from tabga.database import identifier, literal
 from tabga.errors import TabgaError, unknown
 from tabga.problem.constraints import Constraint
 from tabga.scoring.queries import clauses, syntax
+from tabga.scoring.queries.aggregates import ZERO
 from tabga.scoring.queries.binding import Binder, Query
 from tabga.scoring.queries.keys import absent, refuse_near_misses
 from tabga.scoring.queries.syntax import PREFIX
@@ -68,9 +69,23 @@ def scalar(binder: Binder, query: Query, is_minimized: bool) -> Query:
     if len(query.columns) != 1:
         raise TabgaError(f"it must give one number, but it has the columns {', '.join(query.columns)}. Keep one.")
     [(name, trace)] = query.traces.items()
+    query = from_zero(binder, query, trace) if is_minimized else query
     is_zero = trace.stand_in == 0 or (is_minimized and trace.stand_in == -math.inf)
     value = filled(as_double("q", query, name), 0 if is_zero else None)
     return binder.wrap(query, f"select {value}, {LOWEST}, {HIGHEST}, 0::double from")
+
+
+def from_zero(binder: Binder, query: Query, trace: Trace) -> Query:
+    """With 0 for each max of nothing among its terms, so that `max(lateness) + sum(cost)` has a value at its best."""
+    if not trace.maxima:
+        return query
+    tree, maxima = syntax.copy(query.tree), set(map(id, trace.maxima))
+    twins = [
+        twin for node, twin in zip(syntax.nodes(query.tree), syntax.nodes(tree), strict=True) if id(node) in maxima
+    ]
+    for twin in twins:
+        syntax.replace(twin, binder.expression(ZERO, it=twin))
+    return replace(query, tree=tree) if binder.binds(tree) else query  # A date has no 0.
 
 
 def constrained(binder: Binder, query: Query, constraint: Constraint) -> Shape:

@@ -193,6 +193,10 @@ def sort_key(order: Node) -> Node:
     return order["expression"]  # type: ignore[no-any-return]
 
 
+def is_descending(order: Node) -> bool:
+    return kind(order) == "DESCENDING"
+
+
 def with_sort_key(order: Node, key: Node) -> Node:
     return {**order, "expression": key}
 

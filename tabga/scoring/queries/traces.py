@@ -51,6 +51,8 @@ class Trace:
     """Whether it is a constant or a cell of an input table."""
     number: float | None = None
     """The value of a constant."""
+    maxima: tuple[Node, ...] = ()
+    """Its terms and factors that may be the max of nothing."""
     is_mean: bool = False
     """Whether it is, or is made from, a mean or its like, which over no rows is no number that could be skipped."""
 
