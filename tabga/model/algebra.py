@@ -5,12 +5,12 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from tabga.model.graph import FALSE, TRUE, Graph, Node
+from tabga.model.graph import FALSE, TRUE, Graph, GraphNode
 from tabga.model.logic import all_of, any_of, both, negation
-from tabga.model.operations import ABS, FLOOR, MAXIMUM, POWER, PRODUCT, RELU, SIN, STEP, TIE, output
+from tabga.model.operations import ABS, FLOOR, MAXIMUM, POWER, PRODUCT, RELU, SIN, STEP, TIE_WIDTH, output
 
 
-def difference(graph: Graph, one: int, other: int) -> int:
+def subtract(graph: Graph, one: int, other: int) -> int:
     return graph.sum([(one, 1.0), (other, -1.0)])
 
 
@@ -30,8 +30,8 @@ def is_positive(graph: Graph, node: int) -> int:
             return any_of(graph, raisers) if needs_any else all_of(graph, raisers)
     if graph.whole[node] and terms[0][1] < 0:  # So that x > 4 and x < 5 share a node.
         return negation(graph, is_positive(graph, graph.scaled(node, -1, 1)))
-    threshold = 0.5 if graph.whole[node] else TIE * min(high - low, 1)
-    return graph.add(Node(STEP, ((node, 1.0),), 0.0, threshold), 0.0, 1.0, True)
+    threshold = 0.5 if graph.whole[node] else TIE_WIDTH * min(high - low, 1)
+    return graph.add(GraphNode(STEP, ((node, 1.0),), 0.0, threshold), 0.0, 1.0, True)
 
 
 def is_zero(graph: Graph, node: int) -> int:
@@ -51,7 +51,7 @@ def product(graph: Graph, one: int, other: int) -> int:
         return apply(graph, POWER, one, 2)
     corners = [a * b if a and b else 0.0 for a in ends(graph, one) for b in ends(graph, other)]
     terms = tuple((factor, 1.0) for factor in sorted((one, other)))
-    node = graph.add(Node(PRODUCT, terms), min(corners), max(corners), graph.whole[one] and graph.whole[other])
+    node = graph.add(GraphNode(PRODUCT, terms), min(corners), max(corners), graph.whole[one] and graph.whole[other])
     graph.gated.update((factor, node) for factor in (one, other) if graph.is_flag(factor))
     return node
 
@@ -77,7 +77,7 @@ def maximum(graph: Graph, nodes: Iterable[int]) -> int:
     if len(varying) == 1:
         return graph.scaled(apply(graph, RELU, graph.scaled(varying[0], 1, -floor)), 1, floor)
     high, whole = max(graph.high[node] for node in options), all(graph.whole[node] for node in options)
-    return graph.add(Node(MAXIMUM, tuple((node, 1.0) for node in options)), floor, high, whole)
+    return graph.add(GraphNode(MAXIMUM, tuple((node, 1.0) for node in options)), floor, high, whole)
 
 
 def minimum(graph: Graph, nodes: Iterable[int]) -> int:
@@ -109,7 +109,7 @@ def apply(graph: Graph, operation: int, node: int, parameter: float = 0.0) -> in
         return graph.constant(least)
     keeps_whole = operation in (RELU, ABS) or (operation == POWER and parameter >= 0 and float(parameter).is_integer())
     whole = operation == FLOOR or (whole and keeps_whole)
-    return graph.add(Node(operation, ((node, 1.0),), 0.0, float(parameter)), least, most, whole)
+    return graph.add(GraphNode(operation, ((node, 1.0),), 0.0, float(parameter)), least, most, whole)
 
 
 def ceiling(graph: Graph, node: int) -> int:
@@ -120,4 +120,4 @@ def away_from_zero(graph: Graph, node: int, offset: float) -> int:
     """The whole part of a node whose size has been raised by `offset`: 0 truncates, and a half rounds."""
     above = apply(graph, FLOOR, graph.scaled(maximum(graph, [node, FALSE]), 1, offset))
     below = apply(graph, FLOOR, graph.scaled(minimum(graph, [node, FALSE]), -1, offset))
-    return difference(graph, above, below)
+    return subtract(graph, above, below)

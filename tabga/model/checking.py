@@ -6,7 +6,7 @@ import numpy as np
 
 from tabga.model.circuit import Circuit
 from tabga.model.encoding import Encoding
-from tabga.model.operations import FLOOR, STEP, TIE
+from tabga.model.operations import FLOOR, STEP, TIE_WIDTH
 from tabga.model.reading.measures import Sketch
 from tabga.scoring.queries import Queries
 from tabga.scoring.readings import Reading
@@ -52,8 +52,8 @@ class Checker:
         floors = totals[circuit.operation == FLOOR]
         # A bare cell that is exactly 0 is no tie: nothing was rounded.
         is_bare = (np.diff(circuit.first) == 1) & (circuit.constant == 0)
-        is_near = (np.abs(totals[steps]) <= 2 * TIE) & ~(is_bare[steps, None] & (totals[steps] == 0))
-        is_near_whole = np.abs(2 * floors - np.rint(2 * floors)) <= 4 * TIE
+        is_near = (np.abs(totals[steps]) <= 2 * TIE_WIDTH) & ~(is_bare[steps, None] & (totals[steps] == 0))
+        is_near_whole = np.abs(2 * floors - np.rint(2 * floors)) <= 4 * TIE_WIDTH
         return np.asarray(is_near.any(axis=0) | is_near_whole.any(axis=0))
 
     def agrees(self, sketch: Sketch, values: Floats, reading: Reading) -> Mask:

@@ -6,7 +6,7 @@ from itertools import chain, pairwise
 
 import numpy as np
 
-from tabga.model.graph import Graph, Terms
+from tabga.model.graph import Graph, WeightedTerms
 from tabga.model.operations import CELL, LITERAL, MAXIMUM, PRODUCT, SUM, TABLE, output
 from tabga.table import Floats, Ints, starts
 
@@ -76,7 +76,7 @@ class Circuit:
         return totals, values
 
 
-def reachable(roots: Iterable[int], terms: dict[int, Terms] | Sequence[Terms]) -> set[int]:
+def reachable(roots: Iterable[int], terms: dict[int, WeightedTerms] | Sequence[WeightedTerms]) -> set[int]:
     found = set(roots)
     pending = list(found)
     for node in pending:
@@ -87,11 +87,11 @@ def reachable(roots: Iterable[int], terms: dict[int, Terms] | Sequence[Terms]) -
     return found
 
 
-def inlined(graph: Graph, roots: Collection[int]) -> tuple[dict[int, Terms], dict[int, float]]:
+def inlined(graph: Graph, roots: Collection[int]) -> tuple[dict[int, WeightedTerms], dict[int, float]]:
     """Each needed node's terms and constant, with fewer sums in between for a change to pass through."""
     nodes, kept = sorted(reachable(roots, [node.terms for node in graph.nodes])), set(roots)
     uses = Counter(child for node in nodes for child, _ in graph.nodes[node].terms)
-    terms: dict[int, Terms] = {}
+    terms: dict[int, WeightedTerms] = {}
     constants: dict[int, float] = {}
     vanishing: set[int] = set()
     for index in nodes:

@@ -9,16 +9,16 @@ import numpy as np
 import polars as pl
 
 from tabga.model import algebra, logic
-from tabga.model.graph import TRUE, Graph, Place, TooLarge, Unreadable
-from tabga.model.reading.columns import MAX_ROWS, Cases, Column, Numbers
+from tabga.model.graph import TRUE, Graph, OrderCell, TooLarge, Unreadable
+from tabga.model.reading.columns import MAX_EXPANSION, Attribute, Cases, Computed
 from tabga.model.reading.conversions import stacked
-from tabga.model.rows import Rows
+from tabga.model.rows import RowBounds
 from tabga.table import Array, Floats, Ints
 from tabga.variables.flags import Flags
 from tabga.variables.share import Shares
 from tabga.variables.space import Block, Space
 
-KINDS = ("labels", "order", "numbers", "shares")
+READ_KINDS = ("labels", "order", "numbers", "shares")
 
 
 @dataclass(frozen=True)
@@ -35,11 +35,11 @@ class Encoding:
     def __init__(self, graph: Graph, space: Space) -> None:
         self.graph, self.space = graph, space
         for block in space.blocks:
-            if block.is_table or block.domain.kind not in KINDS:
+            if block.is_table or block.domain.kind not in READ_KINDS:
                 raise Unreadable(f"the variable {block.name} is of a type that is not read", "Use a built-in type")
         stretches = [self.add_cells(block, cells) for block, cells in zip(space.blocks, space.columns, strict=True)]
         self.stretches = [self.add_slots(stretch) for stretch in stretches]
-        self.columns: dict[str, Column] = {}
+        self.columns: dict[str, Attribute] = {}
 
     def add_cells(self, block: Block, cells: slice) -> Stretch:
         domain = block.domain
@@ -54,10 +54,10 @@ class Encoding:
             return stretch
         graph, cells, first = self.graph, self.graph.cells[stretch.cells], len(self.graph.cells)
         slots = [graph.cell(0.0, len(cells) - 1.0, True) for _ in cells]
-        graph.places.update((cell, Place(index, slots)) for index, cell in enumerate(cells))
+        graph.places.update((cell, OrderCell(index, slots)) for index, cell in enumerate(cells))
         return Stretch(stretch.block, stretch.cells, True, slice(first, len(graph.cells)))
 
-    def column(self, block: Block) -> Column:
+    def column(self, block: Block) -> Attribute:
         """A variable's values, one row a cell, the fixed ones included."""
         if block.name not in self.columns:
             stretch = self.stretches[self.space.blocks.index(block)]
@@ -66,21 +66,21 @@ class Encoding:
             self.columns[block.name] = stacked(self.graph, parts).take(block.arrangement)
         return self.columns[block.name]
 
-    def free_column(self, stretch: Stretch) -> Column:
+    def free_column(self, stretch: Stretch) -> Attribute:
         graph, domain, cells = self.graph, stretch.block.domain, self.graph.cells[stretch.cells]
         if not stretch.holds_codes:
-            return Numbers.of(np.array(cells))
+            return Computed.of(np.array(cells))
         if domain.kind != "labels" and (steps := steps_of(stretch.block)) is not None:
             grids = zip(cells, *steps.tolist(), strict=True)
-            return Numbers.of(np.array([graph.scaled(cell, step, low) for cell, low, step in grids]))
+            return Computed.of(np.array([graph.scaled(cell, step, low) for cell, low, step in grids]))
         levels, codes = domain.levels, np.arange(domain.levels.max())[:, None]
-        if levels.sum() > MAX_ROWS:
+        if levels.sum() > MAX_EXPANSION:
             raise TooLarge
         values = domain.values(np.minimum(codes, levels - 1)).T[(codes < levels).T]
-        flags = [logic.literal(graph, cell, code) for cell in cells for code in range(graph.levels(cell))]
+        flags = [logic.has_code(graph, cell, code) for cell in cells for code in range(graph.levels(cell))]
         return Cases(levels.cumsum() - levels, levels, np.array(flags), held_series(values, domain.dtype))
 
-    def require_validity(self, rows: Rows) -> None:
+    def require_validity(self, rows: RowBounds) -> None:
         """The counts and totals that variables have of their own. An order's are kept by how it is moved."""
         graph = self.graph
         for stretch in self.stretches:

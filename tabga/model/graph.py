@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias
 
 from tabga.model.operations import CELL, LITERAL, SUM
 
-Terms: TypeAlias = tuple[tuple[int, float], ...]
+WeightedTerms: TypeAlias = tuple[tuple[int, float], ...]
 
 FALSE, TRUE = 0, 1
 """The nodes of the constants 0 and 1."""
@@ -33,14 +33,14 @@ class TooLarge(Unreadable):
         )
 
 
-class Node(NamedTuple):
+class GraphNode(NamedTuple):
     operation: int
-    terms: Terms = ()
+    terms: WeightedTerms = ()
     constant: float = 0.0
     parameter: float = 0.0
 
 
-class Place(NamedTuple):
+class OrderCell(NamedTuple):
     """A cell of an order has a twin for each position, a *slot*, whose code is the index of the cell that is there."""
 
     index_: int
@@ -51,14 +51,14 @@ class Graph:
     def __init__(self, poll: Callable[[], None] = lambda: None) -> None:
         self.poll = poll
         """Called now and then, so that it can raise an error to end the work."""
-        self.nodes: list[Node] = []
+        self.nodes: list[GraphNode] = []
         self.low: list[float] = []
         self.high: list[float] = []
         self.whole: list[bool] = []
-        self.known: dict[Node, int] = {}
+        self.known: dict[GraphNode, int] = {}
         self.size = 0
         self.cells: list[int] = []
-        self.places: dict[int, Place] = {}
+        self.places: dict[int, OrderCell] = {}
         self.table_indexes: dict[bytes, int] = {}
         """The entries of each lookup table, as the bytes of doubles."""
         self.subsets: dict[int, tuple[int, int]] = {}
@@ -72,7 +72,7 @@ class Graph:
         self.constant(0)
         self.constant(1)
 
-    def add(self, node: Node, low: float, high: float, whole: bool) -> int:
+    def add(self, node: GraphNode, low: float, high: float, whole: bool) -> int:
         index = self.known.setdefault(node, len(self.nodes))
         if index == len(self.nodes):
             self.nodes.append(node)
@@ -87,11 +87,11 @@ class Graph:
         return index
 
     def constant(self, value: float) -> int:
-        return self.add(Node(SUM, (), float(value)), float(value), float(value), float(value).is_integer())
+        return self.add(GraphNode(SUM, (), float(value)), float(value), float(value), float(value).is_integer())
 
     def cell(self, low: float, high: float, whole: bool) -> int:
         """A value that the search sets. A whole one is a code, from 0."""
-        self.cells.append(self.add(Node(CELL, parameter=len(self.cells)), low, high, whole))
+        self.cells.append(self.add(GraphNode(CELL, parameter=len(self.cells)), low, high, whole))
         return self.cells[-1]
 
     def levels(self, cell: int) -> int:
@@ -103,7 +103,7 @@ class Graph:
     def is_flag(self, node: int) -> bool:
         return self.whole[node] and self.low[node] >= 0 and self.high[node] <= 1
 
-    def form(self, node: int) -> tuple[Terms, float]:
+    def form(self, node: int) -> tuple[WeightedTerms, float]:
         """A node as a sum."""
         found = self.nodes[node]
         return (found.terms, found.constant) if found.operation == SUM else (((node, 1.0),), 0.0)
@@ -129,7 +129,7 @@ class Graph:
         kept = tuple(sorted(term for term in weights.items() if term[1]))
         if len(kept) == 1 and kept[0][1] == 1 and not constant:
             return kept[0][0]
-        node = Node(SUM, kept, float(constant))
+        node = GraphNode(SUM, kept, float(constant))
         if node in self.known:
             return self.known[node]
         least, most = self.span(kept)
@@ -139,7 +139,7 @@ class Graph:
         whole = node.constant.is_integer() and all(self.whole[child] and weight.is_integer() for child, weight in kept)
         return self.add(node, low, high, whole)
 
-    def span(self, terms: Terms) -> tuple[float, float]:
+    def span(self, terms: WeightedTerms) -> tuple[float, float]:
         """The range of a sum, given that a cell holds one code, and a position of an order one cell."""
         low = high = 0.0
         by_cell: dict[int, list[float]] = {}

@@ -15,7 +15,7 @@ import numpy as np
 from tabga.model.circuit import reachable
 from tabga.model.graph import Graph
 from tabga.model.operations import ABS, ALL, FLOOR, LITERAL, MAXIMUM, PRODUCT, RELU, STEP, SUM, TABLE, output
-from tabga.model.ranges import narrowed
+from tabga.model.ranges import narrowed_ranges
 
 Form: TypeAlias = dict[int, float]
 """A weight for each column; ONE stands for the constant 1."""
@@ -48,7 +48,7 @@ class Linear:
         self.size = self.table_entries = 0
         nodes = sorted(reachable([*rows, *costs], [node.terms for node in graph.nodes]))
         self.uses = Counter(child for node in nodes for child, _ in graph.nodes[node].terms)
-        self.low, self.high = narrowed(graph, nodes, rows)
+        self.low, self.high = narrowed_ranges(graph, nodes, rows)
         self.add_cells(nodes)
         sides = self.sides(nodes, rows, costs)
         for node in nodes:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from tabga.model.graph import FALSE, TRUE, Graph, Node
+from tabga.model.graph import FALSE, TRUE, Graph, GraphNode
 from tabga.model.operations import ALL, LITERAL
 
 SHORT_CONJUNCTION = 8
@@ -11,7 +11,7 @@ LONG_DISJUNCTION = 256
 """A longer one is not searched for what it shares with the flags beside it."""
 
 
-def literal(graph: Graph, cell: int, code: int) -> int:
+def has_code(graph: Graph, cell: int, code: int) -> int:
     return subset(graph, cell, 1 << code)
 
 
@@ -26,9 +26,9 @@ def subset(graph: Graph, cell: int, mask: int) -> int:
     if levels == 2 and cell not in graph.places:
         flag = cell if mask == 2 else graph.scaled(cell, -1, 1)
     elif mask.bit_count() == 1:
-        flag = graph.add(Node(LITERAL, ((cell, 1.0),), 0.0, mask.bit_length() - 1), 0.0, 1.0, True)
+        flag = graph.add(GraphNode(LITERAL, ((cell, 1.0),), 0.0, mask.bit_length() - 1), 0.0, 1.0, True)
     elif mask.bit_count() <= others.bit_count():
-        flag = graph.sum((literal(graph, cell, code), 1.0) for code in range(levels) if mask >> code & 1)
+        flag = graph.sum((has_code(graph, cell, code), 1.0) for code in range(levels) if mask >> code & 1)
     else:
         flag = graph.scaled(subset(graph, cell, others), -1, 1)
     graph.subsets[flag], graph.subset_flags[cell, mask] = (cell, mask), flag
@@ -98,7 +98,7 @@ def all_of(graph: Graph, flags: Iterable[int], longest: int = SHORT_CONJUNCTION)
     parts = conjunction.flags()
     if len(parts) < 2:
         return parts[0] if parts else TRUE
-    return graph.add(Node(ALL, tuple((part, 1.0) for part in parts), 0.0, len(parts) - 0.5), 0.0, 1.0, True)
+    return graph.add(GraphNode(ALL, tuple((part, 1.0) for part in parts), 0.0, len(parts) - 0.5), 0.0, 1.0, True)
 
 
 class Conjunction:

@@ -12,7 +12,7 @@ from tabga.model.encoding import Encoding
 from tabga.model.graph import FALSE, TRUE
 from tabga.model.operations import ABS, POWER
 from tabga.model.reading.measures import Sketch
-from tabga.model.rows import Rows
+from tabga.model.rows import RowBounds
 from tabga.problem.constraints import ROUNDING
 from tabga.problem.problem import Problem
 from tabga.scoring.readings import allowance, verdict
@@ -26,7 +26,7 @@ class Model:
         self.is_complete = self.has_objectives and all(name in sketches for name in problem.constraints)
         self.doubts = {name: each.doubt for name, each in sketches.items() if each.doubt}
         self.has_hazards = any(each.hazard != FALSE for each in sketches.values())
-        rows = Rows(self.graph)
+        rows = RowBounds(self.graph)
         encoding.require_validity(rows)
         objectives = problem.signs if self.has_objectives else {}
         self.costs = [self.cost(rows, sketches[name], sign) for name, sign in objectives.items()]
@@ -54,14 +54,14 @@ class Model:
     def has_reals(self) -> bool:
         return not all(self.graph.whole[cell] for cell in self.graph.cells)
 
-    def cost(self, rows: Rows, sketch: Sketch, sign: float) -> int:
+    def cost(self, rows: RowBounds, sketch: Sketch, sign: float) -> int:
         graph, valued = self.graph, sketch.rows.filter(sketch.rows["value_odd"] == 0)
         flags, nodes = valued["there"].tolist(), valued["value"].tolist()
         rows.forbid(logic.negation(graph, logic.any_of(graph, flags)))
         gated = nodes if len(nodes) == 1 else [algebra.product(graph, *pair) for pair in zip(flags, nodes, strict=True)]
         return graph.sum((node, -sign) for node in gated)
 
-    def constrain(self, rows: Rows, sketch: Sketch, tolerance: float) -> None:
+    def constrain(self, rows: RowBounds, sketch: Sketch, tolerance: float) -> None:
         graph, table = self.graph, sketch.rows
         lows, highs = np.array(graph.low), np.array(graph.high)
         value, low, high = (lows[table[name]] + table[f"{name}_odd"] for name in ("value", "low", "high"))

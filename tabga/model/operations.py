@@ -6,9 +6,9 @@ import numpy as np
 
 CELL, PRODUCT, MAXIMUM, TABLE = range(4)
 """These do not use their total. A cell is given, and the others read their terms one by one."""
-SUM, LITERAL, ALL, STEP, RELU, ABS, FLOOR, POWER, EXP, LN, SIN, ASIN, ATAN, TANH = range(4, 18)
+SUM, LITERAL, ALL, STEP, RELU, ABS, FLOOR, POWER, EXPONENTIAL, LN, SIN, ASIN, ATAN, TANH = range(4, 18)
 
-TIE = 1e-9
+TIE_WIDTH = 1e-9
 """A total that is this close to a threshold counts as being on it."""
 
 
@@ -27,8 +27,8 @@ def output(operation: int, total: Any, parameter: Any) -> Any:
     if operation == POWER:
         return total**parameter
     if operation == FLOOR:
-        return np.floor(total + TIE)
-    if operation == EXP:
+        return np.floor(total + TIE_WIDTH)
+    if operation == EXPONENTIAL:
         return np.exp(total)
     if operation == LN:
         return np.log(total)

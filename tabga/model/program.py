@@ -56,7 +56,7 @@ class Matrix:
         )
 
 
-class Program:
+class LinearProgram:
     """If the objectives are not linear it has only the rows, and finds what is feasible."""
 
     def __init__(self, model: Model) -> None:
@@ -151,3 +151,6 @@ def row_scales(row: Ints, weight: Floats, sides: Floats) -> tuple[Floats, bool]:
     np.maximum.at(most, row, np.abs(weight))
     least = np.where(bounds > SLACK * 1e-4 * most, np.minimum(least, bounds), least)
     return 1 / power_of_two(np.maximum(least, most / WIDEST_RATIO)), bool((most <= WIDEST_RATIO * least).all())
+
+
+Program = LinearProgram

@@ -12,7 +12,7 @@ WORTHWHILE = 1e-3
 PADDING = 1e-9
 
 
-def narrowed(
+def narrowed_ranges(
     graph: Graph, nodes: Sequence[int], rows: Mapping[int, tuple[float, float]]
 ) -> tuple[list[float], list[float]]:
     """Each node's least and greatest value in a feasible candidate, or something beyond."""

@@ -13,7 +13,7 @@ from tabga.model.checking import Checker, varied_codes
 from tabga.model.encoding import Encoding
 from tabga.model.graph import Graph, TooLarge, Unreadable
 from tabga.model.model import Model
-from tabga.model.reading.columns import Column
+from tabga.model.reading.columns import Attribute
 from tabga.model.reading.measures import Sketch, sketch
 from tabga.model.reading.plan import MARKER, plan_of
 from tabga.model.reading.steps import Interpreter
@@ -88,12 +88,12 @@ class Reader:
                     self.graph.size = size
                     self.obstacles[name] = explained(error)
 
-    def single(self, key: str) -> Column:
+    def single(self, key: str) -> Attribute:
         assert self.queries.runner
         single = self.queries.runner.engine.catalog.parameters[key]
         return self.encoding.column(single.block).take(np.array([single.cell]))
 
-    def table(self, name: str, column: str) -> tuple[int, Column | pl.Series | None]:
+    def table(self, name: str, column: str) -> tuple[int, Attribute | pl.Series | None]:
         """A table's height, and one of its columns."""
         assert self.queries.runner
         sheet = self.queries.runner.engine.catalog.sheets[name]

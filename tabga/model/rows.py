@@ -8,7 +8,7 @@ from itertools import product
 
 from tabga.model import algebra, logic
 from tabga.model.graph import FALSE, TRUE, Graph
-from tabga.model.operations import ABS, ALL, MAXIMUM, POWER, PRODUCT, RELU, STEP, SUM, TIE
+from tabga.model.operations import ABS, ALL, MAXIMUM, POWER, PRODUCT, RELU, STEP, SUM, TIE_WIDTH
 
 Cube = frozenset[int]
 """Flags that hold together."""
@@ -17,7 +17,7 @@ MAX_CUBES = 24
 """A forbidden flag is spelled out as up to this many cubes."""
 
 
-class Rows:
+class RowBounds:
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
         self.bounds: dict[int, tuple[float, float]] = {}
@@ -162,7 +162,7 @@ class Rows:
 
 
 def whole_part(bound: float) -> float:
-    return float(math.floor(bound + TIE)) if math.isfinite(bound) else bound
+    return float(math.floor(bound + TIE_WIDTH)) if math.isfinite(bound) else bound
 
 
 def cleared(graph: Graph, node: int) -> int:

@@ -12,20 +12,20 @@ from tabga.model.graph import FALSE, TRUE, Graph, Unreadable
 from tabga.model.operations import POWER, RELU
 from tabga.model.reading.arithmetic import extreme
 from tabga.model.reading.columns import (
+    Attribute,
     Cases,
-    Column,
+    Computed,
     Lists,
-    Numbers,
     Relation,
-    by_group,
-    each,
     each_not,
+    per_group,
+    per_row,
     weighted_sum,
 )
 from tabga.model.reading.conversions import as_numbers, chosen, merged, null_flags, nulls, stacked, weights_of
 from tabga.model.reading.expressions import evaluate, holds, plain_fields, with_plain
 from tabga.model.reading.formulas import Formula, held_type
-from tabga.model.reading.plan import SortKey, Step, Summary
+from tabga.model.reading.plan import PlanStep, SortKey, Summary
 from tabga.model.reading.sums import any_there, totals
 from tabga.model.reading.workbench import Workbench
 from tabga.table import Floats, Ints
@@ -35,8 +35,8 @@ LONG_CHAIN = 300
 
 
 @dataclass(frozen=True)
-class Groups:
-    """Rows, each with its group. `there` is the flag, for each group, under which its aggregates matter."""
+class Grouping:
+    """RowBounds, each with its group. `there` is the flag, for each group, under which its aggregates matter."""
 
     bench: Workbench
     rows: Relation
@@ -47,10 +47,10 @@ class Groups:
     def count(self) -> int:
         return len(self.there)
 
-    def where(self, flags: Ints) -> "Groups":
+    def where(self, flags: Ints) -> "Grouping":
         return replace(self, rows=self.rows.where(flags), of_row=self.of_row[flags != FALSE])
 
-    def split(self, formulas: list[Formula], directions: list[str]) -> tuple["Groups", "Groups"]:
+    def split(self, formulas: list[Formula], directions: list[str]) -> tuple["Grouping", "Grouping"]:
         """Finer groups, by the values of some formulas; and these groups, with a row for each finer one, in order."""
         rows, origins = with_plain(self.bench, formulas, self.rows)
         values = rows.columns[len(self.rows.columns) :]
@@ -60,11 +60,11 @@ class Groups:
         examples = np.unique(parts, return_index=True)[1]
         there = any_there(self.bench.graph, len(examples), parts, rows)
         summary = Relation(len(examples), tuple(column.take(examples) for column in values)).given(there)
-        return Groups(self.bench, rows, parts, there), replace(
+        return Grouping(self.bench, rows, parts, there), replace(
             self, rows=summary, of_row=self.of_row[origins[examples]]
         )
 
-    def sorted_by(self, keys: tuple[SortKey, ...]) -> "Groups":
+    def sorted_by(self, keys: tuple[SortKey, ...]) -> "Grouping":
         finer, summary = self.split([key.formula for key in keys], [key.direction for key in keys])
         order = np.argsort(finer.of_row, kind="stable")
         return replace(self, rows=finer.rows.take(order), of_row=summary.of_row[finer.of_row[order]])
@@ -73,22 +73,22 @@ class Groups:
         found = any_there(self.bench.graph, self.count, self.of_row, self.rows)
         return each_not(self.bench.graph, np.where(found == self.there, TRUE, found))
 
-    def noted(self, nodes: Ints, null: Ints) -> Numbers:
+    def noted(self, nodes: Ints, null: Ints) -> Computed:
         """Nodes that are 0 for a group with no rows."""
         for flags in (self.there, each_not(self.bench.graph, null)):
             self.bench.graph.gated.update(zip(flags.tolist(), nodes.tolist(), strict=True))
-        return Numbers(nodes, null)
+        return Computed(nodes, null)
 
 
-def group_by(bench: Workbench, step: Step, rows: Relation) -> Relation:
-    groups, keys = Groups(bench, rows, np.zeros(rows.height, np.int64), np.array([TRUE])), Relation(1)
+def group_by(bench: Workbench, step: PlanStep, rows: Relation) -> Relation:
+    groups, keys = Grouping(bench, rows, np.zeros(rows.height, np.int64), np.array([TRUE])), Relation(1)
     if step.formulas:
         groups, summary = groups.split(list(step.formulas), ["asc"] * len(step.formulas))
         keys = summary.rows
     return keys.showing(*keys.columns, *(aggregate(summary, groups) for summary in step.summaries))
 
 
-def aggregate(summary: Summary, groups: Groups) -> Column:
+def aggregate(summary: Summary, groups: Grouping) -> Attribute:
     bench, call = groups.bench, summary.call
     if (plain := by_duckdb(summary, groups)) is not None:
         return plain
@@ -104,14 +104,14 @@ def aggregate(summary: Summary, groups: Groups) -> Column:
         groups = groups.sorted_by(order_of(summary, groups))
         values = evaluate(bench, call.arguments[0], groups.rows)
     else:
-        values = evaluate(bench, call.arguments[0], groups.rows) if call.arguments else Numbers.of(groups.of_row)
+        values = evaluate(bench, call.arguments[0], groups.rows) if call.arguments else Computed.of(groups.of_row)
     groups = replace(groups, rows=groups.rows.showing(values))
     if call.name not in ("first", "last", "arbitrary", "list", "array_agg"):
         groups = groups.where(each_not(bench.graph, null_flags(bench.graph, values)))
     return AGGREGATES[call.name](groups, summary)
 
 
-def by_duckdb(summary: Summary, groups: Groups) -> Cases | None:
+def by_duckdb(summary: Summary, groups: Grouping) -> Cases | None:
     """Any aggregate, if it has nothing to do with the candidate."""
     fields = plain_fields(groups.bench, formulas_in(summary), groups.rows)
     if fields is None or groups.rows.conditions or groups.rows.height == 0:
@@ -137,7 +137,7 @@ def order_sql(keys: tuple[SortKey, ...]) -> str:
     return " order by " * bool(keys) + ", ".join(f"{key.formula.sql} {key.direction}" for key in keys)
 
 
-def order_of(summary: Summary, groups: Groups) -> tuple[SortKey, ...]:
+def order_of(summary: Summary, groups: Grouping) -> tuple[SortKey, ...]:
     """The order in which the first row is the one that an aggregate picks."""
     name, arguments = summary.call.name, summary.call.arguments
     if len(arguments) == 2:
@@ -148,12 +148,12 @@ def order_of(summary: Summary, groups: Groups) -> tuple[SortKey, ...]:
     return summary.orders
 
 
-def count(groups: Groups, summary: Summary) -> Numbers:
+def count_of(groups: Grouping, summary: Summary) -> Computed:
     nodes = totals(groups.bench.graph, groups.count, groups.of_row, groups.rows, np.ones(groups.rows.height))
     return groups.noted(nodes, np.full(groups.count, FALSE))
 
 
-def sum_of(groups: Groups, plain: Callable[[Floats], Floats], node: Callable[[Graph, int], int]) -> Ints:
+def sum_of(groups: Grouping, plain: Callable[[Floats], Floats], node: Callable[[Graph, int], int]) -> Ints:
     """The sum of a function of the values, which is given for plain ones and for nodes."""
     bench, (values,) = groups.bench, groups.rows.columns
     if isinstance(values, Cases):
@@ -161,21 +161,23 @@ def sum_of(groups: Groups, plain: Callable[[Floats], Floats], node: Callable[[Gr
         weights = plain(weights_of(values, entries)) * values.values.is_not_null().to_numpy()[entries]
         rows = groups.rows.showing().take(origins).given(values.flags[entries])
         return totals(bench.graph, groups.count, groups.of_row[origins], rows, weights)
-    nodes = each(node, bench.graph, as_numbers(bench.graph, values).nodes)
-    gated = each(algebra.product, bench.graph, groups.rows.presence(bench.graph), nodes)
-    return by_group(weighted_sum, bench.graph, groups.count, groups.of_row, gated, np.ones(len(gated)))
+    nodes = per_row(node, bench.graph, as_numbers(bench.graph, values).nodes)
+    gated = per_row(algebra.product, bench.graph, groups.rows.presence(bench.graph), nodes)
+    return per_group(weighted_sum, bench.graph, groups.count, groups.of_row, gated, np.ones(len(gated)))
 
 
-def total(groups: Groups, summary: Summary) -> Numbers:
+def total(groups: Grouping, summary: Summary) -> Computed:
     return groups.noted(sum_of(groups, lambda values: values, lambda graph, node: node), groups.is_empty())
 
 
-def mean(groups: Groups, summary: Summary) -> Numbers:
+def mean(groups: Grouping, summary: Summary) -> Computed:
     sums = total(groups, summary)
-    return groups.noted(each(algebra.quotient, groups.bench.graph, sums.nodes, count(groups, summary).nodes), sums.null)
+    return groups.noted(
+        per_row(algebra.quotient, groups.bench.graph, sums.nodes, count_of(groups, summary).nodes), sums.null
+    )
 
 
-def spread(groups: Groups, summary: Summary) -> Numbers:
+def spread(groups: Grouping, summary: Summary) -> Computed:
     """The variance or the standard deviation, from the sums of the values and of their squares."""
     graph, name, (values,) = groups.bench.graph, summary.call.name, groups.rows.columns
     # Plain values are measured from their mean, or large ones would cancel.
@@ -183,29 +185,31 @@ def spread(groups: Groups, summary: Summary) -> Numbers:
     shift = centre if isinstance(centre, float) else 0.0
     sums = sum_of(groups, lambda values: values - shift, lambda graph, node: node)
     squares = sum_of(groups, lambda values: (values - shift) ** 2, lambda graph, x: algebra.product(graph, x, x))
-    freedoms = each(lambda graph, n: graph.scaled(n, 1, -("pop" not in name)), graph, n := count(groups, summary).nodes)
+    freedoms = per_row(
+        lambda graph, n: graph.scaled(n, 1, -("pop" not in name)), graph, n := count_of(groups, summary).nodes
+    )
 
     def variance(graph: Graph, total: int, squares: int, n: int, freedoms: int) -> int:
         explained = algebra.quotient(graph, algebra.product(graph, total, total), n)
-        left = algebra.apply(graph, RELU, algebra.difference(graph, squares, explained))
+        left = algebra.apply(graph, RELU, algebra.subtract(graph, squares, explained))
         return algebra.apply(graph, POWER, algebra.quotient(graph, left, freedoms), 0.5 if "std" in name else 1)
 
-    null = groups.is_empty() if "pop" in name else each_not(graph, each(algebra.is_positive, graph, freedoms))
-    return groups.noted(each(variance, graph, sums, squares, n, freedoms), null)
+    null = groups.is_empty() if "pop" in name else each_not(graph, per_row(algebra.is_positive, graph, freedoms))
+    return groups.noted(per_row(variance, graph, sums, squares, n, freedoms), null)
 
 
-def product(groups: Groups, summary: Summary) -> Numbers:
+def product_of(groups: Grouping, summary: Summary) -> Computed:
     def multiplied(graph: Graph, flags: list[int], nodes: list[int]) -> int:
         excesses = (algebra.product(graph, flag, graph.scaled(x, 1, -1)) for flag, x in zip(flags, nodes, strict=True))
         return reduce(partial(algebra.product, graph), (graph.scaled(excess, 1, 1) for excess in excesses), TRUE)
 
     graph = groups.bench.graph
     nodes = as_numbers(graph, groups.rows.columns[0]).nodes
-    products = by_group(multiplied, graph, groups.count, groups.of_row, groups.rows.presence(graph), nodes)
-    return Numbers(products, groups.is_empty())
+    products = per_group(multiplied, graph, groups.count, groups.of_row, groups.rows.presence(graph), nodes)
+    return Computed(products, groups.is_empty())
 
 
-def extremum(groups: Groups, summary: Summary) -> Column:
+def extremum(groups: Grouping, summary: Summary) -> Attribute:
     """Among plain values it is the first that is there, in their order."""
     bench, (values,) = groups.bench, groups.rows.columns
     is_greatest = summary.call.name in ("max", "bool_or")
@@ -217,10 +221,10 @@ def extremum(groups: Groups, summary: Summary) -> Column:
             return first_there(options, replace(groups, there=np.full(groups.count, TRUE)).is_empty())
     nodes = as_numbers(bench.graph, values).nodes
     found = extreme(bench.graph, groups.count, groups.of_row, groups.rows.presence(bench.graph), nodes, is_greatest)
-    return Numbers(found.nodes, groups.is_empty())
+    return Computed(found.nodes, groups.is_empty())
 
 
-def pick(groups: Groups, summary: Summary) -> Column:
+def pick(groups: Grouping, summary: Summary) -> Attribute:
     graph = groups.bench.graph
     found = first_there(groups, groups.is_empty())
     if isinstance(found, Cases) and not found.is_plain:
@@ -228,16 +232,16 @@ def pick(groups: Groups, summary: Summary) -> Column:
         found = merged(
             graph, groups.count, rows, Relation(len(rows)).given(found.flags[entries]), found.values[entries]
         )
-    counts = count(groups, summary).nodes.tolist()
+    counts = count_of(groups, summary).nodes.tolist()
     if not (isinstance(found, Cases) and found.is_plain) and any(graph.high[node] > 1 for node in counts):
         groups.bench.doubt = groups.bench.doubt or f"{summary.call.name}() may have several rows to pick from"
     return found
 
 
-def first_there(groups: Groups, is_empty: Ints) -> Column:
+def first_there(groups: Grouping, is_empty: Ints) -> Attribute:
     """The value of each group's first row that is there. The rows are in order of group."""
     graph, there = groups.bench.graph, groups.rows.presence(groups.bench.graph)
-    counts = by_group(weighted_sum, graph, groups.count, groups.of_row, there, np.ones(len(there)))
+    counts = per_group(weighted_sum, graph, groups.count, groups.of_row, there, np.ones(len(there)))
     ends = groups.of_row.searchsorted(np.arange(groups.count + 1)).tolist()
     flags = there.copy()
     for group, (start, end) in enumerate(zip(ends, ends[1:], strict=False)):
@@ -245,14 +249,14 @@ def first_there(groups: Groups, is_empty: Ints) -> Column:
         for row in range(start, end if graph.high[counts[group]] > 1 else start):
             after = logic.all_of(graph, [none_yet, logic.negation(graph, int(there[row]))], longest=0)
             after = int(is_empty[group]) if row + 1 == end and none_yet != FALSE else after
-            flags[row], none_yet = graph.as_flag(algebra.difference(graph, none_yet, after)), after
+            flags[row], none_yet = graph.as_flag(algebra.subtract(graph, none_yet, after)), after
     graph.gated.update(zip(each_not(graph, is_empty)[groups.of_row].tolist(), flags.tolist(), strict=True))
     options = stacked(graph, [groups.rows.columns[0], nulls(groups.count)])
     owners = np.concatenate([groups.of_row, np.arange(groups.count)])
     return chosen(graph, groups.count, owners, np.concatenate([flags, is_empty]), options)
 
 
-def listed(groups: Groups, summary: Summary) -> Lists:
+def list_of(groups: Grouping, summary: Summary) -> Lists:
     if groups.rows.conditions or not summary.orders:
         raise Unreadable(
             "a list() has no ORDER BY, or variables decide its rows or their order", "Join the table instead"
@@ -261,15 +265,15 @@ def listed(groups: Groups, summary: Summary) -> Lists:
     return Lists(sizes.cumsum() - sizes, sizes, groups.rows.columns[0])
 
 
-PICKS = ("first", "last", "any_value", "arbitrary", "arg_min", "arg_max", "argmin", "argmax", "min_by", "max_by")
-ORDERED = (*PICKS, "list", "array_agg")
-AGGREGATES: dict[str, Callable[[Groups, Summary], Column]] = {
-    **dict.fromkeys(("count", "count_star"), count),
+PICKING = ("first", "last", "any_value", "arbitrary", "arg_min", "arg_max", "argmin", "argmax", "min_by", "max_by")
+ORDERED = (*PICKING, "list", "array_agg")
+AGGREGATES: dict[str, Callable[[Grouping, Summary], Attribute]] = {
+    **dict.fromkeys(("count", "count_star"), count_of),
     **dict.fromkeys(("sum", "fsum", "kahan_sum", "sumkahan", "count_if", "countif"), total),
     **dict.fromkeys(("avg", "favg", "mean"), mean),
     **dict.fromkeys(("stddev", "stddev_samp", "stddev_pop", "variance", "var_samp", "var_pop"), spread),
     **dict.fromkeys(("min", "max", "bool_and", "bool_or"), extremum),
-    **dict.fromkeys(PICKS, pick),
-    **dict.fromkeys(("list", "array_agg"), listed),
-    "product": product,
+    **dict.fromkeys(PICKING, pick),
+    **dict.fromkeys(("list", "array_agg"), list_of),
+    "product": product_of,
 }

@@ -7,30 +7,30 @@ from functools import partial, reduce
 import numpy as np
 
 from tabga.model import algebra, logic
-from tabga.model.algebra import apply, away_from_zero, ceiling, difference, is_positive, is_zero, product, quotient
+from tabga.model.algebra import apply, away_from_zero, ceiling, is_positive, is_zero, product, quotient, subtract
 from tabga.model.graph import FALSE, TRUE, Graph
-from tabga.model.operations import ABS, ASIN, ATAN, EXP, FLOOR, LN, POWER, SIN, TANH
+from tabga.model.operations import ABS, ASIN, ATAN, EXPONENTIAL, FLOOR, LN, POWER, SIN, TANH
 from tabga.model.reading.columns import (
-    Column,
-    Numbers,
+    Attribute,
+    Computed,
     Relation,
-    by_group,
-    each,
     each_both,
     each_either,
     each_not,
     is_plain,
+    per_group,
+    per_row,
 )
 from tabga.model.reading.conversions import as_numbers, stacked, truth
 from tabga.model.reading.formulas import Formula, held_type
 from tabga.model.reading.workbench import Workbench
 from tabga.table import Ints
 
-Function = Callable[..., int]
+NodeMaker = Callable[..., int]
 """Takes the graph, and a node for each argument."""
 
 
-def unary(operation: int, parameter: float = 0, factor: float = 1, offset: float = 0) -> Function:
+def unary(operation: int, parameter: float = 0, factor: float = 1, offset: float = 0) -> NodeMaker:
     """factor * operation(x) + offset"""
     return lambda graph, x: graph.scaled(apply(graph, operation, x, parameter), factor, offset)
 
@@ -38,7 +38,7 @@ def unary(operation: int, parameter: float = 0, factor: float = 1, offset: float
 def power(graph: Graph, base: int, exponent: int) -> int:
     if graph.is_constant(exponent):
         return apply(graph, POWER, base, graph.low[exponent])
-    return apply(graph, EXP, product(graph, exponent, apply(graph, LN, base)))
+    return apply(graph, EXPONENTIAL, product(graph, exponent, apply(graph, LN, base)))
 
 
 def cosine(graph: Graph, x: int) -> int:
@@ -46,7 +46,7 @@ def cosine(graph: Graph, x: int) -> int:
 
 
 def hyperbolic(graph: Graph, x: int, sign: float) -> int:
-    return graph.sum([(apply(graph, EXP, x), 0.5), (apply(graph, EXP, graph.scaled(x, -1)), sign / 2)])
+    return graph.sum([(apply(graph, EXPONENTIAL, x), 0.5), (apply(graph, EXPONENTIAL, graph.scaled(x, -1)), sign / 2)])
 
 
 def logarithm(graph: Graph, *nodes: int) -> int:
@@ -64,11 +64,11 @@ def whole_quotient(graph: Graph, x: int, y: int) -> int:
 
 
 def remainder(graph: Graph, x: int, y: int) -> int:
-    return difference(graph, x, product(graph, y, whole_quotient(graph, x, y)))
+    return subtract(graph, x, product(graph, y, whole_quotient(graph, x, y)))
 
 
 def sign(graph: Graph, x: int) -> int:
-    return difference(graph, is_positive(graph, x), is_positive(graph, graph.scaled(x, -1)))
+    return subtract(graph, is_positive(graph, x), is_positive(graph, graph.scaled(x, -1)))
 
 
 def is_negative(graph: Graph, x: int) -> int:
@@ -94,9 +94,9 @@ def divides_by_zero(graph: Graph, x: int, y: int) -> int:
     return is_zero(graph, y)
 
 
-FUNCTIONS: dict[str, tuple[Function, Function | None]] = {
+FUNCTIONS: dict[str, tuple[NodeMaker, NodeMaker | None]] = {
     "+": (lambda graph, *nodes: graph.sum((node, 1.0) for node in nodes), None),
-    "-": (lambda graph, *nodes: difference(graph, *(FALSE, *nodes)[-2:]), None),
+    "-": (lambda graph, *nodes: subtract(graph, *(FALSE, *nodes)[-2:]), None),
     "*": (product, None),
     "/": (quotient, divides_by_zero),
     "//": (whole_quotient, divides_by_zero),
@@ -107,7 +107,7 @@ FUNCTIONS: dict[str, tuple[Function, Function | None]] = {
     **dict.fromkeys(("log", "log10"), (logarithm, has_no_logarithm)),
     "log2": (unary(LN, factor=1 / math.log(2)), has_no_logarithm),
     "ln": (unary(LN), has_no_logarithm),
-    "exp": (unary(EXP), None),
+    "exp": (unary(EXPONENTIAL), None),
     "sqrt": (unary(POWER, 0.5), is_negative),
     "floor": (unary(FLOOR), None),
     "round": (rounded, None),
@@ -137,25 +137,25 @@ COMPARISONS = {
 """Whether each asks if the left is above the right, if it is below, and whether it then denies that."""
 
 
-def knows(formula: Formula, arguments: Sequence[Column]) -> bool:
+def knows(formula: Formula, arguments: Sequence[Attribute]) -> bool:
     is_numeric = all(held_type(each.type) != "VARCHAR" for each in (formula, *formula.arguments))
     is_known = formula.name in (*FUNCTIONS, *COMPARISONS, "cast", "try_cast", "greatest", "least")
     return is_numeric and is_known and (formula.name != "trunc" or len(arguments) == 1)
 
 
-def is_linear(formula: Formula, arguments: Sequence[Column]) -> bool:
+def is_linear(formula: Formula, arguments: Sequence[Attribute]) -> bool:
     plain = list(map(is_plain, arguments))
     is_scaling = (formula.name == "*" and any(plain)) or (formula.name == "/" and plain[1])
     is_widening = "cast" in formula.name and (formula.type == "DOUBLE" or formula.arguments[0].type != "DOUBLE")
     return knows(formula, arguments) and (is_scaling or is_widening or formula.name in ("+", "-"))
 
 
-def calculate(bench: Workbench, formula: Formula, rows: Relation) -> Column:
+def calculate(bench: Workbench, formula: Formula, rows: Relation) -> Attribute:
     """A function of the columns of `rows`."""
     graph, name = bench.graph, formula.name
     arguments = [as_numbers(graph, column) for column in rows.columns]
     if name in COMPARISONS:
-        return compared(graph, name, *arguments)
+        return comparison(graph, name, *arguments)
     if name in ("cast", "try_cast"):
         return cast(bench, arguments[0], formula.arguments[0].type, formula.type)
     if name in ("greatest", "least"):
@@ -168,15 +168,15 @@ def calculate(bench: Workbench, formula: Formula, rows: Relation) -> Column:
         # The exact model of a ratio allows what DuckDB makes of a division by 0.
         is_ratio = name == "/" and not is_plain(rows.columns[1])
         doubt = None if is_ratio else f"{name} can be given a value outside its domain"
-        bench.avoid(rows.given(each_not(graph, null)), each(is_undefined, graph, *nodes), doubt)
-    return Numbers(each(function, graph, *nodes), null)
+        bench.avoid(rows.given(each_not(graph, null)), per_row(is_undefined, graph, *nodes), doubt)
+    return Computed(per_row(function, graph, *nodes), null)
 
 
-def compared(graph: Graph, name: str, left: Numbers, right: Numbers) -> Column:
+def comparison(graph: Graph, name: str, left: Computed, right: Computed) -> Attribute:
     asks_above, asks_below, is_denied = COMPARISONS[name]
-    lead, found = each(difference, graph, left.nodes, right.nodes), np.full(len(left.nodes), FALSE)
+    lead, found = per_row(subtract, graph, left.nodes, right.nodes), np.full(len(left.nodes), FALSE)
     for test in [is_positive] * asks_above + [is_negative] * asks_below:
-        found = each_either(graph, found, each(test, graph, lead))
+        found = each_either(graph, found, per_row(test, graph, lead))
     known = each_not(graph, each_either(graph, left.null, right.null))
     answers = [each_both(graph, known, found), each_both(graph, known, each_not(graph, found))]
     if "distinct" in name:
@@ -185,17 +185,17 @@ def compared(graph: Graph, name: str, left: Numbers, right: Numbers) -> Column:
     return truth(graph, answers[is_denied], answers[not is_denied] if (known != TRUE).any() else None)
 
 
-def cast(bench: Workbench, numbers: Numbers, old: str, new: str) -> Column:
+def cast(bench: Workbench, numbers: Computed, old: str, new: str) -> Attribute:
     graph = bench.graph
     if new == "BOOLEAN":
-        return compared(graph, "<>", numbers, Numbers.of(np.full(len(numbers.nodes), FALSE)))
+        return comparison(graph, "<>", numbers, Computed.of(np.full(len(numbers.nodes), FALSE)))
     if new == "FLOAT":
         bench.doubt = bench.doubt or "it casts to FLOAT, which rounds"
     if decimals(new) >= decimals(old) or all(graph.whole[node] for node in numbers.nodes.tolist()):
         return numbers
     # DuckDB takes a half to the even neighbour here, but the exact model allows both.
     digits = np.full(len(numbers.nodes), graph.constant(decimals(new)))
-    return Numbers(each(rounded, graph, numbers.nodes, digits), numbers.null)
+    return Computed(per_row(rounded, graph, numbers.nodes, digits), numbers.null)
 
 
 def decimals(type_: str) -> float:
@@ -204,7 +204,7 @@ def decimals(type_: str) -> float:
     return math.inf if held_type(type_) == "DOUBLE" else 0
 
 
-def extreme(graph: Graph, count: int, groups: Ints, flags: Ints, nodes: Ints, is_greatest: bool) -> Numbers:
+def extreme(graph: Graph, count: int, groups: Ints, flags: Ints, nodes: Ints, is_greatest: bool) -> Computed:
     """The greatest or least in each group of the nodes whose flags hold; NULL if none does."""
     side = 1 if is_greatest else -1
 
@@ -216,5 +216,5 @@ def extreme(graph: Graph, count: int, groups: Ints, flags: Ints, nodes: Ints, is
         ]
         return graph.scaled(algebra.maximum(graph, options or [FALSE]), side)
 
-    null = each_not(graph, by_group(logic.any_of, graph, count, groups, flags))
-    return Numbers(by_group(best, graph, count, groups, flags, nodes), null)
+    null = each_not(graph, per_group(logic.any_of, graph, count, groups, flags))
+    return Computed(per_group(best, graph, count, groups, flags, nodes), null)

@@ -15,7 +15,7 @@ from tabga.model import logic
 from tabga.model.graph import FALSE, TRUE, Graph, TooLarge
 from tabga.table import Array, Ints, Mask, places
 
-MAX_ROWS = 8_000_000
+MAX_EXPANSION = 8_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +69,7 @@ class Cases:
 
 
 @dataclass(frozen=True, eq=False)
-class Numbers:
+class Computed:
     """Each row's node, and the flag under which its value is NULL instead."""
 
     nodes: Ints
@@ -80,7 +80,7 @@ class Numbers:
         return cls(nodes, np.full(len(nodes), FALSE))
 
     def take(self, rows: Ints) -> "Numbers":
-        return Numbers(self.nodes[rows], self.null[rows])
+        return Computed(self.nodes[rows], self.null[rows])
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +95,7 @@ class Lists:
         return Lists(self.first[rows], self.sizes[rows], self.items)
 
 
-Column: TypeAlias = Cases | Numbers | Lists
+Attribute: TypeAlias = Cases | Computed | Lists
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,7 +103,7 @@ class Relation:
     """A row is there if its flag in each of `conditions` holds. They are kept apart until one flag is needed."""
 
     height: int
-    columns: tuple[Column, ...] = ()
+    columns: tuple[Attribute, ...] = ()
     conditions: tuple[Ints, ...] = ()
     is_sorted: bool = True
     """False after an ORDER BY that uses variables."""
@@ -112,7 +112,7 @@ class Relation:
         columns, conditions = (column.take(rows) for column in self.columns), (each[rows] for each in self.conditions)
         return Relation(len(rows), tuple(columns), tuple(each for each in conditions if (each != TRUE).any()))
 
-    def showing(self, *columns: Column) -> "Relation":
+    def showing(self, *columns: Attribute) -> "Relation":
         return replace(self, columns=columns)
 
     def given(self, flags: Ints) -> "Relation":
@@ -140,18 +140,18 @@ class Relation:
         return taken.showing(*columns).given(cases.flags[entries]), rows
 
 
-def is_plain(column: Column) -> bool:
+def is_plain(column: Attribute) -> bool:
     return isinstance(column, Cases) and column.is_plain
 
 
 def repeated(counts: Ints) -> Ints:
     """Each index, as often as its count says."""
-    if counts.sum() > MAX_ROWS:
+    if counts.sum() > MAX_EXPANSION:
         raise TooLarge
     return np.arange(len(counts)).repeat(counts)
 
 
-def each(function: Callable[..., int], graph: Graph, *columns: Array) -> Ints:
+def per_row(function: Callable[..., int], graph: Graph, *columns: Array) -> Ints:
     """A function of the graph, row by row."""
     rows = map(cache(partial(function, graph)), *(column.tolist() for column in columns))
     return np.fromiter(rows, np.int64, len(columns[0]))
@@ -160,22 +160,22 @@ def each(function: Callable[..., int], graph: Graph, *columns: Array) -> Ints:
 def each_both(graph: Graph, ones: Ints, others: Ints) -> Ints:
     flags = np.where(ones == TRUE, others, np.where(others == TRUE, ones, FALSE))
     open_: Mask = (ones > TRUE) & (others > TRUE)
-    flags[open_] = each(logic.both, graph, ones[open_], others[open_])
+    flags[open_] = per_row(logic.both, graph, ones[open_], others[open_])
     return flags
 
 
 def each_either(graph: Graph, ones: Ints, others: Ints) -> Ints:
     flags = np.where(ones == FALSE, others, np.where(others == FALSE, ones, TRUE))
     open_: Mask = (ones > TRUE) & (others > TRUE)
-    flags[open_] = each(lambda graph, *pair: logic.any_of(graph, pair), graph, ones[open_], others[open_])
+    flags[open_] = per_row(lambda graph, *pair: logic.any_of(graph, pair), graph, ones[open_], others[open_])
     return flags
 
 
 def each_not(graph: Graph, flags: Ints) -> Ints:
-    return each(logic.negation, graph, flags)
+    return per_row(logic.negation, graph, flags)
 
 
-def by_group(function: Callable[..., int], graph: Graph, count: int, groups: Ints, *columns: Array) -> Ints:
+def per_group(function: Callable[..., int], graph: Graph, count: int, groups: Ints, *columns: Array) -> Ints:
     """A function of the graph for each of `count` groups, given lists of its rows' values."""
     order = np.argsort(groups, kind="stable")
     edges = groups[order].searchsorted(np.arange(count + 1)).tolist()

@@ -10,16 +10,16 @@ from tabga.model import algebra, logic
 from tabga.model.graph import FALSE, TRUE, Graph, Unreadable
 from tabga.model.operations import CELL
 from tabga.model.reading.columns import (
-    MAX_ROWS,
+    MAX_EXPANSION,
+    Attribute,
     Cases,
-    Column,
+    Computed,
     Lists,
-    Numbers,
     Relation,
-    by_group,
-    each,
     each_both,
     each_not,
+    per_group,
+    per_row,
     weighted_sum,
 )
 from tabga.table import Floats, Ints, Mask, starts
@@ -28,7 +28,7 @@ MAX_CASES = 1000
 """A whole number is listed value by value if it has no more values than this."""
 CASES_A_USE = 8
 """The literals of a whole cell pay if there are no more than this many for each row that uses them."""
-DIGITS = 14
+GRID_DIGITS = 14
 """A value on a grid of steps is rounded to this many digits, so that 3 times 0.1 is 0.3."""
 
 
@@ -42,7 +42,7 @@ def flags_where(graph: Graph, cases: Cases, wanted: Mask) -> Ints:
     flags[counts == cases.sizes] = TRUE
     several = (counts > 1) & (counts < cases.sizes)
     groups = (several.cumsum() - 1)[rows[several[rows]]]
-    flags[several] = by_group(logic.one_of, graph, int(several.sum()), groups, cases.flags[entries[several[rows]]])
+    flags[several] = per_group(logic.one_of, graph, int(several.sum()), groups, cases.flags[entries[several[rows]]])
     return flags
 
 
@@ -50,32 +50,32 @@ def flags_equal(graph: Graph, cases: Cases, value: bool | float) -> Ints:
     return flags_where(graph, cases, cases.values.eq_missing(value).to_numpy())
 
 
-def null_flags(graph: Graph, column: Column) -> Ints:
+def null_flags(graph: Graph, column: Attribute) -> Ints:
     if isinstance(column, Cases):
         return flags_where(graph, column, column.values.is_null().to_numpy())
-    return column.null if isinstance(column, Numbers) else np.where(column.sizes, FALSE, TRUE)
+    return column.null if isinstance(column, Computed) else np.where(column.sizes, FALSE, TRUE)
 
 
 def truth(graph: Graph, true: Ints, false: Ints | None = None) -> Cases:
     """A boolean column. It is NULL where neither flag holds."""
     parts = [true, each_not(graph, true) if false is None else false, np.full(len(true), FALSE)]
     if false is not None:
-        parts[2] = each_not(graph, each(lambda graph, *pair: logic.one_of(graph, pair), graph, true, false))
+        parts[2] = each_not(graph, per_row(lambda graph, *pair: logic.one_of(graph, pair), graph, true, false))
     values = pl.Series([True, False, None]).gather(np.arange(3).repeat(len(true)))
     return Cases.of(len(true), np.tile(np.arange(len(true)), 3), np.concatenate(parts), values)
 
 
-def as_numbers(graph: Graph, column: Column) -> Numbers:
-    if isinstance(column, Numbers):
+def as_numbers(graph: Graph, column: Attribute) -> Computed:
+    if isinstance(column, Computed):
         return column
     if isinstance(column, Lists) or column.values.dtype == pl.String:
         raise Unreadable("it mixes a computed number with text, times or lists", "Work in numbers, such as minutes")
     rows, entries = column.spread()
     weights = weights_of(column, entries)
     if column.is_plain:
-        return Numbers(each(Graph.constant, graph, weights), null_flags(graph, column))
-    nodes = by_group(weighted_sum, graph, len(column.sizes), rows, column.flags[entries], weights)
-    return Numbers(nodes, null_flags(graph, column))
+        return Computed(per_row(Graph.constant, graph, weights), null_flags(graph, column))
+    nodes = per_group(weighted_sum, graph, len(column.sizes), rows, column.flags[entries], weights)
+    return Computed(nodes, null_flags(graph, column))
 
 
 def weights_of(cases: Cases, entries: Ints) -> Floats:
@@ -86,7 +86,7 @@ def weights_of(cases: Cases, entries: Ints) -> Floats:
     return weights
 
 
-def as_cases(graph: Graph, column: Column, dtype: pl.DataType) -> Cases:
+def as_cases(graph: Graph, column: Attribute, dtype: pl.DataType) -> Cases:
     if isinstance(column, Cases):
         return column
     if isinstance(column, Lists):
@@ -108,7 +108,7 @@ def possibilities(graph: Graph, node: int) -> tuple[list[int], list[float]]:
     if (cell := cell_of(graph, node)) and graph.levels(cell) <= MAX_CASES:
         ((_, step),), offset = graph.form(node)
         codes = range(graph.levels(cell))
-        return [logic.literal(graph, cell, code) for code in codes], [on_grid(offset + step * code) for code in codes]
+        return [logic.has_code(graph, cell, code) for code in codes], [on_grid(offset + step * code) for code in codes]
     if not graph.whole[node] or high - low >= MAX_CASES:
         raise Unreadable(
             "it needs each value of a number that has too many, to group, sort or join by it or for a function",
@@ -116,11 +116,11 @@ def possibilities(graph: Graph, node: int) -> tuple[list[int], list[float]]:
         )
     values = [float(value) for value in range(int(low), int(high) + 1)]
     at_least = [algebra.is_positive(graph, graph.scaled(node, 1, 1 - value)) for value in [*values, high + 1]]
-    return [graph.as_flag(algebra.difference(graph, *at_least[k : k + 2])) for k in range(len(values))], values
+    return [graph.as_flag(algebra.subtract(graph, *at_least[k : k + 2])) for k in range(len(values))], values
 
 
 def on_grid(value: float) -> float:
-    return value if value.is_integer() else float(f"{value:.{DIGITS}g}")
+    return value if value.is_integer() else float(f"{value:.{GRID_DIGITS}g}")
 
 
 def cell_of(graph: Graph, node: int) -> int | None:
@@ -130,12 +130,12 @@ def cell_of(graph: Graph, node: int) -> int | None:
     return terms[0][0] if is_cell else None
 
 
-def pays_to_list(graph: Graph, numbers: Numbers) -> bool:
+def pays_to_list(graph: Graph, numbers: Computed) -> bool:
     """Whether these are cells whose literals would be well used. Those of an order always are."""
     nodes = [node for node in np.unique(numbers.nodes).tolist() if not graph.is_constant(node)]
     cells = [cell for node in nodes if (cell := cell_of(graph, node))]
     levels, uses = [graph.levels(cell) for cell in cells], len(numbers.nodes)
-    if len(cells) < len(nodes) or max(levels, default=1) > min(MAX_CASES, MAX_ROWS / max(uses, 1)):
+    if len(cells) < len(nodes) or max(levels, default=1) > min(MAX_CASES, MAX_EXPANSION / max(uses, 1)):
         return False
     return all(cell in graph.places for cell in cells) or sum(levels) <= CASES_A_USE * uses
 
@@ -155,19 +155,19 @@ def merged(graph: Graph, height: int, rows: Ints, combinations: Relation, values
     is_rest[np.lexsort((-counts, owners))[starts(owners)]] = True
     is_rest &= counts > 1
     own = np.flatnonzero(~is_rest[classes])
-    flags = by_group(logic.one_of, graph, len(counts), classes[own], combinations.take(own).presence(graph))
+    flags = per_group(logic.one_of, graph, len(counts), classes[own], combinations.take(own).presence(graph))
     has_rest = np.bincount(owners[is_rest], minlength=height) > 0
     others = has_rest[owners] & ~is_rest
-    flags[is_rest] = each_not(graph, by_group(logic.one_of, graph, height, owners[others], flags[others])[has_rest])
+    flags[is_rest] = each_not(graph, per_group(logic.one_of, graph, height, owners[others], flags[others])[has_rest])
     return Cases.of(height, owners, flags, values.gather(examples))
 
 
-def stacked(graph: Graph, columns: Sequence[Column]) -> Column:
+def stacked(graph: Graph, columns: Sequence[Attribute]) -> Attribute:
     """The rows of one column after another."""
     cases = [column for column in columns if isinstance(column, Cases)]
     if len(cases) < len(columns):
         parts = [as_numbers(graph, column) for column in columns]
-        return Numbers(np.concatenate([part.nodes for part in parts]), np.concatenate([part.null for part in parts]))
+        return Computed(np.concatenate([part.nodes for part in parts]), np.concatenate([part.null for part in parts]))
     offsets = np.cumsum([0, *(len(column.flags) for column in cases)])
     return Cases(
         np.concatenate([column.first + offset for column, offset in zip(cases, offsets, strict=False)]),
@@ -177,7 +177,7 @@ def stacked(graph: Graph, columns: Sequence[Column]) -> Column:
     )
 
 
-def chosen(graph: Graph, height: int, rows: Ints, flags: Ints, options: Column) -> Column:
+def chosen(graph: Graph, height: int, rows: Ints, flags: Ints, options: Attribute) -> Attribute:
     """For each of `height` rows, the one of its options whose flag holds. Exactly one must."""
     if len(rows) == height and (flags == TRUE).all():
         return options.take(np.argsort(rows))
@@ -186,14 +186,14 @@ def chosen(graph: Graph, height: int, rows: Ints, flags: Ints, options: Column) 
         both = each_both(graph, flags[owners], options.flags[entries])
         return Cases.of(height, rows[owners], both, options.values.gather(entries))
     numbers = as_numbers(graph, options)
-    gated, null = each(algebra.product, graph, flags, numbers.nodes), each_both(graph, flags, numbers.null)
-    total = by_group(weighted_sum, graph, height, rows, gated, np.ones(len(rows)))
-    return Numbers(total, by_group(logic.one_of, graph, height, rows, null))
+    gated, null = per_row(algebra.product, graph, flags, numbers.nodes), each_both(graph, flags, numbers.null)
+    total = per_group(weighted_sum, graph, height, rows, gated, np.ones(len(rows)))
+    return Computed(total, per_group(logic.one_of, graph, height, rows, null))
 
 
-def chosen_or_null(graph: Graph, height: int, rows: Ints, flags: Ints, options: Column) -> Column:
+def chosen_or_null(graph: Graph, height: int, rows: Ints, flags: Ints, options: Attribute) -> Attribute:
     """The same, if at most one option of a row holds."""
-    none = each_not(graph, by_group(logic.one_of, graph, height, rows, flags))
+    none = each_not(graph, per_group(logic.one_of, graph, height, rows, flags))
     empty = np.flatnonzero(none != FALSE)
     if len(empty):
         options = stacked(graph, [options, nulls(len(empty))])

@@ -13,11 +13,11 @@ import polars as pl
 from tabga.model.graph import FALSE, TRUE, Unreadable
 from tabga.model.reading import arithmetic
 from tabga.model.reading.columns import (
-    MAX_ROWS,
+    MAX_EXPANSION,
+    Attribute,
     Cases,
-    Column,
+    Computed,
     Lists,
-    Numbers,
     Relation,
     each_both,
     each_either,
@@ -45,7 +45,7 @@ EQUALITIES = ("=", "<>", "is distinct from", "is not distinct from")
 INDEXING = ("array_extract", "list_extract", "list_element")
 
 
-def evaluate(bench: Workbench, formula: Formula, rows: Relation) -> Column:
+def evaluate(bench: Workbench, formula: Formula, rows: Relation) -> Attribute:
     if formula.name == "column":
         return rows.columns[formula.index]
     if formula.name == "single":
@@ -86,7 +86,7 @@ def with_plain(bench: Workbench, formulas: Sequence[Formula], rows: Relation) ->
     return rows, origins
 
 
-def selectors(columns: Sequence[Column]) -> list[Cases]:
+def selectors(columns: Sequence[Attribute]) -> list[Cases]:
     """One of each set of columns that go together."""
     found: list[Cases] = []
     for column in columns:
@@ -95,11 +95,11 @@ def selectors(columns: Sequence[Column]) -> list[Cases]:
     return found
 
 
-def has_one_selector(columns: Sequence[Column]) -> bool:
+def has_one_selector(columns: Sequence[Attribute]) -> bool:
     return all(isinstance(column, Cases) for column in columns) and len(selectors(columns)) < 2
 
 
-def tabulated(bench: Workbench, formula: Formula, leaves: Mapping[Formula, Column], rows: Relation) -> Cases:
+def tabulated(bench: Workbench, formula: Formula, leaves: Mapping[Formula, Attribute], rows: Relation) -> Cases:
     """DuckDB works a formula out for every combination of its leaves' cases."""
     table, origins = Relation(rows.height, tuple(leaves.values())), np.arange(rows.height)
     for index in range(len(leaves)):
@@ -118,23 +118,23 @@ def tabulated(bench: Workbench, formula: Formula, leaves: Mapping[Formula, Colum
     return Cases.of(rows.height, origins, table.presence(bench.graph), values)
 
 
-def applied(bench: Workbench, formula: Formula, arguments: list[Column], rows: Relation) -> Column:
+def applied(bench: Workbench, formula: Formula, arguments: list[Attribute], rows: Relation) -> Attribute:
     """A function of arguments of which one is a number, or several have cases of their own."""
     graph, is_linear = bench.graph, arithmetic.is_linear(formula, arguments)
     # A constant stays in the SQL, since some functions take no other.
     parts = [column_at(k, each.type) if each.leaves else each for k, each in enumerate(formula.arguments)]
     call = replace(formula, arguments=tuple(parts))
 
-    def listed(wanted: Sequence[bool]) -> list[Column]:
+    def listed(wanted: Sequence[bool]) -> list[Attribute]:
         listings = zip(arguments, parts, wanted, strict=True)
         return [as_cases(graph, column, dtype_of(part)) if is_so else column for column, part, is_so in listings]
 
     if not is_linear:
-        options = listed([isinstance(column, Numbers) and pays_to_list(graph, column) for column in arguments])
+        options = listed([isinstance(column, Computed) and pays_to_list(graph, column) for column in arguments])
         sizes = [column.sizes for column in selectors(options)]
         combinations = reduce(np.multiply, sizes, np.ones(rows.height, np.int64))
         is_cheap = len(sizes) < 2 or combinations.max(initial=0) <= FEW_COMBINATIONS
-        is_cheap |= formula.name in EQUALITIES and combinations.sum() <= MAX_ROWS
+        is_cheap |= formula.name in EQUALITIES and combinations.sum() <= MAX_EXPANSION
         arguments = options if is_cheap else arguments
         is_linear = not is_cheap
     if all(isinstance(column, Cases) for column in arguments) and (not is_linear or has_one_selector(arguments)):
@@ -150,7 +150,9 @@ def applied(bench: Workbench, formula: Formula, arguments: list[Column], rows: R
     return arithmetic.calculate(bench, formula, rows.showing(*arguments))
 
 
-def branches(bench: Workbench, formula: Formula, rows: Relation) -> Iterator[tuple[Ints, Ints, Formula, Column | None]]:
+def taken_branches(
+    bench: Workbench, formula: Formula, rows: Relation
+) -> Iterator[tuple[Ints, Ints, Formula, Attribute | None]]:
     """For each branch of a CASE or a coalesce: the rows that may take it, their flags, and it, or else its value."""
     graph, parts = bench.graph, formula.arguments
     tests, results = (parts[:-1:2], [*parts[1::2], parts[-1]]) if formula.name == "case" else ((), list(parts))
@@ -161,7 +163,7 @@ def branches(bench: Workbench, formula: Formula, rows: Relation) -> Iterator[tup
         if formula.name == "coalesce" and index + 1 < len(results):
             value = evaluate(bench, result, here)
             taken = each_not(graph, null_flags(graph, value))
-            value = Numbers.of(value.nodes) if isinstance(value, Numbers) else value
+            value = Computed.of(value.nodes) if isinstance(value, Computed) else value
         flags = each_both(graph, reached, taken)
         own = np.flatnonzero(flags != FALSE)
         yield left[own], flags[own], result, value and value.take(own)
@@ -171,9 +173,9 @@ def branches(bench: Workbench, formula: Formula, rows: Relation) -> Iterator[tup
             return
 
 
-def branched(bench: Workbench, formula: Formula, rows: Relation) -> Column:
+def branched(bench: Workbench, formula: Formula, rows: Relation) -> Attribute:
     owners, flags, options = [], [], []
-    for own, taken, result, value in branches(bench, formula, rows):
+    for own, taken, result, value in taken_branches(bench, formula, rows):
         owners.append(own)
         flags.append(taken)
         options.append(value or evaluate(bench, result, rows.take(own).given(taken)))
@@ -196,7 +198,7 @@ def connected(bench: Workbench, formula: Formula, rows: Relation) -> Cases:
     return truth(graph, decided if deciding else each_not(graph, decided))
 
 
-def indexed(bench: Workbench, lists: Lists, indexes: Cases) -> Column:
+def indexed(bench: Workbench, lists: Lists, indexes: Cases) -> Attribute:
     """An item of each list: from 1, or from -1 at the end."""
     rows, entries = indexes.spread()
     wanted, sizes = indexes.values.fill_null(0).to_numpy()[entries], lists.sizes[rows]

@@ -7,8 +7,8 @@ from functools import cached_property
 from tabga.database import identifier
 
 INFIX = ("and", "or", "=", "<>", "<", ">", "<=", ">=", "is distinct from", "is not distinct from")
-WHOLE = re.compile(r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER")
-FRACTIONAL = re.compile(r"DOUBLE|FLOAT|DECIMAL\(\d+,\d+\)")
+WHOLE_TYPE = re.compile(r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER")
+FRACTIONAL_TYPE = re.compile(r"DOUBLE|FLOAT|DECIMAL\(\d+,\d+\)")
 
 
 @dataclass(frozen=True)
@@ -82,4 +82,4 @@ def held_type(type_: str) -> str:
     """Outside DuckDB a value is a flag, a whole number, a double, or else text that casts back to its type."""
     if type_ == "BOOLEAN":
         return type_
-    return "BIGINT" if WHOLE.fullmatch(type_) else "DOUBLE" if FRACTIONAL.fullmatch(type_) else "VARCHAR"
+    return "BIGINT" if WHOLE_TYPE.fullmatch(type_) else "DOUBLE" if FRACTIONAL_TYPE.fullmatch(type_) else "VARCHAR"

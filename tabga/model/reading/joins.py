@@ -5,16 +5,16 @@ import polars as pl
 
 from tabga.model import logic
 from tabga.model.graph import FALSE, TRUE
-from tabga.model.reading.columns import Cases, Column, Numbers, Relation, by_group, each_both, each_not, is_plain
+from tabga.model.reading.columns import Attribute, Cases, Computed, Relation, each_both, each_not, is_plain, per_group
 from tabga.model.reading.conversions import chosen_or_null, flags_equal, null_flags, nulls, pays_to_list, stacked, truth
 from tabga.model.reading.expressions import cases_of, evaluate, holds, with_plain
 from tabga.model.reading.formulas import Formula
-from tabga.model.reading.plan import Step
+from tabga.model.reading.plan import PlanStep
 from tabga.model.reading.workbench import Workbench
 from tabga.table import Ints
 
-KINDS = ("inner", "left", "right", "outer", "full", "single", "semi", "anti", "mark")
-KEYS = ("=", "is not distinct from")
+JOIN_KINDS = ("inner", "left", "right", "outer", "full", "single", "semi", "anti", "mark")
+KEY_TESTS = ("=", "is not distinct from")
 
 
 class Matches:
@@ -54,13 +54,13 @@ class Matches:
 
     def is_key(self, condition: Formula, left: Relation, right: Relation) -> bool:
         """Whether it equates a value of each side, and those have few enough possibilities to be listed."""
-        if condition.name not in KEYS or not all(side.indexes for side in condition.arguments):
+        if condition.name not in KEY_TESTS or not all(side.indexes for side in condition.arguments):
             return False
         one, other = self.sides(condition)
         if max(one.indexes) >= self.width or min(other.shifted(self.width).indexes) < self.width:
             return False
         columns = evaluate(self.bench, one, left), evaluate(self.bench, other, right)
-        return all(not isinstance(each, Numbers) or pays_to_list(self.bench.graph, each) for each in columns)
+        return all(not isinstance(each, Computed) or pays_to_list(self.bench.graph, each) for each in columns)
 
     def key_sql(self, key: Formula, index: int) -> str:
         return f"one{index}::{key.arguments[0].type} {key.name} other{index}::{key.arguments[0].type}"
@@ -83,17 +83,17 @@ class Matches:
         return each_both(graph, side.presence(graph)[rows], self.tests.presence(graph))
 
     def left_is_matched(self) -> Ints:
-        return by_group(
+        return per_group(
             logic.any_of, self.bench.graph, self.left.height, self.ones, self.flags(self.right, self.others)
         )
 
     def right_is_matched(self) -> Ints:
-        return by_group(
+        return per_group(
             logic.any_of, self.bench.graph, self.right.height, self.others, self.flags(self.left, self.ones)
         )
 
 
-def join(bench: Workbench, step: Step, left: Relation, right: Relation) -> Relation:
+def joined_rows(bench: Workbench, step: PlanStep, left: Relation, right: Relation) -> Relation:
     graph, matches = bench.graph, Matches(bench, left, right, step.formulas)
     if step.kind == "inner":
         return matches.pairs()
@@ -114,10 +114,10 @@ def join(bench: Workbench, step: Step, left: Relation, right: Relation) -> Relat
     if step.kind in ("right", "outer", "full"):
         alone = matches.right.where(each_not(graph, matches.right_is_matched()))
         parts.append(alone.showing(*[nulls(alone.height)] * len(left.columns), *alone.columns))
-    return union(bench, parts)
+    return all_rows(bench, parts)
 
 
-def mark(bench: Workbench, step: Step, matches: Matches, right: Relation) -> Column:
+def mark(bench: Workbench, step: PlanStep, matches: Matches, right: Relation) -> Attribute:
     """The value of IN or EXISTS. Without a match IN is NULL, and not false, if a comparison with some row is."""
     graph, left, found = bench.graph, matches.left, matches.left_is_matched()
     strict = [condition for condition in step.formulas if "distinct" not in condition.name]
@@ -130,10 +130,10 @@ def mark(bench: Workbench, step: Step, matches: Matches, right: Relation) -> Col
     is_open = each_both(
         graph, everyone.flags(right, everyone.others), each_not(graph, flags_equal(graph, verdicts, False))
     )
-    return truth(graph, found, each_not(graph, by_group(logic.any_of, graph, left.height, everyone.ones, is_open)))
+    return truth(graph, found, each_not(graph, per_group(logic.any_of, graph, left.height, everyone.ones, is_open)))
 
 
-def union(bench: Workbench, parts: list[Relation]) -> Relation:
+def all_rows(bench: Workbench, parts: list[Relation]) -> Relation:
     parts = [part for part in parts if part.height] or parts[:1]
     if len(parts) == 1:
         return parts[0]

@@ -6,11 +6,11 @@ import numpy as np
 import polars as pl
 
 from tabga.model.graph import FALSE, TRUE
-from tabga.model.reading.columns import Cases, Column, Numbers, Relation, each_both, each_not
+from tabga.model.reading.columns import Attribute, Cases, Computed, Relation, each_both, each_not
 from tabga.model.reading.conversions import as_numbers, flags_where
-from tabga.model.reading.expressions import branches, evaluate
+from tabga.model.reading.expressions import evaluate, taken_branches
 from tabga.model.reading.formulas import Formula
-from tabga.model.reading.plan import Step
+from tabga.model.reading.plan import PlanStep
 from tabga.model.reading.steps import Interpreter
 from tabga.model.reading.workbench import Workbench
 from tabga.table import Ints, Table, concat
@@ -25,7 +25,7 @@ class Sketch:
     doubt: str | None
 
 
-def sketch(interpreter: Interpreter, plan: Step, names: tuple[str, ...]) -> Sketch:
+def sketch(interpreter: Interpreter, plan: PlanStep, names: tuple[str, ...]) -> Sketch:
     """The first columns of a query, under these names. Only here may a value be infinite or NaN."""
     bench = interpreter.bench
     rows, found = interpreter(plan.inputs[0]), None
@@ -45,21 +45,21 @@ def pieces(bench: Workbench, formula: Formula, rows: Relation) -> list[Table]:
     if formula.name not in ("case", "coalesce") or not any(word in formula.sql.lower() for word in ("'nan", "inf")):
         return split(bench, evaluate(bench, formula, rows), rows.height)
     found = []
-    for own, flags, result, value in branches(bench, formula, rows):
+    for own, flags, result, value in taken_branches(bench, formula, rows):
         parts = split(bench, value, len(own)) if value else pieces(bench, result, rows.take(own).given(flags))
         for part in parts:
             found.append(part.add(row=own[part["row"]], flag=each_both(bench.graph, flags[part["row"]], part["flag"])))
     return [part.filter(part["flag"] != FALSE) for part in found]
 
 
-def split(bench: Workbench, column: Column, height: int) -> list[Table]:
+def split(bench: Workbench, column: Attribute, height: int) -> list[Table]:
     graph, odd = bench.graph, []
     if isinstance(column, Cases):
         values = column.values.cast(pl.Float64).to_numpy()
         odd = [(end, flags_where(graph, column, values == end)) for end in (np.inf, -np.inf) if end in values]
         finite = pl.Series(np.where(np.isinf(values), 0, values), nan_to_null=True)
         column = Cases(column.first, column.sizes, column.flags, finite)
-    numbers: Numbers = as_numbers(graph, column)
+    numbers: Computed = as_numbers(graph, column)
     odd.append((np.nan, numbers.null))
     ordinary = np.full(height, TRUE)
     for _, flags in odd:

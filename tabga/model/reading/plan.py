@@ -68,7 +68,7 @@ class Summary:
 
 
 @dataclass(frozen=True, eq=False)
-class Step:
+class PlanStep:
     """`kind` is scan, table, project, filter, aggregate, window, union, sort, limit, unnest, or a kind of join."""
 
     kind: str
@@ -82,13 +82,13 @@ class Step:
     names: tuple[str, ...] = ()
 
 
-def plan_of(reply: Json) -> Step:
+def plan_of(reply: Json) -> PlanStep:
     if reply["error"]:
         raise Unreadable(f"DuckDB gives no plan of it ({reply['error_message']})", OTHER_FORMS)
     return step_of(reply["plans"][0], {})
 
 
-def step_of(node: Json, named: dict[int, Step]) -> Step:
+def step_of(node: Json, named: dict[int, PlanStep]) -> PlanStep:
     kind = node["type"].removeprefix("LOGICAL_")
     if kind == "MATERIALIZED_CTE":
         definition, body = node["children"]
@@ -97,12 +97,12 @@ def step_of(node: Json, named: dict[int, Step]) -> Step:
         return named[node["cte_index"]]
     if kind == "RECURSIVE_CTE":
         raise Unreadable("it uses WITH RECURSIVE", "A running sum or a running maximum over a window is read")
-    if kind not in STEPS:
+    if kind not in STEP_MAKERS:
         raise Unreadable(f"it uses {kind.replace('_', ' ')}", OTHER_FORMS)
-    return STEPS[kind](node, *(step_of(child, named) for child in node.get("children") or ()))
+    return STEP_MAKERS[kind](node, *(step_of(child, named) for child in node.get("children") or ()))
 
 
-def scan(node: Json, *inputs: Step) -> Step:
+def scan_step(node: Json, *inputs: PlanStep) -> PlanStep:
     types = dict(zip(node["names"], map(type_of, node["returned_types"]), strict=True))
     indexes = [each["index"] for each in node["column_indexes"]]
     indexes = [indexes[each] for each in node.get("projection_ids") or range(len(indexes))]
@@ -110,30 +110,30 @@ def scan(node: Json, *inputs: Step) -> Step:
     columns = tuple(column_at(index, types.get(name, "BOOLEAN")) for index, name in enumerate(names))
     function = node["qname"]["path"][-1]
     if function == "seq_scan":
-        return Step("scan", len(names), (), columns, source=node["function_data"]["table"].lower(), names=names)
+        return PlanStep("scan", len(names), (), columns, source=node["function_data"]["table"].lower(), names=names)
     if inputs or node["source_ordinality"] != "WITHOUT_ORDINALITY":
         raise Unreadable(
             f"it uses {function}() on each row", "Make those rows in a derived table that uses no variable"
         )
     arguments = ", ".join(value_sql(value, value["type"]) for value in node["parameters"])
     selected = ", ".join(identifier(name) if name else "null" for name in names)
-    return Step("table", len(names), (), columns, source=f"select {selected} from {function}({arguments})")
+    return PlanStep("table", len(names), (), columns, source=f"select {selected} from {function}({arguments})")
 
 
-def one_row(node: Json) -> Step:
-    return Step("table", 1, (), (column_at(0, "BOOLEAN"),), source="select true")
+def one_row(node: Json) -> PlanStep:
+    return PlanStep("table", 1, (), (column_at(0, "BOOLEAN"),), source="select true")
 
 
-def values(node: Json, rows: Step) -> Step:
-    selects = [Step("project", len(row), (rows,), formulas_of(row)) for row in node["expressions"]]
-    return Step("union", selects[0].width, tuple(selects), selects[0].formulas)
+def values_step(node: Json, rows: PlanStep) -> PlanStep:
+    selects = [PlanStep("project", len(row), (rows,), formulas_of(row)) for row in node["expressions"]]
+    return PlanStep("union", selects[0].width, tuple(selects), selects[0].formulas)
 
 
-def project(node: Json, rows: Step) -> Step:
-    return Step("project", len(node["expressions"]), (rows,), formulas_of(node["expressions"]))
+def project_step(node: Json, rows: PlanStep) -> PlanStep:
+    return PlanStep("project", len(node["expressions"]), (rows,), formulas_of(node["expressions"]))
 
 
-def filtered(rows: Step, conditions: Iterable[Formula]) -> Step:
+def filtered(rows: PlanStep, conditions: Iterable[Formula]) -> PlanStep:
     """Conditions on a join move into it, or on to the side that they are about."""
     conditions = [part for condition in conditions for part in condition.conjuncts]
     if rows.kind == "filter":
@@ -148,10 +148,10 @@ def filtered(rows: Step, conditions: Iterable[Formula]) -> Step:
             joint = tuple(each for each in conditions if each not in rights)
             right = filtered(right, [each.shifted(-left.width) for each in rights])
             return replace(rows, inputs=(rows.inputs[0], right), formulas=rows.formulas + joint)
-    return Step("filter", rows.width, (rows,), tuple(conditions)) if conditions else rows
+    return PlanStep("filter", rows.width, (rows,), tuple(conditions)) if conditions else rows
 
 
-def join(node: Json, left: Step, right: Step) -> Step:
+def join_step(node: Json, left: PlanStep, right: PlanStep) -> PlanStep:
     kind = node.get("join_type", "INNER").lower()
     conditions = [formula_of(node["condition"])] if "condition" in node else []
     for each in node.get("conditions") or ():
@@ -161,74 +161,74 @@ def join(node: Json, left: Step, right: Step) -> Step:
         conditions.append(Formula(OPERATORS[each["comparison"]], "BOOLEAN", tuple(sides)) if sides[1:] else sides[0])
     width = left.width + {"mark": 1, "semi": 0, "anti": 0}.get(kind, right.width)
     if kind == "inner":
-        return filtered(Step(kind, width, (left, right)), conditions)
-    return Step(kind, width, (left, right), tuple(part for each in conditions for part in each.conjuncts))
+        return filtered(PlanStep(kind, width, (left, right)), conditions)
+    return PlanStep(kind, width, (left, right), tuple(part for each in conditions for part in each.conjuncts))
 
 
-def aggregate(node: Json, rows: Step) -> Step:
+def aggregate_step(node: Json, rows: PlanStep) -> PlanStep:
     groups, summaries = formulas_of(node.get("groups")), tuple(map(summary_of, node.get("expressions") or ()))
     if len(node.get("grouping_sets") or ()) > 1 or node.get("grouping_functions"):
         raise Unreadable("it uses ROLLUP, CUBE or GROUPING SETS", "Write a GROUP BY for each, joined by UNION ALL")
-    return Step("aggregate", len(groups) + len(summaries), (rows,), groups, summaries)
+    return PlanStep("aggregate", len(groups) + len(summaries), (rows,), groups, summaries)
 
 
-def distinct(node: Json, rows: Step) -> Step:
+def distinct_step(node: Json, rows: PlanStep) -> PlanStep:
     targets = formulas_of(node["distinct_targets"])
     if node["distinct_type"] != "DISTINCT" or [each.index for each in targets] != list(range(rows.width)):
         raise Unreadable("it uses DISTINCT ON", "Use GROUP BY with min or max")
-    return Step("aggregate", rows.width, (rows,), targets)
+    return PlanStep("aggregate", rows.width, (rows,), targets)
 
 
-def window(node: Json, rows: Step) -> Step:
+def window_step(node: Json, rows: PlanStep) -> PlanStep:
     summaries = tuple(map(summary_of, node["expressions"]))
-    return Step("window", rows.width + len(summaries), (rows,), (), summaries)
+    return PlanStep("window", rows.width + len(summaries), (rows,), (), summaries)
 
 
-def union(node: Json, *inputs: Step) -> Step:
-    return Step("union", inputs[0].width, inputs)
+def union_step(node: Json, *inputs: PlanStep) -> PlanStep:
+    return PlanStep("union", inputs[0].width, inputs)
 
 
-def set_difference(node: Json, left: Step, right: Step) -> Step:
+def set_difference(node: Json, left: PlanStep, right: PlanStep) -> PlanStep:
     """EXCEPT and INTERSECT. DuckDB puts a DISTINCT above them."""
     if node["setop_all"] or left.kind != "project":
         raise Unreadable("it uses EXCEPT ALL or INTERSECT ALL", "Use NOT EXISTS or EXISTS")
     sides = [column_at(index, each.type) for index, each in enumerate(left.formulas)]
     same = tuple(Formula("is not distinct from", "BOOLEAN", (side, side.shifted(left.width))) for side in sides)
-    return Step("anti" if node["type"] == "LOGICAL_EXCEPT" else "semi", left.width, (left, right), same)
+    return PlanStep("anti" if node["type"] == "LOGICAL_EXCEPT" else "semi", left.width, (left, right), same)
 
 
-def sort(node: Json, rows: Step) -> Step:
-    return Step("sort", rows.width, (rows,), orders=sort_keys(node["orders"]))
+def sort_step(node: Json, rows: PlanStep) -> PlanStep:
+    return PlanStep("sort", rows.width, (rows,), orders=sort_keys(node["orders"]))
 
 
-def limit(node: Json, rows: Step) -> Step:
+def limit_step(node: Json, rows: PlanStep) -> PlanStep:
     ends = [node["offset_val"], node["limit_val"]]
     if any(end["type"] not in ("UNSET", "CONSTANT_VALUE") for end in ends):
         raise Unreadable("it has a LIMIT that is not a plain number", "Write the number")
     offset, count = (str(end["constant_integer"]) if end["type"] != "UNSET" else "" for end in ends)
-    return Step("limit", rows.width, (rows,), names=(offset, count))
+    return PlanStep("limit", rows.width, (rows,), names=(offset, count))
 
 
-def unnest(node: Json, rows: Step) -> Step:
+def unnest_step(node: Json, rows: PlanStep) -> PlanStep:
     items = tuple(Formula("unnest", type_of(e["return_type"]), (formula_of(e["child"]),)) for e in node["expressions"])
-    return Step("unnest", rows.width + len(items), (rows,), items)
+    return PlanStep("unnest", rows.width + len(items), (rows,), items)
 
 
-STEPS: dict[str, Callable[..., Step]] = {
-    "GET": scan,
+STEP_MAKERS: dict[str, Callable[..., PlanStep]] = {
+    "GET": scan_step,
     "DUMMY_SCAN": one_row,
-    "EXPRESSION_GET": values,
-    "PROJECTION": project,
+    "EXPRESSION_GET": values_step,
+    "PROJECTION": project_step,
     "FILTER": lambda node, rows: filtered(rows, formulas_of(node["expressions"])),
-    **dict.fromkeys(("COMPARISON_JOIN", "ANY_JOIN", "CROSS_PRODUCT"), join),
-    "AGGREGATE_AND_GROUP_BY": aggregate,
-    "DISTINCT": distinct,
-    "WINDOW": window,
-    "UNION": union,
+    **dict.fromkeys(("COMPARISON_JOIN", "ANY_JOIN", "CROSS_PRODUCT"), join_step),
+    "AGGREGATE_AND_GROUP_BY": aggregate_step,
+    "DISTINCT": distinct_step,
+    "WINDOW": window_step,
+    "UNION": union_step,
     **dict.fromkeys(("EXCEPT", "INTERSECT"), set_difference),
-    "ORDER_BY": sort,
-    "LIMIT": limit,
-    "UNNEST": unnest,
+    "ORDER_BY": sort_step,
+    "LIMIT": limit_step,
+    "UNNEST": unnest_step,
 }
 
 

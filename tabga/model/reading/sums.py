@@ -6,14 +6,14 @@ Many terms over the same two cells become one lookup table. A tour of n cities w
 import numpy as np
 
 from tabga.model import algebra, logic
-from tabga.model.graph import Graph, Node, TooLarge
+from tabga.model.graph import Graph, GraphNode, TooLarge
 from tabga.model.operations import TABLE
-from tabga.model.reading.columns import MAX_ROWS, Relation, by_group, each, weighted_sum
+from tabga.model.reading.columns import MAX_EXPANSION, Relation, per_group, per_row, weighted_sum
 from tabga.table import Floats, Ints
 
 MIN_TABLE_TERMS = 24
 """Tables pay if they stand for this many terms each."""
-MAX_SPARSITY = 12
+ENTRIES_A_TERM = 12
 """They may have this many entries for each term."""
 
 
@@ -23,19 +23,19 @@ def totals(graph: Graph, count: int, groups: Ints, rows: Relation, weights: Floa
     rows, groups, weights = rows.showing().take(kept), groups[kept], weights[kept]
     pairs = Pairs.of(graph, groups, rows)
     if pairs is None:
-        return by_group(weighted_sum, graph, count, groups, rows.presence(graph), weights)
+        return per_group(weighted_sum, graph, count, groups, rows.presence(graph), weights)
     owners, tables = pairs.tables(graph, weights)
     rest = np.flatnonzero(~pairs.is_pair)
     nodes = np.concatenate([tables, rows.take(rest).presence(graph)])
     factors = np.concatenate([np.ones(len(tables)), weights[rest]])
-    return by_group(weighted_sum, graph, count, np.concatenate([owners, groups[rest]]), nodes, factors)
+    return per_group(weighted_sum, graph, count, np.concatenate([owners, groups[rest]]), nodes, factors)
 
 
 def any_there(graph: Graph, count: int, groups: Ints, rows: Relation) -> Ints:
     """For each group, the flag that any of its rows is there."""
     if Pairs.of(graph, groups, rows) is None:
-        return by_group(logic.any_of, graph, count, groups, rows.presence(graph))
-    return each(algebra.is_positive, graph, totals(graph, count, groups, rows, np.ones(rows.height)))
+        return per_group(logic.any_of, graph, count, groups, rows.presence(graph))
+    return per_row(algebra.is_positive, graph, totals(graph, count, groups, rows, np.ones(rows.height)))
 
 
 class Pairs:
@@ -66,16 +66,16 @@ class Pairs:
         candidates = (cls(groups, cells[conditions], codes[conditions], len(graph.nodes)) for cells, codes in options)
         pairs = min(candidates, key=lambda pairs: len(pairs.groups) + np.count_nonzero(~pairs.is_pair))
         terms, entries = len(pairs.table_of), pairs.shapes(graph).prod(axis=0).sum()
-        return pairs if terms >= max(MIN_TABLE_TERMS * len(pairs.groups), entries / MAX_SPARSITY, 1) else None
+        return pairs if terms >= max(MIN_TABLE_TERMS * len(pairs.groups), entries / ENTRIES_A_TERM, 1) else None
 
     def shapes(self, graph: Graph) -> Ints:
-        return each(Graph.levels, graph, self.cells.ravel()).reshape(2, -1)
+        return per_row(Graph.levels, graph, self.cells.ravel()).reshape(2, -1)
 
     def tables(self, graph: Graph, weights: Floats) -> tuple[Ints, Ints]:
         """Each table's group, and its node."""
         shapes = self.shapes(graph)
         ends = shapes.prod(axis=0).cumsum()
-        if ends[-1] > 2 * MAX_ROWS:
+        if ends[-1] > 2 * MAX_EXPANSION:
             raise TooLarge
         first = ends - shapes.prod(axis=0)
         entries = first[self.table_of] + self.codes[0] * shapes[1, self.table_of] + self.codes[1]
@@ -88,5 +88,5 @@ class Pairs:
 def table_node(graph: Graph, one: int, other: int, entries: Floats) -> int:
     """Equal tables are kept once, which keeps a tour's in the processor's cache."""
     index = graph.table_indexes.setdefault(entries.tobytes(), len(graph.table_indexes))
-    node = Node(TABLE, ((one, 1.0), (other, 1.0)), 0.0, index)
+    node = GraphNode(TABLE, ((one, 1.0), (other, 1.0)), 0.0, index)
     return graph.add(node, float(entries.min()), float(entries.max()), bool((entries % 1 == 0).all()))

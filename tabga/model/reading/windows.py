@@ -7,12 +7,12 @@ import polars as pl
 
 from tabga.model import logic
 from tabga.model.graph import FALSE, TRUE, Unreadable
-from tabga.model.reading.aggregates import AGGREGATES, Groups, aggregate, call_sql, formulas_in, order_sql
-from tabga.model.reading.columns import Cases, Column, Numbers, Relation, each, repeated
+from tabga.model.reading.aggregates import AGGREGATES, Grouping, aggregate, call_sql, formulas_in, order_sql
+from tabga.model.reading.columns import Attribute, Cases, Computed, Relation, per_row, repeated
 from tabga.model.reading.conversions import as_numbers, chosen, chosen_or_null, stacked
 from tabga.model.reading.expressions import evaluate, plain_fields, plain_of
 from tabga.model.reading.formulas import Formula, column_at, held_type
-from tabga.model.reading.plan import SortKey, Step, Summary
+from tabga.model.reading.plan import PlanStep, SortKey, Summary
 from tabga.model.reading.workbench import Workbench
 from tabga.table import Ints, places
 
@@ -22,7 +22,7 @@ RUNNING = ("count", "count_star", "sum", "fsum", "count_if")
 RANKS = ("row_number", "rank", "dense_rank", "rank_dense")
 
 
-def windows(bench: Workbench, step: Step, rows: Relation) -> Relation:
+def windows(bench: Workbench, step: PlanStep, rows: Relation) -> Relation:
     for summary in step.summaries:
         fields = None if rows.conditions else plain_fields(bench, formulas_in(summary), rows)
         if fields is None:
@@ -54,7 +54,7 @@ class Peers:
     def __init__(self, bench: Workbench, summary: Summary, rows: Relation) -> None:
         self.bench, self.graph, self.summary, self.name = bench, bench.graph, summary, summary.call.name
         keys = [*map(SortKey, summary.partitions), *summary.window_orders]
-        everything = Groups(bench, rows, np.zeros(rows.height, np.int64), np.array([TRUE]))
+        everything = Grouping(bench, rows, np.zeros(rows.height, np.int64), np.array([TRUE]))
         self.groups, sets = everything.split([key.formula for key in keys], [key.direction for key in keys])
         self.rows, self.of_row, self.there, self.count = (
             self.groups.rows,
@@ -69,7 +69,7 @@ class Peers:
         self.partition = bench.ranks(partitions, self.count)
         self.is_first = places(self.partition) == 0
 
-    def values(self) -> Column:
+    def values(self) -> Attribute:
         if self.name in ("lag", "lead"):
             return self.shifted()
         if self.name in RANKS:
@@ -86,7 +86,7 @@ class Peers:
             return self.running(self.each_alone(self.summary), last)
         return self.framed(replace(self.summary, call=replace(self.summary.call, name=name)), first, last)
 
-    def each_alone(self, summary: Summary) -> Numbers:
+    def each_alone(self, summary: Summary) -> Computed:
         """An aggregate of each set of peers by itself."""
         always = replace(self.groups, there=np.full(self.count, TRUE))
         return as_numbers(self.graph, aggregate(summary, always))
@@ -119,7 +119,7 @@ class Peers:
         first, last = self.bench.indexes(f"select min(row) {over}, max(row) {over} from rows order by row", rows=fields)
         return first, last
 
-    def running(self, own: Numbers, last: Ints) -> Numbers:
+    def running(self, own: Computed, last: Ints) -> Computed:
         """The sum of each partition's sets up to `last`."""
         graph, sums, nulls = self.graph, [], []
         total, null = FALSE, TRUE
@@ -130,9 +130,9 @@ class Peers:
             nulls.append(null)
         graph.gated.update((logic.negation(graph, null), total) for null, total in zip(nulls, sums, strict=True))
         empty = FALSE if self.name.startswith("count") or self.name in RANKS else TRUE
-        return Numbers(np.array([*sums, FALSE])[last], np.array([*nulls, empty])[last])
+        return Computed(np.array([*sums, FALSE])[last], np.array([*nulls, empty])[last])
 
-    def framed(self, summary: Summary, first: Ints, last: Ints) -> Column:
+    def framed(self, summary: Summary, first: Ints, last: Ints) -> Attribute:
         """An aggregate over the rows of each different frame."""
         frames, frame_of = np.unique(np.stack([first, last], axis=1), axis=0, return_inverse=True)
         order = np.argsort(self.of_row, kind="stable")
@@ -142,18 +142,18 @@ class Peers:
         summary = replace(
             summary, orders=summary.orders or summary.window_orders, window_orders=(), partitions=(), offsets=()
         )
-        return aggregate(summary, Groups(self.bench, members, owners, np.full(len(frames), TRUE))).take(
+        return aggregate(summary, Grouping(self.bench, members, owners, np.full(len(frames), TRUE))).take(
             frame_of.ravel()
         )
 
-    def ranks(self) -> Numbers:
+    def ranks(self) -> Computed:
         if self.name == "row_number":
             self.require_no_ties()
-        sizes = Numbers.of(self.there) if "dense" in self.name else self.each_alone(COUNT)
+        sizes = Computed.of(self.there) if "dense" in self.name else self.each_alone(COUNT)
         before = self.running(sizes, np.where(self.is_first, -1, np.arange(self.count) - 1))
-        return Numbers.of(each(lambda graph, node: graph.scaled(node, 1, 1), self.graph, before.nodes))
+        return Computed.of(per_row(lambda graph, node: graph.scaled(node, 1, 1), self.graph, before.nodes))
 
-    def shifted(self) -> Column:
+    def shifted(self) -> Attribute:
         """lag and lead, a step at a time."""
         self.require_no_ties()
         graph, (argument, *rest) = self.graph, self.summary.call.arguments
@@ -164,7 +164,7 @@ class Peers:
         values = self.of_each_set(argument)
         sets, flags = np.arange(self.count), np.full(self.count, TRUE)
         owners, others, nearest = self.neighbours(1 if steps > 0 else -1)
-        reached: Column = Cases(sets, np.ones(self.count, np.int64), flags, pl.Series(sets))
+        reached: Attribute = Cases(sets, np.ones(self.count, np.int64), flags, pl.Series(sets))
         for _ in range(abs(steps)):
             reached = chosen_or_null(graph, self.count, owners, nearest, reached.take(others))
         assert isinstance(reached, Cases)
@@ -174,7 +174,7 @@ class Peers:
         options = stacked(graph, [values, default]).take(np.where(targets < 0, self.count + owners, targets))
         return chosen(graph, self.count, owners, reached.flags[entries], options)
 
-    def of_each_set(self, formula: Formula) -> Column:
+    def of_each_set(self, formula: Formula) -> Attribute:
         """A value of the one row of each set that is there."""
         if not formula.leaves:
             return evaluate(self.bench, formula, Relation(self.count))

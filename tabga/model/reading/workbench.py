@@ -9,7 +9,7 @@ import polars as pl
 from tabga.database import Connection, Stream
 from tabga.model import logic
 from tabga.model.graph import FALSE, Graph, TooLarge, Unreadable
-from tabga.model.reading.columns import MAX_ROWS, Cases, Column, Relation, each_both
+from tabga.model.reading.columns import MAX_EXPANSION, Attribute, Cases, Relation, each_both
 from tabga.model.reading.formulas import Formula, held_type
 from tabga.table import Array, Ints
 
@@ -23,7 +23,7 @@ Frames = Mapping[str, Mapping[str, pl.Series | Array]]
 
 
 class Workbench:
-    def __init__(self, graph: Graph, connection: Connection, single: Callable[[str], Column]) -> None:
+    def __init__(self, graph: Graph, connection: Connection, single: Callable[[str], Attribute]) -> None:
         self.graph, self.connection, self.single = graph, connection, single
         self.hazards: set[int] = set()
         """Flags under which the query may fail or give another value than the graph. The climber keeps away."""
@@ -47,8 +47,8 @@ class Workbench:
         for name, columns in frames.items():
             frame = pl.DataFrame(dict(columns)).cast({pl.Null: pl.Boolean})
             self.connection.register(name, Stream(frame))
-        found = pl.DataFrame(self.connection.sql(f"from ({sql}) limit {MAX_ROWS + 1}").materialize())
-        if found.height > MAX_ROWS:
+        found = pl.DataFrame(self.connection.sql(f"from ({sql}) limit {MAX_EXPANSION + 1}").materialize())
+        if found.height > MAX_EXPANSION:
             raise TooLarge
         return found.get_columns()
 
