@@ -56,7 +56,7 @@ def solve(task: dict[str, Any], send: Callable[[dict[str, Any]], None]) -> None:
         state["solution"] = np.array(highs.getSolution().col_value)
     if outcome == "optimal":
         state["bound"] = info.mip_dual_bound if is_mixed else info.objective_function_value
-    send(state | {"outcome": outcome})
+    send(state | {"outcome": outcome} | ({"iterations": max(info.simplex_iteration_count, 0)} if is_mixed else {}))
 
 
 def loaded(task: dict[str, Any]) -> Any:

@@ -151,6 +151,3 @@ def row_scales(row: Ints, weight: Floats, sides: Floats) -> tuple[Floats, bool]:
     np.maximum.at(most, row, np.abs(weight))
     least = np.where(bounds > SLACK * 1e-4 * most, np.minimum(least, bounds), least)
     return 1 / power_of_two(np.maximum(least, most / WIDEST_RATIO)), bool((most <= WIDEST_RATIO * least).all())
-
-
-Program = LinearProgram

@@ -21,9 +21,13 @@ Process: TypeAlias = "subprocess.Popen[bytes]"
 SPARE: list[Process] = []
 COST_RANGE = 1e6
 """Costs are scaled so that the least is 1, unless the greatest would then pass this."""
-SETUP, SETUP_AN_ENTRY = 0.01, 4e-6
-ROOT_TICK, NODE_TICK, PIVOT = 8e-6, 1e-6, 3e-9
-"""The nominal seconds of a solve's parts, for each entry of its matrix."""
+SETUP, SETUP_AN_ENTRY, PIVOT = 0.01, 4e-6, 2e-8
+"""The nominal seconds of a solve: at least, for each entry of its matrix, and for each entry and simplex iteration."""
+LINEAR_PIVOT, CUT_ROUND, NODE, NODE_AN_ENTRY = 6e-9, 1e-7, 4e-4, 8e-7
+"""HiGHS tells its iterations only at the end of a mixed solve. Until then its rounds of cuts and its nodes count.
+
+A round takes `CUT_ROUND` times the entries to the power 1.5.
+"""
 MARGIN = 1e-7
 """A cautious solution keeps this share of a row's size away from its bounds."""
 
@@ -99,19 +103,15 @@ class Solver:
             "options": options,
             "start": None if start is None else start[columns],
         }
-        task |= {
-            "root_tick": max(ROOT_TICK * entries, slowness),
-            "node_tick": NODE_TICK * entries,
-            "pivot": PIVOT * entries,
-        }
+        task["root_tick"] = max(CUT_ROUND * entries**1.5, NODE, slowness)
+        task["node_tick"], task["pivot"] = NODE + NODE_AN_ENTRY * entries, LINEAR_PIVOT * entries
         for reply in self.replies(task):
             solution = None
             if reply["solution"] is not None:
                 solution = whole.lower.copy()
                 solution[columns] = reply["solution"]
-            yield Progress(
-                SETUP + SETUP_AN_ENTRY * entries + reply["seconds"], solution, reply["bound"] * unit, reply["outcome"]
-            )
+            spent = PIVOT * entries * reply["iterations"] if "iterations" in reply else reply["seconds"]
+            yield Progress(SETUP + SETUP_AN_ENTRY * entries + spent, solution, reply["bound"] * unit, reply["outcome"])
 
     def replies(self, task: dict[str, Any]) -> Iterator[dict[str, Any]]:
         """If the process dies by itself, the solve has just stopped."""

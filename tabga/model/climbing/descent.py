@@ -23,8 +23,9 @@ class DescentSettings:
     probe: float = 0.02
     """The share of the work that goes on a quench, at whose end the losses of moves are measured."""
     quench: float = 0.02
-    hot: float = 0.3
-    """The first temperature, as a share of the mean loss."""
+    hot: tuple[float, float] = (0.12, 0.5)
+    least_cooling: float = 6
+    """The first temperature is this many times the last, but within those shares of the mean loss."""
     cold: float = 0.15
     small_loss: float = 0.02
     """The last is `cold` times this quantile of the losses."""
@@ -33,9 +34,13 @@ class DescentSettings:
     haste: float = 4
     """A stage is that many times shorter after one in which this share of the trials were losses that were taken."""
 
+    price: float = 0.7
+    """What one cell's worth of shortfall costs at first, as a share of what a move does to the cost."""
     price_steps: int = 10_000
-    rise: float = 1.005
+    rise: float = 1.003
+    drift: float = 1.0002
     fall: float = 0.999
+    """At each step a broken row's price rises. All of them drift up while any is broken, and fall while none is."""
     overtime: float = 0.5
     urgency: float = 4
     """A descent that ends infeasible gets that share more work, with its prices rising this much faster."""
@@ -71,7 +76,7 @@ class Descent:
         self.stage(min(work * settings.probe, settings.largest_stage) / 10, NEVER_COLD, NEVER_COLD)
         scale = float(np.abs(self.losses[self.losses != 0]).mean()) if self.losses.any() else 1.0
         self.climber.board.cells["value"], self.moves["gain"] = start, 0
-        self.nodes["price"][self.rows], self.state["price_scale"] = scale / self.units, 1
+        self.nodes["price"][self.rows], self.state["price_scale"] = settings.price * scale / self.units, 1
         self.stage(work * settings.probe, scale * settings.quench, scale * settings.quench / 2)
         hot, cold = self.temperatures(scale)
         temperatures = np.geomspace(hot**warmth * cold ** (1 - warmth), cold, settings.stages)
@@ -89,8 +94,9 @@ class Descent:
     def temperatures(self, scale: float) -> tuple[float, float]:
         settings, losses = self.settings, self.losses[self.losses > 1e-9 * scale]
         losses = losses if len(losses) else np.array([scale])
-        hot = settings.hot * float(losses.mean())
-        return hot, max(settings.cold * float(np.quantile(losses, settings.small_loss)), hot / settings.widest_cooling)
+        cold = settings.cold * float(np.quantile(losses, settings.small_loss))
+        hot = float(np.clip(settings.least_cooling * cold, *np.multiply(settings.hot, losses.mean())))
+        return hot, max(cold, hot / settings.widest_cooling)
 
     def stage(self, work: float, hot: float, cold: float) -> None:
         settings, parts = self.settings, int(work // self.settings.largest_stage) + 1
@@ -110,6 +116,7 @@ class Descent:
                 self.period,
                 self.rise,
                 settings.fall,
+                settings.drift,
                 self.losses,
             )
             hot, parts = following, parts - 1
@@ -133,5 +140,5 @@ def repaired(terrain: Terrain, cells: Floats, seed: int) -> Floats | None:
     climber.network.nodes["price"][terrain.rows] = 1 / terrain.units
     climber.moves["edge"] = np.append(np.linspace(MENDING, 1, len(climber.moves))[:-1], np.inf)
     work = int(REPAIR_WORK + REPAIR_PASSES * len(terrain.terms))
-    anneal(climber, work, REPAIR_HEAT, 0.0, REPAIR_PERIOD, REPAIR_RISE, 1.0, np.zeros(1))
+    anneal(climber, work, REPAIR_HEAT, 0.0, REPAIR_PERIOD, REPAIR_RISE, 1.0, 1.0, np.zeros(1))
     return None if climber.state["broken"][0] else np.array(climber.board.cells["value"])

@@ -12,12 +12,20 @@ from tabga.table import Array, Floats
 
 TRIAL_WORK = 30
 """What a trial costs beside the nodes that it reaches."""
-MAX_PRICE = 1e200
+MAX_PRICE = 1e100
 
 
 @entry
 def anneal(
-    climber: Climber, work: int, hot: float, cold: float, period: int, rise: float, fall: float, losses: Floats
+    climber: Climber,
+    work: int,
+    hot: float,
+    cold: float,
+    period: int,
+    rise: float,
+    fall: float,
+    drift: float,
+    losses: Floats,
 ) -> None:
     """Cool from `hot` to `cold` in that much work. If `cold` is 0, stop at the first feasible candidate.
 
@@ -65,8 +73,9 @@ def anneal(
             temperature = hot * (cold / hot) ** ((state.work - begin) / work) if cold > 0 else hot
             for place in range(state.broken):
                 nodes[broken[place]].price = min(nodes[broken[place]].price * rise, MAX_PRICE)
-            if not state.broken:
-                state.price_scale = max(state.price_scale * fall, 1 / MAX_PRICE)
+            state.price_scale = min(
+                max(state.price_scale * (drift if state.broken else fall), 1 / MAX_PRICE), MAX_PRICE
+            )
     if state.at_best:
         state.logged = 0
         keep_best(cells, log, best, state, state.cost)

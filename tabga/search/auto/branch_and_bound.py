@@ -22,8 +22,8 @@ class BranchAndBoundSettings:
     cut_round: float = 0.15
     """A round of cuts takes about this share of the time of the relaxation."""
     patience: float = 3
-    near: float = 0.015
-    """After `patience` it goes on only while the best candidate is within this share of the bound, or there is none."""
+    near: float = 0.15
+    """After `patience` it goes on while the gap, as a share, times its seconds is below this; or nothing is feasible."""
     gap: float = 1e-7
     """With reals, the solver stops this close to its bound."""
 
@@ -75,7 +75,7 @@ class BranchAndBound(ModelSearcher):
 
     def learn(self, job: Job, report: Report, standing: Standing, has_gained: bool) -> bool:
         cost, is_feasible = standing.best["cost"][0], standing.best["violation"][0] == 0
-        is_near = cost - standing.bound <= self.settings.near * abs(cost)
+        is_near = (cost - standing.bound) * report.seconds <= self.settings.near * abs(cost)
         is_linear = report.bound == -np.inf and job.variant == 1
         return bool(
             not is_feasible or (job.variant and (report.seconds < self.settings.patience or is_near or is_linear))

@@ -19,8 +19,9 @@ SHAPES = ("window 0", "window 1", "window 2", "some 0", "some 1", "some 2", "box
 @dataclass(frozen=True)
 class ExactBreedingSettings:
     expected: float = 0.15
-    neighbourhood: float = 0.5
-    crossover: float = 1.5
+    """What a solve is taken to last, before there has been one of its kind."""
+    neighbourhood: float = 1.5
+    crossover: float = 2.5
     growth: float = 0.02
     """Those are the seconds that a solve may take, to which this share of the time so far is added."""
 
@@ -37,6 +38,8 @@ class ExactBreedingSettings:
         ("mip_detect_symmetry", False),
         ("mip_allow_restart", False),
         ("mip_heuristic_run_feasibility_jump", False),
+        ("mip_heuristic_run_rins", False),
+        ("mip_heuristic_run_root_reduced_cost", False),
         ("mip_pscost_minreliable", 0),
         ("mip_find_analytic_centre", False),
         ("mip_rel_gap", 0),
@@ -45,13 +48,14 @@ class ExactBreedingSettings:
 
 class ExactBreeding(ModelSearcher):
     origins = ("exact-crossover", "exact-neighbourhood")
-    state = ("widths", "gains", "costs", "parents", "crossed")
+    state = ("widths", "gains", "costs", "parents", "crossed", "durations")
     settings = ExactBreedingSettings()
 
     def __init__(self, rng: np.random.Generator) -> None:
         super().__init__(rng)
         self.widths, self.gains, self.costs = np.zeros((3, len(SHAPES)))
         """For each shape: the share of the cells that it frees, or 0 before its first use; and its record."""
+        self.durations = np.full(len(self.origins), self.settings.expected)
         self.parents, self.crossed = self.settings.first_parents, 0
         """How many parents a crossover has, and the id of the newest optimum that has been one."""
 
@@ -69,7 +73,7 @@ class ExactBreeding(ModelSearcher):
             self.widths[job.variant] = self.widths[job.variant] or min(settings.first_cells / best["codes"].size, 1)
             job.amount, seconds = self.widths[job.variant], settings.neighbourhood
         job.seconds = seconds + settings.growth * standing.now
-        return settings.expected
+        return float(self.durations[job.origin])
 
     def draw_shape(self, workshop: Workshop) -> int:
         blocks, keys = workshop.model.space.blocks, max(map(len, workshop.coordinates))
@@ -97,6 +101,7 @@ class ExactBreeding(ModelSearcher):
     def learn(self, job: Job, report: Report, standing: Standing, has_gained: bool) -> bool:
         settings = self.settings
         factor = settings.widening if report.is_solved else settings.narrowing
+        self.durations[job.origin] = (self.durations[job.origin] + report.seconds) / 2
         if job.origin == CROSSOVER:
             self.parents = min(max(self.parents * factor, 2), settings.most_parents)
         else:

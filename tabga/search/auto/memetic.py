@@ -225,6 +225,11 @@ class Memetic(Algorithm):
         is_spent = self.blind[group] > pace.afterthought
         findings.is_finished[group] = is_spent if bound == np.inf else is_stale and self.suffices(workshop)
 
+    def take_over(self, runs: Table) -> None:
+        super().take_over(runs)
+        for lanes, bound, trials in zip(self.lanes, self.findings.bound, self.findings.trials, strict=True):
+            lanes.bound, lanes.trials = -float(bound), int(trials)
+
     def release(self) -> None:
         self.dispatcher.close()
 

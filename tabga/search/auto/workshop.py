@@ -9,7 +9,7 @@ from tabga.model.checking import varied_codes
 from tabga.model.grids import coordinates
 from tabga.model.linear import NotLinear
 from tabga.model.model import Model
-from tabga.model.program import Matrix, Program
+from tabga.model.program import LinearProgram, Matrix
 from tabga.model.reader import uncollected
 from tabga.model.solving import Solver
 from tabga.table import Floats, Ints
@@ -26,9 +26,9 @@ class Workshop:
     def __init__(self, model: Model) -> None:
         self.model = model
         self.evaluation = EVALUATION + EVALUATION_A_TERM * len(model.circuit.child)
-        self.program: Program | None
+        self.program: LinearProgram | None
         try:
-            self.program = Program(model)
+            self.program = LinearProgram(model)
         except NotLinear:
             self.program = None
 
