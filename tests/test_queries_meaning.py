@@ -241,3 +241,25 @@ def test_a_power_of_a_power_needs_brackets():
 
 def test_a_root_need_not_exist_for_the_lowest_value_of_a_variable():
     assert values("sqrt(k - 1)", [5, 2]) == [2, 1]
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "select max(opens + to_minutes(40 * k)) from bar",
+        "select ends as value from (select opens + to_minutes(40 * k) as ends from bar)",
+        "with b as (select opens + to_minutes(40 * k) as ends from bar) select greatest(max(ends), min(ends)) from b",
+        "select t + to_minutes(40 * k) as value from (select opens as t from bar) where hour(t) > 9",
+    ],
+)
+def test_a_time_goes_on_past_midnight_through_a_max_and_an_inner_query(sql):
+    bar = pl.DataFrame({"opens": [datetime.time(22, 0)]})
+    scorer = built(
+        tables={"bar": bar}, variables={"k": VARIABLES["k"]}, constraints={"c": {"sql": sql, "max": "23:45"}}
+    )
+    assert scorer.queries.read({"k": np.array([0, 3, 5])}, 3)["c"].values.tolist() == [79_200, 86_400, 91_200]
+
+
+def test_a_number_added_to_a_date_is_asked_for_its_unit():
+    with pytest.raises(TabgaError, match=r"INTERVAL \(n\) DAY"):
+        built("day(date '2024-01-01' + k)")

@@ -23,6 +23,11 @@ from tabga.scoring.queries.traces import Trace
 DESCRIBE = "describe "
 PRUNERS = ("unused_columns", "cte_inlining")
 """The optimizers that drop unused columns. Others would drop what only an empty table or an example makes idle."""
+TIME_HINTS = {
+    r"'[-+]\((DATE|TIME\w*), (\w*INT\w*|DOUBLE)\)": "Give the number a unit: INTERVAL (n) DAY or INTERVAL (n) MINUTE.",
+    r"'-\(TIME, TIME\)": "The seconds between two times are epoch(later) - epoch(earlier).",
+    r"'sum\(INTERVAL\)": "Add up their seconds: sum(epoch(span)).",
+}
 
 
 @dataclass(frozen=True)
@@ -106,6 +111,7 @@ class Binder(Parser):
         for table, name in suspects:
             table.column(name)
         hints = [table.not_numbers(table.frame[name]) for table, name in suspects if table.has_digits(name)]
+        hints += [hint for pattern, hint in TIME_HINTS.items() if re.search(pattern, message)]
         if re.search("DATE|TIMESTAMP", message):
             hints += [hint for table, name in used if (hint := table.serials_hint(name))]
         return hints

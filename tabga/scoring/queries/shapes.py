@@ -10,9 +10,10 @@ from dataclasses import dataclass, replace
 from tabga.database import identifier, literal
 from tabga.errors import TabgaError, unknown
 from tabga.problem.constraints import Constraint
-from tabga.scoring.queries import clauses, syntax
+from tabga.scoring.queries import syntax
 from tabga.scoring.queries.aggregates import ZERO
 from tabga.scoring.queries.binding import Binder, Query
+from tabga.scoring.queries.clocks import past_midnight
 from tabga.scoring.queries.keys import absent, refuse_near_misses
 from tabga.scoring.queries.syntax import PREFIX
 from tabga.scoring.queries.traces import Nulls, Trace
@@ -120,20 +121,6 @@ def constrained(binder: Binder, query: Query, constraint: Constraint) -> Shape:
         query, f"select {text}, {value}, {low}, {high} from {numbered} p full join", f"{on} order by {PER_ROW}, 1, 2"
     )
     return Shape(scored, labelled, trace.empty, unit, unlimited)
-
-
-def past_midnight(binder: Binder, query: Query, name: str) -> Query:
-    """A time plus an interval in seconds, since 23:00 and two hours would be 01:00 and so look early."""
-    tree = syntax.copy(query.tree)
-    sums = [item for item in clauses.items(tree) if syntax.alias(item) == name or len(query.columns) == 1]
-    if not sums or syntax.function_name(sums[0]) not in ("+", "-"):
-        return query
-    for term in sums:
-        if syntax.function_name(term) in ("+", "-"):
-            sums += syntax.arguments(term)
-        else:
-            syntax.replace(term, binder.expression("epoch(it)", it=term))
-    return replace(query, tree=tree, columns=query.columns | {name: "DOUBLE"}) if binder.binds(tree) else query
 
 
 def shared_keys(query: Query, columns: list[str], per: Query, table: str) -> tuple[list[str], list[str]]:
