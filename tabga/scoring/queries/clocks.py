@@ -31,7 +31,7 @@ def to_seconds(binder: Binder, terms: list[Node], named: dict[str, Node]) -> boo
     for term in terms:
         function, column = syntax.function_name(term), "".join(syntax.column_path(term)[-1:]).lower()
         if results := syntax.cases(term)[1]:
-            terms += [result for result in results if syntax.constant_text(result, "NULL", "NULL_VALUE") is None]
+            terms += [result for result in results if syntax.constant_text(result, "NULL_LITERAL") is None]
         elif function in SIGNS | EXTREMES:
             has_sum |= function in SIGNS
             terms += syntax.arguments(term)
