@@ -2,6 +2,7 @@
 
 import datetime
 import json
+import os
 
 import duckdb
 import numpy as np
@@ -9,6 +10,7 @@ import polars as pl
 import pytest
 import xlsxwriter
 from click.testing import CliRunner
+from kit import command
 
 import tabga
 from tabga.cli import main
@@ -206,9 +208,10 @@ def test_a_row_that_an_earlier_tolerance_let_pass_is_shown_as_broken(tmp_path):
     assert "By today's tolerance:\n  c has a shortfall of 0.01" in text and "BROKEN" in text
 
 
-def test_a_time_zone_is_utc_on_every_machine():
+def test_a_time_zone_is_utc_on_every_machine(tmp_path):
     sql = "k + hour(timestamptz '2031-03-04 05:00:00+02') + date_part('timezone', timestamptz '2031-03-04')"
-    assert values(sql, [0, 1]) == [3, 4]
+    (tmp_path / "p.toml").write_text(f'minimize = "{sql}"\nvariables.k = {{ type = "int", min = 0, max = 1 }}')
+    assert "Best: fitness 3 " in command(tmp_path, "run", "p.toml", env=os.environ | {"TZ": "Asia/Tokyo"}).stdout
 
 
 def test_changes_are_named_by_their_keys_and_include_cells_that_are_fixed_at_another_value(tmp_path):
