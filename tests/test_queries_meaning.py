@@ -266,3 +266,17 @@ def test_a_time_goes_on_past_midnight_through_a_max_and_an_inner_query(sql):
 def test_a_number_added_to_a_date_is_asked_for_its_unit():
     with pytest.raises(TabgaError, match=r"INTERVAL \(n\) DAY"):
         built("day(date '2024-01-01' + k)")
+
+
+def test_a_range_join_on_a_large_roster_fits_in_memory():
+    tables = {
+        "staff": pl.DataFrame({"who": range(100), "run": [5] * 100}),
+        "days": pl.DataFrame({"day": range(180)}),
+        "rota": {"sql": "select who, day from staff, days"},
+    }
+    sql = """select who, d.day, count(*) as value, run from staff cross join days d join rota r using (who)
+        where r.day between d.day and d.day + run and duty <> 'off' group by all"""
+    variables = {"duty": {"type": "choice", "values": ["on", "off"], "per": "rota"}}
+    queries = built("1", tables=tables, variables=variables, constraints={"c": {"sql": sql, "max": "run"}}).queries
+    rows = queries.rows("c", {"duty": np.full((1, 18_000), "on", object)})
+    assert (rows.height, rows["value"].max()) == (18_000, 6)

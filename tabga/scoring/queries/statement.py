@@ -59,7 +59,9 @@ class Statement:
         steps = []
         for sheet in self.sheets:
             if sheet.variables:
-                steps.append(f"{identifier(sheet.name)} as ({self.engine.sheet(sheet, self.batched)})")
+                # Inlined, one candidate's whole list of cells would pass through a range join in every row.
+                keyword = "as" if self.batched else "as materialized"
+                steps.append(f"{identifier(sheet.name)} {keyword} ({self.engine.sheet(sheet, self.batched)})")
             else:
                 self.engine.hold(sheet.name, sheet.frame)
         for name, program in self.derived.items():
