@@ -6,7 +6,7 @@ from decimal import ROUND_CEILING, Context
 from tabga.history.answers import Answer
 from tabga.outputs.text import shown
 
-WIDEST_GAP = 1.0
+WIDEST_GAP = 0.5
 """A bound that is further than this share from the answer says nothing worth showing."""
 LEAST_GAP = 1e-6
 UPWARDS = Context(prec=2, rounding=ROUND_CEILING)
