@@ -1,4 +1,4 @@
-"""Nodes that are not sums: comparisons, products, maxima and functions. Each is made no more general than it must be."""
+"""Nodes that are not sums: comparisons, products, maxima and functions. None is more general than it must be."""
 
 import math
 from collections.abc import Iterable
@@ -17,8 +17,10 @@ def subtract(graph: Graph, one: int, other: int) -> int:
 def is_positive(graph: Graph, node: int) -> int:
     """The flag that a node is above 0."""
     low, high = graph.low[node], graph.high[node]
-    if low > 0 or high <= 0:
-        return TRUE if low > 0 else FALSE
+    if high <= 0:
+        return FALSE
+    if low > (0 if graph.whole[node] else TIE_WIDTH * min(high, 1)):  # Less may be a rounding error of the range.
+        return TRUE
     if graph.is_flag(node):
         return node
     terms, _ = graph.form(node)

@@ -53,7 +53,7 @@ class Checker:
         # A bare cell that is exactly 0 is no tie: nothing was rounded.
         is_bare = (np.diff(circuit.first) == 1) & (circuit.constant == 0)
         is_near = (np.abs(totals[steps]) <= 2 * TIE_WIDTH) & ~(is_bare[steps, None] & (totals[steps] == 0))
-        is_near_whole = np.abs(2 * floors - np.rint(2 * floors)) <= 4 * TIE_WIDTH
+        is_near_whole = np.abs(floors - np.rint(floors)) <= 2 * TIE_WIDTH
         return np.asarray(is_near.any(axis=0) | is_near_whole.any(axis=0))
 
     def agrees(self, sketch: Sketch, values: Floats, reading: Reading) -> Mask:

@@ -72,7 +72,9 @@ class Encoding:
             return Computed.of(np.array(cells))
         if domain.kind != "labels" and (steps := steps_of(stretch.block)) is not None:
             grids = zip(cells, *steps.tolist(), strict=True)
-            return Computed.of(np.array([graph.scaled(cell, step, low) for cell, low, step in grids]))
+            nodes = [graph.scaled(cell, step, low) for cell, low, step in grids]
+            graph.stepped.update(nodes)
+            return Computed.of(np.array(nodes))
         levels, codes = domain.levels, np.arange(domain.levels.max())[:, None]
         if levels.sum() > MAX_EXPANSION:
             raise TooLarge

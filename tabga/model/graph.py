@@ -17,6 +17,8 @@ MAX_TERMS = 6_000_000
 SHORT_SUM = 24
 """A sum of up to this many terms is written out in the sums that use it."""
 POLL_EVERY = 4096
+ROUNDING_ERROR = 1e-14
+"""What is left of two fractions that cancel is 0, if it is a smaller share of them than this."""
 
 
 class Unreadable(Exception):
@@ -28,9 +30,8 @@ class Unreadable(Exception):
 
 class TooLarge(Unreadable):
     def __init__(self) -> None:
-        super().__init__(
-            "it has too many combinations of values", "Join on a key, or let fewer variables meet in a row"
-        )
+        advice = "Join on a key, or let fewer variables meet in a row"
+        super().__init__("it has too many combinations of values", advice)
 
 
 class GraphNode(NamedTuple):
@@ -69,6 +70,8 @@ class Graph:
         """For a flag that is a sum of flags that exclude each other: those."""
         self.gated: set[tuple[int, int]] = set()
         """Pairs of a flag, and a node that is 0 unless the flag holds."""
+        self.stepped: set[int] = set()
+        """The nodes that are a variable with steps."""
         self.constant(0)
         self.constant(1)
 
@@ -85,6 +88,18 @@ class Graph:
             if index % POLL_EVERY == 0:
                 self.poll()
         return index
+
+    def truncate(self, count: int) -> None:
+        """Forget all nodes but the first `count`."""
+        self.size -= sum(1 + len(node.terms) for node in self.nodes[count:])
+        del self.nodes[count:], self.low[count:], self.high[count:], self.whole[count:]
+        self.known = {node: index for index, node in enumerate(self.nodes)}
+        self.subset_flags = {subset: flag for subset, flag in self.subset_flags.items() if flag < count}
+        self.subsets = {flag: subset for subset, flag in self.subset_flags.items()}
+        self.negations = {one: other for one, other in self.negations.items() if max(one, other) < count}
+        self.alternatives = {flag: parts for flag, parts in self.alternatives.items() if flag < count}
+        self.gated = {pair for pair in self.gated if max(pair) < count}
+        self.stepped = {node for node in self.stepped if node < count}
 
     def constant(self, value: float) -> int:
         return self.add(GraphNode(SUM, (), float(value)), float(value), float(value), float(value).is_integer())
@@ -114,19 +129,23 @@ class Graph:
     def sum(self, terms: Iterable[tuple[int, float]], constant: float = 0.0) -> int:
         weights: dict[int, float] = {}
         low = high = constant
+        nodes, lows, highs = self.nodes, self.low, self.high
         for child, weight in terms:
-            if not weight:
-                continue
-            ends = weight * self.low[child], weight * self.high[child]
-            low, high = low + min(ends), high + max(ends)
-            node = self.nodes[child]
-            if node.operation == SUM and len(node.terms) <= SHORT_SUM:
-                constant += weight * node.constant
-                for grandchild, factor in node.terms:
-                    weights[grandchild] = weights.get(grandchild, 0.0) + weight * factor
+            if weight > 0:
+                low, high = low + weight * lows[child], high + weight * highs[child]
+            elif weight < 0:
+                low, high = low + weight * highs[child], high + weight * lows[child]
             else:
-                weights[child] = weights.get(child, 0.0) + weight
-        kept = tuple(sorted(term for term in weights.items() if term[1]))
+                continue
+            operation, inner, offset, _ = nodes[child]
+            if operation != SUM or len(inner) > SHORT_SUM:
+                weights[child] = added(weights[child], weight) if child in weights else float(weight)
+                continue
+            constant = added(constant, weight * offset) if offset else constant
+            for grandchild, factor in inner:
+                share = weight * factor
+                weights[grandchild] = added(weights[grandchild], share) if grandchild in weights else share
+        kept = tuple(sorted([term for term in weights.items() if term[1]]))
         if len(kept) == 1 and kept[0][1] == 1 and not constant:
             return kept[0][0]
         node = GraphNode(SUM, kept, float(constant))
@@ -134,9 +153,9 @@ class Graph:
             return self.known[node]
         least, most = self.span(kept)
         low, high = max(low, constant + least), min(high, constant + most)
-        if low >= high:
+        if least == most or low >= high:
             return self.constant(constant + least if least == most else low)
-        whole = node.constant.is_integer() and all(self.whole[child] and weight.is_integer() for child, weight in kept)
+        whole = not constant % 1 and all(self.whole[child] and not weight % 1 for child, weight in kept)
         return self.add(node, low, high, whole)
 
     def span(self, terms: WeightedTerms) -> tuple[float, float]:
@@ -149,11 +168,13 @@ class Graph:
             if node.operation == LITERAL:
                 cell = node.terms[0][0]
                 by_cell.setdefault(cell, []).append(weight)
-                slot = self.places[cell].slots[int(node.parameter)] if cell in self.places else cell
-                by_slot.setdefault(slot, []).append(weight)
+                if self.places:
+                    slot = self.places[cell].slots[int(node.parameter)] if cell in self.places else cell
+                    by_slot.setdefault(slot, []).append(weight)
+            elif weight > 0:
+                low, high = low + weight * self.low[child], high + weight * self.high[child]
             else:
-                ends = weight * self.low[child], weight * self.high[child]
-                low, high = low + min(ends), high + max(ends)
+                low, high = low + weight * self.high[child], high + weight * self.low[child]
         if not by_cell:
             return low, high
         spans = [self.span_of_one_each(groups) for groups in ((by_cell, by_slot) if self.places else (by_cell,))]
@@ -176,3 +197,8 @@ class Graph:
         """Note that a node is known to be 0 or 1."""
         self.low[node], self.high[node] = max(self.low[node], 0.0), min(self.high[node], 1.0)
         return node
+
+
+def added(one: float, other: float) -> float:
+    total = one + other
+    return 0.0 if abs(total) < ROUNDING_ERROR * abs(other) and total % 1 else total

@@ -13,7 +13,7 @@ from typing import TypeAlias
 import numpy as np
 
 from tabga.model.circuit import reachable
-from tabga.model.graph import Graph
+from tabga.model.graph import Graph, WeightedTerms
 from tabga.model.operations import ABS, ALL, FLOOR, LITERAL, MAXIMUM, PRODUCT, RELU, STEP, SUM, TABLE, output
 from tabga.model.ranges import narrowed_ranges
 
@@ -24,6 +24,7 @@ ONE = -1
 NO_LOWER, NO_HIGHER = 1, 2
 """A node's column must not fall below its true value, or not rise above it."""
 BOTH = NO_LOWER | NO_HIGHER
+OPPOSITE = (0, NO_HIGHER, NO_LOWER, BOTH)
 MAX_VALUES = 2048
 """A function or a product of a whole number is linearised if that has no more values than this."""
 MAX_ENTRIES = 3_000_000
@@ -105,7 +106,7 @@ class Linear:
             sides[node] |= NO_LOWER
         for node in reversed(nodes):
             operation, terms, _, _ = graph.nodes[node]
-            side, opposite = sides[node], (0, NO_HIGHER, NO_LOWER, BOTH)[sides[node]]
+            side, opposite = sides[node], OPPOSITE[sides[node]]
             for index, (child, weight) in enumerate(terms):
                 if operation == PRODUCT:
                     other = terms[1 - index][0]
@@ -124,7 +125,7 @@ class Linear:
             return {self.literals[children[0]][int(parameter)]: 1.0}
         if operation == SUM:
             total = combined([*((self.forms[child], weight) for child, weight in terms), ({ONE: 1.0}, constant)])
-            return self.named(node, total) if len(total) > SHARED_SUM and self.uses[node] > 1 else total
+            return self.named(total) if len(total) > SHARED_SUM and self.uses[node] > 1 else total
         if operation == PRODUCT:
             return self.product(*children, side)
         if operation == TABLE:
@@ -145,7 +146,7 @@ class Linear:
             self.maximum(own, pieces, self.high[node], side)
         return own
 
-    def named(self, node: int, total: Form) -> Form:
+    def named(self, total: Form) -> Form:
         """A column that equals a form. Its bounds are left open, since the form's helpers may be off on one side."""
         own = self.column(-math.inf, math.inf, False)
         self.row(minus(total, own), 0, 0)
@@ -177,16 +178,31 @@ class Linear:
                 self.row(combined([(own, 1), (piece, -1), ({chosen: 1.0}, high - low)]), high=high - low)
 
     def product(self, one: int, other: int, side: int) -> Form:
-        """The whole factor with fewer values is written in binary, and each bit switches the other factor on or off."""
-        graph = self.graph
-        whole, rest = sorted(
-            (one, other), key=lambda node: graph.high[node] - graph.low[node] if graph.whole[node] else math.inf
-        )
-        least, span = graph.low[whole], graph.high[whole] - graph.low[whole]
-        if not graph.whole[whole] or span > MAX_VALUES:
+        """One factor must be a sum of whole numbers with few values. The one with fewer bits switches the other."""
+        (count, parts, constant), rest = min((self.whole_parts(one), other), (self.whole_parts(other), one))
+        if math.isinf(count):
             raise NotLinear
+        pieces = [(self.times_whole(part, rest, side if size > 0 else OPPOSITE[side]), size) for part, size in parts]
+        return combined([(self.forms[rest], constant), *pieces])
+
+    def whole_parts(self, node: int) -> tuple[float, WeightedTerms, float]:
+        """The bits that a node takes as a sum of whole numbers, and the terms and constant of that sum."""
+        graph = self.graph
+
+        def bits(part: int) -> float:
+            span = graph.high[part] - graph.low[part]
+            return int(span).bit_length() if graph.whole[part] and span <= MAX_VALUES else math.inf
+
+        options = ((((node, 1.0),), 0.0), graph.form(node))
+        counted = [(sum(bits(part) for part, _ in terms), terms, constant) for terms, constant in options]
+        return min(counted, key=lambda option: option[0])
+
+    def times_whole(self, whole: int, rest: int, side: int) -> Form:
+        """The whole factor is written in binary, and each bit switches the other factor on or off."""
+        graph = self.graph
         if graph.is_flag(whole):
             return self.switched(self.forms[whole], rest, side)
+        least, span = graph.low[whole], graph.high[whole] - graph.low[whole]
         bits = [(self.column(0, 1, True), 2.0**power) for power in range(int(span).bit_length())]
         self.row(minus(self.forms[whole], combined(bits)), least, least)
         return combined([(self.forms[rest], least), *((self.switched(bit, rest, side), size) for bit, size in bits)])
@@ -212,7 +228,7 @@ class Linear:
             values = np.nan_to_num(output(operation, points, parameter), posinf=0, neginf=0)
         sign = {NO_LOWER: 1, NO_HIGHER: -1}.get(side, 0)
         if sign and (sign * np.diff(values, 2) >= 0).all():
-            own, number = self.column(values.min(), values.max(), False), self.named(node, self.forms[node])
+            own, number = self.column(values.min(), values.max(), False), self.named(self.forms[node])
             for point, (value, following) in zip(points.tolist(), pairwise(values.tolist()), strict=False):
                 slope = following - value
                 self.row(combined([(own, sign), (number, -sign * slope)]), low=sign * (value - slope * point))
@@ -227,9 +243,8 @@ class Linear:
         self.table_entries += len(entries)
         if self.table_entries > MAX_TABLE_ENTRIES:
             raise NotLinear
-        grid = np.array([column for _ in entries for column in self.column(0, 1, False)]).reshape(
-            len(self.literals[one]), -1
-        )
+        columns = [column for _ in entries for column in self.column(0, 1, False)]
+        grid = np.reshape(columns, (len(self.literals[one]), -1))
         for cell, lines in ((one, grid), (other, grid.T)):
             for literal, line in zip(self.literals[cell], lines.tolist(), strict=True):
                 self.row(dict.fromkeys(line, 1.0) | {literal: -1.0}, 0, 0)

@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from tabga.model import algebra, logic
-from tabga.model.circuit import Circuit, reachable
+from tabga.model.circuit import Circuit
 from tabga.model.encoding import Encoding
-from tabga.model.graph import FALSE, TRUE
-from tabga.model.operations import ABS, POWER
+from tabga.model.graph import FALSE, TRUE, Graph
+from tabga.model.operations import ABS
 from tabga.model.reading.measures import Sketch
 from tabga.model.rows import RowBounds
 from tabga.problem.constraints import ROUNDING
@@ -25,6 +25,7 @@ class Model:
         self.has_objectives = all(name in sketches for name in problem.objectives)
         self.is_complete = self.has_objectives and all(name in sketches for name in problem.constraints)
         self.doubts = {name: each.doubt for name, each in sketches.items() if each.doubt}
+        self.can_prove = self.is_complete and not self.doubts
         self.has_hazards = any(each.hazard != FALSE for each in sketches.values())
         rows = RowBounds(self.graph)
         encoding.require_validity(rows)
@@ -42,15 +43,6 @@ class Model:
         """Those, and what keeps a candidate where the graph can be trusted."""
 
     @cached_property
-    def can_prove(self) -> bool:
-        """A division by 0 is allowed for only where the ratio has been multiplied out."""
-        graph = self.graph
-        if not self.is_complete or self.doubts or not self.has_hazards:
-            return self.is_complete and not self.doubts
-        nodes = reachable([*self.rows, *self.costs], [node.terms for node in graph.nodes])
-        return not any(graph.nodes[node].operation == POWER and graph.nodes[node].parameter < 0 for node in nodes)
-
-    @cached_property
     def has_reals(self) -> bool:
         return not all(self.graph.whole[cell] for cell in self.graph.cells)
 
@@ -66,12 +58,8 @@ class Model:
         lows, highs = np.array(graph.low), np.array(graph.high)
         value, low, high = (lows[table[name]] + table[f"{name}_odd"] for name in ("value", "low", "high"))
         has_fixed_bounds = (lows == highs)[table["low"]] & (lows == highs)[table["high"]]
-        is_decided = (
-            (has_fixed_bounds & (lows == highs)[table["value"]])
-            | (table["value_odd"] != 0)
-            | np.isnan(low)
-            | np.isnan(high)
-        )
+        has_no_room = ~(low < np.inf) | ~(high > -np.inf)
+        is_decided = (has_fixed_bounds & (lows == highs)[table["value"]]) | (table["value_odd"] != 0) | has_no_room
         is_broken = (verdict(value, low, high, tolerance).violation > 0) | np.isnan(low) | np.isnan(high)
         for flag in table["there"][is_decided & is_broken].tolist():
             rows.forbid(flag)
@@ -83,7 +71,7 @@ class Model:
             for side, name in ((1, "low"), (-1, "high")):
                 if table[f"{name}_odd"][row] == 0:
                     bound = int(table[name][row])
-                    size = algebra.apply(graph, ABS, bound) if tolerance > ROUNDING else FALSE
+                    size = scale_of(graph, bound) if tolerance > ROUNDING else FALSE
                     rows.require_if(flag, graph.sum([(node, side), (bound, -side), (size, tolerance)]), 0, math.inf)
 
     @cached_property
@@ -102,6 +90,11 @@ class Model:
         values, (nodes, low, high) = self.circuit.evaluate(self.encoding.cells_of(codes))[1], self.limits
         is_kept = (low[:, None] <= values[nodes]) & (values[nodes] <= high[:, None])
         return values[self.circuit.index[self.costs]].T, is_kept.all(axis=0)
+
+
+def scale_of(graph: Graph, bound: int) -> int:
+    """What a tolerance is a share of: the size of the bound, or 1 if that is 0."""
+    return graph.sum([(algebra.apply(graph, ABS, bound), 1.0), (algebra.is_zero(graph, bound), 1.0)])
 
 
 def widened(bound: float, tolerance: float, side: int) -> float:

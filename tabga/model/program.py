@@ -108,9 +108,10 @@ class LinearProgram:
         if not self.has_costs:
             return self.matrix
         matrix = replace(self.matrix, costs=weights @ self.costs, offset=float(weights @ self.offsets))
-        for index in () if limits is None else np.flatnonzero(np.isfinite(limits)):
-            scale = 1 / power_of_two(np.abs(self.costs[index]).max())
-            matrix = matrix.with_row(self.costs[index] * scale, (limits[index] - self.offsets[index]) * scale)  # type: ignore[index]
+        for index, limit in enumerate(() if limits is None else limits):
+            if np.isfinite(limit):
+                scale = 1 / power_of_two(np.abs(self.costs[index]).max())
+                matrix = matrix.with_row(self.costs[index] * scale, float((limit - self.offsets[index]) * scale))
         return matrix
 
     def solution_of(self, cells: Floats) -> Floats:
@@ -144,7 +145,7 @@ def power_of_two(sizes: Floats) -> Floats:
 
 
 def row_scales(row: Ints, weight: Floats, sides: Floats) -> tuple[Floats, bool]:
-    """Factors that bring each row's least weight or bound to about 1, and whether its greatest weight is then modest."""
+    """Factors that bring each row's least weight or bound to about 1, and whether its greatest is then modest."""
     bounds = np.where(np.abs(sides) > SLACK**2, np.abs(sides), np.inf).min(axis=0, initial=np.inf)
     least, most = np.full(sides.shape[1], np.inf), np.zeros(sides.shape[1])
     np.minimum.at(least, row, np.abs(weight))

@@ -35,9 +35,9 @@ def narrowed_ranges(
         if operation == RELU:
             return narrow(node, max(least, 0), max(most, 0), 0)
         changed = narrow(node, least, most, 0)
-        for (child, weight), (own_least, own_most) in (
-            zip(terms, ends, strict=True) if math.isfinite(most - least) else ()
-        ):
+        if not math.isfinite(most - least):
+            return changed
+        for (child, weight), (own_least, own_most) in zip(terms, ends, strict=True):
             above, below = highs[node] - (least - own_least), lows[node] - (most - own_most)
             size_above, size_below = abs(highs[node]) + abs(least), abs(lows[node]) + abs(most)
             for bound, size, side in ((above, size_above, 1), (below, size_below, -1)):

@@ -5,17 +5,15 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import closing, contextmanager
 
 import duckdb
-import numpy as np
-import polars as pl
 
 from tabga.database import confine, connect, literal
 from tabga.model.checking import Checker, varied_codes
 from tabga.model.encoding import Encoding
 from tabga.model.graph import Graph, TooLarge, Unreadable
 from tabga.model.model import Model
-from tabga.model.reading.columns import Attribute
 from tabga.model.reading.measures import Sketch, sketch
 from tabga.model.reading.plan import MARKER, plan_of
+from tabga.model.reading.sources import Sources
 from tabga.model.reading.steps import Interpreter
 from tabga.model.reading.workbench import Workbench
 from tabga.problem.problem import Problem
@@ -70,36 +68,25 @@ class Reader:
 
     def read(self, names: list[str]) -> None:
         assert self.queries.runner
-        engine = self.queries.runner.engine
-        with closing(MarkingBinder(engine.catalog)) as binder, closing(connect(threads=1)) as connection:
+        tables = Sources(self.queries.runner.engine.catalog, self.encoding.column)
+        with closing(MarkingBinder(tables.catalog)) as binder, closing(connect(threads=1)) as connection:
             confine(connection)
             for name, program in self.queries.steps.items():
                 binder.define(name, program.query)
             for name in names:
-                size, query = self.graph.size, self.queries.programs[name].query
+                count = len(self.graph.nodes)
                 try:
-                    plan = plan_of(
-                        binder.plan(f"select #1, #2, #3 from ({binder.plain(query.tree)})", optimize=True)
-                    ).inputs[0]
-                    interpreter = Interpreter(Workbench(self.graph, connection, self.single), self.table)
-                    columns = ("value", "low", "high") if name in self.problem.constraints else ("value",)
-                    self.sketches[name] = sketch(interpreter, plan, columns)
+                    self.sketches[name] = self.sketch_of(name, binder, Workbench(self.graph, connection, tables))
                 except (Unreadable, RecursionError, duckdb.Error) as error:
-                    self.graph.size = size
                     self.obstacles[name] = explained(error)
+                    self.graph.truncate(count)
+                    self.encoding.columns.clear()
 
-    def single(self, key: str) -> Attribute:
-        assert self.queries.runner
-        single = self.queries.runner.engine.catalog.parameters[key]
-        return self.encoding.column(single.block).take(np.array([single.cell]))
-
-    def table(self, name: str, column: str) -> tuple[int, Attribute | pl.Series | None]:
-        """A table's height, and one of its columns."""
-        assert self.queries.runner
-        sheet = self.queries.runner.engine.catalog.sheets[name]
-        if column in sheet.variables:
-            return sheet.frame.height, self.encoding.column(sheet.variables[column])
-        return sheet.frame.height, sheet.frame[column] if column else None
+    def sketch_of(self, name: str, binder: Binder, bench: Workbench) -> Sketch:
+        sql = binder.plain(self.queries.programs[name].query.tree)
+        (plan,) = plan_of(binder.plan(f"select #1, #2, #3 from ({sql})", optimize=True)).inputs
+        columns = ("value", "low", "high") if name in self.problem.constraints else ("value",)
+        return sketch(Interpreter(bench), plan, columns)
 
     def mismatches(self, codes: Array) -> list[str]:
         """The measures for which the graph and the query disagree on any of these candidates."""
@@ -121,9 +108,6 @@ def explained(error: Exception) -> str:
     if isinstance(error, duckdb.OutOfMemoryException):
         return str(TooLarge())
     if isinstance(error, duckdb.Error):
-        return str(
-            Unreadable(
-                f"a part of it cannot be run alone ({str(error).splitlines()[0]})", "Write that part in another way"
-            )
-        )
+        cause = str(error).splitlines()[0]
+        return str(Unreadable(f"a part of it cannot be run alone ({cause})", "Write that part in another way"))
     return str(error)

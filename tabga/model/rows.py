@@ -9,6 +9,7 @@ from itertools import product
 from tabga.model import algebra, logic
 from tabga.model.graph import FALSE, TRUE, Graph
 from tabga.model.operations import ABS, ALL, MAXIMUM, POWER, PRODUCT, RELU, STEP, SUM, TIE_WIDTH
+from tabga.problem.constraints import ROUNDING
 
 Cube = frozenset[int]
 """Flags that hold together."""
@@ -27,22 +28,32 @@ class RowBounds:
 
     def require_if(self, flag: int, node: int, low: float, high: float) -> None:
         graph = self.graph
-        if (
-            flag == TRUE
-            or graph.negations.get(flag) in self.denied
-            or ((flag, node) in graph.gated and low <= 0 <= high)
-        ):
+        is_sure = flag == TRUE or graph.negations.get(flag) in self.denied
+        is_gated = (flag, node) in graph.gated
+        if is_sure or (is_gated and low <= 0 <= high):
             self.require(node, low, high)
             return
-        for side, bound in ((1, low), (-1, high)):
-            if math.isfinite(bound):
-                lead = cleared(graph, graph.scaled(node, side, -side * bound))
-                if (flag, node) in graph.gated and lead == graph.scaled(node, side, -side * bound):
-                    self.require(graph.sum([(node, side), (flag, -side * bound)]), 0, math.inf)
-                elif graph.is_flag(broken := algebra.maximum(graph, [graph.scaled(lead, -1), FALSE])):
-                    self.forbid(logic.both(graph, flag, broken))
-                else:
-                    self.require(algebra.product(graph, flag, lead), 0, math.inf)
+        for side, bound in finite_sides(low, high):
+            lead = self.cleared(flag, graph.scaled(node, side, -side * bound))
+            if is_gated and not ratio_in(graph, node):
+                self.require(graph.sum([(node, side), (flag, -side * bound)]), 0, math.inf)
+            elif graph.whole[lead] and graph.low[lead] >= -1:
+                self.forbid(logic.both(graph, flag, algebra.is_positive(graph, graph.scaled(lead, -1))))
+            else:
+                self.require(algebra.product(graph, flag, lead), 0, math.inf)
+
+    def cleared(self, flag: int, lead: int) -> int:
+        """If what must be 0 or more under a flag is a ratio plus a constant: that times its denominator.
+
+        A mean of no rows is 0 in the graph, so the denominator may be 0 only if the constant alone would do.
+        """
+        graph = self.graph
+        if not (ratio := ratio_in(graph, lead)):
+            return lead
+        (numerator, denominator), (((_, weight),), constant) = ratio, graph.form(lead)
+        if constant < 0 and graph.whole[denominator]:
+            self.require_if(flag, denominator, 1, math.inf)
+        return graph.sum([(numerator, weight), (denominator, constant)])
 
     def require(self, node: int, low: float, high: float) -> None:
         graph, (least, most) = self.graph, algebra.ends(self.graph, node)
@@ -65,21 +76,18 @@ class RowBounds:
         """Require the same of the node's terms, if that can be done."""
         graph = self.graph
         operation, terms, constant, _ = graph.nodes[node]
-        if cleared(graph, node) != node:
-            for side, bound in ((1, low), (-1, high)):
-                if math.isfinite(bound):
-                    self.require(cleared(graph, graph.scaled(node, side, -side * bound)), 0, math.inf)
+        least, most = graph.loose_span(node)
+        if ratio_in(graph, node):
+            for side, bound in finite_sides(low, high):
+                self.require(self.cleared(TRUE, graph.scaled(node, side, -side * bound)), 0, math.inf)
         elif operation == SUM and len(terms) == 1:
             ((child, weight),) = terms
+            if graph.whole[child] and not graph.whole[node]:  # The division must not round a value out.
+                low, high = low - ROUNDING * abs(low), high + ROUNDING * abs(high)
             self.require(child, *sorted(((low - constant) / weight, (high - constant) / weight)))
-        elif (
-            operation == SUM
-            and terms
-            and (high == (span := graph.loose_span(node))[0] or low == span[1])
-            and low <= high
-        ):
+        elif operation == SUM and terms and low <= high and (high == least or low == most):
             for child, weight in terms:
-                end = graph.low[child] if (weight > 0) == (high == span[0]) else graph.high[child]
+                end = graph.low[child] if (weight > 0) == (high == least) else graph.high[child]
                 self.require(child, end, end)
         elif operation in (MAXIMUM, RELU, ABS) and low == -math.inf and high >= graph.low[node]:
             for child, _ in terms:
@@ -90,11 +98,11 @@ class RowBounds:
 
     def forbid(self, flag: int) -> None:
         self.denied.add(flag)
-        for part in self.disjuncts(flag):
-            if part != flag:
+        if (parts := self.disjuncts(flag)) == [flag]:
+            self.forbidden.update(self.cubes(flag))
+        else:
+            for part in parts:
                 self.forbid(part)
-            else:
-                self.forbidden.update(self.cubes(flag))
 
     def disjuncts(self, flag: int) -> list[int]:
         """Flags of which one holds exactly when this one does."""
@@ -165,12 +173,17 @@ def whole_part(bound: float) -> float:
     return float(math.floor(bound + TIE_WIDTH)) if math.isfinite(bound) else bound
 
 
-def cleared(graph: Graph, node: int) -> int:
-    """If a node is a ratio plus a constant, that times its denominator: a node of the same sign that may be linear."""
-    terms, constant = graph.form(node)
+def finite_sides(low: float, high: float) -> list[tuple[int, float]]:
+    """Each finite bound, after 1 if it is the lower one and else -1."""
+    return [(side, bound) for side, bound in ((1, low), (-1, high)) if math.isfinite(bound)]
+
+
+def ratio_in(graph: Graph, node: int) -> tuple[int, int] | None:
+    """The numerator and denominator, if a node is a multiple of a ratio plus a constant, and the latter not below 0."""
+    terms, _ = graph.form(node)
     if len(terms) == 1 and (ratio := graph.nodes[terms[0][0]]).operation == PRODUCT:
         for (numerator, _), (reciprocal, _) in (ratio.terms, ratio.terms[::-1]):
             operation, inner, _, exponent = graph.nodes[reciprocal]
             if operation == POWER and exponent == -1 and graph.low[inner[0][0]] >= 0:
-                return graph.sum([(numerator, terms[0][1]), (inner[0][0], constant)])
-    return node
+                return numerator, inner[0][0]
+    return None

@@ -1,8 +1,9 @@
 """Aggregates over groups of rows that may or may not be there."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial, reduce
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -23,10 +24,11 @@ from tabga.model.reading.columns import (
     weighted_sum,
 )
 from tabga.model.reading.conversions import as_numbers, chosen, merged, null_flags, nulls, stacked, weights_of
-from tabga.model.reading.expressions import evaluate, holds, plain_fields, with_plain
-from tabga.model.reading.formulas import Formula, held_type
-from tabga.model.reading.plan import PlanStep, SortKey, Summary
-from tabga.model.reading.sums import any_there, totals
+from tabga.model.reading.expressions import evaluate, holds, plain_fields
+from tabga.model.reading.formulas import Formula, column_at, held_type
+from tabga.model.reading.grouping import Grouping
+from tabga.model.reading.operators import PlanStep, SortKey, Summary
+from tabga.model.reading.sums import totals
 from tabga.model.reading.workbench import Workbench
 from tabga.table import Floats, Ints
 
@@ -34,56 +36,10 @@ LONG_CHAIN = 300
 """The least of more plain values than this is one node, and not a chain of flags."""
 
 
-@dataclass(frozen=True)
-class Grouping:
-    """RowBounds, each with its group. `there` is the flag, for each group, under which its aggregates matter."""
-
-    bench: Workbench
-    rows: Relation
-    of_row: Ints
-    there: Ints
-
-    @property
-    def count(self) -> int:
-        return len(self.there)
-
-    def where(self, flags: Ints) -> "Grouping":
-        return replace(self, rows=self.rows.where(flags), of_row=self.of_row[flags != FALSE])
-
-    def split(self, formulas: list[Formula], directions: list[str]) -> tuple["Grouping", "Grouping"]:
-        """Finer groups, by the values of some formulas; and these groups, with a row for each finer one, in order."""
-        rows, origins = with_plain(self.bench, formulas, self.rows)
-        values = rows.columns[len(self.rows.columns) :]
-        keys = [(Cases.plain(pl.Series(self.of_row[origins])), "BIGINT", "asc")]
-        keys += [(v, f.type, d) for v, f, d in zip(values, formulas, directions, strict=True) if isinstance(v, Cases)]
-        parts = self.bench.ranks(keys, rows.height)
-        examples = np.unique(parts, return_index=True)[1]
-        there = any_there(self.bench.graph, len(examples), parts, rows)
-        summary = Relation(len(examples), tuple(column.take(examples) for column in values)).given(there)
-        return Grouping(self.bench, rows, parts, there), replace(
-            self, rows=summary, of_row=self.of_row[origins[examples]]
-        )
-
-    def sorted_by(self, keys: tuple[SortKey, ...]) -> "Grouping":
-        finer, summary = self.split([key.formula for key in keys], [key.direction for key in keys])
-        order = np.argsort(finer.of_row, kind="stable")
-        return replace(self, rows=finer.rows.take(order), of_row=summary.of_row[finer.of_row[order]])
-
-    def is_empty(self) -> Ints:
-        found = any_there(self.bench.graph, self.count, self.of_row, self.rows)
-        return each_not(self.bench.graph, np.where(found == self.there, TRUE, found))
-
-    def noted(self, nodes: Ints, null: Ints) -> Computed:
-        """Nodes that are 0 for a group with no rows."""
-        for flags in (self.there, each_not(self.bench.graph, null)):
-            self.bench.graph.gated.update(zip(flags.tolist(), nodes.tolist(), strict=True))
-        return Computed(nodes, null)
-
-
 def group_by(bench: Workbench, step: PlanStep, rows: Relation) -> Relation:
     groups, keys = Grouping(bench, rows, np.zeros(rows.height, np.int64), np.array([TRUE])), Relation(1)
     if step.formulas:
-        groups, summary = groups.split(list(step.formulas), ["asc"] * len(step.formulas))
+        groups, summary = groups.split(list(map(SortKey, step.formulas)))
         keys = summary.rows
     return keys.showing(*keys.columns, *(aggregate(summary, groups) for summary in step.summaries))
 
@@ -98,11 +54,15 @@ def aggregate(summary: Summary, groups: Grouping) -> Attribute:
     if summary.filter:
         groups = groups.where(holds(bench, summary.filter, groups.rows))
     if summary.distinct:
-        groups = groups.split(list(call.arguments), ["asc"])[1]
+        groups = groups.split([SortKey(call.arguments[0])])[1]
         values = groups.rows.columns[0]
     elif call.name in ORDERED:
-        groups = groups.sorted_by(order_of(summary, groups))
+        for key in call.arguments[1:]:
+            groups = groups.where(each_not(bench.graph, null_flags(bench.graph, evaluate(bench, key, groups.rows))))
+        groups, has_ties = groups.sorted_by(order_of(summary))
         values = evaluate(bench, call.arguments[0], groups.rows)
+        if has_ties and not summary.is_sole and not groups.is_uniform(values):
+            bench.note_doubt(f"{call.name}() may have tied rows to pick from. Use min() or max()")
     else:
         values = evaluate(bench, call.arguments[0], groups.rows) if call.arguments else Computed.of(groups.of_row)
     groups = replace(groups, rows=groups.rows.showing(values))
@@ -114,11 +74,12 @@ def aggregate(summary: Summary, groups: Grouping) -> Attribute:
 def by_duckdb(summary: Summary, groups: Grouping) -> Cases | None:
     """Any aggregate, if it has nothing to do with the candidate."""
     fields = plain_fields(groups.bench, formulas_in(summary), groups.rows)
-    if fields is None or groups.rows.conditions or groups.rows.height == 0:
+    if fields is None or not groups.rows.is_plain or groups.rows.height == 0:
         return None
-    sql = f"""select ({call_sql(summary)})::{held_type(summary.call.type)} as value, own from rows group by own"""
-    empty = "0" if summary.call.name.startswith("count") else "null"
-    sql = f"select if(own is null, {empty}, value) from range({groups.count}) left join ({sql}) on own = range order by range"
+    values = f"select ({call_sql(summary)})::{held_type(summary.call.type)} as value, own from rows group by own"
+    empty = "0" if summary.call.name in ("count", "count_star") else "null"
+    every = f"range({groups.count}) left join ({values}) on own = range"
+    sql = f"select if(own is null, {empty}, value) from {every} order by range"
     return Cases.plain(groups.bench.query(sql, rows={**fields, "own": groups.of_row})[0])
 
 
@@ -137,7 +98,7 @@ def order_sql(keys: tuple[SortKey, ...]) -> str:
     return " order by " * bool(keys) + ", ".join(f"{key.formula.sql} {key.direction}" for key in keys)
 
 
-def order_of(summary: Summary, groups: Grouping) -> tuple[SortKey, ...]:
+def order_of(summary: Summary) -> tuple[SortKey, ...]:
     """The order in which the first row is the one that an aggregate picks."""
     name, arguments = summary.call.name, summary.call.arguments
     if len(arguments) == 2:
@@ -149,8 +110,7 @@ def order_of(summary: Summary, groups: Grouping) -> tuple[SortKey, ...]:
 
 
 def count_of(groups: Grouping, summary: Summary) -> Computed:
-    nodes = totals(groups.bench.graph, groups.count, groups.of_row, groups.rows, np.ones(groups.rows.height))
-    return groups.noted(nodes, np.full(groups.count, FALSE))
+    return groups.noted(groups.sizes(), np.full(groups.count, FALSE))
 
 
 def sum_of(groups: Grouping, plain: Callable[[Floats], Floats], node: Callable[[Graph, int], int]) -> Ints:
@@ -172,9 +132,7 @@ def total(groups: Grouping, summary: Summary) -> Computed:
 
 def mean(groups: Grouping, summary: Summary) -> Computed:
     sums = total(groups, summary)
-    return groups.noted(
-        per_row(algebra.quotient, groups.bench.graph, sums.nodes, count_of(groups, summary).nodes), sums.null
-    )
+    return groups.noted(per_row(algebra.quotient, groups.bench.graph, sums.nodes, groups.sizes()), sums.null)
 
 
 def spread(groups: Grouping, summary: Summary) -> Computed:
@@ -185,9 +143,8 @@ def spread(groups: Grouping, summary: Summary) -> Computed:
     shift = centre if isinstance(centre, float) else 0.0
     sums = sum_of(groups, lambda values: values - shift, lambda graph, node: node)
     squares = sum_of(groups, lambda values: (values - shift) ** 2, lambda graph, x: algebra.product(graph, x, x))
-    freedoms = per_row(
-        lambda graph, n: graph.scaled(n, 1, -("pop" not in name)), graph, n := count_of(groups, summary).nodes
-    )
+    sizes = groups.sizes()
+    freedoms = sizes if "pop" in name else per_row(lambda graph, size: graph.scaled(size, 1, -1), graph, sizes)
 
     def variance(graph: Graph, total: int, squares: int, n: int, freedoms: int) -> int:
         explained = algebra.quotient(graph, algebra.product(graph, total, total), n)
@@ -195,7 +152,7 @@ def spread(groups: Grouping, summary: Summary) -> Computed:
         return algebra.apply(graph, POWER, algebra.quotient(graph, left, freedoms), 0.5 if "std" in name else 1)
 
     null = groups.is_empty() if "pop" in name else each_not(graph, per_row(algebra.is_positive, graph, freedoms))
-    return groups.noted(per_row(variance, graph, sums, squares, n, freedoms), null)
+    return groups.noted(per_row(variance, graph, sums, squares, sizes, freedoms), null)
 
 
 def product_of(groups: Grouping, summary: Summary) -> Computed:
@@ -214,11 +171,12 @@ def extremum(groups: Grouping, summary: Summary) -> Attribute:
     bench, (values,) = groups.bench, groups.rows.columns
     is_greatest = summary.call.name in ("max", "bool_or")
     if isinstance(values, Cases):
-        argument = Formula("column", summary.call.arguments[0].type, index=0)
-        options = groups.split([argument], ["desc" if is_greatest else "asc"])[1]
+        argument = column_at(0, summary.call.arguments[0].type)
+        options = groups.split([SortKey(argument, "desc" if is_greatest else "asc")])[1]
         options = options.where(each_not(bench.graph, null_flags(bench.graph, options.rows.columns[0])))
         if np.bincount(options.of_row).max(initial=0) <= LONG_CHAIN or values.values.dtype == pl.String:
             return first_there(options, replace(groups, there=np.full(groups.count, TRUE)).is_empty())
+    bench.inspect(values)
     nodes = as_numbers(bench.graph, values).nodes
     found = extreme(bench.graph, groups.count, groups.of_row, groups.rows.presence(bench.graph), nodes, is_greatest)
     return Computed(found.nodes, groups.is_empty())
@@ -227,15 +185,10 @@ def extremum(groups: Grouping, summary: Summary) -> Attribute:
 def pick(groups: Grouping, summary: Summary) -> Attribute:
     graph = groups.bench.graph
     found = first_there(groups, groups.is_empty())
-    if isinstance(found, Cases) and not found.is_plain:
-        rows, entries = found.spread()
-        found = merged(
-            graph, groups.count, rows, Relation(len(rows)).given(found.flags[entries]), found.values[entries]
-        )
-    counts = count_of(groups, summary).nodes.tolist()
-    if not (isinstance(found, Cases) and found.is_plain) and any(graph.high[node] > 1 for node in counts):
-        groups.bench.doubt = groups.bench.doubt or f"{summary.call.name}() may have several rows to pick from"
-    return found
+    if not isinstance(found, Cases) or found.is_plain:
+        return found
+    rows, entries = found.spread()
+    return merged(graph, groups.count, rows, found.listing(), found.values[entries])
 
 
 def first_there(groups: Grouping, is_empty: Ints) -> Attribute:
@@ -244,7 +197,7 @@ def first_there(groups: Grouping, is_empty: Ints) -> Attribute:
     counts = per_group(weighted_sum, graph, groups.count, groups.of_row, there, np.ones(len(there)))
     ends = groups.of_row.searchsorted(np.arange(groups.count + 1)).tolist()
     flags = there.copy()
-    for group, (start, end) in enumerate(zip(ends, ends[1:], strict=False)):
+    for group, (start, end) in enumerate(pairwise(ends)):
         none_yet = TRUE
         for row in range(start, end if graph.high[counts[group]] > 1 else start):
             after = logic.all_of(graph, [none_yet, logic.negation(graph, int(there[row]))], longest=0)
@@ -258,9 +211,8 @@ def first_there(groups: Grouping, is_empty: Ints) -> Attribute:
 
 def list_of(groups: Grouping, summary: Summary) -> Lists:
     if groups.rows.conditions or not summary.orders:
-        raise Unreadable(
-            "a list() has no ORDER BY, or variables decide its rows or their order", "Join the table instead"
-        )
+        part = "a list() has no ORDER BY, or variables decide its rows or their order"
+        raise Unreadable(part, "Join the table instead")
     sizes = np.bincount(groups.of_row, minlength=groups.count)
     return Lists(sizes.cumsum() - sizes, sizes, groups.rows.columns[0])
 

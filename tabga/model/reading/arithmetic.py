@@ -8,7 +8,7 @@ import numpy as np
 
 from tabga.model import algebra, logic
 from tabga.model.algebra import apply, away_from_zero, ceiling, is_positive, is_zero, product, quotient, subtract
-from tabga.model.graph import FALSE, TRUE, Graph
+from tabga.model.graph import FALSE, TRUE, Graph, Unreadable
 from tabga.model.operations import ABS, ASIN, ATAN, EXPONENTIAL, FLOOR, LN, POWER, SIN, TANH
 from tabga.model.reading.columns import (
     Attribute,
@@ -60,6 +60,9 @@ def rounded(graph: Graph, x: int, digits: int = FALSE) -> int:
 
 
 def whole_quotient(graph: Graph, x: int, y: int) -> int:
+    """Half a unit is added to whole numbers, so that a multiple of `y` is no tie."""
+    if graph.whole[x] and graph.whole[y] and graph.is_constant(y) and graph.low[y]:
+        return away_from_zero(graph, quotient(graph, x, y), 0.5 / abs(graph.low[y]))
     return away_from_zero(graph, quotient(graph, x, y), 0)
 
 
@@ -154,6 +157,8 @@ def calculate(bench: Workbench, formula: Formula, rows: Relation) -> Attribute:
     """A function of the columns of `rows`."""
     graph, name = bench.graph, formula.name
     arguments = [as_numbers(graph, column) for column in rows.columns]
+    if formula.type == "FLOAT":
+        bench.note_doubt("it calculates in FLOAT, which rounds. Cast to DOUBLE")
     if name in COMPARISONS:
         return comparison(graph, name, *arguments)
     if name in ("cast", "try_cast"):
@@ -165,10 +170,10 @@ def calculate(bench: Workbench, formula: Formula, rows: Relation) -> Attribute:
     null = reduce(partial(each_either, graph), (argument.null for argument in arguments))
     nodes = [argument.nodes for argument in arguments]
     if is_undefined:
-        # The exact model of a ratio allows what DuckDB makes of a division by 0.
-        is_ratio = name == "/" and not is_plain(rows.columns[1])
-        doubt = None if is_ratio else f"{name} can be given a value outside its domain"
-        bench.avoid(rows.given(each_not(graph, null)), per_row(is_undefined, graph, *nodes), doubt)
+        doubt = None if name == "/" else f"{name} can be given a value outside its domain"
+        bench.may_be_infinite |= bench.avoid(
+            rows.given(each_not(graph, null)), per_row(is_undefined, graph, *nodes), doubt
+        )
     return Computed(per_row(function, graph, *nodes), null)
 
 
@@ -189,11 +194,10 @@ def cast(bench: Workbench, numbers: Computed, old: str, new: str) -> Attribute:
     graph = bench.graph
     if new == "BOOLEAN":
         return comparison(graph, "<>", numbers, Computed.of(np.full(len(numbers.nodes), FALSE)))
-    if new == "FLOAT":
-        bench.doubt = bench.doubt or "it casts to FLOAT, which rounds"
     if decimals(new) >= decimals(old) or all(graph.whole[node] for node in numbers.nodes.tolist()):
         return numbers
-    # DuckDB takes a half to the even neighbour here, but the exact model allows both.
+    if old in ("DOUBLE", "FLOAT"):
+        bench.note_doubt("it casts a fraction, which takes a half to either side. Use round(), floor() or ceil()")
     digits = np.full(len(numbers.nodes), graph.constant(decimals(new)))
     return Computed(per_row(rounded, graph, numbers.nodes, digits), numbers.null)
 
@@ -210,6 +214,8 @@ def extreme(graph: Graph, count: int, groups: Ints, flags: Ints, nodes: Ints, is
 
     def best(graph: Graph, flags: list[int], nodes: list[int]) -> int:
         worst = min((min(side * end for end in algebra.ends(graph, node)) for node in nodes), default=0.0)
+        if math.isinf(worst) and set(flags) != {TRUE}:
+            raise Unreadable("it takes the least or greatest of ratios that have no bound", "Keep each divisor above 0")
         options = [
             graph.sum([(product(graph, flag, node), side), (logic.negation(graph, flag), 0 if flag == TRUE else worst)])
             for flag, node in zip(flags, nodes, strict=True)

@@ -16,6 +16,9 @@ from tabga.model.graph import FALSE, TRUE, Graph, TooLarge
 from tabga.table import Array, Ints, Mask, places
 
 MAX_EXPANSION = 8_000_000
+"""The rows of a table once each value of its variables has its own."""
+MAX_NEW_NODES = 500_000
+"""One step of a query may make this many."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +40,8 @@ class Cases:
         order = np.argsort(rows, kind="stable")
         order = order[flags[order] != FALSE]
         sizes = np.bincount(rows[order], minlength=height)
-        return cls(sizes.cumsum() - sizes, sizes, flags[order], values.gather(order))
+        flags = np.where(sizes[rows[order]] == 1, TRUE, flags[order])
+        return cls(sizes.cumsum() - sizes, sizes, flags, values.gather(order))
 
     @cached_property
     def is_plain(self) -> bool:
@@ -53,11 +57,12 @@ class Cases:
 
     def picked(self, entries: Ints) -> "Cases":
         """A plain column of those cases."""
-        return replace(self, first=entries, sizes=np.ones(len(entries), np.int64))
+        return Cases(entries, np.ones(len(entries), np.int64), np.full(len(self.flags), TRUE), self.values)
 
-    def series(self) -> pl.Series:
-        """The values of a plain column."""
-        return self.values.gather(self.first)
+    def listing(self) -> "Relation":
+        """A row for each case, under its flag."""
+        entries = self.spread()[1]
+        return Relation(len(entries)).given(self.flags[entries])
 
     def goes_with(self, other: "Cases") -> bool:
         """Whether the two have the same flags, so that a case of one decides the other."""
@@ -76,10 +81,10 @@ class Computed:
     null: Ints
 
     @classmethod
-    def of(cls, nodes: Ints) -> "Numbers":
+    def of(cls, nodes: Ints) -> "Computed":
         return cls(nodes, np.full(len(nodes), FALSE))
 
-    def take(self, rows: Ints) -> "Numbers":
+    def take(self, rows: Ints) -> "Computed":
         return Computed(self.nodes[rows], self.null[rows])
 
 
@@ -89,7 +94,7 @@ class Lists:
 
     first: Ints
     sizes: Ints
-    items: "Column"
+    items: "Attribute"
 
     def take(self, rows: Ints) -> "Lists":
         return Lists(self.first[rows], self.sizes[rows], self.items)
@@ -108,9 +113,17 @@ class Relation:
     is_sorted: bool = True
     """False after an ORDER BY that uses variables."""
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether every candidate has these rows, in this order."""
+        return self.is_sorted and not self.conditions
+
     def take(self, rows: Ints) -> "Relation":
-        columns, conditions = (column.take(rows) for column in self.columns), (each[rows] for each in self.conditions)
-        return Relation(len(rows), tuple(columns), tuple(each for each in conditions if (each != TRUE).any()))
+        columns = tuple(column.take(rows) for column in self.columns)
+        conditions = (flags[rows] for flags in self.conditions)
+        return Relation(
+            len(rows), columns, tuple(flags for flags in conditions if (flags != TRUE).any()), self.is_sorted
+        )
 
     def showing(self, *columns: Attribute) -> "Relation":
         return replace(self, columns=columns)
@@ -144,6 +157,12 @@ def is_plain(column: Attribute) -> bool:
     return isinstance(column, Cases) and column.is_plain
 
 
+def series_of(column: Attribute) -> pl.Series:
+    """The values of a plain column."""
+    assert isinstance(column, Cases)
+    return column.values.gather(column.first)
+
+
 def repeated(counts: Ints) -> Ints:
     """Each index, as often as its count says."""
     if counts.sum() > MAX_EXPANSION:
@@ -153,6 +172,8 @@ def repeated(counts: Ints) -> Ints:
 
 def per_row(function: Callable[..., int], graph: Graph, *columns: Array) -> Ints:
     """A function of the graph, row by row."""
+    if len(columns[0]) > MAX_NEW_NODES and pl.DataFrame(list(columns)).n_unique() > MAX_NEW_NODES:
+        raise TooLarge
     rows = map(cache(partial(function, graph)), *(column.tolist() for column in columns))
     return np.fromiter(rows, np.int64, len(columns[0]))
 

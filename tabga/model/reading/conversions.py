@@ -1,5 +1,6 @@
 """Between cases, numbers and flags; and one column out of several."""
 
+import math
 from collections.abc import Sequence
 from functools import cache, partial
 
@@ -108,7 +109,7 @@ def possibilities(graph: Graph, node: int) -> tuple[list[int], list[float]]:
     if (cell := cell_of(graph, node)) and graph.levels(cell) <= MAX_CASES:
         ((_, step),), offset = graph.form(node)
         codes = range(graph.levels(cell))
-        return [logic.has_code(graph, cell, code) for code in codes], [on_grid(offset + step * code) for code in codes]
+        return [logic.has_code(graph, cell, code) for code in codes], on_grid([offset + step * code for code in codes])
     if not graph.whole[node] or high - low >= MAX_CASES:
         raise Unreadable(
             "it needs each value of a number that has too many, to group, sort or join by it or for a function",
@@ -119,8 +120,9 @@ def possibilities(graph: Graph, node: int) -> tuple[list[int], list[float]]:
     return [graph.as_flag(algebra.subtract(graph, *at_least[k : k + 2])) for k in range(len(values))], values
 
 
-def on_grid(value: float) -> float:
-    return value if value.is_integer() else float(f"{value:.{GRID_DIGITS}g}")
+def on_grid(values: list[float]) -> list[float]:
+    decimals = GRID_DIGITS - math.ceil(math.log10(max(map(abs, values))))
+    return [value if value.is_integer() else round(value, decimals) for value in values]
 
 
 def cell_of(graph: Graph, node: int) -> int | None:
@@ -131,9 +133,12 @@ def cell_of(graph: Graph, node: int) -> int | None:
 
 
 def pays_to_list(graph: Graph, numbers: Computed) -> bool:
-    """Whether these are cells whose literals would be well used. Those of an order always are."""
+    """Whether these are cells whose literals would be well used. Those of an order always are.
+
+    A fraction that was calculated is not listed, since DuckDB may round it to another double.
+    """
     nodes = [node for node in np.unique(numbers.nodes).tolist() if not graph.is_constant(node)]
-    cells = [cell for node in nodes if (cell := cell_of(graph, node))]
+    cells = [cell for node in nodes if (cell := cell_of(graph, node)) and (graph.whole[node] or node in graph.stepped)]
     levels, uses = [graph.levels(cell) for cell in cells], len(numbers.nodes)
     if len(cells) < len(nodes) or max(levels, default=1) > min(MAX_CASES, MAX_EXPANSION / max(uses, 1)):
         return False

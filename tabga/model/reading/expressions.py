@@ -10,7 +10,7 @@ from functools import partial, reduce
 import numpy as np
 import polars as pl
 
-from tabga.model.graph import FALSE, TRUE, Unreadable
+from tabga.model.graph import FALSE, TRUE
 from tabga.model.reading import arithmetic
 from tabga.model.reading.columns import (
     MAX_EXPANSION,
@@ -23,6 +23,7 @@ from tabga.model.reading.columns import (
     each_either,
     each_not,
     is_plain,
+    series_of,
 )
 from tabga.model.reading.conversions import (
     as_cases,
@@ -42,6 +43,7 @@ from tabga.table import Ints
 FEW_COMBINATIONS = 64
 """A row whose arguments have no more combinations of cases than this is worked out for each, and so stays linear."""
 EQUALITIES = ("=", "<>", "is distinct from", "is not distinct from")
+SPOILED = ("+", "-", "*", "abs", "cast")
 INDEXING = ("array_extract", "list_extract", "list_element")
 
 
@@ -49,7 +51,7 @@ def evaluate(bench: Workbench, formula: Formula, rows: Relation) -> Attribute:
     if formula.name == "column":
         return rows.columns[formula.index]
     if formula.name == "single":
-        return bench.single(formula.text).take(np.zeros(rows.height, np.int64))
+        return bench.tables.single(formula.text, rows.height)
     if formula.name == "error":
         bench.avoid(rows, np.full(rows.height, TRUE))
         return Cases.plain(pl.repeat(None, rows.height, eager=True))
@@ -74,7 +76,8 @@ def holds(bench: Workbench, condition: Formula, rows: Relation) -> Ints:
 
 
 def cases_of(bench: Workbench, formula: Formula, rows: Relation) -> Cases:
-    return as_cases(bench.graph, evaluate(bench, formula, rows), dtype_of(formula))
+    bench.inspect(column := evaluate(bench, formula, rows))
+    return as_cases(bench.graph, column, dtype_of(formula))
 
 
 def with_plain(bench: Workbench, formulas: Sequence[Formula], rows: Relation) -> tuple[Relation, Ints]:
@@ -105,7 +108,7 @@ def tabulated(bench: Workbench, formula: Formula, leaves: Mapping[Formula, Attri
     for index in range(len(leaves)):
         table, own = table.expanded(index)
         origins = origins[own]
-    fields = {leaf.field: column.series() for leaf, column in zip(leaves, table.columns, strict=True)}  # type: ignore[union-attr]
+    fields = {leaf.field: series_of(column) for leaf, column in zip(leaves, table.columns, strict=True)}
     values, failed = bench.compute(formula, table.height, fields)
     if values.dtype == pl.Float64 and table.conditions and (odd := ~values.is_finite().fill_null(True)).any():
         own = odd.arg_true().to_numpy().astype(np.int64)
@@ -121,6 +124,8 @@ def tabulated(bench: Workbench, formula: Formula, leaves: Mapping[Formula, Attri
 def applied(bench: Workbench, formula: Formula, arguments: list[Attribute], rows: Relation) -> Attribute:
     """A function of arguments of which one is a number, or several have cases of their own."""
     graph, is_linear = bench.graph, arithmetic.is_linear(formula, arguments)
+    # An infinite argument of these gives no finite result, unless it is a divisor.
+    bench.inspect(*{"/": arguments[1:]}.get(formula.name, () if formula.name in SPOILED else arguments))
     # A constant stays in the SQL, since some functions take no other.
     parts = [column_at(k, each.type) if each.leaves else each for k, each in enumerate(formula.arguments)]
     call = replace(formula, arguments=tuple(parts))
@@ -213,11 +218,4 @@ def plain_fields(bench: Workbench, formulas: Sequence[Formula], rows: Relation) 
     leaves = {leaf.field: evaluate(bench, leaf, rows) for formula in formulas for leaf in formula.leaves}
     if not all(map(is_plain, leaves.values())):
         return None
-    return {field: column.series() for field, column in leaves.items() if isinstance(column, Cases)}
-
-
-def plain_of(bench: Workbench, formula: Formula, rows: Relation, part: str) -> Cases:
-    column = evaluate(bench, formula, rows)
-    if not isinstance(column, Cases) or not column.is_plain:
-        raise Unreadable(f"{part} uses a variable", "Use a number or a column of a table there")
-    return column
+    return {field: series_of(column) for field, column in leaves.items()}

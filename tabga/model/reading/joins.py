@@ -5,11 +5,20 @@ import polars as pl
 
 from tabga.model import logic
 from tabga.model.graph import FALSE, TRUE
-from tabga.model.reading.columns import Attribute, Cases, Computed, Relation, each_both, each_not, is_plain, per_group
+from tabga.model.reading.columns import (
+    Attribute,
+    Computed,
+    Relation,
+    each_both,
+    each_not,
+    is_plain,
+    per_group,
+    series_of,
+)
 from tabga.model.reading.conversions import chosen_or_null, flags_equal, null_flags, nulls, pays_to_list, stacked, truth
 from tabga.model.reading.expressions import cases_of, evaluate, holds, with_plain
 from tabga.model.reading.formulas import Formula
-from tabga.model.reading.plan import PlanStep
+from tabga.model.reading.operators import PlanStep
 from tabga.model.reading.workbench import Workbench
 from tabga.table import Ints
 
@@ -69,7 +78,7 @@ class Matches:
         names = [f"c{offset + index}" if offset + index in used else "" for index in range(width)]
         names += [f"{name}{index}" for index in range(len(rows.columns) - width)]
         named = zip(names, rows.columns, strict=True)
-        fields = {field: column.series() for field, column in named if field and isinstance(column, Cases)}
+        fields = {field: series_of(column) for field, column in named if field}
         return {name: pl.Series(np.arange(rows.height)), **fields}
 
     def pairs(self) -> Relation:

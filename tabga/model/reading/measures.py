@@ -10,7 +10,7 @@ from tabga.model.reading.columns import Attribute, Cases, Computed, Relation, ea
 from tabga.model.reading.conversions import as_numbers, flags_where
 from tabga.model.reading.expressions import evaluate, taken_branches
 from tabga.model.reading.formulas import Formula
-from tabga.model.reading.plan import PlanStep
+from tabga.model.reading.operators import PlanStep
 from tabga.model.reading.steps import Interpreter
 from tabga.model.reading.workbench import Workbench
 from tabga.table import Ints, Table, concat
@@ -31,6 +31,8 @@ def sketch(interpreter: Interpreter, plan: PlanStep, names: tuple[str, ...]) -> 
     rows, found = interpreter(plan.inputs[0]), None
     for name, formula in zip(names, plan.formulas, strict=False):
         options = concat(list(pieces(bench, formula, rows)))
+        if name != "value" and not all(map(bench.graph.is_constant, options["node"].tolist())):
+            bench.inspect(Computed.of(options["node"]))
         found = (found or Table()).take(options["row"]).add(**{name: options["node"], f"{name}_odd": options["odd"]})
         rows = rows.take(options["row"]).given(options["flag"])
     assert found is not None
@@ -59,7 +61,7 @@ def split(bench: Workbench, column: Attribute, height: int) -> list[Table]:
         odd = [(end, flags_where(graph, column, values == end)) for end in (np.inf, -np.inf) if end in values]
         finite = pl.Series(np.where(np.isinf(values), 0, values), nan_to_null=True)
         column = Cases(column.first, column.sizes, column.flags, finite)
-    numbers: Computed = as_numbers(graph, column)
+    numbers = as_numbers(graph, column)
     odd.append((np.nan, numbers.null))
     ordinary = np.full(height, TRUE)
     for _, flags in odd:

@@ -1,20 +1,21 @@
-"""DuckDB's bound plan as steps of relational algebra. Only this file knows the keys of its JSON.
+"""Turns DuckDB's bound plan into `operators`. Only this file knows the keys of its JSON."""
 
-A step's expressions know its input's columns by their index. Those of a join are the left's and then the right's.
-"""
-
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import replace
+from decimal import Decimal
 from typing import Any, TypeAlias
 
 from tabga.database import identifier, literal
 from tabga.model.graph import Unreadable
+from tabga.model.reading.columns import MAX_EXPANSION
 from tabga.model.reading.formulas import Formula, column_at, constant_of
+from tabga.model.reading.operators import PlanStep, SortKey, Summary, filtered, limited, numbered_between, row_numbers
 
 Json: TypeAlias = dict[str, Any]
 
 MARKER = "_tabga_single_"
 """A text that starts with this, and is cast to a type, stands for a single value of the candidate."""
+SCALAR_ERROR = "More than one row returned by a subquery"
 OPERATORS = {
     "COMPARE_EQUAL": "=",
     "COMPARE_NOTEQUAL": "<>",
@@ -44,45 +45,19 @@ FRAME_ENDS = {
     "EXPR_FOLLOWING": "{} following",
 }
 OTHER_FORMS = "Use joins, GROUP BY and windows"
-
-
-@dataclass(frozen=True)
-class SortKey:
-    formula: Formula
-    direction: str = "asc nulls last"
-
-
-@dataclass(frozen=True)
-class Summary:
-    """A call of an aggregate or a window function."""
-
-    call: Formula
-    distinct: bool = False
-    filter: Formula | None = None
-    orders: tuple[SortKey, ...] = ()
-    partitions: tuple[Formula, ...] = ()
-    window_orders: tuple[SortKey, ...] = ()
-    frame: str = ""
-    """A window's frame in SQL, in which {} stands for each of `offsets`."""
-    offsets: tuple[Formula, ...] = ()
-
-
-@dataclass(frozen=True, eq=False)
-class PlanStep:
-    """`kind` is scan, table, project, filter, aggregate, window, union, sort, limit, unnest, or a kind of join."""
-
-    kind: str
-    width: int
-    inputs: tuple["Step", ...] = ()
-    formulas: tuple[Formula, ...] = ()
-    summaries: tuple[Summary, ...] = ()
-    orders: tuple[SortKey, ...] = ()
-    source: str = ""
-    """The name of a table to scan, or the SQL of a constant one."""
-    names: tuple[str, ...] = ()
+REFUSALS = {
+    "RECURSIVE_CTE": ("WITH RECURSIVE", "A running sum or a running maximum over a window is read"),
+    "ASOF_JOIN": ("ASOF JOIN", "Give each row the end of its span with lead(), and join on BETWEEN"),
+    "POSITIONAL_JOIN": ("POSITIONAL JOIN", "Join on a key, or on row_number()"),
+    "LATERAL_GET": ("a table function on each row", "Join a fixed range(), and filter it in WHERE"),
+    "LAMBDA": ("a lambda or a list comprehension", "Use unnest() and an aggregate"),
+    "SAMPLE": ("SAMPLE", "Take the sample in a derived table that uses no variable"),
+}
 
 
 def plan_of(reply: Json) -> PlanStep:
+    if reply["error"] and MARKER in reply["error_message"]:
+        raise Unreadable("it gives a variable to a function that needs a constant", "Filter a table by the variable")
     if reply["error"]:
         raise Unreadable(f"DuckDB gives no plan of it ({reply['error_message']})", OTHER_FORMS)
     return step_of(reply["plans"][0], {})
@@ -95,14 +70,19 @@ def step_of(node: Json, named: dict[int, PlanStep]) -> PlanStep:
         return step_of(body, named | {node["table_index"]: step_of(definition, named)})
     if kind == "CTE_REF":
         return named[node["cte_index"]]
-    if kind == "RECURSIVE_CTE":
-        raise Unreadable("it uses WITH RECURSIVE", "A running sum or a running maximum over a window is read")
     if kind not in STEP_MAKERS:
-        raise Unreadable(f"it uses {kind.replace('_', ' ')}", OTHER_FORMS)
+        raise refusal(kind)
+    if kind == "GET" and node.get("children"):
+        raise refusal("LATERAL_GET")
     return STEP_MAKERS[kind](node, *(step_of(child, named) for child in node.get("children") or ()))
 
 
-def scan_step(node: Json, *inputs: PlanStep) -> PlanStep:
+def refusal(kind: str) -> Unreadable:
+    part, advice = REFUSALS.get(kind, (kind.replace("_", " "), OTHER_FORMS))
+    return Unreadable(f"it uses {part}", advice)
+
+
+def scan_step(node: Json) -> PlanStep:
     types = dict(zip(node["names"], map(type_of, node["returned_types"]), strict=True))
     indexes = [each["index"] for each in node["column_indexes"]]
     indexes = [indexes[each] for each in node.get("projection_ids") or range(len(indexes))]
@@ -111,17 +91,20 @@ def scan_step(node: Json, *inputs: PlanStep) -> PlanStep:
     function = node["qname"]["path"][-1]
     if function == "seq_scan":
         return PlanStep("scan", len(names), (), columns, source=node["function_data"]["table"].lower(), names=names)
-    if inputs or node["source_ordinality"] != "WITHOUT_ORDINALITY":
-        raise Unreadable(
-            f"it uses {function}() on each row", "Make those rows in a derived table that uses no variable"
-        )
+    if node["source_ordinality"] != "WITHOUT_ORDINALITY":
+        raise Unreadable("it uses WITH ORDINALITY", "Make those rows in a derived table that uses no variable")
     arguments = ", ".join(value_sql(value, value["type"]) for value in node["parameters"])
-    selected = ", ".join(identifier(name) if name else "null" for name in names)
+    selected = ", ".join(f"#{index + 1}" if index < len(types) else "null" for index in indexes)
     return PlanStep("table", len(names), (), columns, source=f"select {selected} from {function}({arguments})")
 
 
 def one_row(node: Json) -> PlanStep:
     return PlanStep("table", 1, (), (column_at(0, "BOOLEAN"),), source="select true")
+
+
+def no_rows(node: Json) -> PlanStep:
+    columns = tuple(column_at(index, type_of(each)) for index, each in enumerate(node["return_types"]))
+    return PlanStep("table", len(columns), (), columns, source=f"select {'null, ' * len(columns)} where false")
 
 
 def values_step(node: Json, rows: PlanStep) -> PlanStep:
@@ -130,25 +113,10 @@ def values_step(node: Json, rows: PlanStep) -> PlanStep:
 
 
 def project_step(node: Json, rows: PlanStep) -> PlanStep:
-    return PlanStep("project", len(node["expressions"]), (rows,), formulas_of(node["expressions"]))
-
-
-def filtered(rows: PlanStep, conditions: Iterable[Formula]) -> PlanStep:
-    """Conditions on a join move into it, or on to the side that they are about."""
-    conditions = [part for condition in conditions for part in condition.conjuncts]
-    if rows.kind == "filter":
-        return filtered(rows.inputs[0], [*rows.formulas, *conditions])
-    if rows.kind in ("inner", "left", "single", "mark") and conditions:
-        left, right = rows.inputs
-        lefts = [each for each in conditions if all(index < left.width for index in each.indexes)]
-        conditions = [each for each in conditions if each not in lefts]
-        rows = replace(rows, inputs=(filtered(left, lefts), right))
-        if rows.kind == "inner":
-            rights = [each for each in conditions if all(index >= left.width for index in each.indexes)]
-            joint = tuple(each for each in conditions if each not in rights)
-            right = filtered(right, [each.shifted(-left.width) for each in rights])
-            return replace(rows, inputs=(rows.inputs[0], right), formulas=rows.formulas + joint)
-    return PlanStep("filter", rows.width, (rows,), tuple(conditions)) if conditions else rows
+    formulas = formulas_of(node["expressions"])
+    if rows.kind == "aggregate" and any(SCALAR_ERROR in formula.sql for formula in formulas):
+        rows = replace(rows, summaries=tuple(replace(summary, is_sole=True) for summary in rows.summaries))
+    return PlanStep("project", len(formulas), (rows,), formulas)
 
 
 def join_step(node: Json, left: PlanStep, right: PlanStep) -> PlanStep:
@@ -174,9 +142,10 @@ def aggregate_step(node: Json, rows: PlanStep) -> PlanStep:
 
 def distinct_step(node: Json, rows: PlanStep) -> PlanStep:
     targets = formulas_of(node["distinct_targets"])
-    if node["distinct_type"] != "DISTINCT" or [each.index for each in targets] != list(range(rows.width)):
-        raise Unreadable("it uses DISTINCT ON", "Use GROUP BY with min or max")
-    return PlanStep("aggregate", rows.width, (rows,), targets)
+    if node["distinct_type"] == "DISTINCT" and [each.index for each in targets] == list(range(rows.width)):
+        return PlanStep("aggregate", rows.width, (rows,), targets)
+    numbering = row_numbers(sort_keys((node.get("order_by") or {}).get("orders")), targets)
+    return PlanStep("sort", rows.width, (numbered_between(rows, 1, 1, numbering),))
 
 
 def window_step(node: Json, rows: PlanStep) -> PlanStep:
@@ -205,8 +174,8 @@ def limit_step(node: Json, rows: PlanStep) -> PlanStep:
     ends = [node["offset_val"], node["limit_val"]]
     if any(end["type"] not in ("UNSET", "CONSTANT_VALUE") for end in ends):
         raise Unreadable("it has a LIMIT that is not a plain number", "Write the number")
-    offset, count = (str(end["constant_integer"]) if end["type"] != "UNSET" else "" for end in ends)
-    return PlanStep("limit", rows.width, (rows,), names=(offset, count))
+    offset, count = (end["constant_integer"] if end["type"] != "UNSET" else None for end in ends)
+    return limited(rows, (offset or 0) + 1, (offset or 0) + (MAX_EXPANSION if count is None else count))
 
 
 def unnest_step(node: Json, rows: PlanStep) -> PlanStep:
@@ -217,6 +186,7 @@ def unnest_step(node: Json, rows: PlanStep) -> PlanStep:
 STEP_MAKERS: dict[str, Callable[..., PlanStep]] = {
     "GET": scan_step,
     "DUMMY_SCAN": one_row,
+    "EMPTY_RESULT": no_rows,
     "EXPRESSION_GET": values_step,
     "PROJECTION": project_step,
     "FILTER": lambda node, rows: filtered(rows, formulas_of(node["expressions"])),
@@ -302,7 +272,7 @@ def rewritten(kind: str, node: Json, arguments: tuple[Formula, ...]) -> Formula:
     if kind == "COMPARE_BETWEEN":
         value, low, high = arguments
         return test("and", test(">=", value, low), test("<=", value, high))
-    raise Unreadable(f"it uses {kind.replace('_', ' ')}", OTHER_FORMS)
+    raise refusal(kind)
 
 
 def type_of(node: Json) -> str:
@@ -327,7 +297,7 @@ def value_sql(node: Json, type_node: Json) -> str:
     if node["is_null"]:
         text = "null"
     elif kind == "DECIMAL":
-        text = literal(f"{value}e-{type_node['type_info']['scale']}")
+        text = literal(format(Decimal(f"{value}e-{type_node['type_info']['scale']}"), "f"))
     elif kind in EPOCHS:
         text = EPOCHS[kind].format(value)
     elif kind == "INTERVAL" and isinstance(value, dict):

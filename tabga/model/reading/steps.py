@@ -1,6 +1,6 @@
 """Runs a plan on tables whose variables are unknown."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,21 +9,18 @@ import polars as pl
 from tabga.model.graph import Unreadable
 from tabga.model.reading import joins
 from tabga.model.reading.aggregates import group_by
-from tabga.model.reading.columns import Attribute, Cases, Relation, is_plain
+from tabga.model.reading.columns import Attribute, Cases, Relation, is_plain, series_of
 from tabga.model.reading.conversions import nulls
 from tabga.model.reading.expressions import evaluate, holds, with_plain
 from tabga.model.reading.formulas import Formula, column_at, held_type
-from tabga.model.reading.plan import PlanStep
+from tabga.model.reading.operators import PlanStep
 from tabga.model.reading.windows import windows
 from tabga.model.reading.workbench import Workbench, dtype_of, held
 
-Tables = Callable[[str, str], tuple[int, Attribute | pl.Series | None]]
-"""Gives a table's height and one of its columns, by their names."""
-
 
 class Interpreter:
-    def __init__(self, bench: Workbench, tables: Tables) -> None:
-        self.bench, self.tables = bench, tables
+    def __init__(self, bench: Workbench) -> None:
+        self.bench, self.tables = bench, bench.tables
         self.done: dict[PlanStep, Relation] = {}
 
     def __call__(self, step: PlanStep) -> Relation:
@@ -50,8 +47,6 @@ class Interpreter:
                 return joins.all_rows(bench, list(inputs))
             case "sort":
                 return self.sort(step, *inputs)
-            case "limit":
-                return self.limit(step, *inputs)
             case "unnest":
                 return self.unnest(step, *inputs)
             case kind if kind in joins.JOIN_KINDS:
@@ -59,58 +54,47 @@ class Interpreter:
         raise Unreadable(f"it uses a {step.kind} join", "Use a plain join")
 
     def scan(self, step: PlanStep) -> Relation:
-        columns: list[Attribute] = []
-        for name, formula in zip(step.names, step.formulas, strict=True):
-            height, column = self.tables(step.source, name)
-            if isinstance(column, pl.Series):
-                is_held = column.dtype == dtype_of(formula)
-                fetched = (
-                    column
-                    if is_held
-                    else self.bench.query(f"select {held(formula)} from rows", rows={formula.field: column})[0]
-                )
-                column = Cases.plain(fetched)
-            columns.append(column or nulls(height))
-        return Relation(self.tables(step.source, "")[0], tuple(columns))
+        height = self.tables.height(step.source)
+        columns = [
+            self.held_column(self.tables.column(step.source, name), formula) if name else nulls(height)
+            for name, formula in zip(step.names, step.formulas, strict=True)
+        ]
+        return Relation(height, tuple(columns))
 
-    def fetch(
-        self, sql: str, formulas: tuple[Formula, ...] | list[Formula], **frames: Mapping[str, pl.Series]
-    ) -> Relation:
-        casts = ", ".join(
-            f"#{index}::{held_type(formula.type)} as c{index}" for index, formula in enumerate(formulas, 1)
-        )
-        columns = self.bench.query(f"select {casts} from ({sql})", **frames)
+    def held_column(self, column: Attribute | pl.Series, formula: Formula) -> Attribute:
+        if not isinstance(column, pl.Series):
+            return column
+        if column.dtype != dtype_of(formula):
+            (column,) = self.bench.query(f"select {held(formula)} from rows", rows={formula.field: column})
+        return Cases.plain(column)
+
+    def fetch(self, sql: str, formulas: Sequence[Formula], **frames: Mapping[str, pl.Series]) -> Relation:
+        casts = (f"#{index}::{held_type(formula.type)} as c{index}" for index, formula in enumerate(formulas, 1))
+        columns = self.bench.query(f"select {', '.join(casts)} from ({sql})", **frames)
         return Relation(len(columns[0]), tuple(map(Cases.plain, columns)))
 
     def filter(self, step: PlanStep, rows: Relation) -> Relation:
         """Conditions on plain values go first, and leave fewer rows for the others."""
-        is_sorted, columns = rows.is_sorted, rows.columns
+        columns = rows.columns
         for condition in sorted(step.formulas, key=lambda each: not all(is_plain(columns[k]) for k in each.indexes)):
             rows = rows.where(holds(self.bench, condition, rows))
-        return replace(rows, is_sorted=is_sorted)
+        return rows
 
     def sort(self, step: PlanStep, rows: Relation) -> Relation:
-        keys = [(evaluate(self.bench, key.formula, rows), key.formula.type, key.direction) for key in step.orders]
-        plain = [(column, *rest) for column, *rest in keys if isinstance(column, Cases) and column.is_plain]
-        if len(plain) < len(keys):
+        """It also drops the row number that stood for a LIMIT."""
+        rows = rows.showing(*rows.columns[: step.width])
+        keys = [(evaluate(self.bench, key.formula, rows), key) for key in step.orders]
+        if not all(is_plain(column) for column, _ in keys):
             return replace(rows, is_sorted=False)
-        return rows.take(np.argsort(self.bench.ranks(plain, rows.height), kind="stable"))  # type: ignore[arg-type]
-
-    def limit(self, step: PlanStep, rows: Relation) -> Relation:
-        offset, count = (int(text) if text else None for text in step.names)
-        if not offset and (count is None or count >= rows.height):
-            return rows
-        if rows.conditions or not rows.is_sorted:
-            raise Unreadable("variables decide which rows its LIMIT keeps", "Use min, max or row_number()")
-        return rows.take(np.arange(rows.height)[offset:][:count])
+        return rows.take(np.argsort(self.bench.ranks(keys, rows.height), kind="stable"))
 
     def unnest(self, step: PlanStep, rows: Relation) -> Relation:
-        lists = [formula.arguments[0] for formula in step.formulas]
+        lists, width = [formula.arguments[0] for formula in step.formulas], len(rows.columns)
         spread = with_plain(self.bench, lists, rows)[0]
-        fields = {f"c{k}": c.series() for k, c in enumerate(spread.columns[-len(lists) :]) if isinstance(c, Cases)}
-        items = ", ".join(f"unnest({column_at(index, formula.type).sql})" for index, formula in enumerate(lists))
+        fields = {f"c{index}": series_of(column) for index, column in enumerate(spread.columns[width:])}
         fields["row"] = pl.Series(np.arange(spread.height))
+        items = ", ".join(f"unnest({column_at(index, formula.type).sql})" for index, formula in enumerate(lists))
         found = self.fetch(f"select row, {items} from rows", [column_at(0, "BIGINT"), *step.formulas], rows=fields)
         origins, *columns = found.columns
-        taken = spread.take(origins.series().to_numpy())  # type: ignore[union-attr]
-        return taken.showing(*taken.columns[: len(rows.columns)], *columns)
+        taken = spread.take(series_of(origins).to_numpy())
+        return taken.showing(*taken.columns[:width], *columns)

@@ -7,7 +7,7 @@ import numpy as np
 
 from tabga.model import algebra, logic
 from tabga.model.graph import Graph, GraphNode, TooLarge
-from tabga.model.operations import TABLE
+from tabga.model.operations import LITERAL, TABLE
 from tabga.model.reading.columns import MAX_EXPANSION, Relation, per_group, per_row, weighted_sum
 from tabga.table import Floats, Ints
 
@@ -34,12 +34,21 @@ def totals(graph: Graph, count: int, groups: Ints, rows: Relation, weights: Floa
 def any_there(graph: Graph, count: int, groups: Ints, rows: Relation) -> Ints:
     """For each group, the flag that any of its rows is there."""
     if Pairs.of(graph, groups, rows) is None:
-        return per_group(logic.any_of, graph, count, groups, rows.presence(graph))
+        return per_group(any_held, graph, count, groups, rows.presence(graph))
     return per_row(algebra.is_positive, graph, totals(graph, count, groups, rows, np.ones(rows.height)))
 
 
+def any_held(graph: Graph, flags: list[int]) -> int:
+    """Only a sum knows that each position of an order is held by exactly one cell."""
+    if graph.places and all(graph.nodes[flag].operation == LITERAL for flag in flags):
+        count = graph.sum((flag, 1.0) for flag in flags)
+        if graph.is_flag(count):
+            return count
+    return logic.any_of(graph, flags)
+
+
 class Pairs:
-    """Rows that are there if each of two cells holds a certain code. `cells` and `codes` have a row for each of the two."""
+    """Rows that are there if each of two cells holds a certain code. `cells` and `codes` have a row for each."""
 
     def __init__(self, groups: Ints, cells: Ints, codes: Ints, nodes: int) -> None:
         self.is_pair = (cells.min(axis=0) > 0) & (cells[0] != cells[1])

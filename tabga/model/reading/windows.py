@@ -6,33 +6,41 @@ import numpy as np
 import polars as pl
 
 from tabga.model import logic
-from tabga.model.graph import FALSE, TRUE, Unreadable
-from tabga.model.reading.aggregates import AGGREGATES, Grouping, aggregate, call_sql, formulas_in, order_sql
-from tabga.model.reading.columns import Attribute, Cases, Computed, Relation, per_row, repeated
+from tabga.model.graph import FALSE, TRUE, TooLarge, Unreadable
+from tabga.model.reading.aggregates import AGGREGATES, aggregate, call_sql, formulas_in, order_sql
+from tabga.model.reading.columns import (
+    MAX_NEW_NODES,
+    Attribute,
+    Cases,
+    Computed,
+    Relation,
+    per_row,
+    repeated,
+    series_of,
+)
 from tabga.model.reading.conversions import as_numbers, chosen, chosen_or_null, stacked
-from tabga.model.reading.expressions import evaluate, plain_fields, plain_of
+from tabga.model.reading.expressions import evaluate, plain_fields
 from tabga.model.reading.formulas import Formula, column_at, held_type
-from tabga.model.reading.plan import PlanStep, SortKey, Summary
+from tabga.model.reading.grouping import Grouping
+from tabga.model.reading.operators import PlanStep, SortKey, Summary
 from tabga.model.reading.workbench import Workbench
 from tabga.table import Ints, places
 
-COUNT = Summary(Formula("count_star", "BIGINT"))
 RUNNING = ("count", "count_star", "sum", "fsum", "count_if")
 """These are built on their value for the row before."""
-RANKS = ("row_number", "rank", "dense_rank", "rank_dense")
+RANKINGS = ("row_number", "rank", "dense_rank", "rank_dense")
 
 
 def windows(bench: Workbench, step: PlanStep, rows: Relation) -> Relation:
     for summary in step.summaries:
-        fields = None if rows.conditions else plain_fields(bench, formulas_in(summary), rows)
+        fields = plain_fields(bench, formulas_in(summary), rows) if rows.is_plain else None
         if fields is None:
             peers = Peers(bench, summary, rows)
             rows = peers.rows.showing(*peers.rows.columns[: len(rows.columns)], peers.values().take(peers.of_row))
         else:
             value = f"({call_sql(summary)} {over_sql(summary)})::{held_type(summary.call.type)}"
-            (values,) = bench.query(
-                f"select {value} from rows order by row", rows={**fields, "row": np.arange(rows.height)}
-            )
+            numbered = {**fields, "row": np.arange(rows.height)}
+            (values,) = bench.query(f"select {value} from rows order by row", rows=numbered)
             rows = rows.showing(*rows.columns, Cases.plain(values))
     return rows
 
@@ -55,34 +63,23 @@ class Peers:
         self.bench, self.graph, self.summary, self.name = bench, bench.graph, summary, summary.call.name
         keys = [*map(SortKey, summary.partitions), *summary.window_orders]
         everything = Grouping(bench, rows, np.zeros(rows.height, np.int64), np.array([TRUE]))
-        self.groups, sets = everything.split([key.formula for key in keys], [key.direction for key in keys])
-        self.rows, self.of_row, self.there, self.count = (
-            self.groups.rows,
-            self.groups.of_row,
-            self.groups.there,
-            sets.rows.height,
-        )
-        self.keys = [column for column in sets.rows.columns if isinstance(column, Cases)]
-        partitions = [
-            (column, formula.type, "asc") for column, formula in zip(self.keys, summary.partitions, strict=False)
-        ]
-        self.partition = bench.ranks(partitions, self.count)
+        self.groups, sets = everything.split(keys)
+        self.rows, self.of_row, self.there = self.groups.rows, self.groups.of_row, self.groups.there
+        self.count, self.keys = sets.rows.height, list(zip(sets.rows.columns, keys, strict=True))
+        self.partition = bench.ranks(self.keys[: len(summary.partitions)], self.count)
         self.is_first = places(self.partition) == 0
 
     def values(self) -> Attribute:
         if self.name in ("lag", "lead"):
             return self.shifted()
-        if self.name in RANKS:
+        if self.name in RANKINGS:
             return self.ranks()
         name = self.name.removesuffix("_value")
         if name not in AGGREGATES:
             raise Unreadable(f"it uses {self.name}() over a window", "Use lag, lead, row_number, rank or an aggregate")
         first, last = self.frames()
-        if (
-            name in RUNNING
-            and not self.summary.distinct
-            and self.summary.frame.split()[2:4] == ["unbounded", "preceding"]
-        ):
+        is_from_start = "between unbounded" in self.summary.frame
+        if name in RUNNING and is_from_start and not self.summary.distinct:
             return self.running(self.each_alone(self.summary), last)
         return self.framed(replace(self.summary, call=replace(self.summary.call, name=name)), first, last)
 
@@ -92,10 +89,10 @@ class Peers:
         return as_numbers(self.graph, aggregate(summary, always))
 
     def require_no_ties(self) -> None:
-        if any(self.graph.high[node] > 1 for node in self.each_alone(COUNT).nodes.tolist()):
-            raise Unreadable(
-                f"{self.name}() depends on the order of tied rows", "Give it an ORDER BY that tells all rows apart"
-            )
+        if self.groups.can_be_several():
+            name = "row_number(), LIMIT or DISTINCT ON" if self.name == "row_number" else f"{self.name}()"
+            advice = "Give it an ORDER BY that tells all rows apart"
+            raise Unreadable(f"{name} depends on the order of tied rows", advice)
 
     def frames(self) -> tuple[Ints, Ints]:
         """The first and the last set in each one's frame; -1 if it is empty."""
@@ -109,11 +106,10 @@ class Peers:
                 "a window counts ROWS that variables take in or leave out",
                 "Use RANGE, or keep all the rows and put the condition in the aggregate",
             )
-        keys = zip(self.keys[len(summary.partitions) :], summary.window_orders, strict=True)
         fields = {"c0": pl.Series(self.partition), "row": pl.Series(np.arange(self.count))}
         orders = []
-        for index, (column, key) in enumerate(keys, 1):
-            fields[f"c{index}"] = column.series()
+        for index, (column, key) in enumerate(self.keys[len(summary.partitions) :], 1):
+            fields[f"c{index}"] = series_of(column)
             orders.append(SortKey(column_at(index, key.formula.type), key.direction))
         over = over_sql(replace(summary, partitions=(column_at(0, "BIGINT"),), window_orders=tuple(orders)))
         first, last = self.bench.indexes(f"select min(row) {over}, max(row) {over} from rows order by row", rows=fields)
@@ -129,7 +125,7 @@ class Peers:
             sums.append(total)
             nulls.append(null)
         graph.gated.update((logic.negation(graph, null), total) for null, total in zip(nulls, sums, strict=True))
-        empty = FALSE if self.name.startswith("count") or self.name in RANKS else TRUE
+        empty = FALSE if self.name.startswith("count") or self.name in RANKINGS else TRUE
         return Computed(np.array([*sums, FALSE])[last], np.array([*nulls, empty])[last])
 
     def framed(self, summary: Summary, first: Ints, last: Ints) -> Attribute:
@@ -139,17 +135,15 @@ class Peers:
         begin, end = self.of_row[order].searchsorted([frames[:, 0], frames[:, 1] + 1])
         owners = repeated(np.where(frames[:, 0] < 0, 0, end - begin))
         members = self.rows.take(order[begin[owners] + places(owners)])
-        summary = replace(
-            summary, orders=summary.orders or summary.window_orders, window_orders=(), partitions=(), offsets=()
-        )
-        return aggregate(summary, Grouping(self.bench, members, owners, np.full(len(frames), TRUE))).take(
-            frame_of.ravel()
-        )
+        orders = summary.orders or summary.window_orders
+        summary = replace(summary, orders=orders, window_orders=(), partitions=(), offsets=())
+        groups = Grouping(self.bench, members, owners, np.full(len(frames), TRUE))
+        return aggregate(summary, groups).take(frame_of.ravel())
 
     def ranks(self) -> Computed:
         if self.name == "row_number":
             self.require_no_ties()
-        sizes = Computed.of(self.there) if "dense" in self.name else self.each_alone(COUNT)
+        sizes = Computed.of(self.there if "dense" in self.name else self.groups.sizes())
         before = self.running(sizes, np.where(self.is_first, -1, np.arange(self.count) - 1))
         return Computed.of(per_row(lambda graph, node: graph.scaled(node, 1, 1), self.graph, before.nodes))
 
@@ -159,7 +153,7 @@ class Peers:
         graph, (argument, *rest) = self.graph, self.summary.call.arguments
         if any(formula.leaves for formula in rest[:1]):
             raise Unreadable(f"{self.name}() has no fixed offset", "Write a number, or join the table to itself")
-        steps = int(plain_of(self.bench, rest[0], Relation(1), "an offset").series()[0]) if rest else 1
+        steps = int(series_of(evaluate(self.bench, rest[0], Relation(1)))[0]) if rest else 1
         steps *= -1 if self.name == "lag" else 1
         values = self.of_each_set(argument)
         sets, flags = np.arange(self.count), np.full(self.count, TRUE)
@@ -185,6 +179,8 @@ class Peers:
 
     def neighbours(self, direction: int) -> tuple[Ints, Ints, Ints]:
         """Pairs of sets, and the flag that the second is the nearest one that is there, that way from the first."""
+        if (np.bincount(self.partition, self.there != TRUE) ** 2).sum() / 2 > MAX_NEW_NODES:
+            raise TooLarge
         graph, there, partition = self.graph, self.there.tolist(), self.partition.tolist()
         found = []
         for own in range(self.count):
