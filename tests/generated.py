@@ -47,7 +47,7 @@ NUMBERS = [
     *("N + N", "N - N", "N * K", "V * K", "V * V", "abs(N - K)", "greatest(N, N)", "least(N, K)", "N / 4", "-(N)"),
     *("case when C then N else N end", "case when C then N end", "if(C, K, 0)", "coalesce(N, K)", "nullif(N, 1)"),
     *("(C)::int", "floor(N / 2)", "ceil(N / 4)", "round(N / 2)", "pow(V, 2)", "sign(N)", "K / N", "N / nullif(V, 0)"),
-    *("V::bigint // 2", "(V + V)::bigint % 3", "V * s"),
+    *("floor(V)::bigint // 2", "floor(V + V)::bigint % 3", "V * s"),
 ]
 CONDITIONS = ["(C and C)", "(C or C)", "not (C)", "N > N", "N <= K", "N = N", "N is null", "N is distinct from N"]
 AGGREGATES = [

@@ -6,7 +6,7 @@ import numpy as np
 
 from tabga.model.circuit import Circuit
 from tabga.model.encoding import Encoding
-from tabga.model.operations import FLOOR, STEP, TIE_WIDTH
+from tabga.model.operations import CELL, FLOOR, STEP, TIE_WIDTH
 from tabga.model.reading.measures import Sketch
 from tabga.scoring.queries import Queries
 from tabga.scoring.readings import Reading
@@ -32,7 +32,7 @@ class Checker:
         self.encoding, self.queries, self.sketches = encoding, queries, dict(sketches)
         columns = [column for each in sketches.values() for name, column in each.rows.items() if "odd" not in name]
         roots = {*np.concatenate(columns).tolist(), *(each.hazard for each in sketches.values())}
-        self.circuit = Circuit(encoding.graph, roots)
+        self.circuit = Circuit(encoding.graph, roots, inline=False)
 
     def mismatches(self, codes: Array) -> list[str]:
         space = self.encoding.space
@@ -51,8 +51,9 @@ class Checker:
         steps = (circuit.operation == STEP) & (circuit.parameter < 0.5)
         floors = totals[circuit.operation == FLOOR]
         # A bare cell that is exactly 0 is no tie: nothing was rounded.
-        is_bare = (np.diff(circuit.first) == 1) & (circuit.constant == 0)
-        is_near = (np.abs(totals[steps]) <= 2 * TIE_WIDTH) & ~(is_bare[steps, None] & (totals[steps] == 0))
+        first = circuit.first[:-1][steps]
+        is_bare = circuit.operation[circuit.child[first]] == CELL
+        is_near = (np.abs(totals[steps]) <= 2 * TIE_WIDTH) & ~(is_bare[:, None] & (totals[steps] == 0))
         is_near_whole = np.abs(floors - np.rint(floors)) <= 2 * TIE_WIDTH
         return np.asarray(is_near.any(axis=0) | is_near_whole.any(axis=0))
 

@@ -6,7 +6,7 @@ from itertools import chain, pairwise
 
 import numpy as np
 
-from tabga.model.graph import Graph, WeightedTerms
+from tabga.model.graph import POLL_EVERY, Graph, WeightedTerms
 from tabga.model.operations import CELL, LITERAL, MAXIMUM, PRODUCT, SUM, TABLE, output
 from tabga.table import Floats, Ints, starts
 
@@ -17,25 +17,28 @@ ALWAYS_INLINED, INLINED_TWICE = 3, 64
 class Circuit:
     """It starts with all the graph's cells, in their order."""
 
-    def __init__(self, graph: Graph, roots: Collection[int]) -> None:
-        terms, constants = inlined(graph, roots)
+    def __init__(self, graph: Graph, roots: Collection[int], inline: bool = True) -> None:
+        """To `inline` sums takes time, and pays only in a circuit that is much used."""
+        terms, constants = [node.terms for node in graph.nodes], [node.constant for node in graph.nodes]
+        if inline:
+            inline_sums(graph, roots, terms, constants)
         nodes = sorted({*reachable(roots, terms), *graph.cells})
-        depth: dict[int, int] = {}
+        depth = [0] * len(terms)
         for node in nodes:
-            own = terms.get(node, ())
-            depth[node] = 1 + max(depth[child] for child, _ in own) if own else 0
-        nodes.sort(key=lambda node: (depth[node], graph.nodes[node].operation))
+            depth[node] = 1 + max([depth[child] for child, _ in terms[node]], default=-1)
+        operations = np.array([node.operation for node in graph.nodes])[nodes]
+        nodes = np.array(nodes)[np.lexsort((operations, np.array(depth)[nodes]))].tolist()
         self.nodes: Ints = np.array(nodes)
         self.index = np.full(len(graph.nodes), -1)
         """Each node of the graph's number here."""
         self.index[self.nodes] = np.arange(len(nodes))
         self.depth = np.array([depth[node] for node in nodes])
         self.operation = np.array([graph.nodes[node].operation for node in nodes])
-        self.constant = np.array([constants.get(node, 0.0) for node in nodes])
+        self.constant = np.array([constants[node] for node in nodes])
         self.parameter = np.array([graph.nodes[node].parameter for node in nodes], float)
-        self.first: Ints = np.cumsum([0, *(len(terms.get(node, ())) for node in nodes)])
+        self.first: Ints = np.cumsum([0, *(len(terms[node]) for node in nodes)])
         """Where each node's terms begin in `child` and `weight`."""
-        flat = np.fromiter(chain.from_iterable(chain.from_iterable(terms.get(node, ()) for node in nodes)), float)
+        flat = np.fromiter(chain.from_iterable(chain.from_iterable(terms[node] for node in nodes)), float)
         self.child, self.weight = self.index[flat[::2].astype(np.int64)], flat[1::2].copy()
         self.low, self.high = np.array(graph.low)[self.nodes], np.array(graph.high)[self.nodes]
         self.whole = np.array(graph.whole)[self.nodes]
@@ -76,7 +79,7 @@ class Circuit:
         return totals, values
 
 
-def reachable(roots: Iterable[int], terms: dict[int, WeightedTerms] | Sequence[WeightedTerms]) -> set[int]:
+def reachable(roots: Iterable[int], terms: Sequence[WeightedTerms]) -> set[int]:
     found = set(roots)
     pending = list(found)
     for node in pending:
@@ -87,26 +90,22 @@ def reachable(roots: Iterable[int], terms: dict[int, WeightedTerms] | Sequence[W
     return found
 
 
-def inlined(graph: Graph, roots: Collection[int]) -> tuple[dict[int, WeightedTerms], dict[int, float]]:
-    """Each needed node's terms and constant, with fewer sums in between for a change to pass through."""
-    nodes, kept = sorted(reachable(roots, [node.terms for node in graph.nodes])), set(roots)
-    uses = Counter(child for node in nodes for child, _ in graph.nodes[node].terms)
-    terms: dict[int, WeightedTerms] = {}
-    constants: dict[int, float] = {}
+def inline_sums(graph: Graph, roots: Collection[int], terms: list[WeightedTerms], constants: list[float]) -> None:
+    """Rewrite the nodes' terms and constants, with fewer sums in between for a change to pass through."""
+    nodes, kept = sorted(reachable(roots, terms)), set(roots)
+    uses = Counter(child for node in nodes for child, _ in terms[node])
     vanishing: set[int] = set()
     for index in nodes:
-        operation, own, constant, _ = graph.nodes[index]
+        operation, own = graph.nodes[index].operation, terms[index]
         if operation not in (CELL, LITERAL, PRODUCT, MAXIMUM, TABLE) and any(child in vanishing for child, _ in own):
             weights: dict[int, float] = {}
             for child, weight in own:
-                constant += weight * constants[child] if child in vanishing else 0
+                constants[index] += weight * constants[child] if child in vanishing else 0
                 for inner, factor in terms[child] if child in vanishing else ((child, 1.0),):
                     weights[inner] = weights.get(inner, 0.0) + weight * factor
-            own = tuple(term for term in weights.items() if term[1]) or tuple(weights.items())
-        terms[index], constants[index] = own, constant
+            terms[index] = own = tuple(term for term in weights.items() if term[1]) or tuple(weights.items())
         longest = {1: len(own), 2: INLINED_TWICE}.get(uses[index], ALWAYS_INLINED)
         if operation == SUM and 0 < len(own) <= (ALWAYS_INLINED if index in kept else longest):
             vanishing.add(index)
-        if index % 2**14 == 0:
+        if index % POLL_EVERY == 0:
             graph.poll()
-    return terms, constants

@@ -7,7 +7,7 @@ flag that says that a cell holds a certain code.
 from collections.abc import Callable, Iterable
 from typing import NamedTuple, TypeAlias
 
-from tabga.model.operations import CELL, LITERAL, SUM
+from tabga.model.operations import ALL, CELL, LITERAL, SUM
 
 WeightedTerms: TypeAlias = tuple[tuple[int, float], ...]
 
@@ -124,7 +124,11 @@ class Graph:
         return (found.terms, found.constant) if found.operation == SUM else (((node, 1.0),), 0.0)
 
     def scaled(self, node: int, factor: float, offset: float = 0.0) -> int:
-        return node if factor == 1 and offset == 0 else self.sum([(node, factor)], offset)
+        if factor == 1 and offset == 0:
+            return node
+        if factor == -1 and offset == 1 and self.nodes[node].operation in (LITERAL, ALL):  # By far the most common.
+            return self.add(GraphNode(SUM, ((node, -1.0),), 1.0), 0.0, 1.0, True)
+        return self.sum([(node, factor)], offset)
 
     def sum(self, terms: Iterable[tuple[int, float]], constant: float = 0.0) -> int:
         weights: dict[int, float] = {}
@@ -183,8 +187,9 @@ class Graph:
     def span_of_one_each(self, groups: dict[int, list[float]]) -> tuple[float, float]:
         low = high = 0.0
         for cell, weights in groups.items():
-            options = weights if len(weights) == self.levels(cell) else [0.0, *weights]
-            low, high = low + min(options), high + max(options)
+            if len(weights) <= self.high[cell]:  # It may hold a code that is not among these.
+                weights.append(0.0)
+            low, high = low + min(weights), high + max(weights)
         return low, high
 
     def loose_span(self, node: int) -> tuple[float, float]:

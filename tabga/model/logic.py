@@ -69,6 +69,8 @@ def both(graph: Graph, one: int, other: int) -> int:
         return other
     if other == TRUE or (other, one) in graph.gated:
         return one
+    if one in graph.subsets and other in graph.subsets and graph.subsets[one][0] != graph.subsets[other][0]:
+        return conjoined(graph, sorted((one, other)))
     return all_of(graph, (one, other))
 
 
@@ -95,10 +97,14 @@ def all_of(graph: Graph, flags: Iterable[int], longest: int = SHORT_CONJUNCTION)
                 return FALSE
             if any(conjunction.denies(child) for child, _ in denied.terms):
                 conjunction.others.remove(flag)
-    parts = conjunction.flags()
-    if len(parts) < 2:
-        return parts[0] if parts else TRUE
-    return graph.add(GraphNode(ALL, tuple((part, 1.0) for part in parts), 0.0, len(parts) - 0.5), 0.0, 1.0, True)
+    return conjoined(graph, conjunction.flags())
+
+
+def conjoined(graph: Graph, flags: list[int]) -> int:
+    """Sorted flags that cannot be simplified."""
+    if len(flags) < 2:
+        return flags[0] if flags else TRUE
+    return graph.add(GraphNode(ALL, tuple([(flag, 1.0) for flag in flags]), 0.0, len(flags) - 0.5), 0.0, 1.0, True)
 
 
 class Conjunction:

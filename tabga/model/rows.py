@@ -11,8 +11,8 @@ from tabga.model.graph import FALSE, TRUE, Graph
 from tabga.model.operations import ABS, ALL, MAXIMUM, POWER, PRODUCT, RELU, STEP, SUM, TIE_WIDTH
 from tabga.problem.constraints import ROUNDING
 
-Cube = frozenset[int]
-"""Flags that hold together."""
+Cube = tuple[int, ...]
+"""Flags that hold together, in order."""
 
 MAX_CUBES = 24
 """A forbidden flag is spelled out as up to this many cubes."""
@@ -88,7 +88,10 @@ class RowBounds:
         elif operation == SUM and terms and low <= high and (high == least or low == most):
             for child, weight in terms:
                 end = graph.low[child] if (weight > 0) == (high == least) else graph.high[child]
-                self.require(child, end, end)
+                if end == 0 and graph.is_flag(child):
+                    self.forbid(child)
+                else:
+                    self.require(child, end, end)
         elif operation in (MAXIMUM, RELU, ABS) and low == -math.inf and high >= graph.low[node]:
             for child, _ in terms:
                 self.require(child, -high if operation == ABS else -math.inf, high)
@@ -122,14 +125,17 @@ class RowBounds:
 
     def cubes(self, flag: int) -> list[Cube]:
         """A flag in disjunctive normal form, as far as that stays short."""
+        operation, terms, _, _ = self.graph.nodes[flag]
+        if operation == ALL and all(child in self.graph.subsets for child, _ in terms):
+            return [tuple([child for child, _ in terms])]
         if flag not in self.spelled:
-            found = [frozenset([flag])]
+            found: list[Cube] = [(flag,)]
             if (parts := self.disjuncts(flag)) != [flag]:
                 if len(parts) <= MAX_CUBES:
                     found = [cube for part in parts for cube in self.cubes(part)]
             elif (parts := self.conjuncts(flag)) != [flag]:
                 factors = list(map(self.cubes, parts))
-                found = [frozenset(parts)]
+                found = [tuple(sorted(parts))]
                 if math.prod(map(len, factors)) <= MAX_CUBES:
                     found = [cube for cubes in product(*factors) for cube in self.joined(cubes)]
             self.spelled[flag] = list(dict.fromkeys(found))
@@ -137,36 +143,41 @@ class RowBounds:
 
     def joined(self, cubes: tuple[Cube, ...]) -> list[Cube]:
         conjunction = logic.Conjunction(self.graph)
-        return [frozenset(conjunction.flags())] if all(conjunction.add(f) for cube in cubes for f in cube) else []
+        return [tuple(conjunction.flags())] if all(conjunction.add(f) for cube in cubes for f in cube) else []
 
     def finish(self) -> dict[int, tuple[float, float]]:
         """Each row's node and bounds."""
-        graph = self.graph
         while self.forbidden:
-            cubes, self.forbidden = sorted(map(sorted, self.forbidden)), set()
+            cubes, self.forbidden = sorted(self.forbidden), set()
             for cube in self.widened(self.widened(cubes, 0), 1):
-                step = graph.nodes[cube[0]] if len(cube) == 1 else None
-                denied = graph.nodes[graph.negations.get(cube[0], FALSE)] if len(cube) == 1 else None
-                if step and step.operation == STEP:
-                    self.require(step.terms[0][0], -math.inf, 0)
-                elif denied and denied.operation == STEP and graph.whole[denied.terms[0][0]]:
-                    self.require(denied.terms[0][0], 1, math.inf)
-                elif graph.high[total := graph.sum((flag, 1.0) for flag in cube)] >= len(cube):
-                    self.bound(total, -math.inf, len(cube) - 1)
+                self.forbid_cube(cube)
         return self.bounds
 
-    def widened(self, cubes: list[list[int]], side: int) -> list[list[int]]:
+    def forbid_cube(self, cube: Cube) -> None:
+        """A comparison alone becomes a bound on what it compares."""
+        graph = self.graph
+        if len(cube) == 1:
+            own, denied = graph.nodes[cube[0]], graph.nodes[graph.negations.get(cube[0], FALSE)]
+            if own.operation == STEP:
+                return self.require(own.terms[0][0], -math.inf, 0)
+            if denied.operation == STEP and graph.whole[denied.terms[0][0]]:
+                return self.require(denied.terms[0][0], 1, math.inf)
+        total = graph.sum([(flag, 1.0) for flag in cube])
+        if graph.high[total] >= len(cube):
+            self.bound(total, -math.inf, len(cube) - 1)
+
+    def widened(self, cubes: list[Cube], side: int) -> list[Cube]:
         """Pairs that differ only in the codes of one of their cells become one pair."""
-        graph, others = self.graph, []
+        subsets, others = self.graph.subsets, []
         masks: dict[tuple[int, int], int] = {}
         for cube in cubes:
-            if len(cube) == 2 and all(flag in graph.subsets for flag in cube):
-                pair = sorted(cube, key=graph.subsets.__getitem__)
-                cell, mask = graph.subsets[pair[1 - side]]
-                masks[pair[side], cell] = masks.get((pair[side], cell), 0) | mask
+            if len(cube) == 2 and cube[0] in subsets and cube[1] in subsets:
+                kept, other = cube if (subsets[cube[0]] > subsets[cube[1]]) == side else cube[::-1]
+                cell, mask = subsets[other]
+                masks[kept, cell] = masks.get((kept, cell), 0) | mask
             else:
                 others.append(cube)
-        return others + [[flag, logic.subset(graph, cell, mask)] for (flag, cell), mask in masks.items()]
+        return others + [(flag, logic.subset(self.graph, cell, mask)) for (flag, cell), mask in masks.items()]
 
 
 def whole_part(bound: float) -> float:
