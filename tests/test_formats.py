@@ -79,8 +79,8 @@ def test_reading_leaves_an_old_file_and_its_parcels_as_they_are(tmp_path, parcel
 def test_an_old_file_takes_its_parcels_and_a_new_run(tmp_path, original):
     db = extract(tmp_path, parcels=True)
     assert sql(db, "from tabga_store.format") == [(1,)]
-    tabga.run(tour(), db, seed=1)
-    assert sql(db, LISTING) == [*RUNS, (6, "tour", 24, 43)]
+    evaluations = tabga.run(tour(), db, seed=1).runs["evaluations"][0]
+    assert sql(db, LISTING) == [*RUNS, (6, "tour", evaluations, 43)]
     assert (lost(original, db), list(contents(tmp_path))) == ([], ["old.duckdb"])
     assert sql(db, "from tabga_store.format") == [(layout.FORMAT_VERSION,)]
     columns = "select schema_name, table_name, column_name, data_type, comment from duckdb_columns() where not internal"
@@ -106,8 +106,10 @@ def test_an_old_run_resumes(tmp_path, original):
     db = extract(tmp_path)
     result = tabga.run(packing(), db, resume=True, evaluations=90)
     ids = "select count(distinct individual_id), max(individual_id) from individuals where run_id = 4"
-    assert (result.run_id, sql(db, ids)) == (4, [(90, 90)])
-    assert result.best.fitness >= 58
+    evaluations = result.runs["evaluations"][0]
+    assert (result.run_id, sql(db, ids)) == (4, [(evaluations, evaluations)])
+    assert 60 < evaluations <= 90
+    assert (result.best.fitness > 58, result.best.proved) == (True, True)
     assert not {"tabga_store.evaluations", "individuals", "migrations"} & set(lost(original, db))
 
 

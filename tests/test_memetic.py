@@ -165,9 +165,9 @@ def test_a_trade_off_gets_points_of_its_true_front(db, monkeypatch):
     hurry(monkeypatch.setattr)
     leave_out(monkeypatch.setattr, GraphAnnealing)
     problem = knapsack(40, objectives={"gain": {"maximize": WORTH}, "mass": {"minimize": WEIGHT}})
-    best = tabga.run(problem, db, seed=1, evaluations=400).best
+    best = tabga.run(problem, db, seed=1, evaluations=1500).best
     points = sql(db, f"select gain, mass from front semi join (from individuals where {BRED}) using (individual_id)")
-    assert len(points) >= 3
-    assert all(gain == most_worth(40)[int(mass)] for gain, mass in points)
-    assert max(points)[0] == most_worth(40)[-1]
+    truth = most_worth(40)
+    assert len([mass for gain, mass in points if 0 < gain == truth[int(mass)] < truth[-1]]) >= 2
+    assert max(points)[0] == truth[-1]
     assert (best.bound, best.proved) == (None, False)

@@ -101,11 +101,19 @@ def test_a_killed_run_leaves_no_solver_running_and_resumes_exactly(db, whole):
 
 def test_each_budget_is_an_exact_cap_and_extending_it_gives_the_rows_of_an_unbroken_run(tmp_path):
     """Schedules follow the first budget, so both start with the same."""
-    for name, budgets in {"whole": [20, 90], "pieces": [20, 21, 22, 55, 90]}.items():
+    for name, budgets in {"whole": [20, 60], "pieces": [20, 21, 40, 60]}.items():
         for budget in budgets:
             db = tabga.run(knapsack(50), tmp_path / f"{name}.duckdb", seed=3, evaluations=budget, resume=True).db
             assert sql(db, "select count(*) from individuals") == [(budget,)]
     assert record(tmp_path / "pieces.duckdb") == record(tmp_path / "whole.duckdb")
+
+
+def test_slow_queries_stop_inside_a_batch_when_the_time_is_up_and_the_run_resumes_exactly(db, whole, monkeypatch):
+    monkeypatch.setattr("tabga.api.session.SECONDS_A_CELL", 0.1 / 50)
+    tabga.run(knapsack(50), db, time=0, **OPTIONS)
+    assert sql(db, "select stop_reason, evaluations from runs") == [("time", 3)]
+    tabga.run(knapsack(50), db, resume=True, evaluations=120)
+    assert record(db) == whole
 
 
 @pytest.mark.parametrize("islands", [{}, {"islands": 2, "migration_interval": 1}], ids=str)

@@ -117,7 +117,7 @@ def test_an_impossible_problem_is_called_so_everywhere_and_shows_what_comes_near
     (problem := tmp_path / "big.toml").write_text(TOO_BIG)
     text, db = cli("run", problem, status=3), tmp_path / "big.duckdb"
     assert "stop reason: impossible" in text
-    assert "big: 1 is short of its min 2 by 1" in text
+    assert "big has a shortfall of 1" in text
     assert json.loads(cli("best", db, "--format", "json", status=3))["variables"] == {"x": 1}
     for shown in (text, *everywhere(db, 3)):
         assert "is proved impossible to meet every constraint" in shown

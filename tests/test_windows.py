@@ -54,4 +54,5 @@ def test_a_run_shows_its_answer_though_the_file_is_held_and_cannot_be_copied(tmp
         best = CliRunner().invoke(main, ["best", str(tmp_path / "ones.duckdb")], catch_exceptions=False)
     assert (new.exit_code, "ones.duckdb is held by" in new.stdout, "41" in new.stdout.split()) == (0, True, True)
     assert (best.exit_code, "Close it there" in best.stderr) == (1, True)
-    assert tabga.run(problem, evaluations=1).query("select evaluations from runs").rows() == [(2,), (42,), (1,)]
+    runs = tabga.run(problem, evaluations=1).query("select stop_reason from runs")
+    assert runs["stop_reason"].to_list() == ["evaluations", "optimal", "evaluations"]

@@ -4,6 +4,7 @@ import dataclasses
 import logging
 import math
 import secrets
+import time
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
 from typing import Any
@@ -40,6 +41,10 @@ log = logging.getLogger("tabga")
 
 STREAK = 50
 """After this many failures in a row, the best candidate is tried again to see whether the measure works at all."""
+SECONDS_A_CELL = 3e-6
+"""What queries are taken to need for a candidate, until they have been timed."""
+OVERTIME = 0.25
+"""A batch of queries is cut short if it would pass the time limit by more seconds than this."""
 PROOFS = {"optimal": "its answer the best possible", "impossible": "it impossible to meet every constraint"}
 
 
@@ -52,6 +57,8 @@ class Session:
         self.early = Table()
         """The results so far for a batch that is told bit by bit, by `row`."""
         self.streak, self.is_cut = 0, False
+        self.pace = SECONDS_A_CELL * len(problem.space.levels)
+        """The seconds that a candidate of the last batch took."""
         with ExitStack() as self.resources:
             saved = self.find()
             self.scorer = Scorer(problem, self.options.place.workers, self.options.place.cluster)
@@ -197,8 +204,9 @@ class Session:
         while not self.loop.is_done:
             if not self.prepare():
                 continue
-            batch = self.ask()
+            batch, began = self.affordable(self.ask()), time.perf_counter()
             results = self.score(batch)
+            self.pace = (time.perf_counter() - began) / batch.height if batch.height else self.pace
             self.is_cut = calls.finished < batch.height
             if self.is_cut:
                 results = results.take(np.arange(calls.finished))
@@ -224,6 +232,14 @@ class Session:
             return False
         self.interrupts.allowed = False
         return True
+
+    def affordable(self, batch: Table) -> Table:
+        """The first rows of a batch, as many as there is time for. Functions and programs watch the time themselves."""
+        calls = self.scorer.calls
+        seconds = max(calls.deadline - time.monotonic(), 0) + OVERTIME
+        if calls.calls or batch.height * self.pace <= seconds:
+            return batch
+        return batch.take(np.arange(math.ceil(seconds / self.pace)))
 
     def score(self, batch: Table) -> Table:
         self.interrupts.allow()
