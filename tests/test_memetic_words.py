@@ -113,7 +113,7 @@ def test_a_gap_is_rounded_up_and_left_out_where_it_says_nothing(best, bound, sho
     assert gap(best, bound) == shown
 
 
-def test_an_impossible_problem_is_called_so_everywhere_and_shows_what_comes_nearest(tmp_path):
+def test_an_impossible_problem_is_called_so_everywhere_and_shows_what_comes_nearest(tmp_path, caplog):
     (problem := tmp_path / "big.toml").write_text(TOO_BIG)
     text, db = cli("run", problem, status=3), tmp_path / "big.duckdb"
     assert "stop reason: impossible" in text
@@ -127,7 +127,9 @@ def test_an_impossible_problem_is_called_so_everywhere_and_shows_what_comes_near
     before = history(db)
     edited(db, tmp_path / "lost.duckdb", "update tabga_store.searches set state = ''")
     for each in (db, tmp_path / "lost.duckdb"):
-        assert "nothing left to do" in cli("run", problem, "--db", each, "--resume", status=3)
+        caplog.clear()
+        cli("run", problem, "--db", each, "--resume", status=3)
+        assert "has proved it impossible to meet every constraint, so there is nothing left to do" in caplog.text
         assert history(each)["runs"] == before["runs"]
 
 

@@ -69,6 +69,7 @@ class Session:
                 self.take_up(saved)
             else:
                 self.start()
+            self.resources.callback(self.loop.algorithm.release)
             self.journal = self.scorer.calls.journal = Journal(self.db, self.search)
             self.writer = self.start_writer(saved)
             self.resources = self.resources.pop_all()
@@ -280,7 +281,6 @@ class Session:
         if not self.is_open:
             return
         self.interrupts.allowed = self.is_open = False
-        self.loop.algorithm.release()
         failed, stored = isinstance(error, Exception), False
         with self.resources:
             try:

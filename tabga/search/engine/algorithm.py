@@ -113,7 +113,7 @@ class Algorithm(Stateful, ABC):
         self.rates = np.full((context.groups, len(RATES)), np.nan)
 
     def prepare(self, active: Ints, poll: Callable[[], None]) -> None:
-        """Do any long work that the next `propose` needs, and change no state. `poll` may raise an error to end it."""
+        """Do any long work that the next step needs, and change no state. `poll` may raise an error to end it."""
 
     def take_over(self, runs: Table) -> None:
         """Start from what the history holds of each run's findings."""

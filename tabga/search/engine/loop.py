@@ -60,15 +60,14 @@ class Loop(Stateful):
         return not len(self.active)
 
     def prepare(self) -> None:
-        """Wait for what the next `ask` needs. This changes no state, so it may be interrupted."""
+        """Wait for what the next step needs. This changes no state, so it may be interrupted."""
         deadline = self.stops.deadline() if self.context.evaluations.all() else math.inf
 
         def poll() -> None:
             if time.monotonic() >= deadline:
                 raise OutOfTime
 
-        if not self.resuming:
-            self.algorithm.prepare(self.active, poll)
+        self.algorithm.prepare(self.active, poll)
 
     def review_stops(self) -> None:
         self.stops.check()
