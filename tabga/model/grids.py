@@ -9,7 +9,7 @@ from tabga.table import Ints
 from tabga.variables.space import Block
 
 MAX_KEYS, COLUMNS_TRIED = 3, 8
-MAX_SPARSITY = 12
+SPARSEST_GRID = 12
 """The combinations of the keys may be this many times the rows."""
 
 
@@ -22,7 +22,7 @@ def coordinates(block: Block) -> Ints:
     for count in range(2, MAX_KEYS + 1):
         for chosen in combinations(keys, count):
             shape = [int(key.max()) + 1 for key in chosen]
-            is_dense = cells.count <= np.prod(shape, dtype=float) <= MAX_SPARSITY * cells.count
+            is_dense = cells.count <= np.prod(shape, dtype=float) <= SPARSEST_GRID * cells.count
             if is_dense and len(np.unique(np.ravel_multi_index(chosen, shape))) == cells.count:
                 return np.array(chosen)[:, cells.free]
     return np.arange(cells.count)[None, cells.free]

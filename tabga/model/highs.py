@@ -22,7 +22,8 @@ ROWWISE, MINIMISE, FEASIBLE = 2, 1, 2
 
 
 def solve(task: dict[str, Any], send: Callable[[dict[str, Any]], None]) -> None:
-    highs, state = loaded(task), {"seconds": 0.0, "solution": None, "bound": -np.inf, "outcome": None}
+    highs = loaded(task)
+    state: dict[str, Any] = {"seconds": 0.0, "solution": None, "bound": -np.inf, "outcome": None}
     due, iterations = task["interval"], 0
 
     def advance(event: Any, seconds: float) -> None:
@@ -60,7 +61,7 @@ def solve(task: dict[str, Any], send: Callable[[dict[str, Any]], None]) -> None:
 
 
 def loaded(task: dict[str, Any]) -> Any:
-    highs = highspy.Highs()
+    highs: Any = highspy.Highs()  # type: ignore[no-untyped-call]
     for name, value in {"output_flag": False, "threads": 1, **task["options"]}.items():
         highs.setOptionValue(name, value)
     sizes = len(task["costs"]), len(task["low"]), len(task["row"])

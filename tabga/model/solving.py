@@ -21,7 +21,7 @@ Process: TypeAlias = "subprocess.Popen[bytes]"
 SPARE: list[Process] = []
 COST_RANGE = 1e6
 """Costs are scaled so that the least is 1, unless the greatest would then pass this."""
-SETUP, SETUP_AN_ENTRY, PIVOT = 0.01, 4e-6, 2e-8
+SETUP, SETUP_AN_ENTRY, PIVOT = 0.01, 4e-6, 3e-8
 """The nominal seconds of a solve: at least, for each entry of its matrix, and for each entry and simplex iteration."""
 LINEAR_PIVOT, CUT_ROUND, NODE, NODE_AN_ENTRY = 6e-9, 1e-7, 4e-4, 8e-7
 """HiGHS tells its iterations only at the end of a mixed solve. Until then its rounds of cuts and its nodes count.

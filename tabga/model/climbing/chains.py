@@ -1,14 +1,34 @@
-"""The moves that follow the rows: mend one that is broken, and then one that this breaks, as in an ejection chain."""
+"""The moves that follow the rows: mend one that is broken, and then one that this breaks, as in an ejection chain.
 
-from tabga.model.climbing.compiling import inner
+A *wish* is a heavy term of the cost that is 0 when all is well, such as one shift's shortfall. Chains mend it too.
+"""
+
+from tabga.model.climbing.compiling import inline, inner
 from tabga.model.climbing.edits import below, change, put, stride, trade
 from tabga.model.climbing.layout import LABELS, NONE, ORDER, SLOT, Board, Network, Record
 from tabga.model.climbing.propagation import cell_under, shortfall
 from tabga.model.operations import ALL, STEP
 from tabga.table import Array
 
-LONGEST_CHAIN = 3
-TERMS_SEARCHED, DEEPEST_DESCENT = 128, 8
+LONGEST_CHAIN = 4
+TERMS_SEARCHED, WISHES_SEARCHED, DEEPEST_DESCENT = 128, 256, 8
+
+
+@inline
+def any_broken(broken: Array, state: Record) -> int:
+    return int(broken[below(state, state.broken)]) if state.broken else NONE
+
+
+@inner
+def any_unmet(nodes: Array, wishes: Array, state: Record) -> int:
+    """The wishes are in no order, so the first that is found is a random one."""
+    first = below(state, len(wishes))
+    for step in range(min(len(wishes), WISHES_SEARCHED)):
+        wish = wishes[first + step if first + step < len(wishes) else first + step - len(wishes)]
+        if nodes[wish].value > 0:
+            state.work += step // 4
+            return int(wish)
+    return NONE
 
 
 @inner
@@ -22,15 +42,15 @@ def mend(board: Board, network: Network, state: Record, row: int, last: int) -> 
     own = NONE if index == NONE else cell_under(network, index)
     if own == NONE or own >= len(cells) or cells[own].kind == SLOT:
         return NONE
-    cell, code, first = cells[own], network.details[index].parameter, network.log[0]
-    if own != index and need > 0 and cell.kind == ORDER:
+    cell, code, is_literal = cells[own], network.details[index].parameter, own != index
+    if is_literal and need > 0 and cell.kind == ORDER:
         trade(cells, board.grids[cell.grid], state, int(cell.value), int(code))
-    elif own != index and need > 0:
+    elif is_literal and need > 0:
         put(cell, state, own, code)
-    elif own != index and cell.kind == LABELS and last != NONE and cells[last].grid == cell.grid and below(state, 2):
-        put(cell, state, own, first.value)  # The label that the chain's first cell gave up.
+    elif is_literal and cell.kind == LABELS and last != NONE and cells[last].grid == cell.grid and below(state, 2):
+        put(cell, state, own, network.log[0].value)  # The label that the chain's first cell gave up.
     else:
-        change(cells, board.grids[cell.grid], state, own, need if own == index else stride(cell, state))
+        change(cells, board.grids[cell.grid], state, own, stride(cell, state) if is_literal else need)
     return own
 
 

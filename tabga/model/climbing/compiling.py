@@ -1,29 +1,37 @@
 """How the climber's functions are compiled."""
 
 from collections.abc import Callable
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numba
 
 F = TypeVar("F", bound=Callable[..., object])
 
-OPTIONS = {"error_model": "numpy", "_nrt": False}
+OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 """Nothing is allocated in the climber, and counting references to its arrays would take most of its time."""
+
+
+INTERNAL = {"no_cpython_wrapper": True}
+
+
+def jitted(function: F, **options: bool) -> F:
+    njit: Any = numba.njit  # Its stubs lack some of the options.
+    return cast(F, njit(function, **OPTIONS, **options))
 
 
 def inner(function: F) -> F:
     """For a function that only compiled code calls."""
-    return cast(F, numba.njit(function, no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=False, **OPTIONS))
+    return jitted(function, **INTERNAL)
 
 
 def inline(function: F) -> F:
     """The same, for a small one."""
-    return cast(F, numba.njit(function, no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True, **OPTIONS))
+    return jitted(function, forceinline=True, **INTERNAL)
 
 
 def entry(function: F) -> F:
     """For one that Python calls. It is kept beside the source, or else in the user's cache folder."""
     try:
-        return cast(F, numba.njit(function, cache=True, nogil=True, no_cfunc_wrapper=True, **OPTIONS))
+        return jitted(function, cache=True, nogil=True)
     except RuntimeError:  # Neither can be written.
-        return cast(F, numba.njit(function, nogil=True, no_cfunc_wrapper=True, **OPTIONS))
+        return jitted(function, nogil=True)

@@ -6,23 +6,23 @@ import numpy as np
 
 from tabga.table import Array
 
-NODE = np.dtype(
+NODE_RECORD = np.dtype(
     [
         *((name, np.float64) for name in ("total", "value", "low", "high", "price", "cost")),
         *((name, np.int32) for name in ("first_use", "last_use", "next_due", "depth")),
     ]
 )
 """`low` and `high` are a row's bounds. `next_due` chains the nodes of one depth that are due to be recomputed."""
-DETAIL = np.dtype(
+DETAIL_RECORD = np.dtype(
     [
         *((name, np.float64) for name in ("constant", "parameter", "least", "most")),
-        *((name, np.int32) for name in ("operation", "first_term", "last_term", "broken_at")),
+        *((name, np.int32) for name in ("operation", "first_term", "last_term", "broken_at", "is_wish")),
     ]
 )
 """`least` and `most` are the node's range. `broken_at` is a row's place among the broken ones."""
-EDGE = np.dtype([("node", np.int64), ("weight", np.float64)])
+EDGE_RECORD = np.dtype([("node", np.int64), ("weight", np.float64)])
 MAX_AXES, NEIGHBOURS = 3, 8
-CELL = np.dtype(
+CELL_RECORD = np.dtype(
     [
         *((name, np.float64) for name in ("value", "least", "most")),
         *((name, np.int32) for name in ("kind", "grid", "spot", "first_literal", "next_changed")),
@@ -30,8 +30,8 @@ CELL = np.dtype(
         ("neighbours", np.int32, NEIGHBOURS),
     ]
 )
-"""A move changes `value`, and `next_changed` chains such cells. In an order, `neighbours` have lately been next to it."""
-GRID = np.dtype(
+"""A move changes `value`, and `next_changed` chains such cells. `neighbours` were lately next to it in an order."""
+GRID_RECORD = np.dtype(
     [
         *((name, np.int64) for name in ("first_cell", "cells", "axes", "first_slot")),
         ("sizes", np.int64, MAX_AXES),
@@ -39,12 +39,12 @@ GRID = np.dtype(
     ]
 )
 """A variable's cells, laid out along the keys of its table."""
-MOVE = np.dtype(
+MOVE_RECORD = np.dtype(
     [*((name, np.int64) for name in ("kind", "grid", "axis")), *((n, np.float64) for n in ("edge", "gain", "work"))]
 )
 """A move is drawn if a uniform number is below its `edge` and no earlier one's."""
-UNDO = np.dtype([("node", np.int64), ("total", np.float64), ("value", np.float64)])
-STATE = np.dtype(
+UNDO_RECORD = np.dtype([("node", np.int64), ("total", np.float64), ("value", np.float64)])
+STATE_RECORD = np.dtype(
     [
         *((name, np.float64) for name in ("cost", "penalty", "price_scale", "best_cost")),
         *((name, np.int64) for name in ("changed", "logged", "work", "broken", "trials", "taken", "at_best")),
@@ -53,7 +53,7 @@ STATE = np.dtype(
 )
 """`cost` is the candidate's, and `penalty` is by how much the move in hand has raised that of the rows."""
 
-LABELS, WHOLE, REAL, SHARES, ORDER, SLOT = range(6)
+LABELS, INTEGER, REAL, SHARES, ORDER, SLOT = range(6)
 """The kinds of cell."""
 NOT_DUE, NONE = -2, -1
 LEAF = -1
@@ -91,6 +91,22 @@ class Climber(NamedTuple):
     board: Board
     network: Network
     moves: Array
+    wishes: Array
     broken: Array
     best: Array
     state: Array
+
+
+class Schedule(NamedTuple):
+    """A stretch of annealing. Prices change by their factors once a `period` of work."""
+
+    work: int
+    hot: float
+    cold: float
+    period: int
+    rise: float
+    """For a row that is broken."""
+    drift: float = 1.0
+    fall: float = 1.0
+    """For all rows: while any is broken, and while none is."""
+    stops_if_feasible: bool = False

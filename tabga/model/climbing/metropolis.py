@@ -1,64 +1,46 @@
-"""Simulated annealing, with a price for each row. The prices of broken rows rise, and all fall while none is."""
+"""Simulated annealing, with a price for each row. A row's price rises while it is broken."""
 
 import math
 
-from tabga.model.climbing.chains import LONGEST_CHAIN, mend, newly_broken
+from tabga.model.climbing.chains import LONGEST_CHAIN, any_broken, any_unmet, mend, newly_broken
 from tabga.model.climbing.compiling import entry, inline, inner
 from tabga.model.climbing.edits import below, uniform
-from tabga.model.climbing.layout import NONE, Climber, Record
-from tabga.model.climbing.moves import CHAIN, MEND, make
+from tabga.model.climbing.layout import NONE, Climber, Record, Schedule
+from tabga.model.climbing.moves import CHAIN, GRANT, MEND, make
 from tabga.model.climbing.propagation import note, propagate, refresh, undo
 from tabga.table import Array, Floats
 
 TRIAL_WORK = 30
 """What a trial costs beside the nodes that it reaches."""
 MAX_PRICE = 1e100
+HOPELESS_LOSS = 30
+"""A loss of this many temperatures is never taken."""
+LARGEST_GAIN, LEVEL_GAIN = 10, 0.01
+"""A move is credited with the change that it makes, up to so many temperatures; and with this for making any."""
 
 
 @entry
-def anneal(
-    climber: Climber,
-    work: int,
-    hot: float,
-    cold: float,
-    period: int,
-    rise: float,
-    fall: float,
-    drift: float,
-    losses: Floats,
-) -> None:
-    """Cool from `hot` to `cold` in that much work. If `cold` is 0, stop at the first feasible candidate.
+def anneal(climber: Climber, schedule: Schedule, losses: Floats) -> None:
+    """`losses` gets a row for each of the latest trials: what it would have added to the cost, and to that with prices.
 
-    Prices move once a `period` of work. `losses` is filled with what the latest trials would have added to the cost.
+    Its length is a power of 2.
     """
-    board, network, moves, broken, best, states = climber
+    board, network, moves, _, broken, best, states = climber
     cells, nodes, log, state = board.cells, network.nodes, network.log, states[0]
     refresh(network, cells, broken, state)
-    begin, repricing, temperature = state.work, state.work + period, hot
+    begin, repricing, temperature = state.work, state.work + schedule.period, schedule.hot
     state.at_best = state.broken == 0 and state.cost < state.best_cost
-    while state.work < begin + work and not (cold == 0 and state.broken == 0):
+    while state.work < begin + schedule.work and not (schedule.stops_if_feasible and state.broken == 0):
         move, cost, before = drawn(moves, state), state.cost, state.work
-        state.logged, state.penalty, row = 0, 0.0, NONE
-        last = NONE if move.kind == MEND else make(board, state, move)
-        for link in range(1 if move.kind > CHAIN else 1 + move.kind + below(state, LONGEST_CHAIN)):
-            if link or move.kind == MEND:
-                row = (
-                    newly_broken(nodes, log, state)
-                    if link
-                    else broken[below(state, state.broken)]
-                    if state.broken
-                    else NONE
-                )
-                if row == NONE:
-                    break
-                last = mend(board, network, state, row, last)
-            propagate(network, cells, state)
+        state.logged, state.penalty = 0, 0.0
+        attempt(climber, state, move)
         state.trials, state.work = state.trials + 1, state.work + TRIAL_WORK
         move.work += state.work - before
-        losses[state.trials & (len(losses) - 1)] = state.cost - cost
         loss = state.cost - cost + state.price_scale * state.penalty
-        if loss <= 0 or (loss < 30 * temperature and loss < -temperature * math.log(uniform(state))):
-            move.gain += min(abs(loss), 10 * temperature) + 0.01 * temperature * (state.logged > 0)
+        sample = state.trials & (len(losses) - 1)
+        losses[sample, 0], losses[sample, 1] = state.cost - cost, loss
+        if is_taken(loss, temperature, state):
+            move.gain += min(abs(loss), LARGEST_GAIN * temperature) + LEVEL_GAIN * temperature * (state.logged > 0)
             state.taken += loss > 0
             for place in range(state.logged):
                 note(nodes, network.details, broken, state, log[place].node)
@@ -69,16 +51,32 @@ def anneal(
             undo(nodes, cells, log, state.logged)
             state.cost = cost
         if state.work >= repricing:
-            repricing = state.work + period
-            temperature = hot * (cold / hot) ** ((state.work - begin) / work) if cold > 0 else hot
-            for place in range(state.broken):
-                nodes[broken[place]].price = min(nodes[broken[place]].price * rise, MAX_PRICE)
-            state.price_scale = min(
-                max(state.price_scale * (drift if state.broken else fall), 1 / MAX_PRICE), MAX_PRICE
-            )
+            repricing = state.work + schedule.period
+            temperature = schedule.hot * (schedule.cold / schedule.hot) ** ((state.work - begin) / schedule.work)
+            reprice(nodes, broken, state, schedule)
     if state.at_best:
         state.logged = 0
         keep_best(cells, log, best, state, state.cost)
+
+
+@inline
+def attempt(climber: Climber, state: Record, move: Record) -> None:
+    """Make a move. A chain goes on from a row that it has made worse."""
+    board, network = climber.board, climber.network
+    if move.kind == GRANT:
+        row, last = any_unmet(network.nodes, climber.wishes, state), NONE
+    elif move.kind == MEND:
+        row, last = any_broken(climber.broken, state), NONE
+    else:
+        row, last = NONE, make(board, state, move)
+    for link in range(1 if move.kind > CHAIN else 1 + (move.kind == CHAIN) + below(state, LONGEST_CHAIN)):
+        if link:
+            row = newly_broken(network.nodes, network.log, state)
+        if row != NONE:
+            last = mend(board, network, state, row, last)
+        if last == NONE or (link and row == NONE):
+            break
+        propagate(network, board.cells, state)
 
 
 @inline
@@ -89,9 +87,24 @@ def drawn(moves: Array, state: Record) -> Record:
     return moves[index]
 
 
+@inline
+def is_taken(loss: float, temperature: float, state: Record) -> bool:
+    """Metropolis's rule."""
+    return loss <= 0 or (loss < HOPELESS_LOSS * temperature and loss < -temperature * math.log(uniform(state)))
+
+
+@inline
+def reprice(nodes: Array, broken: Array, state: Record, schedule: Schedule) -> None:
+    for place in range(state.broken):
+        row = nodes[broken[place]]
+        row.price = min(row.price * schedule.rise, MAX_PRICE)
+    scale = state.price_scale * (schedule.drift if state.broken else schedule.fall)
+    state.price_scale = min(max(scale, 1 / MAX_PRICE), MAX_PRICE)
+
+
 @inner
 def keep_best(cells: Array, log: Array, best: Floats, state: Record, cost: float) -> None:
-    """Copy the best candidate, which is the one before the logged move. It is copied only when the climber leaves it."""
+    """Copy the best candidate, the one before the logged move. It is copied only when the climber leaves it."""
     for index in range(len(best)):
         best[index] = cells[index].value
     for place in range(state.logged - 1, -1, -1):

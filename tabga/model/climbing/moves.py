@@ -5,7 +5,7 @@ from tabga.model.climbing.edits import along, below, change, exchange, other_tha
 from tabga.model.climbing.layout import NEIGHBOURS, NONE, Board, Record
 from tabga.table import Array
 
-MEND, CHAIN, CHANGE, PAIR, FILL, EXCHANGE, SLIDE, CYCLE, REVERSE, INSERT, REJOIN, REINSERT = range(12)
+GRANT, MEND, CHAIN, CHANGE, PAIR, FILL, EXCHANGE, SLIDE, CYCLE, REVERSE, INSERT, REJOIN, REINSERT = range(13)
 LONGEST_RUN, LONGEST_TRAIN = 8, 3
 NEAR = 4
 """A near place on an axis is up to this far away."""

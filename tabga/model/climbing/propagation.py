@@ -80,7 +80,8 @@ def propagate(network: Network, cells: Array, state: Record) -> None:
                 elif user.next_due == NOT_DUE:
                     user.next_due, due[user.depth], deepest = due[user.depth], use.node, max(deepest, user.depth)
         depth += 1
-    state.logged, state.cost, state.penalty, state.work = logged, cost, penalty, state.work + work + deepest // 4
+    state.logged, state.cost, state.penalty = logged, cost, penalty
+    state.work += work + deepest // 4
 
 
 @inline
@@ -95,7 +96,7 @@ def undo(nodes: Array, cells: Array, log: Array, logged: int) -> None:
 @inline
 def note(nodes: Array, details: Array, broken: Array, state: Record, index: int) -> None:
     """Keep the list of broken rows true of a node."""
-    if shortfall(nodes[index], nodes[index].value) > 0:
+    if shortfall(nodes[index], nodes[index].value) > 0 and not details[index].is_wish:
         if details[index].broken_at == NONE:
             details[index].broken_at, broken[state.broken] = state.broken, index
             state.broken += 1

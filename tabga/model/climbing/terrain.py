@@ -13,7 +13,7 @@ from tabga.model.climbing.layout import (
     REAL,
     SHARES,
     SLOT,
-    WHOLE,
+    INTEGER,
     Board,
     Climber,
     Network,
@@ -21,11 +21,13 @@ from tabga.model.climbing.layout import (
 from tabga.model.encoding import Stretch
 from tabga.model.grids import coordinates
 from tabga.model.model import Model
-from tabga.model.operations import LITERAL, SUM
+from tabga.model.operations import ABS, LITERAL, RELU, SUM
 from tabga.table import Array, Floats, Ints
 
-LOG_LENGTH = chains.LONGEST_CHAIN + 2
+LOG_LENGTH = chains.LONGEST_CHAIN + 3
 """One move runs through the network fewer times than this."""
+HEAVY = 0.1
+"""A wish has this share of the weight of the heaviest."""
 
 
 class Terrain:
@@ -35,7 +37,7 @@ class Terrain:
         self.model, circuit = model, model.circuit
         self.owner = np.arange(len(circuit.nodes)).repeat(np.diff(circuit.first))
         self.terms = edges(circuit.child, circuit.weight)
-        self.cells = np.zeros(count := len(model.graph.cells), layout.CELL)
+        self.cells = np.zeros(count := len(model.graph.cells), layout.CELL_RECORD)
         self.cells["least"], self.cells["most"] = circuit.low[:count], circuit.high[:count]
         self.cells["kind"], self.cells["first_literal"], self.cells["next_changed"] = SLOT, NONE, NOT_DUE
         self.literals = self.index_literals(circuit)
@@ -63,14 +65,14 @@ class Terrain:
         used = np.flatnonzero(circuit.operation[self.owner] != LITERAL)
         used = used[np.argsort(circuit.child[used], kind="stable")]
         ends = circuit.child[used].searchsorted(np.arange(len(circuit.nodes) + 1))
-        nodes = np.zeros(len(circuit.nodes), layout.NODE)
+        nodes = np.zeros(len(circuit.nodes), layout.NODE_RECORD)
         nodes["first_use"], nodes["last_use"] = ends[:-1], ends[1:]
         nodes["low"], nodes["high"], nodes["next_due"] = -np.inf, np.inf, NOT_DUE
         nodes["depth"] = np.where((circuit.operation == SUM) & (ends[:-1] == ends[1:]), LEAF, circuit.depth)
         return nodes, edges(self.owner[used], circuit.weight[used])
 
     def describe(self, circuit: Circuit) -> Array:
-        details = np.zeros(len(circuit.nodes), layout.DETAIL)
+        details = np.zeros(len(circuit.nodes), layout.DETAIL_RECORD)
         details["operation"], details["broken_at"] = circuit.operation, NONE
         details["constant"], details["parameter"] = circuit.constant, circuit.parameter
         details["least"], details["most"] = circuit.low, circuit.high
@@ -79,7 +81,8 @@ class Terrain:
 
     def lay_out_grids(self) -> tuple[Array, Ints]:
         stretches = [stretch for stretch in self.model.encoding.stretches if stretch.block.fields.count]
-        grids, spots = np.zeros(len(stretches), layout.GRID), []
+        grids = np.zeros(len(stretches), layout.GRID_RECORD)
+        spots: list[Ints] = []
         grids["sizes"] = grids["strides"] = 1
         for index, (grid, stretch) in enumerate(zip(grids, stretches, strict=True)):
             places = coordinates(stretch.block)
@@ -95,8 +98,9 @@ class Terrain:
         return grids, np.concatenate(spots)
 
     def list_moves(self) -> Array:
-        has_rows = len(self.rows) > 0 or len(self.costs) > 1
-        found = [(moves.MEND, 0, 0)] * has_rows
+        has_wishes = len(self.wishes(np.ones(len(self.costs)))) > 0
+        has_rows = len(self.rows) > 0 or len(self.costs) > 1 or has_wishes
+        found = [(moves.MEND, 0, 0)] * has_rows + [(moves.GRANT, 0, 0)] * has_wishes
         for index, grid in enumerate(self.grids):
             kind = self.cells["kind"][grid["first_cell"]]
             kinds = [moves.CHANGE, *[moves.CHAIN] * has_rows]
@@ -106,7 +110,7 @@ class Terrain:
             if grid["cells"] > 1 and kind not in (ORDER, SHARES):
                 kinds = [moves.FILL, moves.SLIDE, *[moves.EXCHANGE, moves.CYCLE] * int(grid["axes"] > 1)]
                 found += [(kind, index, axis) for kind in kinds for axis in range(grid["axes"])]
-        return np.array([(*move, 0, 0, 0) for move in found], layout.MOVE)
+        return np.array([(*move, 0, 0, 0) for move in found], layout.MOVE_RECORD)
 
     def typical_changes(self) -> Floats:
         """How much one cell's change does to each node, as a rule."""
@@ -118,22 +122,39 @@ class Terrain:
         units: Floats = np.where((circuit.operation == SUM) & (means > 0), means, steps)
         return np.where(units > 0, units, 1)
 
-    def climber(self, cells: Floats, seed: int) -> Climber:
-        board, state = Board(self.cells.copy(), self.grids, self.spots), np.zeros(1, layout.STATE)
+    def wishes(self, weights: Floats) -> Ints:
+        """The heavy terms of a weighted sum of the costs that are shortfalls."""
+        circuit, found = self.model.circuit, np.zeros(len(self.nodes))
+        for cost, weight in zip(self.costs.tolist(), weights.tolist(), strict=True):
+            if circuit.operation[cost] == SUM:
+                terms = slice(circuit.first[cost], circuit.first[cost + 1])
+                found[circuit.child[terms]] += weight * circuit.weight[terms]
+        nodes = np.flatnonzero((found > 0) & np.isin(circuit.operation, (RELU, ABS)))
+        return np.setdiff1d(nodes[found[nodes] >= HEAVY * found[nodes].max(initial=0)], self.rows)
+
+    def climber(self, cells: Floats, seed: int, weights: Floats) -> Climber:
+        board, state = Board(self.cells.copy(), self.grids, self.spots), np.zeros(1, layout.STATE_RECORD)
         board.cells["value"] = cells
         state["seed"], state["price_scale"], state["best_cost"], state["changed"] = seed | 1, 1, np.inf, NONE
-        circuit, log = self.model.circuit, np.empty(LOG_LENGTH * (len(self.nodes) + len(self.terms)), layout.UNDO)
+        circuit, log = (
+            self.model.circuit,
+            np.empty(LOG_LENGTH * (len(self.nodes) + len(self.terms)), layout.UNDO_RECORD),
+        )
         shared, due = (self.uses, self.terms, circuit.entries, self.literals), np.full(circuit.depth.max() + 1, NONE)
         network = Network(self.nodes.copy(), self.details.copy(), *shared, due, log)
-        return Climber(board, network, self.moves.copy(), np.zeros(len(self.nodes), np.int64), cells.copy(), state)
+        np.add.at(network.nodes["cost"], self.costs, weights)
+        wishes = np.random.default_rng(seed).permutation(self.wishes(weights))
+        network.nodes["high"][wishes], network.details["is_wish"][wishes] = 0, True
+        broken = np.zeros(len(self.nodes), np.int64)
+        return Climber(board, network, self.moves.copy(), wishes, broken, cells.copy(), state)
 
 
 def edges(nodes: Ints, weights: Floats) -> Array:
-    found = np.empty(len(nodes), layout.EDGE)
+    found = np.empty(len(nodes), layout.EDGE_RECORD)
     found["node"], found["weight"] = nodes, weights
     return found
 
 
 def kind_of(stretch: Stretch) -> int:
     kinds = {"labels": LABELS, "order": ORDER, "shares": SHARES}
-    return kinds.get(stretch.block.domain.kind, WHOLE if stretch.holds_codes else REAL)
+    return kinds.get(stretch.block.domain.kind, INTEGER if stretch.holds_codes else REAL)

@@ -18,16 +18,21 @@ from tabga.search.rules.elitism import Elitism
 from tabga.table import Ints, Table, concat
 
 SEARCHERS: list[type[Searcher]] = [SimulatedAnnealing, P3, DifferentialEvolution, CMAES, ExhaustiveEnumeration]
-PORTFOLIO = PortfolioSettings()
 
 
 class Auto(Algorithm):
     state = (*Algorithm.state, "portfolios", "newcomers", "offered", "bar")
 
+    portfolio_settings = PortfolioSettings()
+
     def __init__(
-        self, context: Context, searchers: Sequence[type[Searcher]] = SEARCHERS, settings: PortfolioSettings = PORTFOLIO
+        self,
+        context: Context,
+        searchers: Sequence[type[Searcher]] = SEARCHERS,
+        settings: PortfolioSettings | None = None,
     ) -> None:
         super().__init__(context)
+        settings = settings or self.portfolio_settings
         self.size = self.settings.population or settings.population
         self.origins = tuple(dict.fromkeys([*ORIGINS, *(name for kind in searchers for name in kind.origins())]))
         self.survive = Elitism(context, self.size)

@@ -23,7 +23,7 @@ class BranchAndBoundSettings:
     """A round of cuts takes about this share of the time of the relaxation."""
     patience: float = 3
     near: float = 0.15
-    """After `patience` it goes on while the gap, as a share, times its seconds is below this; or nothing is feasible."""
+    """After `patience` it goes on while nothing is feasible, or its seconds times the relative gap are below this."""
     gap: float = 1e-7
     """With reals, the solver stops this close to its bound."""
 

@@ -13,7 +13,7 @@ from tabga.table import Ints, Mask, Table, concat
 
 CROSSOVER, NEIGHBOURHOOD = range(2)
 SHAPES = ("window 0", "window 1", "window 2", "some 0", "some 1", "some 2", "box", "labels")
-"""A neighbourhood frees a stretch or a sample of the values of one key, some of each key, or the cells of some labels."""
+"""A neighbourhood frees a stretch or a sample of one key's values, some of each key, or the cells of some labels."""
 
 
 @dataclass(frozen=True)

@@ -36,10 +36,8 @@ class GraphAnnealing(ModelSearcher):
         return job.seconds
 
     def work(self, job: Job, workshop: Workshop, solver: Solver) -> Iterator[Report]:
-        from tabga.model.climbing.descent import Descent, DescentSettings  # It brings in numba.
+        from tabga.model.climbing.descent import Descent  # It brings in numba.
 
-        settings = DescentSettings()
-        descent = Descent(workshop.terrain, workshop.cells(job.parents["codes"])[0], job.seed, settings, solver.check)
-        descent.aim(job.weights, job.limits)
-        descent.run(job.seconds, warmth=job.amount)
-        yield Report(descent.state["work"] / settings.work_a_second, [descent.result], int(descent.state["trials"]))
+        descent = Descent(workshop.terrain, workshop.cells(job.parents["codes"])[0], job.seed, job.weights, job.limits)
+        descent.run(job.seconds, job.amount, solver.check)
+        yield Report(descent.seconds, [descent.result], int(descent.state["trials"]))

@@ -107,7 +107,6 @@ class Lanes(Stateful):
         self.jobs[lane] = self.next_job(
             lane, workshop, max(job.begin + report.seconds, job.due if job.searcher == IDLE else 0), members
         )
-        self.start(workshop)
 
     def next_job(self, lane: int, workshop: Workshop, begin: float, members: Table) -> Job:
         job, program = Job(), workshop.program

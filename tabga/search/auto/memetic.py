@@ -18,7 +18,7 @@ from tabga.search.auto import Auto
 from tabga.search.auto.dispatch import Dispatcher
 from tabga.search.auto.jobs import IDLE
 from tabga.search.auto.lanes import MODEL_SEARCHERS, Lanes
-from tabga.search.auto.portfolio import AT_RANDOM
+from tabga.search.auto.portfolio import AT_RANDOM, PortfolioSettings
 from tabga.search.auto.workshop import Workshop
 from tabga.search.engine.algorithm import EARLIER, START, Algorithm, Context, Findings, proposals
 from tabga.search.engine.ranking import unfailed
@@ -192,6 +192,8 @@ class Memetic(Algorithm):
         if lanes.bound == np.inf:
             self.blind[group] = 0
         self.conclude(group, workshop)
+        if not self.findings.is_optimal[group] and lanes.bound < np.inf:
+            lanes.start(workshop)
 
     def is_as_expected(self, group: int, workshop: Workshop, children: Table) -> bool:
         """If a child surprises the model, the queries tell which measures to drop. Rounding alone drops none."""
@@ -236,6 +238,8 @@ class Memetic(Algorithm):
 
 class MemeticAuto(Memetic, Auto):
     state = (*Auto.state, *Memetic.own_state)
+    portfolio_settings = PortfolioSettings(max_batch_cells=200_000)
+    """A query over large tables is slow, and a batch cannot be cut short."""
 
     def adopt(self, scored: Table, groups: Ints) -> Ints:
         for group in groups.tolist():

@@ -92,7 +92,7 @@ class Portfolio(Stateful):
     @property
     def first_batch(self) -> int:
         affordable = max(self.setup.budget // self.settings.first_parts, self.settings.min_batch)
-        return self.population or min(affordable, self.settings.population)
+        return self.population or min(affordable, self.settings.population, self.largest_batch)
 
     @property
     def generation(self) -> float:

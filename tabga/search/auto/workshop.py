@@ -57,9 +57,9 @@ class Workshop:
         return self.model.space.repair_moved(codes, rng)
 
     def repair(self, codes: Ints, seed: int) -> Floats | None:
-        from tabga.model.climbing.descent import repaired  # It brings in numba.
+        from tabga.model.climbing.repair import feasible_near  # It brings in numba.
 
-        return repaired(self.terrain, self.cells(codes)[0], seed)
+        return feasible_near(self.terrain, self.cells(codes)[0], seed)
 
     def warm_up(self) -> None:
         """Load the climber, or compile it."""
