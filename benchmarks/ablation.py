@@ -15,7 +15,7 @@ from cases import LANDSCAPES, Case, landscape, trap
 
 import tabga
 from tabga.scoring.scorer import Scorer
-from tabga.search.auto import PORTFOLIO, SEARCHERS, Auto
+from tabga.search.auto import SEARCHERS, Auto
 from tabga.search.auto.cma_es import CMAES
 from tabga.search.auto.differential_evolution import DifferentialEvolution
 from tabga.search.auto.p3 import P3
@@ -162,7 +162,7 @@ def operators(**changes):
 
 
 def portfolio(**changes):
-    return partial(Auto, settings=replace(PORTFOLIO, **changes))
+    return partial(Auto, settings=replace(Auto.portfolio_settings, **changes))
 
 
 def trade_off(**changes):

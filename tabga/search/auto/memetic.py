@@ -90,6 +90,8 @@ class Memetic(Algorithm):
     def is_due(self, group: int) -> bool:
         """Whether a group's next step is a lane's. Blind steps are fitted in as the lanes' time goes by."""
         lanes, pace = self.lanes[group], self.pace
+        if lanes.turn != IDLE:
+            return True
         if not lanes.best or lanes.due == np.inf or lanes.bound == np.inf or not (workshop := self.workshop(group)):
             return False
         if cap := self.context.limits.evaluations:
