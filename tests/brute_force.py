@@ -3,15 +3,14 @@
 from contextlib import closing
 from types import SimpleNamespace
 
-import highspy
 import numpy as np
 
 from tabga.model.circuit import Circuit
-from tabga.model.highs import loaded
 from tabga.model.linear import NotLinear
 from tabga.model.model import Model
 from tabga.model.program import LinearProgram
 from tabga.model.reader import Reader
+from tabga.model.solving import Solver
 from tabga.scoring.scorer import Scorer
 
 
@@ -23,16 +22,8 @@ def optimum(model):
         return None
     if not (model.can_prove and program.is_well_scaled and program.has_costs):
         return None
-    matrix = program.weighted(np.ones(1)).reduced()[0]
-    if not len(matrix.costs):
-        return np.inf if len(matrix.low) else matrix.offset
-    highs = loaded(vars(matrix) | {"options": {"mip_rel_gap": 0.0, "mip_abs_gap": 0.0}, "start": None})
-    highs.run()
-    outcomes = {
-        highspy.HighsModelStatus.kOptimal: highs.getInfo().objective_function_value,
-        highspy.HighsModelStatus.kInfeasible: np.inf,
-    }
-    return outcomes.get(highs.getModelStatus())
+    (end,) = Solver().solve(program.weighted(np.ones(1)), np.inf, {"mip_rel_gap": 0.0, "mip_abs_gap": 0.0})
+    return {"optimal": end.bound, "infeasible": np.inf}.get(end.outcome)
 
 
 def read(problem):

@@ -127,9 +127,9 @@ class Linear:
             total = combined([*((self.forms[child], weight) for child, weight in terms), ({ONE: 1.0}, constant)])
             return self.named(total) if len(total) > SHARED_SUM and self.uses[node] > 1 else total
         if operation == PRODUCT:
-            return self.product(*children, side)
+            return self.product(children[0], children[1], side)
         if operation == TABLE:
-            return self.table(*children, int(parameter))
+            return self.table(children[0], children[1], int(parameter))
         if operation not in (ALL, STEP, FLOOR, RELU, ABS, MAXIMUM):
             return self.function(operation, children[0], parameter, side)
         own = self.column(graph.low[node], graph.high[node], graph.whole[node])

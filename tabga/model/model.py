@@ -89,7 +89,7 @@ class Model:
         """Each candidate's costs, and whether it keeps to the rows."""
         values, (nodes, low, high) = self.circuit.evaluate(self.encoding.cells_of(codes))[1], self.limits
         is_kept = (low[:, None] <= values[nodes]) & (values[nodes] <= high[:, None])
-        return values[self.circuit.index[self.costs]].T, is_kept.all(axis=0)
+        return values[self.circuit.index[self.costs]].T, np.asarray(is_kept.all(axis=0))
 
 
 def scale_of(graph: Graph, bound: int) -> int:

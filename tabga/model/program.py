@@ -42,7 +42,8 @@ class Matrix:
         entries = (can_break.cumsum() - 1)[row[kept]], (is_free.cumsum() - 1)[column[kept]], weight[kept]
         bounds = self.lower[columns], self.upper[columns], self.is_whole[columns]
         sides = (self.low - taken)[can_break], (self.high - taken)[can_break]
-        return Matrix(self.costs[columns], self.offset + self.costs @ fixed, *bounds, *entries, *sides), columns
+        offset = self.offset + float(self.costs @ fixed)
+        return Matrix(self.costs[columns], offset, *bounds, *entries, *sides), columns
 
     def with_row(self, weights: Floats, high: float) -> "Matrix":
         columns = np.flatnonzero(weights)
@@ -117,7 +118,7 @@ class LinearProgram:
     def solution_of(self, cells: Floats) -> Floats:
         """The values of `columns` for a candidate."""
         own = cells[self.cells]
-        return np.where(np.isnan(self.codes), own / self.units[self.columns], own == self.codes)
+        return np.asarray(np.where(np.isnan(self.codes), own / self.units[self.columns], own == self.codes))
 
     def start_at(self, cells: Floats) -> Floats:
         """A candidate as a solution, with NaN for the helper columns."""

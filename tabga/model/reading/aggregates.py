@@ -9,10 +9,11 @@ import numpy as np
 import polars as pl
 
 from tabga.model import algebra, logic
-from tabga.model.graph import FALSE, TRUE, Graph, Unreadable
+from tabga.model.graph import FALSE, TRUE, Graph, TooLarge, Unreadable
 from tabga.model.operations import POWER, RELU
 from tabga.model.reading.arithmetic import extreme
 from tabga.model.reading.columns import (
+    MAX_NEW_NODES,
     Attribute,
     Cases,
     Computed,
@@ -193,6 +194,8 @@ def pick(groups: Grouping, summary: Summary) -> Attribute:
 
 def first_there(groups: Grouping, is_empty: Ints) -> Attribute:
     """The value of each group's first row that is there. The rows are in order of group."""
+    if groups.rows.height > MAX_NEW_NODES:
+        raise TooLarge
     graph, there = groups.bench.graph, groups.rows.presence(groups.bench.graph)
     counts = per_group(weighted_sum, graph, groups.count, groups.of_row, there, np.ones(len(there)))
     ends = groups.of_row.searchsorted(np.arange(groups.count + 1)).tolist()

@@ -17,7 +17,7 @@ from tabga.table import Array, Ints, Mask, places
 
 MAX_EXPANSION = 8_000_000
 """The rows of a table once each value of its variables has its own."""
-MAX_NEW_NODES = 500_000
+MAX_NEW_NODES, MAX_NEW_TERMS = 500_000, 2_000_000
 """One step of a query may make this many."""
 
 
@@ -198,6 +198,8 @@ def each_not(graph: Graph, flags: Ints) -> Ints:
 
 def per_group(function: Callable[..., int], graph: Graph, count: int, groups: Ints, *columns: Array) -> Ints:
     """A function of the graph for each of `count` groups, given lists of its rows' values."""
+    if len(groups) > MAX_NEW_TERMS:
+        raise TooLarge
     order = np.argsort(groups, kind="stable")
     edges = groups[order].searchsorted(np.arange(count + 1)).tolist()
     lists = [column[order].tolist() for column in columns]

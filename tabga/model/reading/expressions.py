@@ -84,9 +84,20 @@ def with_plain(bench: Workbench, formulas: Sequence[Formula], rows: Relation) ->
     """A row for each combination of some formulas' values, which become its last columns; and the rows' origins."""
     origins = np.arange(rows.height)
     for formula in formulas:
+        rows = with_listed(bench, formula, rows)
         rows, own = rows.showing(*rows.columns, cases_of(bench, formula, rows)).expanded(len(rows.columns))
         origins = origins[own]
     return rows, origins
+
+
+def with_listed(bench: Workbench, formula: Formula, rows: Relation) -> Relation:
+    """The one column that a formula reads, as cases. It is then plain wherever the formula is, and is not split again."""
+    if len(formula.leaves) != 1 or not formula.indexes:
+        return rows
+    (leaf,), columns = formula.leaves, list(rows.columns)
+    if isinstance(column := columns[leaf.index], Computed) and (leaf == formula or pays_to_list(bench.graph, column)):
+        columns[leaf.index] = cases_of(bench, leaf, rows)
+    return rows.showing(*columns)
 
 
 def selectors(columns: Sequence[Attribute]) -> list[Cases]:

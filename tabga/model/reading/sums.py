@@ -88,7 +88,7 @@ class Pairs:
             raise TooLarge
         first = ends - shapes.prod(axis=0)
         entries = first[self.table_of] + self.codes[0] * shapes[1, self.table_of] + self.codes[1]
-        flat, nodes = np.bincount(entries, weights[self.is_pair], ends[-1]), []
+        flat, nodes = np.bincount(entries, weights[self.is_pair], ends[-1]).astype(float, copy=False), []
         for (one, other), start, end in zip(self.cells.T.tolist(), first, ends, strict=True):
             nodes.append(table_node(graph, one, other, flat[start:end]))
         return self.groups, np.array(nodes, np.int64)

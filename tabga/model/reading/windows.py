@@ -39,7 +39,7 @@ def windows(bench: Workbench, step: PlanStep, rows: Relation) -> Relation:
             rows = peers.rows.showing(*peers.rows.columns[: len(rows.columns)], peers.values().take(peers.of_row))
         else:
             value = f"({call_sql(summary)} {over_sql(summary)})::{held_type(summary.call.type)}"
-            numbered = {**fields, "row": np.arange(rows.height)}
+            numbered = fields | {"row": pl.Series(np.arange(rows.height))}
             (values,) = bench.query(f"select {value} from rows order by row", rows=numbered)
             rows = rows.showing(*rows.columns, Cases.plain(values))
     return rows
@@ -81,6 +81,9 @@ class Peers:
         is_from_start = "between unbounded" in self.summary.frame
         if name in RUNNING and is_from_start and not self.summary.distinct:
             return self.running(self.each_alone(self.summary), last)
+        if name in ("first", "last"):  # An end of the frame that is always there hides the rest.
+            end = first if name == "first" else last
+            first, last = np.where((self.there[end] == TRUE) & (not self.summary.orders), end, [first, last])
         return self.framed(replace(self.summary, call=replace(self.summary.call, name=name)), first, last)
 
     def each_alone(self, summary: Summary) -> Computed:
