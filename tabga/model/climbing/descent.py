@@ -33,7 +33,7 @@ class DescentSettings:
     """The first temperature is this many times the last, but within those shares of the mean loss."""
     cold: float = 0.15
     small_loss: float = 0.02
-    """The last is `cold` times this quantile of the losses, with their prices."""
+    """The last is `cold` times this quantile of the losses, with or without their prices."""
     widest_cooling: float = 1e5
     freezing: float = 10
     """The very last stage cools by this factor more."""
@@ -103,7 +103,7 @@ class Descent:
     def temperatures(self, scale: float) -> tuple[float, float]:
         settings = self.settings
         plain, priced = (np.append(losses[losses > NOISE * scale], scale) for losses in self.losses.T)
-        cold = settings.cold * float(np.quantile(priced, settings.small_loss))
+        cold = settings.cold * float(min(np.quantile(losses, settings.small_loss) for losses in (plain, priced)))
         hot = float(np.clip(settings.least_cooling * cold, *np.multiply(settings.hot, plain.mean())))
         return hot, max(cold, hot / settings.widest_cooling)
 
