@@ -144,6 +144,7 @@ PRINTS = {
 }
 
 
+@pytest.mark.usefixtures("hurried")
 @pytest.mark.parametrize("page", [name for name, text in PAGES.items() if COMMAND.search(text)])
 def test_a_pages_commands_print_what_they_must_in_order_in_an_empty_folder(tmp_path, page):
     with contextlib.chdir(tmp_path):

@@ -29,6 +29,7 @@ def test_every_example_is_listed_with_its_first_line():
     assert listed == {name: (DATA / name / f"{name}.toml").read_text("utf-8").splitlines()[0][2:] for name in EXAMPLES}
 
 
+@pytest.mark.usefixtures("hurried")
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_an_example_runs_to_its_end(name, tmp_path):
     tabga("example", name, tmp_path)

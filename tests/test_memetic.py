@@ -77,6 +77,12 @@ def test_with_no_stop_rule_a_run_ends_once_it_no_longer_gains_and_a_limit_extend
     assert sql(db, "select stop_reason, evaluations from runs") == [("evaluations", evaluations + 1)]
 
 
+def test_a_target_out_of_reach_does_not_keep_a_run_going(db, monkeypatch):
+    never_prove(monkeypatch.setattr)
+    tabga.run(knapsack(30), db, seed=1, target=10**6)
+    assert sql(db, "select stop_reason from runs") == [("stall",)]
+
+
 def test_the_annealer_alone_finds_what_the_blind_searchers_miss(db, monkeypatch):
     hurry(monkeypatch.setattr)
     leave_out(monkeypatch.setattr, BranchAndBound, ExactBreeding)

@@ -51,7 +51,7 @@ def test_a_recipe_gives_rows_in_tabga_and_in_a_plain_client(db, title):
 def test_the_recipes_agree_with_the_runs(db):
     best = dict(sql(db, "select run_id, best from runs"))
     assert sum(value for *_, value in recipe(db, "The answer")) == best[6]
-    assert recipe(db, "The five best")[0][0] == recipe(db, "Each new record")[-1][-1] == best[1]
+    assert recipe(db, "The five best")[0][0] == recipe(db, "Each new record")[-1][-1] == best[4]
     assert dict(recipe(db, "What a looser"))[995] == max(best.values())
     assert recipe(db, "Where the answer")[0][-1] == best[4]
     assert recipe(db, "Where the answer")[-1][1] == 0

@@ -71,7 +71,7 @@ def run(problem: Path, **options: Any) -> None:
     """Search a problem, store every candidate, and print the answer.
 
     A run stops once it has proved its answer the best possible, or the problem impossible. With no stop rule it
-    also stops when a search on a model of its SQL no longer gains, and after 100,000 evaluations at most.
+    ends when the search on a model of its SQL no longer gains, or after 100,000 evaluations at most.
 
     Limits are for each run. Any option can also stand in the problem's [search]; the command line wins.
 

@@ -67,9 +67,14 @@ class Limits:
         check_range(0, math.inf, time=self.time)
 
     @property
+    def has_end(self) -> bool:
+        """A target alone may never be reached."""
+        return (self.evaluations, self.generations, self.stall, self.time) != (None,) * 4
+
+    @property
     def cap(self) -> int:
         if self.evaluations is not None:
             return self.evaluations
-        if (self.generations, self.stall, self.time) != (None, None, None):
+        if self.has_end:
             return MAX_EVALUATIONS
         return DEFAULT_EVALUATIONS if self.target is None else TARGET_EVALUATIONS

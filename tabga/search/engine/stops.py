@@ -82,7 +82,7 @@ class Stops(Stateful):
     @property
     def ends_by_itself(self) -> bool:
         """Whether a run stops once its algorithm finds that it no longer gains."""
-        return self.findings is not None and self.limits == Limits()
+        return self.findings is not None and not self.limits.has_end
 
     def impossible(self) -> Array:
         """The runs that have proved that nothing is feasible."""
