@@ -43,8 +43,9 @@ def most_worth(count):
 
 
 def hurry(patch):
-    """The same search in a twentieth of the nominal time. `patch` is a kind of `setattr`."""
-    patch(Memetic, "pace", replace(Memetic.pace, least_allowance=0.05, patience=0.15, afterthought=0.02, step=0.0003))
+    """The same search in a small part of the nominal time. `patch` is a kind of `setattr`."""
+    pace = replace(Memetic.pace, least_allowance=0.05, afterthought=0.02, step=0.0003)
+    patch(Memetic, "pace", replace(pace, patience=0.08, patience_a_term=0))
     patch(GraphAnnealing, "settings", replace(GraphAnnealing.settings, shortest=0.002))
     patch(ExactBreeding, "settings", replace(ExactBreeding.settings, expected=0.02, neighbourhood=0.03, crossover=0.08))
     patch(Lanes, "settings", replace(Lanes.settings, head_starts=(0.15, 0.015)))

@@ -1,6 +1,7 @@
 """`auto` on a model of the SQL: what it proves, what it stores, and what each of its searchers does."""
 
 import logging
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from tabga.model.reader import Reader
 from tabga.search.auto.branch_and_bound import BranchAndBound
 from tabga.search.auto.exact_breeding import ExactBreeding
 from tabga.search.auto.graph_annealing import GraphAnnealing
+from tabga.search.auto.memetic import Memetic
 
 BRED = "origin in ('anneal', 'exact', 'exact-crossover', 'exact-neighbourhood')"
 
@@ -170,8 +172,9 @@ def test_ask_gives_only_candidates_that_meet_the_readable_constraints(db):
 def test_a_trade_off_gets_points_of_its_true_front(db, monkeypatch):
     hurry(monkeypatch.setattr)
     leave_out(monkeypatch.setattr, GraphAnnealing)
+    monkeypatch.setattr(Memetic, "pace", replace(Memetic.pace, step=0.03))  # The lanes get as long as the blind steps.
     problem = knapsack(40, objectives={"gain": {"maximize": WORTH}, "mass": {"minimize": WEIGHT}})
-    best = tabga.run(problem, db, seed=1, evaluations=1500).best
+    best = tabga.run(problem, db, seed=1, evaluations=1000).best
     points = sql(db, f"select gain, mass from front semi join (from individuals where {BRED}) using (individual_id)")
     truth = most_worth(40)
     assert len([mass for gain, mass in points if 0 < gain == truth[int(mass)] < truth[-1]]) >= 2

@@ -23,8 +23,7 @@ def prospects(reader: Reader) -> Iterator[str]:
         yield "The search uses what was read, but no proof is possible unless every measure is."
     elif not model.can_prove:
         yield from (f"{name} was not read exactly: {doubt}." for name, doubt in model.doubts.items())
-        cause = "." if model.doubts else ", since a divisor can be 0."
-        yield f"The search uses the model, but no proof is possible{cause}"
+        yield "The search uses the model, but no proof is possible."
     else:
         yield exact_prospects(Workshop(model))
 
@@ -33,7 +32,7 @@ def exact_prospects(workshop: Workshop) -> str:
     if not workshop.program:
         return "The model is not linear: the search climbs on it, but a proof is unlikely."
     if not workshop.program.is_well_scaled:
-        return "The numbers in a constraint differ too much in size to trust the exact solver, so a proof is unlikely."
+        return "The model's numbers differ too much in size to trust the exact solver, so a proof is unlikely."
     if len(workshop.model.costs) > 1:
         how = "the exact solver breeds points of the front" if workshop.is_linear else "the search climbs on the model"
         return f"In this trade-off {how}. Only that nothing is feasible can be proved."
