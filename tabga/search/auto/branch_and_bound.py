@@ -24,18 +24,20 @@ class BranchAndBoundSettings:
     patience: float = 3
     near: float = 0.15
     """After `patience` it goes on while nothing is feasible, or its seconds times the relative gap are below this."""
+    hopeless: float = 0.5
+    """A `large` matrix gets no patience at this relative gap."""
     gap: float = 1e-7
     """With reals, the solver stops this close to its bound."""
 
 
 class BranchAndBound(ModelSearcher):
     origins = ("exact",)
-    state = ("has_begun",)
+    state = ("has_begun", "bound")
     settings = BranchAndBoundSettings()
 
     def __init__(self, rng: np.random.Generator) -> None:
         super().__init__(rng)
-        self.has_begun = False
+        self.has_begun, self.bound = False, -np.inf
 
     def is_shared(self, job: Job) -> bool:
         return True
@@ -45,8 +47,8 @@ class BranchAndBound(ModelSearcher):
         has_goal = workshop.is_linear and len(job.weights) == 1
         if self.has_begun or not workshop.program or not (has_goal or standing.best["violation"][0]):
             return None
-        self.has_begun, job.variant = True, int(has_goal)
-        return SETUP + self.settings.first_report_an_entry * len(workshop.program.matrix.row)
+        self.has_begun, job.variant, job.amount = True, int(has_goal), float(workshop.entries)
+        return SETUP + self.settings.first_report_an_entry * job.amount
 
     def work(self, job: Job, workshop: Workshop, solver: Solver) -> Iterator[Report]:
         settings, program = self.settings, workshop.program
@@ -55,9 +57,9 @@ class BranchAndBound(ModelSearcher):
         if len(matrix.row) > settings.large and matrix.is_whole.any():
             relaxed = replace(matrix, is_whole=np.zeros_like(matrix.is_whole))
             for progress in solver.solve(relaxed, settings.relaxation, {}, interval=settings.interval):
-                before = progress.seconds
+                before, bound = progress.seconds, progress.bound if job.variant else -np.inf
                 yield Report(
-                    before, bound=progress.bound if job.variant else -np.inf, is_last=progress.outcome == "stopped"
+                    before, bound=bound, is_last=progress.outcome == "stopped", is_pivoting=not progress.outcome
                 )
         options = {"mip_rel_gap": settings.gap * workshop.model.has_reals, "mip_abs_gap": 0.0}
         for progress in solver.solve(matrix, np.inf, options, None, settings.interval, before * settings.cut_round):
@@ -65,7 +67,8 @@ class BranchAndBound(ModelSearcher):
             if progress.outcome == "infeasible":
                 bound = np.inf if self.is_confirmed(solver, matrix, before + progress.seconds) else -np.inf
             children = workshop.children(solver, matrix, progress.solution)
-            yield Report(before + progress.seconds, children, bound=bound, is_last=bool(progress.outcome))
+            seconds, is_last = before + progress.seconds, bool(progress.outcome)
+            yield Report(seconds, children, bound=bound, is_last=is_last, is_pivoting=not matrix.is_whole.any())
 
     def is_confirmed(self, solver: Solver, matrix: Matrix, seconds: float) -> bool:
         """Presolve is where a solver most often errs, so a second solve without it must not find a solution."""
@@ -74,9 +77,10 @@ class BranchAndBound(ModelSearcher):
         return progress.solution is None
 
     def learn(self, job: Job, report: Report, standing: Standing, has_gained: bool) -> bool:
-        cost, is_feasible = standing.best["cost"][0], standing.best["violation"][0] == 0
-        is_near = (cost - standing.bound) * report.seconds <= self.settings.near * abs(cost)
-        is_linear = report.bound == -np.inf and job.variant == 1
-        return bool(
-            not is_feasible or (job.variant and (report.seconds < self.settings.patience or is_near or is_linear))
-        )
+        settings, cost = self.settings, standing.best["cost"][0]
+        if standing.best["violation"][0] or not job.variant:
+            return bool(standing.best["violation"][0])
+        self.bound = max(self.bound, report.bound, standing.bound)
+        gap = (cost - self.bound) / max(abs(cost), np.finfo(float).eps)
+        is_patient = report.seconds < settings.patience and (job.amount <= settings.large or gap < settings.hopeless)
+        return bool(report.is_pivoting or is_patient or gap * report.seconds <= settings.near)

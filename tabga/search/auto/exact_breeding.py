@@ -26,6 +26,8 @@ class ExactBreedingSettings:
     """Those are the seconds that a solve may take, to which this share of the time so far is added."""
 
     first_cells: int = 150
+    first_entries: int = 4000
+    """The first neighbourhood of a shape frees no more cells, and about no more entries of the matrix."""
     first_parents: float = 3
     most_parents: int = 8
     widening: float = 1.15
@@ -70,7 +72,8 @@ class ExactBreeding(ModelSearcher):
             self.crossed, seconds = newest, settings.crossover
         else:
             job.origin, job.parents, job.variant = NEIGHBOURHOOD, best, self.draw_shape(workshop)
-            self.widths[job.variant] = self.widths[job.variant] or min(settings.first_cells / best["codes"].size, 1)
+            first = settings.first_cells / best["codes"].size, settings.first_entries / (workshop.entries + 1)
+            self.widths[job.variant] = self.widths[job.variant] or min(*first, 1)
             job.amount, seconds = self.widths[job.variant], settings.neighbourhood
         job.seconds = seconds + settings.growth * standing.now
         return float(self.durations[job.origin])

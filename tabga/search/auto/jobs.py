@@ -61,6 +61,8 @@ class Report:
     """No feasible candidate costs less. It is infinite if there is none."""
     is_last: bool = True
     is_solved: bool = False
+    is_pivoting: bool = False
+    """A linear program is under way, which shows no progress until it ends."""
 
 
 class Standing(NamedTuple):

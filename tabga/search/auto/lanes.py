@@ -50,7 +50,7 @@ class Lanes(Stateful):
         self.best, self.optima = Table(), Table()
         self.bound = -np.inf
         self.improved, self.leader = 0.0, ANNEALING
-        """When the best candidate was last beaten, and which searcher last did that."""
+        """When a lane last beat the best candidate, and with which searcher."""
 
     @property
     def due(self) -> float:
@@ -77,24 +77,19 @@ class Lanes(Stateful):
         """Take note of scored candidates, whoever made them. Says whether one is the best so far."""
         old, everyone = self.best, concat([self.best, points.select(*POINT)])
         self.best = everyone.take(order_by(everyone, np.eye(points["costs"].shape[1])[0])[:1])
-        if old and old["violation"][0] == self.best["violation"][0]:
-            has_gained = self.best["costs"][0, 0] < old["costs"][0, 0] - self.settings.rounding * abs(
-                old["costs"][0, 0]
-            )
-        else:
-            has_gained = True
-        self.improved = self.now if has_gained else self.improved
-        return bool(has_gained)
+        if not old or old["violation"][0] != self.best["violation"][0]:
+            return True
+        before, after = old["costs"][0, 0], self.best["costs"][0, 0]
+        return bool(after < before - self.settings.rounding * abs(before))
 
     def advance(self, workshop: Workshop, report: Report, children: Table, members: Table) -> None:
         """Take the report of the lane whose turn it was, with its scored children, and plan that lane's next job."""
         lane, job, self.turn = self.turn, self.jobs[self.turn], IDLE
         self.now, self.trials = max(self.now, job.due), self.trials + report.trials
         has_gained = bool(children.height) and self.observe(children)
+        self.improved = self.now if has_gained else self.improved
         if job.searcher == ANNEALING and children.height and children["violation"][0] == 0:
-            optima = concat([self.optima, children.select(*POINT)])
-            optima = optima.take(np.unique(optima["individual_id"], return_index=True)[1])
-            self.optima = optima.take(order_by(optima, job.weights)[: self.settings.optima])
+            self.keep_optimum(children, job.weights)
         if workshop.model.can_prove and workshop.program and workshop.program.is_well_scaled:
             self.bound = max(self.bound, report.bound)
         if job.searcher != IDLE:
@@ -104,16 +99,19 @@ class Lanes(Stateful):
                 job.reports, job.due = job.reports + 1, job.begin + report.seconds + BranchAndBound.settings.interval
                 return
         self.dispatcher.drop(job)
-        self.jobs[lane] = self.next_job(
-            lane, workshop, max(job.begin + report.seconds, job.due if job.searcher == IDLE else 0), members
-        )
+        end = job.due if job.searcher == IDLE else job.begin + report.seconds
+        self.jobs[lane] = self.next_job(lane, workshop, end, members)
+
+    def keep_optimum(self, child: Table, weights: Floats) -> None:
+        optima = concat([self.optima, child.select(*POINT)])
+        optima = optima.take(np.unique(optima["individual_id"], return_index=True)[1])
+        self.optima = optima.take(order_by(optima, weights)[: self.settings.optima])
 
     def next_job(self, lane: int, workshop: Workshop, begin: float, members: Table) -> Job:
-        job, program = Job(), workshop.program
+        job = Job()
         job.begin, job.due, job.seed = begin, np.inf, int(self.rng.integers(2**62))
         if lane != PROVING and self.jobs[PROVING].searcher == PROVING:
-            assert program
-            head_start = self.settings.head_starts[len(program.matrix.row) > self.settings.small]
+            head_start = self.settings.head_starts[workshop.entries > self.settings.small]
             if begin < head_start:
                 job.due = head_start
                 return job

@@ -3,6 +3,7 @@
 A model only proposes. Its children are scored by the user's queries, and each is held against what the model expected.
 """
 
+from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar
@@ -24,21 +25,25 @@ from tabga.search.engine.algorithm import EARLIER, START, Algorithm, Context, Fi
 from tabga.search.engine.ranking import unfailed
 from tabga.table import Ints, Table, concat
 
+MINUTE = 60
+
 
 @dataclass(frozen=True)
 class MemeticSettings:
     blind_share: float = 0.02
     """The time of the searchers that know no model, as a share of a lane's, where the model is all of the problem."""
+    resting_share: float = 20
+    """Their share once the lanes have stopped gaining, if the run's end is up to them."""
     step: float = 0.003
     """The nominal seconds of one of their steps, beside its evaluations."""
     leverage: float = 4
     least_allowance: float = 1
     """Under a cap on evaluations, the lanes get that many times what those would take, and this at least."""
 
-    patience: float = 3
+    patience: float = 2
     patience_a_term: float = 1e-3
     most_patience: float = 40
-    proving_patience: float = 4
+    proving_patience: float = 6
     """With no stop rule a run ends after so long without a gain, or that many times as long while a proof is near."""
     longest: float = 3
     """It ends anyway after this many times its patience, and a minute."""
@@ -51,6 +56,8 @@ class Memetic(Algorithm):
     """It stands before `Auto` or `TradeOff`, whose steps it calls *blind*."""
 
     own_state: ClassVar[tuple[str, ...]] = ("lanes", "blind", "dropped", "findings")
+    own_columns: ClassVar[tuple[str, ...]] = ()
+    """What the blind algorithm adds to its proposals."""
     pace = MemeticSettings()
 
     def __init__(self, context: Context, problem: Problem, queries: Queries) -> None:
@@ -69,11 +76,10 @@ class Memetic(Algorithm):
         self.poll: Callable[[], None] = lambda: None
         self.repairs = any(each.sql is None and not each.batch for each in problem.objectives.values())
         """Whether an objective is slow enough for each candidate to be made feasible first."""
-        self.blanks = Table()
 
+    @abstractmethod
     def adopt(self, scored: Table, groups: Ints) -> Ints:
         """Let the lanes' children compete for the population. Gives the groups whose generation that ends."""
-        raise NotImplementedError
 
     def workshop(self, group: int) -> Workshop | None:
         if self.reader is None:
@@ -94,12 +100,22 @@ class Memetic(Algorithm):
             return True
         if not lanes.best or lanes.due == np.inf or lanes.bound == np.inf or not (workshop := self.workshop(group)):
             return False
-        if cap := self.context.limits.evaluations:
+        cap = self.context.limits.evaluations
+        if len(workshop.model.costs) < 2 and self.is_stale(group, workshop) and (cap or not self.suffices(workshop)):
+            return bool(self.blind[group] >= lanes.now * pace.resting_share)
+        if cap:
             allowance = max(pace.leverage * cap * workshop.evaluation, pace.least_allowance)
             is_behind = self.context.evaluations[self.context.run_of[group]] < cap * lanes.now / allowance
             if is_behind and self.blind[group] < lanes.now:
                 return False
         return bool(self.blind[group] >= lanes.now * (pace.blind_share if self.suffices(workshop) else 1))
+
+    def is_stale(self, group: int, workshop: Workshop) -> bool:
+        """Whether the lanes have gone without a gain for long: half the time of their last one, at least."""
+        lanes, pace, terms = self.lanes[group], self.pace, len(workshop.model.circuit.child)
+        patience = min(pace.patience + pace.patience_a_term * terms, pace.most_patience)
+        patience = max(patience, pace.patience * pace.proving_patience * lanes.is_proving)
+        return lanes.now > min(lanes.improved + max(patience, lanes.improved / 2), pace.longest * patience + MINUTE)
 
     def suffices(self, workshop: Workshop) -> bool:
         """Whether the model leaves the blind searchers little to do. On curved reals they are the better ones."""
@@ -142,9 +158,6 @@ class Memetic(Algorithm):
         parents = np.append(job.parents.get("individual_id", []), [0, 0]).astype(np.int64)
         made = proposals(np.full(count, group), genomes, origin, np.full(count, parents[0]), np.full(count, parents[1]))
         return made.add(**{name: np.zeros(count, np.int64) for name in self.own_columns})
-
-    own_columns: ClassVar[tuple[str, ...]] = ()
-    """What the blind algorithm adds to its proposals."""
 
     def repaired(self, batch: Table) -> Table:
         """Each candidate that breaks a constraint which was read is replaced by a feasible one near it."""
@@ -213,21 +226,19 @@ class Memetic(Algorithm):
 
     def conclude(self, group: int, workshop: Workshop) -> None:
         """Note what is known of a group's search. A feasible candidate beyond the bound shows that it is wrong."""
-        lanes, pace, findings = self.lanes[group], self.pace, self.findings
+        lanes, findings = self.lanes[group], self.findings
         bound, is_optimal = lanes.proof(workshop)
         if lanes.best["violation"][0] == 0 and lanes.best["costs"][0, 0] < bound:
             self.dropped[group] = True
             lanes.restart()
             bound = -np.inf
-        terms = len(workshop.model.circuit.child)
-        patience = min(pace.patience + pace.patience_a_term * terms, pace.most_patience)
-        patience = max(patience, pace.patience * pace.proving_patience * lanes.is_proving)
-        is_stale = lanes.now > min(lanes.improved + max(patience, lanes.improved / 2), pace.longest * patience + 60)
         findings.bound[group], findings.trials[group] = -bound, lanes.trials
         findings.is_optimal[group], findings.is_impossible[group] = is_optimal, bound == np.inf
         findings.is_proving[group] = lanes.is_proving and lanes.due < np.inf and bound < np.inf
-        is_spent = self.blind[group] > pace.afterthought
-        findings.is_finished[group] = is_spent if bound == np.inf else is_stale and self.suffices(workshop)
+        if bound == np.inf:
+            findings.is_finished[group] = self.blind[group] > self.pace.afterthought
+        else:
+            findings.is_finished[group] = self.is_stale(group, workshop) and self.suffices(workshop)
 
     def take_over(self, runs: Table) -> None:
         super().take_over(runs)

@@ -31,6 +31,7 @@ class Workshop:
             self.program = LinearProgram(model)
         except NotLinear:
             self.program = None
+        self.entries = len(self.program.matrix.row) if self.program else 0
 
     @property
     def is_linear(self) -> bool:
