@@ -1,7 +1,5 @@
 """Planning problems as people write them are read, and their programs' optima are the true ones."""
 
-import re
-
 import numpy as np
 import polars as pl
 import pytest
@@ -9,6 +7,7 @@ from brute_force import Trial, optimum, read
 from generated import all_codes
 
 import tabga
+from tabga.model.reader import Reader
 
 RNG = np.random.default_rng(5)
 
@@ -165,6 +164,36 @@ WITH_REALS = {
         },
         -(0.6 * 3.3 + 0.2 * 2.1 + 0.2 * 1.2),
     ),
+    "timestamps, by the minute": (
+        {
+            "variables": {"delay": {"type": "int", "per": "jobs", "min": 0, "max": 2000}},
+            "tables": {
+                "runs": {
+                    "sql": """select id, timestamp '2031-03-03 22:00' + interval (delay) minute as opens,
+                        opens + interval (length) hour as closes from jobs"""
+                }
+            },
+            "minimize": "select epoch(max(closes) - timestamp '2031-03-04') / 3600 from runs",
+            "constraints": {
+                "apart": {
+                    "sql": """select count(*) from runs a, runs b
+                        where a.id < b.id and a.opens < b.closes and b.opens < a.closes""",
+                    "max": 0,
+                }
+            },
+        },
+        8 - 2,
+    ),
+    "dates, years ahead": (
+        {
+            "variables": {"days": {"type": "int", "per": "jobs", "min": 0, "max": 2000}},
+            "minimize": "select sum(abs(date '2031-01-01' + days::int - date '2032-01-01')) from jobs",
+            "constraints": {
+                "soon": {"sql": "select min(date '2031-01-01' + days::int) from jobs", "max": "2031-12-25"}
+            },
+        },
+        7,
+    ),
     "named values in a wide range": (
         {
             "tables": {"parts": table(name=["up", "down"])},
@@ -201,6 +230,38 @@ def test_a_plan_is_read_and_proved_to_have_the_optimum_of_brute_force(name):
     assert optimum(model) == pytest.approx(trial.least_cost("fitness", problem.signs["fitness"], problem.constraints))
 
 
+@pytest.mark.parametrize("name", ["tardiness", "cumulative resource"])
+def test_a_run_proves_the_optimum_of_brute_force_and_that_nothing_is_better(name, tmp_path):
+    problem = problem_of(PLANS[name])
+    least = Trial(problem, all_codes(problem.space)).least_cost("fitness", -1, problem.constraints)
+    # Spare flags keep the search from trying every candidate.
+    words = PLANS[name] | {"variables": PLANS[name]["variables"] | {"spare": {"type": "bool", "size": 40}}}
+    run = tabga.run(problem_of(words), tmp_path / "best.duckdb", seed=1).runs.row(0, named=True)
+    assert (run["stop_reason"], run["best"], run["bound"]) == ("optimal", pytest.approx(least), pytest.approx(least))
+
+    better = words.get("constraints", {}) | {"better": {"sql": words["minimize"], "max": least - 0.05}}
+    runs = tabga.run(
+        problem_of(words | {"constraints": better}), tmp_path / "none.duckdb", seed=1, evaluations=300
+    ).runs
+    assert runs["stop_reason"].to_list() == ["impossible"]
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        {"maximize": "select sum(if(id = 1, 1e13, price) * start) from jobs"},
+        {
+            "maximize": "select sum(start) from jobs",
+            "constraints": {"mixed": {"sql": "select sum(if(id = 1, 5, 1e-7) * start) from jobs", "max": 7}},
+        },
+    ],
+)
+def test_the_solver_is_not_trusted_with_numbers_of_very_different_sizes(words):
+    model = read(problem_of({"variables": START} | words)).model()
+    assert model.can_prove
+    assert optimum(model) is None
+
+
 @pytest.mark.parametrize("name", WITH_REALS)
 def test_a_plan_with_reals_is_proved_to_have_the_optimum_worked_out_by_hand(name):
     words, cost = WITH_REALS[name]
@@ -212,23 +273,25 @@ def test_a_plan_with_reals_is_proved_to_have_the_optimum_worked_out_by_hand(name
 @pytest.mark.parametrize(
     ("sql", "doubt"),
     [
-        ("select count(*) from jobs where price / (start + 2 * take::int - due) > 9", "infinite|divisor can be 0"),
+        ("select count(*) from jobs where price / start > 9", "infinite or NaN"),
         ("select (sum(price) / sum(start * price) > 1000)::int from jobs", "divisor can be 0"),
         ("select (sum(start * price) / 4)::int from jobs", "takes a half to either side"),
         ("select arg_max(price, start) from jobs", "tied rows"),
         ("ln((select sum(start * price) from jobs))", "outside its domain"),
     ],
 )
-def test_nothing_is_proved_where_the_query_may_do_better_than_the_graph(sql, doubt):
-    reader = read(problem_of({"variables": START | TAKE, "maximize": sql}))
-    model = reader.model()
-    assert model is None or (not model.can_prove and re.search(doubt, model.doubts["fitness"]))
+def test_nothing_is_proved_where_the_query_may_do_better_than_the_graph(sql, doubt, monkeypatch):
+    monkeypatch.setattr(Reader, "mismatches", lambda reader, codes: [])  # A sample of candidates may find none.
+    model = read(problem_of({"variables": START | TAKE, "maximize": sql})).model()
+    assert not model.can_prove
+    assert doubt in model.doubts["fitness"]
 
 
 @pytest.mark.parametrize(
     ("sql", "sentence"),
     [
         ("select median(price) from jobs where take", "it uses median(). The aggregates that are read are sum,"),
+        ("select sum(cbrt(start * 1000 + (select sum(start) from jobs))) from jobs", "it uses cbrt() on a real, or on"),
         ("select sum(n) from jobs, range(start) r(n)", "a table function on each row. Join a fixed range()"),
         ("select sum(price) from (from jobs order by start limit 2)", "LIMIT or DISTINCT ON depends on the order of"),
         ("select sum(n * id) from (select id, row_number() over () n from (from jobs order by start))", "tied rows"),

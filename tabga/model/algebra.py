@@ -9,6 +9,9 @@ from tabga.model.graph import FALSE, TRUE, Graph, GraphNode
 from tabga.model.logic import all_of, any_of, both, negation
 from tabga.model.operations import ABS, FLOOR, MAXIMUM, POWER, PRODUCT, RELU, SIN, STEP, TIE_WIDTH, output
 
+RANGE_ERROR = 1e-12
+"""Rounding may have moved the end of a range by this share of the numbers that add up to it."""
+
 
 def subtract(graph: Graph, one: int, other: int) -> int:
     return graph.sum([(one, 1.0), (other, -1.0)])
@@ -19,7 +22,7 @@ def is_positive(graph: Graph, node: int) -> int:
     low, high = graph.low[node], graph.high[node]
     if high <= 0:
         return FALSE
-    if low > (0 if graph.whole[node] else TIE_WIDTH * min(high, 1)):  # Less may be a rounding error of the range.
+    if low > 0 and (graph.whole[node] or low > RANGE_ERROR * size_at_least(graph, node)):
         return TRUE
     if graph.is_flag(node):
         return node
@@ -34,6 +37,12 @@ def is_positive(graph: Graph, node: int) -> int:
         return negation(graph, is_positive(graph, graph.scaled(node, -1, 1)))
     threshold = 0.5 if graph.whole[node] else TIE_WIDTH * min(high - low, 1)
     return graph.add(GraphNode(STEP, ((node, 1.0),), 0.0, threshold), 0.0, 1.0, True)
+
+
+def size_at_least(graph: Graph, node: int) -> float:
+    """How large the numbers are that add up to the least value of a node."""
+    terms, constant = graph.form(node)
+    return abs(constant) + sum(abs(weight * ends(graph, child)[weight < 0]) for child, weight in terms)
 
 
 def is_zero(graph: Graph, node: int) -> int:

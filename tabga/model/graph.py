@@ -58,6 +58,7 @@ class Graph:
         self.whole: list[bool] = []
         self.known: dict[GraphNode, int] = {}
         self.size = 0
+        self.room: float = MAX_TERMS
         self.cells: list[int] = []
         self.places: dict[int, OrderCell] = {}
         self.table_indexes: dict[bytes, int] = {}
@@ -83,7 +84,7 @@ class Graph:
             self.high.append(high)
             self.whole.append(whole)
             self.size += 1 + len(node.terms)
-            if self.size > MAX_TERMS:
+            if self.size > self.room:
                 raise TooLarge
             if index % POLL_EVERY == 0:
                 self.poll()

@@ -10,7 +10,9 @@ from tabga.model.model import Model
 from tabga.table import Floats, Ints, Mask
 
 WIDEST_RATIO = 1e8
-"""If the numbers of a row are further apart than this, the solver's tolerances are too coarse to prove anything."""
+"""A row is scaled so that no weight is much above this."""
+TRUSTED_RATIO, TRUSTED_COST_RATIO = 1e7, 1e11
+"""If a row's numbers or the costs are further apart than this, the solver is too coarse to prove anything."""
 SLACK, NOISE = 1e-9, 1e-11
 
 
@@ -75,7 +77,8 @@ class LinearProgram:
         self.offsets = np.array([form.get(ONE, 0.0) for form in linear.costs])
         row, column, weight, constants = self.sparse([form for form, _, _ in linear.rows])
         sides = np.array([sides for _, *sides in linear.rows], float).reshape(-1, 2).T - constants
-        scales, self.is_well_scaled = row_scales(row, weight, sides)
+        scales, has_modest_rows = row_scales(row, weight, sides)
+        self.is_well_scaled = has_modest_rows and all(map(are_alike, self.costs))
         columns = lower / self.units, upper / self.units, is_whole > 0
         self.matrix = Matrix(np.zeros(len(lower)), 0.0, *columns, row, column, weight * scales[row], *(sides * scales))
         self.index_cells(model, linear)
@@ -145,6 +148,11 @@ def power_of_two(sizes: Floats) -> Floats:
     return np.asarray(2.0 ** np.rint(np.log2(np.where((sizes > 0) & (sizes < np.inf), sizes, 1))))
 
 
+def are_alike(costs: Floats) -> bool:
+    sizes = np.abs(costs[costs != 0])
+    return bool(sizes.max(initial=0) <= TRUSTED_COST_RATIO * sizes.min(initial=np.inf))
+
+
 def row_scales(row: Ints, weight: Floats, sides: Floats) -> tuple[Floats, bool]:
     """Factors that bring each row's least weight or bound to about 1, and whether its greatest is then modest."""
     bounds = np.where(np.abs(sides) > SLACK**2, np.abs(sides), np.inf).min(axis=0, initial=np.inf)
@@ -152,4 +160,4 @@ def row_scales(row: Ints, weight: Floats, sides: Floats) -> tuple[Floats, bool]:
     np.minimum.at(least, row, np.abs(weight))
     np.maximum.at(most, row, np.abs(weight))
     least = np.where(bounds > SLACK * 1e-4 * most, np.minimum(least, bounds), least)
-    return 1 / power_of_two(np.maximum(least, most / WIDEST_RATIO)), bool((most <= WIDEST_RATIO * least).all())
+    return 1 / power_of_two(np.maximum(least, most / WIDEST_RATIO)), bool((most <= TRUSTED_RATIO * least).all())

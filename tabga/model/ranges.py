@@ -3,13 +3,14 @@
 import math
 from collections.abc import Mapping, Sequence
 
-from tabga.model.graph import Graph
+from tabga.model.graph import ROUNDING_ERROR, Graph
 from tabga.model.operations import RELU, SUM
 
 ROUNDS = 12
 WORTHWHILE = 1e-3
 """A range is narrowed only if that takes this share off it."""
 PADDING = 1e-9
+LEAST_END = 1e-5
 
 
 def narrowed_ranges(
@@ -51,4 +52,14 @@ def narrowed_ranges(
         if not sum(map(revise, [*reversed(sums), *sums])):
             break
         graph.poll()
+    for node in nodes:
+        if not graph.whole[node]:
+            lows[node], highs[node] = blunted(lows[node], highs[node]), -blunted(-highs[node], -lows[node])
     return lows, highs
+
+
+def blunted(low: float, high: float) -> float:
+    """The lower end of a range, moved out if it is so near 0 that it would be a weight too small for a solver."""
+    if not abs(low) < LEAST_END * abs(high) < math.inf:
+        return low
+    return 0.0 if low > -ROUNDING_ERROR * high else -LEAST_END * high

@@ -1,6 +1,7 @@
 """Reads a problem's objectives and constraints, checks each against its query, and makes models of those that pass."""
 
 import gc
+import math
 from collections.abc import Callable, Collection, Iterator
 from contextlib import closing, contextmanager
 
@@ -60,6 +61,7 @@ class Reader:
                 self.read(wanted)
         except Unreadable as obstacle:
             self.obstacles |= dict.fromkeys(wanted, str(obstacle))
+        self.graph.room = math.inf  # A model adds only a few terms for each that is there.
         if self.sketches:
             self.checker = Checker(self.encoding, queries, self.sketches)
             for name in self.mismatches(varied_codes(problem.space, self.graph.size)):

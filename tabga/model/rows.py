@@ -14,8 +14,8 @@ from tabga.problem.constraints import ROUNDING
 Cube = tuple[int, ...]
 """Flags that hold together, in order."""
 
-MAX_CUBES = 24
-"""A forbidden flag is spelled out as up to this many cubes."""
+MAX_CUBES, MAX_DEPTH = 24, 40
+"""A forbidden flag is spelled out as up to this many cubes, through so many levels of AND and OR."""
 
 
 class RowBounds:
@@ -56,56 +56,56 @@ class RowBounds:
         return graph.sum([(numerator, weight), (denominator, constant)])
 
     def require(self, node: int, low: float, high: float) -> None:
-        graph, (least, most) = self.graph, algebra.ends(self.graph, node)
-        if graph.whole[node]:
-            low, high = (-whole_part(-low), whole_part(high))
-        low, high = low if low > least else -math.inf, high if high < most else math.inf
-        if (low, high) == (-math.inf, math.inf):
-            return
-        if graph.is_flag(node) and low <= 1 and high >= 0:
-            self.forbid(node if high < 1 else FALSE)
-            self.forbid(logic.negation(graph, node) if low > 0 else FALSE)
-        elif not self.push_down(node, low, high):
-            self.bound(node, low, high)
+        graph, pending = self.graph, [(node, low, high)]
+        while pending:
+            node, low, high = pending.pop()
+            if graph.whole[node]:
+                low, high = -whole_part(-low), whole_part(high)
+            low, high = low if low > graph.low[node] else -math.inf, high if high < graph.high[node] else math.inf
+            if (low, high) == (-math.inf, math.inf):
+                continue
+            if graph.is_flag(node) and low <= 1 and high >= 0:
+                self.forbid(node if high < 1 else FALSE)
+                self.forbid(logic.negation(graph, node) if low > 0 else FALSE)
+            elif parts := self.pushed_down(node, low, high):
+                pending += reversed(parts)
+            else:
+                self.bound(node, low, high)
 
     def bound(self, node: int, low: float, high: float) -> None:
         old_low, old_high = self.bounds.get(node, (low, high))
         self.bounds[node] = max(low, old_low), min(high, old_high)
 
-    def push_down(self, node: int, low: float, high: float) -> bool:
-        """Require the same of the node's terms, if that can be done."""
+    def pushed_down(self, node: int, low: float, high: float) -> list[tuple[int, float, float]]:
+        """Bounds on the node's terms that say the same, if there are such."""
         graph = self.graph
         operation, terms, constant, _ = graph.nodes[node]
-        least, most = graph.loose_span(node)
         if ratio_in(graph, node):
-            for side, bound in finite_sides(low, high):
-                self.require(self.cleared(TRUE, graph.scaled(node, side, -side * bound)), 0, math.inf)
-        elif operation == SUM and len(terms) == 1:
+            leads = (graph.scaled(node, side, -side * bound) for side, bound in finite_sides(low, high))
+            return [(self.cleared(TRUE, lead), 0, math.inf) for lead in leads]
+        if operation == SUM and len(terms) == 1:
             ((child, weight),) = terms
             if graph.whole[child] and not graph.whole[node]:  # The division must not round a value out.
                 low, high = low - ROUNDING * abs(low), high + ROUNDING * abs(high)
-            self.require(child, *sorted(((low - constant) / weight, (high - constant) / weight)))
-        elif operation == SUM and terms and low <= high and (high == least or low == most):
-            for child, weight in terms:
-                end = graph.low[child] if (weight > 0) == (high == least) else graph.high[child]
-                if end == 0 and graph.is_flag(child):
-                    self.forbid(child)
-                else:
-                    self.require(child, end, end)
-        elif operation in (MAXIMUM, RELU, ABS) and low == -math.inf and high >= graph.low[node]:
-            for child, _ in terms:
-                self.require(child, -high if operation == ABS else -math.inf, high)
-        else:
-            return False
-        return True
+            ends = (low - constant) / weight, (high - constant) / weight
+            return [(child, *(ends if weight > 0 else ends[::-1]))]
+        least, most = graph.loose_span(node)
+        if operation == SUM and low <= high and (high == least or low == most):
+            extremes = [(child, algebra.ends(graph, child)[(weight > 0) != (high == least)]) for child, weight in terms]
+            return [(child, end, end) for child, end in extremes]
+        if operation in (MAXIMUM, RELU, ABS) and low == -math.inf and high >= graph.low[node]:
+            return [(child, -high if operation == ABS else -math.inf, high) for child, _ in terms]
+        return []
 
     def forbid(self, flag: int) -> None:
-        self.denied.add(flag)
-        if (parts := self.disjuncts(flag)) == [flag]:
-            self.forbidden.update(self.cubes(flag))
-        else:
-            for part in parts:
-                self.forbid(part)
+        pending = [flag]
+        while pending:
+            if (flag := pending.pop()) not in self.denied:
+                self.denied.add(flag)
+                if (parts := self.disjuncts(flag)) == [flag]:
+                    self.forbidden.update(self.cubes(flag))
+                else:
+                    pending += parts
 
     def disjuncts(self, flag: int) -> list[int]:
         """Flags of which one holds exactly when this one does."""
@@ -123,18 +123,20 @@ class RowBounds:
             return [logic.negation(graph, part) for part in parts]
         return [flag]
 
-    def cubes(self, flag: int) -> list[Cube]:
+    def cubes(self, flag: int, depth: int = 0) -> list[Cube]:
         """A flag in disjunctive normal form, as far as that stays short."""
         operation, terms, _, _ = self.graph.nodes[flag]
         if operation == ALL and all(child in self.graph.subsets for child, _ in terms):
             return [tuple([child for child, _ in terms])]
+        if depth > MAX_DEPTH:
+            return [(flag,)]
         if flag not in self.spelled:
             found: list[Cube] = [(flag,)]
             if (parts := self.disjuncts(flag)) != [flag]:
                 if len(parts) <= MAX_CUBES:
-                    found = [cube for part in parts for cube in self.cubes(part)]
+                    found = [cube for part in parts for cube in self.cubes(part, depth + 1)]
             elif (parts := self.conjuncts(flag)) != [flag]:
-                factors = list(map(self.cubes, parts))
+                factors = [self.cubes(part, depth + 1) for part in parts]
                 found = [tuple(sorted(parts))]
                 if math.prod(map(len, factors)) <= MAX_CUBES:
                     found = [cube for cubes in product(*factors) for cube in self.joined(cubes)]

@@ -24,12 +24,21 @@ from tabga.model.reading.columns import (
     per_row,
     weighted_sum,
 )
-from tabga.model.reading.conversions import as_numbers, chosen, merged, null_flags, nulls, stacked, weights_of
+from tabga.model.reading.conversions import (
+    as_numbers,
+    chosen,
+    null_flags,
+    nulls,
+    stacked,
+    weights_of,
+    without_repeats,
+)
 from tabga.model.reading.expressions import evaluate, holds, plain_fields
 from tabga.model.reading.formulas import Formula, column_at, held_type
 from tabga.model.reading.grouping import Grouping
 from tabga.model.reading.operators import PlanStep, SortKey, Summary
 from tabga.model.reading.sums import totals
+from tabga.model.reading.times import in_units
 from tabga.model.reading.workbench import Workbench
 from tabga.table import Floats, Ints
 
@@ -66,6 +75,8 @@ def aggregate(summary: Summary, groups: Grouping) -> Attribute:
             bench.note_doubt(f"{call.name}() may have tied rows to pick from. Use min() or max()")
     else:
         values = evaluate(bench, call.arguments[0], groups.rows) if call.arguments else Computed.of(groups.of_row)
+    if AGGREGATES[call.name] in (total, mean):
+        values = in_units(bench, values, call.arguments[0].type)
     groups = replace(groups, rows=groups.rows.showing(values))
     if call.name not in ("first", "last", "arbitrary", "list", "array_agg"):
         groups = groups.where(each_not(bench.graph, null_flags(bench.graph, values)))
@@ -184,12 +195,7 @@ def extremum(groups: Grouping, summary: Summary) -> Attribute:
 
 
 def pick(groups: Grouping, summary: Summary) -> Attribute:
-    graph = groups.bench.graph
-    found = first_there(groups, groups.is_empty())
-    if not isinstance(found, Cases) or found.is_plain:
-        return found
-    rows, entries = found.spread()
-    return merged(graph, groups.count, rows, found.listing(), found.values[entries])
+    return without_repeats(groups.bench.graph, first_there(groups, groups.is_empty()))
 
 
 def first_there(groups: Grouping, is_empty: Ints) -> Attribute:

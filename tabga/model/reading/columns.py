@@ -59,11 +59,6 @@ class Cases:
         """A plain column of those cases."""
         return Cases(entries, np.ones(len(entries), np.int64), np.full(len(self.flags), TRUE), self.values)
 
-    def listing(self) -> "Relation":
-        """A row for each case, under its flag."""
-        entries = self.spread()[1]
-        return Relation(len(entries)).given(self.flags[entries])
-
     def goes_with(self, other: "Cases") -> bool:
         """Whether the two have the same flags, so that a case of one decides the other."""
         if not np.array_equal(self.sizes, other.sizes):

@@ -69,8 +69,8 @@ def truth(graph: Graph, true: Ints, false: Ints | None = None) -> Cases:
 def as_numbers(graph: Graph, column: Attribute) -> Computed:
     if isinstance(column, Computed):
         return column
-    if isinstance(column, Lists) or column.values.dtype == pl.String:
-        raise Unreadable("it mixes a computed number with text, times or lists", "Work in numbers, such as minutes")
+    if isinstance(column, Lists):
+        raise whole_list()
     rows, entries = column.spread()
     weights = weights_of(column, entries)
     if column.is_plain:
@@ -79,8 +79,14 @@ def as_numbers(graph: Graph, column: Attribute) -> Computed:
     return Computed(nodes, null_flags(graph, column))
 
 
+def whole_list() -> Unreadable:
+    return Unreadable("it works on a whole list of variables", "Take items by index, or join the table")
+
+
 def weights_of(cases: Cases, entries: Ints) -> Floats:
     """Some cases as numbers, with 0 for NULL."""
+    if cases.values.dtype == pl.String and cases.values.count():
+        raise Unreadable("it mixes a computed number with text or times", "Work in numbers, such as minutes")
     weights: Floats = cases.values.cast(pl.Float64).fill_null(0).to_numpy()[entries]
     if not np.isfinite(weights).all():
         raise Unreadable("it calculates with infinity or NaN", "Use a large number")
@@ -91,7 +97,10 @@ def as_cases(graph: Graph, column: Attribute, dtype: pl.DataType) -> Cases:
     if isinstance(column, Cases):
         return column
     if isinstance(column, Lists):
-        raise Unreadable("it works on a whole list of variables", "Take items by index, or join the table")
+        raise whole_list()
+    if dtype == pl.String or not all(has_few_values(graph, node) for node in set(column.nodes.tolist())):
+        part = f"it groups, sorts or joins by a real, or by a number or time with over {MAX_CASES:,} values"
+        raise Unreadable(part, "Use comparisons on it, or give the variable fewer values")
     listed = list(map(cache(partial(possibilities, graph)), column.nodes.tolist()))
     rows = np.arange(len(listed)).repeat([len(flags) for flags, _ in listed])
     flags = np.array([flag for flags, _ in listed for flag in flags], np.int64)
@@ -101,20 +110,21 @@ def as_cases(graph: Graph, column: Attribute, dtype: pl.DataType) -> Cases:
     return Cases.of(len(listed), np.concatenate([rows, np.arange(len(listed))]), flags, values)
 
 
+def has_few_values(graph: Graph, node: int) -> bool:
+    if (cell := cell_of(graph, node)) is not None:
+        return graph.levels(cell) <= MAX_CASES
+    return graph.is_constant(node) or (graph.whole[node] and graph.high[node] - graph.low[node] < MAX_CASES)
+
+
 def possibilities(graph: Graph, node: int) -> tuple[list[int], list[float]]:
     """A node's values, and the flag of each."""
     low, high = algebra.ends(graph, node)
     if low == high:
         return [TRUE], [low]
-    if (cell := cell_of(graph, node)) and graph.levels(cell) <= MAX_CASES:
+    if cell := cell_of(graph, node):
         ((_, step),), offset = graph.form(node)
         codes = range(graph.levels(cell))
         return [logic.has_code(graph, cell, code) for code in codes], on_grid([offset + step * code for code in codes])
-    if not graph.whole[node] or high - low >= MAX_CASES:
-        raise Unreadable(
-            "it needs each value of a number that has too many, to group, sort or join by it or for a function",
-            "Use arithmetic and comparisons on it, or give it fewer values",
-        )
     values = [float(value) for value in range(int(low), int(high) + 1)]
     at_least = [algebra.is_positive(graph, graph.scaled(node, 1, 1 - value)) for value in [*values, high + 1]]
     return [graph.as_flag(algebra.subtract(graph, *at_least[k : k + 2])) for k in range(len(values))], values
@@ -165,6 +175,15 @@ def merged(graph: Graph, height: int, rows: Ints, combinations: Relation, values
     others = has_rest[owners] & ~is_rest
     flags[is_rest] = each_not(graph, per_group(logic.one_of, graph, height, owners[others], flags[others])[has_rest])
     return Cases.of(height, owners, flags, values.gather(examples))
+
+
+def without_repeats(graph: Graph, column: Attribute) -> Attribute:
+    """With one case for each different value of a row."""
+    if not isinstance(column, Cases) or column.is_plain:
+        return column
+    rows, entries = column.spread()
+    combinations = Relation(len(rows)).given(column.flags[entries])
+    return merged(graph, len(column.sizes), rows, combinations, column.values.gather(entries))
 
 
 def stacked(graph: Graph, columns: Sequence[Attribute]) -> Attribute:

@@ -10,8 +10,8 @@ from functools import partial, reduce
 import numpy as np
 import polars as pl
 
-from tabga.model.graph import FALSE, TRUE
-from tabga.model.reading import arithmetic
+from tabga.model.graph import FALSE, TRUE, Unreadable
+from tabga.model.reading import arithmetic, times
 from tabga.model.reading.columns import (
     MAX_EXPANSION,
     Attribute,
@@ -26,10 +26,12 @@ from tabga.model.reading.columns import (
     series_of,
 )
 from tabga.model.reading.conversions import (
+    MAX_CASES,
     as_cases,
     chosen,
     chosen_or_null,
     flags_equal,
+    has_few_values,
     merged,
     null_flags,
     pays_to_list,
@@ -67,7 +69,17 @@ def evaluate(bench: Workbench, formula: Formula, rows: Relation) -> Attribute:
         return truth(bench.graph, null_flags(bench.graph, arguments[0]))
     if formula.name in INDEXING and isinstance(arguments[0], Lists):
         return indexed(bench, arguments[0], as_cases(bench.graph, arguments[1], pl.Int64()))
+    if times.is_time_arithmetic(formula) and not all(map(partial(can_list, bench), formula.arguments, arguments)):
+        bench.inspect(*arguments)
+        return times.time_arithmetic(bench, formula, arguments, rows)
     return applied(bench, formula, arguments, rows)
+
+
+def can_list(bench: Workbench, formula: Formula, column: Attribute) -> bool:
+    if not isinstance(column, Computed):
+        return True
+    nodes = set(column.nodes.tolist())
+    return formula.type not in times.TIMES and all(has_few_values(bench.graph, node) for node in nodes)
 
 
 def holds(bench: Workbench, condition: Formula, rows: Relation) -> Ints:
@@ -91,7 +103,7 @@ def with_plain(bench: Workbench, formulas: Sequence[Formula], rows: Relation) ->
 
 
 def with_listed(bench: Workbench, formula: Formula, rows: Relation) -> Relation:
-    """The one column that a formula reads, as cases. It is then plain wherever the formula is, and is not split again."""
+    """The one column that a formula reads, as cases. It is then plain where the formula is, and not split again."""
     if len(formula.leaves) != 1 or not formula.indexes:
         return rows
     (leaf,), columns = formula.leaves, list(rows.columns)
@@ -136,7 +148,8 @@ def applied(bench: Workbench, formula: Formula, arguments: list[Attribute], rows
     """A function of arguments of which one is a number, or several have cases of their own."""
     graph, is_linear = bench.graph, arithmetic.is_linear(formula, arguments)
     # An infinite argument of these gives no finite result, unless it is a divisor.
-    bench.inspect(*{"/": arguments[1:]}.get(formula.name, () if formula.name in SPOILED else arguments))
+    if formula.name not in SPOILED or formula.type != "DOUBLE":
+        bench.inspect(*arguments[formula.name == "/" :])
     # A constant stays in the SQL, since some functions take no other.
     parts = [column_at(k, each.type) if each.leaves else each for k, each in enumerate(formula.arguments)]
     call = replace(formula, arguments=tuple(parts))
@@ -156,6 +169,9 @@ def applied(bench: Workbench, formula: Formula, arguments: list[Attribute], rows
     if all(isinstance(column, Cases) for column in arguments) and (not is_linear or has_one_selector(arguments)):
         return tabulated(bench, call, {leaf: arguments[leaf.index] for leaf in call.leaves}, rows)
     if not arithmetic.knows(formula, arguments):
+        if not all(map(partial(can_list, bench), formula.arguments, arguments)):
+            part = f"it uses {formula.name}() on a real, or on a number or time with over {MAX_CASES:,} values"
+            raise Unreadable(part, "Write that with arithmetic and comparisons, or give the variable fewer values")
         arguments = listed([True] * len(arguments))
         return tabulated(bench, call, {leaf: arguments[leaf.index] for leaf in call.leaves}, rows)
     if formula.name in ("*", "/") and (few := selectors(arguments)) and few[0].sizes.max() <= FEW_COMBINATIONS:

@@ -32,6 +32,9 @@ class Summary:
     """Whether the query fails if there is more than one row to pick from."""
 
 
+ROW_COUNT = Summary(Formula("count_star", "BIGINT"))
+
+
 @dataclass(frozen=True, eq=False)
 class PlanStep:
     """`kind` is scan, table, project, filter, aggregate, window, union, sort, unnest, or a kind of join."""
@@ -83,9 +86,16 @@ def row_numbers(orders: tuple[SortKey, ...], partitions: tuple[Formula, ...] = (
 def first_value(rows: PlanStep, key: SortKey) -> PlanStep:
     """The first row of one sorted column is its least or greatest value, however many rows are tied for that."""
     extreme = Summary(Formula("max" if key.direction.startswith("desc") else "min", key.formula.type, (key.formula,)))
-    both = PlanStep("aggregate", 2, (rows,), summaries=(extreme, Summary(Formula("count_star", "BIGINT"))))
+    both = PlanStep("aggregate", 2, (rows,), summaries=(extreme, ROW_COUNT))
     has_rows = Formula(">", "BOOLEAN", (column_at(1, "BIGINT"), constant_of("0", "BIGINT")))
     return PlanStep("project", 1, (filtered(both, [has_rows]),), (key.formula,))
+
+
+def counted_up_to(rows: PlanStep, most: int) -> PlanStep:
+    """The count of the rows that a LIMIT keeps, whichever they are. That is how DuckDB plans EXISTS."""
+    counted = PlanStep("aggregate", 1, (rows,), summaries=(ROW_COUNT,))
+    capped = Formula("least", "BIGINT", (column_at(0, "BIGINT"), constant_of(str(most), "BIGINT")))
+    return PlanStep("project", 1, (counted,), (capped,))
 
 
 def limited(rows: PlanStep, first: int, last: int) -> PlanStep:

@@ -9,7 +9,17 @@ from tabga.database import identifier, literal
 from tabga.model.graph import Unreadable
 from tabga.model.reading.columns import MAX_EXPANSION
 from tabga.model.reading.formulas import Formula, column_at, constant_of
-from tabga.model.reading.operators import PlanStep, SortKey, Summary, filtered, limited, numbered_between, row_numbers
+from tabga.model.reading.operators import (
+    ROW_COUNT,
+    PlanStep,
+    SortKey,
+    Summary,
+    counted_up_to,
+    filtered,
+    limited,
+    numbered_between,
+    row_numbers,
+)
 
 Json: TypeAlias = dict[str, Any]
 
@@ -74,7 +84,16 @@ def step_of(node: Json, named: dict[int, PlanStep]) -> PlanStep:
         raise refusal(kind)
     if kind == "GET" and node.get("children"):
         raise refusal("LATERAL_GET")
+    if kind == "AGGREGATE_AND_GROUP_BY" and is_existence_test(node):
+        return counted_up_to(step_of(node["children"][0]["children"][0], named), 1)
     return STEP_MAKERS[kind](node, *(step_of(child, named) for child in node.get("children") or ()))
+
+
+def is_existence_test(node: Json) -> bool:
+    """Whether an aggregate is a count of the rows of a LIMIT 1."""
+    (rows,), summaries = node["children"], list(map(summary_of, node.get("expressions") or ()))
+    is_count = summaries == [ROW_COUNT] and not node.get("groups")
+    return is_count and rows["type"] == "LOGICAL_LIMIT" and kept_rows(rows) == (1, 1)
 
 
 def refusal(kind: str) -> Unreadable:
@@ -170,12 +189,13 @@ def sort_step(node: Json, rows: PlanStep) -> PlanStep:
     return PlanStep("sort", rows.width, (rows,), orders=sort_keys(node["orders"]))
 
 
-def limit_step(node: Json, rows: PlanStep) -> PlanStep:
+def kept_rows(node: Json) -> tuple[int, int]:
+    """The first and the last row that a LIMIT keeps."""
     ends = [node["offset_val"], node["limit_val"]]
     if any(end["type"] not in ("UNSET", "CONSTANT_VALUE") for end in ends):
         raise Unreadable("it has a LIMIT that is not a plain number", "Write the number")
     offset, count = (end["constant_integer"] if end["type"] != "UNSET" else None for end in ends)
-    return limited(rows, (offset or 0) + 1, (offset or 0) + (MAX_EXPANSION if count is None else count))
+    return (offset or 0) + 1, (offset or 0) + (MAX_EXPANSION if count is None else count)
 
 
 def unnest_step(node: Json, rows: PlanStep) -> PlanStep:
@@ -197,7 +217,7 @@ STEP_MAKERS: dict[str, Callable[..., PlanStep]] = {
     "UNION": union_step,
     **dict.fromkeys(("EXCEPT", "INTERSECT"), set_difference),
     "ORDER_BY": sort_step,
-    "LIMIT": limit_step,
+    "LIMIT": lambda node, rows: limited(rows, *kept_rows(node)),
     "UNNEST": unnest_step,
 }
 
@@ -255,10 +275,10 @@ def formula_of(node: Json) -> Formula:
         return Formula(OPERATORS[kind], type_, arguments)
     if kind == "BOUND_FUNCTION":
         return Formula(node["qname"]["path"][-1], type_, arguments)
-    return rewritten(kind, node, arguments)
+    return rewritten(kind, arguments)
 
 
-def rewritten(kind: str, node: Json, arguments: tuple[Formula, ...]) -> Formula:
+def rewritten(kind: str, arguments: tuple[Formula, ...]) -> Formula:
     """The tests that can be said with simpler ones."""
 
     def test(name: str, *parts: Formula) -> Formula:

@@ -18,9 +18,9 @@ from tabga.model.reading.columns import (
     repeated,
     series_of,
 )
-from tabga.model.reading.conversions import as_numbers, chosen, chosen_or_null, stacked
+from tabga.model.reading.conversions import as_numbers, chosen, chosen_or_null, stacked, without_repeats
 from tabga.model.reading.expressions import evaluate, plain_fields
-from tabga.model.reading.formulas import Formula, column_at, held_type
+from tabga.model.reading.formulas import Formula, column_at, constant_of, held_type
 from tabga.model.reading.grouping import Grouping
 from tabga.model.reading.operators import PlanStep, SortKey, Summary
 from tabga.model.reading.workbench import Workbench
@@ -154,22 +154,24 @@ class Peers:
         """lag and lead, a step at a time."""
         self.require_no_ties()
         graph, (argument, *rest) = self.graph, self.summary.call.arguments
-        if any(formula.leaves for formula in rest[:1]):
+        offset = rest[0] if rest else constant_of("1", "BIGINT")
+        steps = None if offset.leaves else series_of(evaluate(self.bench, offset, Relation(1)))[0]
+        if steps is None:
             raise Unreadable(f"{self.name}() has no fixed offset", "Write a number, or join the table to itself")
-        steps = int(series_of(evaluate(self.bench, rest[0], Relation(1)))[0]) if rest else 1
         steps *= -1 if self.name == "lag" else 1
         values = self.of_each_set(argument)
         sets, flags = np.arange(self.count), np.full(self.count, TRUE)
         owners, others, nearest = self.neighbours(1 if steps > 0 else -1)
         reached: Attribute = Cases(sets, np.ones(self.count, np.int64), flags, pl.Series(sets))
-        for _ in range(abs(steps)):
+        for _ in range(min(abs(steps), self.count)):
             reached = chosen_or_null(graph, self.count, owners, nearest, reached.take(others))
         assert isinstance(reached, Cases)
         owners, entries = reached.spread()
         targets = reached.values.fill_null(-1).to_numpy()[entries].astype(np.int64)
-        default = self.of_each_set(rest[1] if rest[1:] else Formula("constant", argument.type, text="null"))
+        default = self.of_each_set(rest[1] if rest[1:] else constant_of("null", argument.type))
         options = stacked(graph, [values, default]).take(np.where(targets < 0, self.count + owners, targets))
-        return chosen(graph, self.count, owners, reached.flags[entries], options)
+        found = chosen(graph, self.count, owners, reached.flags[entries], options)
+        return found if (self.there == TRUE).all() else without_repeats(graph, found)
 
     def of_each_set(self, formula: Formula) -> Attribute:
         """A value of the one row of each set that is there."""
