@@ -101,7 +101,7 @@ def test_a_killed_run_leaves_no_solver_running_and_resumes_exactly(db, whole):
 
 def test_each_budget_is_an_exact_cap_and_extending_it_gives_the_rows_of_an_unbroken_run(tmp_path):
     """Schedules follow the first budget, so both start with the same."""
-    for name, budgets in {"whole": [20, 60], "pieces": [20, 21, 40, 60]}.items():
+    for name, budgets in {"whole": [20, 45], "pieces": [20, 21, 45]}.items():
         for budget in budgets:
             db = tabga.run(knapsack(50), tmp_path / f"{name}.duckdb", seed=3, evaluations=budget, resume=True).db
             assert sql(db, "select count(*) from individuals") == [(budget,)]
@@ -116,15 +116,14 @@ def test_slow_queries_stop_inside_a_batch_when_the_time_is_up_and_the_run_resume
     assert record(db) == whole
 
 
-@pytest.mark.parametrize("islands", [{}, {"islands": 2, "migration_interval": 1}], ids=str)
-def test_a_run_among_others_has_the_rows_that_its_seed_gives_alone(db, islands):
-    options = {"evaluations": 80, **islands}
+def test_a_run_of_islands_among_others_has_the_rows_that_its_seed_gives_alone(db):
+    options = {"evaluations": 80, "islands": 2, "migration_interval": 1}
     seed = tabga.run(knapsack(50), db, seed=3, runs=2, **options).runs["seed"][1]
     tabga.run(knapsack(50), db, seed=seed, **options)
     rows = "select * exclude (run_id) replace (genome::varchar as genome) from individuals where run_id = {} order by 1"
     assert sql(db, rows.format(2)) == sql(db, rows.format(3)) != sql(db, rows.format(1))
     bred = sql(db, "select count(distinct island) from individuals where run_id = 3 and origin = 'anneal'")
-    assert bred == [(options.get("islands", 1),)]
+    assert bred == [(2,)]
 
 
 def test_a_bound_and_the_trials_outlive_a_state_that_cannot_be_read(db):

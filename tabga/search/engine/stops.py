@@ -129,7 +129,7 @@ class Stops(Stateful):
         if limits.stall is not None:
             yield "stall", context.generation - self.leaders.improved > limits.stall
         if findings and self.ends_by_itself:
-            yield "stall", self.by_run(findings.is_finished).all(axis=1)
+            yield "stall", np.asarray(self.by_run(findings.is_finished).all(axis=1))
         yield "exhausted", exhausted
         if limits.time is not None:
             yield "time", (self.tick() >= limits.time) & (context.evaluations > 0)
