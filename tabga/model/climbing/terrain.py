@@ -5,6 +5,7 @@ import numpy as np
 from tabga.model.circuit import Circuit
 from tabga.model.climbing import chains, layout, moves
 from tabga.model.climbing.layout import (
+    INTEGER,
     LABELS,
     LEAF,
     NONE,
@@ -13,7 +14,6 @@ from tabga.model.climbing.layout import (
     REAL,
     SHARES,
     SLOT,
-    INTEGER,
     Board,
     Climber,
     Network,

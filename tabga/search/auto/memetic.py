@@ -36,7 +36,7 @@ class MemeticSettings:
     """Their share once the lanes have stopped gaining, if the run's end is up to them."""
     step: float = 0.003
     """The nominal seconds of one of their steps, beside its evaluations."""
-    leverage: float = 4
+    leverage: float = 2
     least_allowance: float = 1
     """Under a cap on evaluations, the lanes get that many times what those would take, and this at least."""
 
@@ -112,8 +112,8 @@ class Memetic(Algorithm):
 
     def is_stale(self, group: int, workshop: Workshop) -> bool:
         """Whether the lanes have gone without a gain for long: half the time of their last one, at least."""
-        lanes, pace, terms = self.lanes[group], self.pace, len(workshop.model.circuit.child)
-        patience = min(pace.patience + pace.patience_a_term * terms, pace.most_patience)
+        lanes, pace = self.lanes[group], self.pace
+        patience = min(pace.patience + pace.patience_a_term * workshop.size, pace.most_patience)
         patience = max(patience, pace.patience * pace.proving_patience * lanes.is_proving)
         return lanes.now > min(lanes.improved + max(patience, lanes.improved / 2), pace.longest * patience + MINUTE)
 

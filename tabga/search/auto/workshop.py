@@ -17,15 +17,18 @@ from tabga.table import Floats, Ints
 if TYPE_CHECKING:
     from tabga.model.climbing.terrain import Terrain
 
-EVALUATION, EVALUATION_A_TERM = 5e-5, 1.5e-8
-"""The nominal seconds that the queries take for a candidate: at least, and for each term of the graph."""
+EVALUATION_SECONDS, SECONDS_A_TERM = 5e-5, 1.5e-8
+"""The nominal time that the queries take for a candidate: at least, and for each term of the graph."""
+TERMS_A_DECISION = 100
+"""No more than these count towards a problem's size. A join of an order has many terms, but few rows a candidate."""
 
 
 class Workshop:
     @uncollected()
     def __init__(self, model: Model) -> None:
         self.model = model
-        self.evaluation = EVALUATION + EVALUATION_A_TERM * len(model.circuit.child)
+        self.size = min(len(model.circuit.child), TERMS_A_DECISION * len(model.space.levels))
+        self.evaluation = EVALUATION_SECONDS + SECONDS_A_TERM * self.size
         self.program: LinearProgram | None
         try:
             self.program = LinearProgram(model)
