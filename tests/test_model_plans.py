@@ -7,6 +7,7 @@ from brute_force import Trial, optimum, read
 from generated import all_codes
 
 import tabga
+from tabga.model.operations import TABLE
 from tabga.model.reader import Reader
 
 RNG = np.random.default_rng(5)
@@ -260,6 +261,24 @@ def test_the_solver_is_not_trusted_with_numbers_of_very_different_sizes(words):
     model = read(problem_of({"variables": START} | words)).model()
     assert model.can_prove
     assert optimum(model) is None
+
+
+def test_a_tour_by_lead_is_one_lookup_table_a_leg():
+    tables = {"jobs": table(id=range(1, 31)), "costs": pairs(30)}
+    circuit = read(problem_of(PLANS["tour"] | {"tables": tables})).model().circuit
+    assert np.count_nonzero(circuit.operation == TABLE) == 30
+    assert len(circuit.child) < 100
+
+
+def test_a_long_chain_of_conditions_becomes_rows():
+    first = {"sql": "select coalesce(first(id order by id) filter (take), 0) = 1200 from jobs", "max": 0}
+    words = {"variables": TAKE, "maximize": "select count(*) from jobs where take"}
+    model = read(
+        problem_of(words | {"tables": {"jobs": table(id=range(1, 1201))}, "constraints": {"c": first}})
+    ).model()
+    codes = np.zeros((2, 1200), int)
+    codes[:, -1] = codes[1, 0] = 1
+    assert model.predict(codes)[1].tolist() == [False, True]
 
 
 @pytest.mark.parametrize("name", WITH_REALS)

@@ -42,7 +42,8 @@ def is_positive(graph: Graph, node: int) -> int:
 def size_at_least(graph: Graph, node: int) -> float:
     """How large the numbers are that add up to the least value of a node."""
     terms, constant = graph.form(node)
-    return abs(constant) + sum(abs(weight * ends(graph, child)[weight < 0]) for child, weight in terms)
+    addends = (weight * (graph.low[child] if weight > 0 else graph.high[child]) for child, weight in terms)
+    return abs(constant) + sum(map(abs, addends))
 
 
 def is_zero(graph: Graph, node: int) -> int:

@@ -13,7 +13,7 @@ WIDEST_RATIO = 1e8
 """A row is scaled so that no weight is much above this."""
 TRUSTED_RATIO, TRUSTED_COST_RATIO = 1e7, 1e11
 """If a row's numbers or the costs are further apart than this, the solver is too coarse to prove anything."""
-SLACK, NOISE = 1e-9, 1e-11
+SLACK, DUST = 1e-9, 1e-11
 
 
 @dataclass(frozen=True)
@@ -131,7 +131,7 @@ class LinearProgram:
 
     def cells_of(self, solution: Floats) -> Floats:
         own = np.where(self.matrix.is_whole, np.rint(solution), solution * self.units)[self.columns]
-        own[np.abs(own) < NOISE * self.units[self.columns]] = 0
+        own[np.abs(own) < DUST * self.units[self.columns]] = 0
         return np.bincount(self.cells, own * np.nan_to_num(self.codes, nan=1), self.cell_count).astype(float)
 
     def restricted(self, matrix: Matrix, parents: Floats, is_free: Mask) -> Matrix:

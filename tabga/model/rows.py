@@ -14,7 +14,7 @@ from tabga.problem.constraints import ROUNDING
 Cube = tuple[int, ...]
 """Flags that hold together, in order."""
 
-MAX_CUBES, MAX_DEPTH = 24, 40
+MAX_CUBES, MAX_NESTING = 24, 40
 """A forbidden flag is spelled out as up to this many cubes, through so many levels of AND and OR."""
 
 
@@ -91,7 +91,8 @@ class RowBounds:
             return [(child, *(ends if weight > 0 else ends[::-1]))]
         least, most = graph.loose_span(node)
         if operation == SUM and low <= high and (high == least or low == most):
-            extremes = [(child, algebra.ends(graph, child)[(weight > 0) != (high == least)]) for child, weight in terms]
+            rising, falling = (graph.low, graph.high) if high == least else (graph.high, graph.low)
+            extremes = [(child, rising[child] if weight > 0 else falling[child]) for child, weight in terms]
             return [(child, end, end) for child, end in extremes]
         if operation in (MAXIMUM, RELU, ABS) and low == -math.inf and high >= graph.low[node]:
             return [(child, -high if operation == ABS else -math.inf, high) for child, _ in terms]
@@ -128,7 +129,7 @@ class RowBounds:
         operation, terms, _, _ = self.graph.nodes[flag]
         if operation == ALL and all(child in self.graph.subsets for child, _ in terms):
             return [tuple([child for child, _ in terms])]
-        if depth > MAX_DEPTH:
+        if depth > MAX_NESTING:
             return [(flag,)]
         if flag not in self.spelled:
             found: list[Cube] = [(flag,)]

@@ -79,7 +79,7 @@ def can_list(bench: Workbench, formula: Formula, column: Attribute) -> bool:
     if not isinstance(column, Computed):
         return True
     nodes = set(column.nodes.tolist())
-    return formula.type not in times.TIMES and all(has_few_values(bench.graph, node) for node in nodes)
+    return formula.type not in times.TIME_TYPES and all(has_few_values(bench.graph, node) for node in nodes)
 
 
 def holds(bench: Workbench, condition: Formula, rows: Relation) -> Ints:

@@ -1,4 +1,4 @@
-"""Dates, timestamps and intervals that have too many values to list. As a node, a date is days and the others seconds."""
+"""Dates, timestamps and intervals with too many values to list. As a node, a date is days and the others seconds."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,7 +12,7 @@ from tabga.model.reading.conversions import as_numbers
 from tabga.model.reading.formulas import Formula, column_at, held_type
 from tabga.model.reading.workbench import Workbench
 
-TIMES = ("DATE", "TIMESTAMP", "INTERVAL")
+TIME_TYPES = ("DATE", "TIME_TYPESTAMP", "INTERVAL")
 """A time of day is not among them, since it wraps at midnight."""
 DAY = 86_400
 SECONDS = {"to_seconds": 1, "to_minutes": 60, "to_hours": 3600, "to_days": DAY, "to_weeks": 7 * DAY, "epoch": 1}
@@ -21,15 +21,19 @@ AS_FOR_NUMBERS = ("+", "-", "*", "/", "greatest", "least", *COMPARISONS)
 
 def is_time_arithmetic(formula: Formula) -> bool:
     types = [each.type for each in (*formula.arguments, formula)]
-    if not any(type_ in TIMES for type_ in types):
+    if not any(type_ in TIME_TYPES for type_ in types):
         return False
-    is_known = formula.name in (*SECONDS, *AS_FOR_NUMBERS) or (formula.name, *types) == ("cast", "DATE", "TIMESTAMP")
-    return is_known and all(type_ in TIMES or held_type(type_) != "VARCHAR" for type_ in types)
+    is_known = formula.name in (*SECONDS, *AS_FOR_NUMBERS) or (formula.name, *types) == (
+        "cast",
+        "DATE",
+        "TIME_TYPESTAMP",
+    )
+    return is_known and all(type_ in TIME_TYPES or held_type(type_) != "VARCHAR" for type_ in types)
 
 
 def in_units(bench: Workbench, column: Attribute, type_: str, unit: int = 1) -> Attribute:
     """A time as a number of units, each of so many seconds."""
-    if not isinstance(column, Cases) or type_ not in TIMES:
+    if not isinstance(column, Cases) or type_ not in TIME_TYPES:
         return multiple(bench.graph, column, DAY / unit) if type_ == "DATE" else column
     values = column.values.cast(pl.String)
     if values.str.contains("month|year").any():
@@ -41,7 +45,7 @@ def in_units(bench: Workbench, column: Attribute, type_: str, unit: int = 1) -> 
 
 def time_arithmetic(bench: Workbench, formula: Formula, arguments: Sequence[Attribute], rows: Relation) -> Attribute:
     types = [each.type for each in formula.arguments]
-    unit = DAY if formula.name in AS_FOR_NUMBERS and not {"TIMESTAMP", "INTERVAL"} & {*types, formula.type} else 1
+    unit = DAY if formula.name in AS_FOR_NUMBERS and not {"TIME_TYPESTAMP", "INTERVAL"} & {*types, formula.type} else 1
     columns = [in_units(bench, column, type_, unit) for column, type_ in zip(arguments, types, strict=True)]
     if formula.name in AS_FOR_NUMBERS:
         return calculate(bench, formula, rows.showing(*columns))
