@@ -21,9 +21,12 @@ def totals(graph: Graph, count: int, groups: Ints, rows: Relation, weights: Floa
     """For each of `count` groups, the sum of the weights of its rows that are there."""
     kept = np.flatnonzero(weights)
     rows, groups, weights = rows.showing().take(kept), groups[kept], weights[kept]
-    pairs = Pairs.of(graph, groups, rows)
-    if pairs is None:
-        return per_group(weighted_sum, graph, count, groups, rows.presence(graph), weights)
+    if pairs := Pairs.of(graph, groups, rows):
+        return tabled_totals(graph, count, groups, rows, weights, pairs)
+    return per_group(weighted_sum, graph, count, groups, rows.presence(graph), weights)
+
+
+def tabled_totals(graph: Graph, count: int, groups: Ints, rows: Relation, weights: Floats, pairs: "Pairs") -> Ints:
     owners, tables = pairs.tables(graph, weights)
     rest = np.flatnonzero(~pairs.is_pair)
     nodes = np.concatenate([tables, rows.take(rest).presence(graph)])
@@ -33,9 +36,10 @@ def totals(graph: Graph, count: int, groups: Ints, rows: Relation, weights: Floa
 
 def any_there(graph: Graph, count: int, groups: Ints, rows: Relation) -> Ints:
     """For each group, the flag that any of its rows is there."""
-    if Pairs.of(graph, groups, rows) is None:
-        return per_group(any_held, graph, count, groups, rows.presence(graph))
-    return per_row(algebra.is_positive, graph, totals(graph, count, groups, rows, np.ones(rows.height)))
+    if pairs := Pairs.of(graph, groups, rows):
+        counts = tabled_totals(graph, count, groups, rows.showing(), np.ones(rows.height), pairs)
+        return per_row(algebra.is_positive, graph, counts)
+    return per_group(any_held, graph, count, groups, rows.presence(graph))
 
 
 def any_held(graph: Graph, flags: list[int]) -> int:
@@ -51,8 +55,9 @@ class Pairs:
     """Rows that are there if each of two cells holds a certain code. `cells` and `codes` have a row for each."""
 
     def __init__(self, groups: Ints, cells: Ints, codes: Ints, nodes: int) -> None:
-        self.is_pair = (cells.min(axis=0) > 0) & (cells[0] != cells[1])
-        cells, codes, groups = cells[:, self.is_pair], codes[:, self.is_pair], groups[self.is_pair]
+        self.is_pair = (cells[0] > 0) & (cells[1] > 0) & (cells[0] != cells[1])
+        own = slice(None) if self.is_pair.all() else np.flatnonzero(self.is_pair)
+        cells, codes, groups = cells[:, own], codes[:, own], groups[own]
         is_turned = cells[0] > cells[1]
         cells, self.codes = np.where(is_turned, cells[::-1], cells), np.where(is_turned, codes[::-1], codes)
         keys = (groups * nodes + cells[0]) * nodes + cells[1]

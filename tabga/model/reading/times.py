@@ -23,11 +23,8 @@ def is_time_arithmetic(formula: Formula) -> bool:
     types = [each.type for each in (*formula.arguments, formula)]
     if not any(type_ in TIME_TYPES for type_ in types):
         return False
-    is_known = formula.name in (*SECONDS, *AS_FOR_NUMBERS) or (formula.name, *types) == (
-        "cast",
-        "DATE",
-        "TIME_TYPESTAMP",
-    )
+    is_widening = (formula.name, *types) == ("cast", "DATE", "TIMESTAMP")
+    is_known = is_widening or formula.name in (*SECONDS, *AS_FOR_NUMBERS)
     return is_known and all(type_ in TIME_TYPES or held_type(type_) != "VARCHAR" for type_ in types)
 
 
