@@ -21,7 +21,7 @@ from tabga.checks import build
 from tabga.errors import TabgaError
 from tabga.history import file, identity, problems, resume
 from tabga.history.founders import founders
-from tabga.history.journal import Journal, cannot_write
+from tabga.history.journal import JournalFile, cannot_write
 from tabga.history.parcels import Parcel
 from tabga.history.reader import History, reading
 from tabga.history.resume import Saved
@@ -70,7 +70,7 @@ class Session:
             else:
                 self.start()
             self.resources.callback(self.loop.algorithm.release)
-            self.journal = self.scorer.calls.journal = Journal(self.db, self.search)
+            self.journal = self.scorer.calls.journal = JournalFile(self.db, self.search)
             self.writer = self.start_writer(saved)
             self.resources = self.resources.pop_all()
 

@@ -11,7 +11,7 @@ from tabga.history.file import beside, siblings
 SEGMENT_BYTES = 1_000_000
 
 
-class Journal:
+class JournalFile:
     def __init__(self, path: Path, search: str) -> None:
         self.path, self.search = path, search
         self.earlier: dict[str, object] = {}

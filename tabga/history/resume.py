@@ -25,7 +25,7 @@ EVALUATION = (
     "run, individual_id, generation, genome, coalesce(fitness, 'nan') as fitness, "
     "coalesce(e.violation, 'infinity') as violation, measures from tabga_store.evaluations as e join own using (run_id)"
 )
-FRONT = "(run_id, individual_id) in (select run_id, unnest(front) from own)"
+ON_FRONT = "(run_id, individual_id) in (select run_id, unnest(front) from own)"
 
 PROGRESS = f""", last_generations as (
     select run_id, max(generation) as generation, max(evaluations) as evaluations,
@@ -36,7 +36,8 @@ PROGRESS = f""", last_generations as (
         max(generation) filter (individual_id = best_individual_id or on_front) as improved,
         min(individual_id) filter (is_hit) as to_target, min(generation) filter (is_hit) as target_generation
     from (
-        select *, e.violation = 0 and fitness * sign >= $goal::double and samples is null as is_hit, {FRONT} as on_front
+        select *, e.violation = 0 and fitness * sign >= $goal::double and samples is null as is_hit,
+            {ON_FRONT} as on_front
         from tabga_store.evaluations as e join own using (run_id)
     ) group by run_id
 )
@@ -140,7 +141,7 @@ def recall(history: History, saved: Saved, objectives: int, has_cache: bool, goa
     """`goal` is the score of a target that the search did not have before."""
     runs = stored(history, saved.own(PROGRESS), {"goal": goal, "objectives": objectives})
     recent = f"select {EVALUATION} where individual_id > evaluations - {REACH}"
-    front = f"select {EVALUATION} where {FRONT} order by run, individual_id"
+    front = f"select {EVALUATION} where {ON_FRONT} order by run, individual_id"
     # A run that never had an answer has no population, so it gets another try only if none of them has.
     failed = "stop_reason = 'failed'" + " and best_individual_id is not null" * saved.has_answer
     outage = f"""select run, individual_id from tabga_store.evaluations join own using (run_id) where {failed}
@@ -156,7 +157,7 @@ def recall(history: History, saved: Saved, objectives: int, has_cache: bool, goa
 
 def contenders(history: History, saved: Saved) -> Table:
     """The evaluations that each run's answer rests on: under noise, all of them."""
-    chosen = f"samples is not null or individual_id = best_individual_id or {FRONT}"
+    chosen = f"samples is not null or individual_id = best_individual_id or {ON_FRONT}"
     return stored(history, saved.own(f"select {EVALUATION} where {chosen} order by run, individual_id"))
 
 
@@ -165,7 +166,7 @@ def fittest(history: History, saved: Saved, count: int) -> Table:
     query = f""", fittest as (
             select run_id, min(individual_id) as individual_id, row_number() over (
                 partition by run_id
-                order by min(md5(genome)) filter ({FRONT}) nulls last,
+                order by min(md5(genome)) filter ({ON_FRONT}) nulls last,
                     avg(e.violation), avg(fitness * sign) desc nulls last, min(individual_id)
             ) as place
             from tabga_store.evaluations as e join own using (run_id) where error is null group by run_id, genome

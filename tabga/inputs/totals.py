@@ -18,7 +18,7 @@ TOTAL_LABEL = rf"(?i)^(?:{TOTAL_WORDS}|average) ?:?$"
 TOTAL_MENTION = rf"(?i)^(?:{TOTAL_WORDS}|all|overall)(?:[ :]|$)| (?:{TOTAL_WORDS}):?$"
 MOST_MENTIONS = 100
 """How many rows that mention a total are added up."""
-ROUNDING = 1e-3
+SUM_ROUNDING = 1e-3
 """How far, relatively, a total may be from the sum of its rounded terms."""
 FEW_TERMS, MANY_TERMS = 3, 5
 """Whatever its label, a row may be a total if all its numbers are sums of a few terms, or one is the sum of many."""
@@ -88,7 +88,7 @@ def refuse_summaries(body: Body, labels: pl.Series, values: Floats) -> None:
 def adds_up(values: Floats) -> Mask:
     """For each column, whether its last value is the sum of those above."""
     with np.errstate(all="ignore"):
-        close: Mask = np.abs(values[:-1].sum(axis=0) - values[-1]) < ROUNDING * np.abs(values[-1])
+        close: Mask = np.abs(values[:-1].sum(axis=0) - values[-1]) < SUM_ROUNDING * np.abs(values[-1])
     return close
 
 

@@ -16,8 +16,8 @@ from typing import Any
 import highspy
 import numpy as np
 
-Status = highspy.HighsModelStatus
-OUTCOMES = {Status.kOptimal: "optimal", Status.kInfeasible: "infeasible"}
+ModelStatus = highspy.HighsModelStatus
+OUTCOMES = {ModelStatus.kOptimal: "optimal", ModelStatus.kInfeasible: "infeasible"}
 ROWWISE, MINIMISE, FEASIBLE = 2, 1, 2
 
 

@@ -28,7 +28,7 @@ LINEAR_PIVOT, CUT_ROUND, NODE, NODE_AN_ENTRY = 6e-9, 1e-7, 4e-4, 8e-7
 
 A round takes `CUT_ROUND` times the entries to the power 1.5.
 """
-MARGIN = 1e-7
+CAUTION = 1e-7
 """A cautious solution keeps this share of a row's size away from its bounds."""
 
 
@@ -161,7 +161,7 @@ class Solver:
             np.abs(matrix.weight * solution[matrix.column]) * ~matrix.is_whole[matrix.column],
             len(matrix.low),
         )
-        margins = MARGIN * sizes * (matrix.low < matrix.high)
+        margins = CAUTION * sizes * (matrix.low < matrix.high)
         cautious = replace(exact, low=matrix.low + margins, high=matrix.high - margins)
         solves = (list(self.solve(each, np.inf, {}))[-1] for each in (exact, cautious))
         return [each.solution for each in solves if each.solution is not None] or [solution]

@@ -27,7 +27,7 @@ EXACT_RUNS, EXACT_PAIRS = 8, 10_000
 """The rank test is exact if one group has at most this many runs, and the two make at most this many pairs."""
 CONTEST = ("problem", "target")
 """Runs are only ranked against runs that share these: another target stops a run at another point."""
-PAIR = {"better": pl.Int64, "worse": pl.Int64, "superiority": pl.Float64, "p_value": pl.Float64}
+PAIR_COLUMNS = {"better": pl.Int64, "worse": pl.Int64, "superiority": pl.Float64, "p_value": pl.Float64}
 
 
 class Comparison(NamedTuple):
@@ -169,7 +169,7 @@ def rank_tests(contest: pl.DataFrame) -> pl.DataFrame:
         test = stats.mannwhitneyu(theirs, ours, method="exact" if few else "asymptotic")
         share, p_value = test.statistic / cells, np.nan_to_num(test.pvalue, nan=1)
         rows.append((one, other, share, p_value) if share >= 0.5 else (other, one, 1 - share, p_value))
-    pairs = pl.DataFrame(rows, PAIR, orient="row")
+    pairs = pl.DataFrame(rows, PAIR_COLUMNS, orient="row")
     adjusted = holm(pairs["p_value"].to_numpy())
     return pairs.with_columns(p_adjusted=adjusted, significant=adjusted < LEVEL)
 

@@ -18,7 +18,7 @@ UNITS = 720_720_000
 MAX_UNITS, MAX_DENOMINATOR = 2**40, 10**7
 WHOLE = 1e-3
 """A bound this close to a whole number of units is that number."""
-ROUNDING = 1e-12
+TOTAL_ROUNDING = 1e-12
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Shares(Domain):
         cells.refuse(self.lows < 0, variable.min, "a share cannot be negative. Use reals and a constraint.".format)
         fixed = cells.fixed(self.parse)
         self.total = variable.total - math.fsum(fixed)
-        if self.total <= ROUNDING * variable.total:
+        if self.total <= TOTAL_ROUNDING * variable.total:
             raise TabgaError(f"the fixed values leave nothing of the total {variable.total:g}. Free some of them.")
         self.floor, self.ceiling = self.lows[cells.free], self.highs[cells.free]
         self.units = UNITS
@@ -79,8 +79,8 @@ class Shares(Domain):
 
     def rounding_shuts_out_an_exact_fit(self) -> bool:
         """Whether some cells at their bounds make the total, as 17 of 100 make 1,700, but do not in units."""
-        can_reach = np.sort(self.ceiling)[::-1].cumsum() >= self.total * (1 - ROUNDING)
-        can_fit = np.sort(self.floor).cumsum() <= self.total * (1 + ROUNDING)
+        can_reach = np.sort(self.ceiling)[::-1].cumsum() >= self.total * (1 - TOTAL_ROUNDING)
+        can_fit = np.sort(self.floor).cumsum() <= self.total * (1 + TOTAL_ROUNDING)
         fall_short, overflow = np.sort(self.high)[::-1].cumsum() < self.units, np.sort(self.low).cumsum() > self.units
         return bool((can_reach & fall_short).any() or (can_fit & overflow).any())
 

@@ -28,7 +28,7 @@ Values: TypeAlias = dict[str, Array]
 Codes: TypeAlias = Array
 """One row a candidate and one column a code, in any signed type that holds them."""
 
-MAX_BITS = 4_000_000
+MAX_GENOME_BITS = 4_000_000
 
 
 class Block:
@@ -115,8 +115,10 @@ class Space:
             with about(f"Variable {name}"):
                 self.blocks.append(Block(name, variable, tables, self.bits))
             self.bits = self.blocks[-1].fields.end
-            if self.bits > MAX_BITS:
-                raise TabgaError(f"The genome passes {MAX_BITS:,} bits at {name}. Use fewer values, or fewer bits.")
+            if self.bits > MAX_GENOME_BITS:
+                raise TabgaError(
+                    f"The genome passes {MAX_GENOME_BITS:,} bits at {name}. Use fewer values, or fewer bits."
+                )
         if self.bits == 0:
             raise TabgaError("There is nothing to search. Add a variable that is not fixed.")
         self.words = words(self.bits)

@@ -7,26 +7,26 @@ import numba
 
 F = TypeVar("F", bound=Callable[..., object])
 
-OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+NUMBA_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 """Nothing is allocated in the climber, and counting references to its arrays would take most of its time."""
 
 
-INTERNAL = {"no_cpython_wrapper": True}
+UNWRAPPED = {"no_cpython_wrapper": True}
 
 
 def jitted(function: F, **options: bool) -> F:
     njit: Any = numba.njit  # Its stubs lack some of the options.
-    return cast(F, njit(function, **OPTIONS, **options))
+    return cast(F, njit(function, **NUMBA_OPTIONS, **options))
 
 
 def inner(function: F) -> F:
     """For a function that only compiled code calls."""
-    return jitted(function, **INTERNAL)
+    return jitted(function, **UNWRAPPED)
 
 
 def inline(function: F) -> F:
     """The same, for a small one."""
-    return jitted(function, forceinline=True, **INTERNAL)
+    return jitted(function, forceinline=True, **UNWRAPPED)
 
 
 def entry(function: F) -> F:

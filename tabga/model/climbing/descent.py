@@ -11,7 +11,7 @@ from tabga.model.climbing.metropolis import anneal
 from tabga.model.climbing.terrain import Terrain
 from tabga.table import Floats
 
-SAMPLES = 4096
+SAMPLED_MOVES = 4096
 NEVER_COLD = 1e100
 NOISE = 1e-9
 
@@ -66,22 +66,20 @@ class Descent:
         np.minimum.at(self.nodes["high"], terrain.costs[limited], limits[limited])
         self.rows = np.append(terrain.rows, terrain.costs[limited])
         self.units = np.append(terrain.units, terrain.cost_units[limited])
-        self.losses = np.zeros((SAMPLES, 2))
+        self.losses = np.zeros((SAMPLED_MOVES, 2))
 
     def run(self, seconds: float, warmth: float, check: Callable[[], None]) -> None:
         """`warmth` is 1 to start as hot as is of use, and 0 to start cold. `check` may raise an error to end it."""
         settings, state, work = self.settings, self.state, seconds * self.settings.work_a_second
         period = max(int(work / settings.price_steps), 1)
-        schedule = Schedule(0, 1.0, 1.0, period, settings.rise, settings.drift, settings.fall)
 
-        def stage(work: float, hot: float, cold: float, **changes: float) -> None:
+        def stage(work: float, hot: float, cold: float, rise: float = settings.rise) -> None:
             parts = int(work // settings.largest_stage) + 1
             for start, end in pairwise(np.geomspace(hot, cold, parts + 1).tolist()):
                 check()
                 self.share_moves()
-                anneal(
-                    self.climber, schedule._replace(work=int(work / parts), hot=start, cold=end, **changes), self.losses
-                )
+                schedule = Schedule(int(work / parts), start, end, period, rise, settings.drift, settings.fall)
+                anneal(self.climber, schedule, self.losses)
 
         start = self.climber.board.cells["value"].copy()
         stage(min(work * settings.probe, settings.walk), NEVER_COLD, NEVER_COLD)

@@ -91,7 +91,7 @@ class Terrain:
             grid["first_slot"] = stretch.slots.start if stretch.slots else NONE
             grid["sizes"][: len(shape)], grid["strides"][: len(shape)] = shape, shape.prod() // shape.cumprod()
             own, offsets = self.cells[stretch.cells], np.ravel_multi_index(tuple(places), shape)
-            own["kind"], own["grid"], own["spot"] = kind_of(stretch), index, sum(map(len, spots)) + offsets
+            own["kind"], own["grid"], own["spot"] = grid_kind(stretch), index, sum(map(len, spots)) + offsets
             own["places"][:, : len(shape)], own["neighbours"] = places.T, np.roll(cells, 1)[:, None]
             spots.append(np.full(shape.prod(), NONE))
             spots[-1][offsets] = cells
@@ -155,6 +155,6 @@ def edges(nodes: Ints, weights: Floats) -> Array:
     return found
 
 
-def kind_of(stretch: Stretch) -> int:
+def grid_kind(stretch: Stretch) -> int:
     kinds = {"labels": LABELS, "order": ORDER, "shares": SHARES}
     return kinds.get(stretch.block.domain.kind, INTEGER if stretch.holds_codes else REAL)

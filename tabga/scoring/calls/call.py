@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 from numpy.typing import NDArray
 
 from tabga.errors import TabgaError
-from tabga.scoring.calls.results import Cell, Cells, Want, failure_text
+from tabga.scoring.calls.results import Cell, ResultCells, Want, failure_text
 
 Columns: TypeAlias = dict[str, NDArray[Any]]
 """The arguments that differ between candidates, one row a candidate."""
@@ -24,7 +24,7 @@ SLOW = 0.003
 class Report(NamedTuple):
     """The results for the first candidates of a chunk: each measure's cells."""
 
-    cells: list[Cells]
+    cells: list[ResultCells]
     seconds: float
     slow: int
     """How many of them, counted from the last, are worth journalling."""

@@ -15,7 +15,7 @@ from tabga.scoring.calls.call import SEED, Call, Columns
 from tabga.scoring.calls.function import DerivedTable, Function, TableArgument
 from tabga.scoring.calls.journal import Journal, is_record, record_key
 from tabga.scoring.calls.plan import plan, takes_seed
-from tabga.scoring.calls.results import Cell, Cells
+from tabga.scoring.calls.results import Cell, ResultCells
 from tabga.scoring.calls.work import Work, unwrapped
 from tabga.scoring.readings import Reading
 from tabga.table import Ints, Mask
@@ -94,7 +94,7 @@ class Calls:
                     read.low, read.high = self.bounds[want.name]
         return readings
 
-    def cells(self, index: int, values: Values, tickets: Ints, skipped: Mask | None) -> list[Cells]:
+    def cells(self, index: int, values: Values, tickets: Ints, skipped: Mask | None) -> list[ResultCells]:
         call, count = self.calls[index], len(tickets)
         known = self.recalled(call, values, tickets) if self.journal else {}
         if skipped is not None:
@@ -120,7 +120,7 @@ class Calls:
         known.update(zip(rows, map(list, zip(*map(unwrapped, found), strict=True)), strict=True))
         return [[known[row][place] for row in range(count)] for place in range(len(call.wants))]
 
-    def finish(self, index: int, work: Work) -> list[Cells]:
+    def finish(self, index: int, work: Work) -> list[ResultCells]:
         if index in self.away:
             from tabga.scoring.workers.pool import distribute
 
@@ -183,7 +183,7 @@ def seeds(tickets: Ints) -> Ints:
     return (scramble(tickets.astype(np.uint64) + GOLDEN) >> np.uint64(33)).astype(np.int64)
 
 
-def reading_of(cells: Cells, is_output: bool = False) -> Reading:
+def reading_of(cells: ResultCells, is_output: bool = False) -> Reading:
     if isinstance(cells, np.ndarray):
         if cells.ndim == 1:
             return Reading(cells)

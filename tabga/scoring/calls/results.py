@@ -17,7 +17,7 @@ from tabga.errors import TabgaError
 
 Cell: TypeAlias = float | list[float] | dict[str, Any] | str
 """A measure's value, a constraint's several values, an output's other `value`, or the reason why there is none."""
-Cells: TypeAlias = Sequence[Cell] | NDArray[np.float64]
+ResultCells: TypeAlias = Sequence[Cell] | NDArray[np.float64]
 """One cell a candidate."""
 
 PLAIN = {float, int, bool, np.float64, np.int64}
@@ -46,7 +46,7 @@ class Want:
         key = self.key or self.name
         if not isinstance(result, Mapping):
             if self.key:
-                raise Failure(f'it returned {brief(result)}, not a mapping with the key "{key}"')
+                raise Failure(f'it returned {brief_repr(result)}, not a mapping with the key "{key}"')
             return result
         if key not in result:
             keys = ", ".join(map(str, result)) or "no keys"
@@ -67,10 +67,10 @@ class Want:
         if not self.needed and (array is None or array.size != 1):
             return np.nan if value is None else {"value": detail(value)}
         if array is None or (array.size != 1 and not self.several):
-            raise Failure(f"it returned {brief(value)}, which is not a number")
+            raise Failure(f"it returned {brief_repr(value)}, which is not a number")
         return array.item() if array.size == 1 else array.ravel().tolist()
 
-    def cells(self, result: Any, count: int) -> Cells:
+    def cells(self, result: Any, count: int) -> ResultCells:
         """From the result of a batch function. A wrong shape is the function's fault, not a candidate's."""
         try:
             part = self.part(result)
@@ -87,7 +87,7 @@ class Want:
             return [lone.cell({self.name: value}) for value in part]
         if array is not None and array.size == count == 1:
             return array.reshape(1)
-        got = brief(part) if array is None or array.ndim == 0 else f"shape {array.shape}"
+        got = brief_repr(part) if array is None or array.ndim == 0 else f"shape {array.shape}"
         raise TabgaError(f"with batch = true it must return one number for each of {count} candidates, not {got}.")
 
 
@@ -116,10 +116,10 @@ def plain_form(value: Any) -> Any:
     for method in ("tolist", "to_list", "to_dicts", "to_dict", "isoformat", "__fspath__", "__float__"):
         if hasattr(value, method):
             return getattr(value, method)()
-    raise Failure(f"it returned {brief(value)}, which is not a number, text, a list or a mapping")
+    raise Failure(f"it returned {brief_repr(value)}, which is not a number, text, a list or a mapping")
 
 
-def brief(value: Any) -> str:
+def brief_repr(value: Any) -> str:
     """A value in a few words, which hold no memory address and so are the same in every process."""
     if value is None or isinstance(value, str | int | float | complex):
         return reprlib.repr(value if value is None or type(value).__module__ == "builtins" else str(value))

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tabga.scoring.calls.call import Call, Columns, Report, Trouble
-from tabga.scoring.calls.results import Cell, Cells
+from tabga.scoring.calls.results import Cell, ResultCells
 
 CHUNK_SECONDS = 0.02
 """Quick calls travel in chunks of about this much work."""
@@ -38,7 +38,7 @@ class Work:
         self.deadline, self.pace = deadline, pace
         """The seconds that a candidate took lately. It sizes chunks, and has no bearing on any result."""
         self.waiting = deque([Chunk(0, count)] if count else [])
-        self.done: list[tuple[int, list[Cells]]] = []
+        self.done: list[tuple[int, list[ResultCells]]] = []
         self.reached = 0
         """The end of the furthest chunk that has given results."""
 
@@ -78,7 +78,7 @@ class Work:
         if slow and (rows := [row for row in range(stop - slow, stop) if row not in again]):
             self.keep({row: [unwrapped(column[row - chunk.start]) for column in cells] for row in rows})
 
-    def failed(self, start: int, cells: list[Cells]) -> set[int]:
+    def failed(self, start: int, cells: list[ResultCells]) -> set[int]:
         """The rows that lack a measure; an output counts only if the call serves nothing else."""
         needed = [column for want, column in zip(self.call.wants, cells, strict=True) if want.needed] or cells
         lists = [column for column in needed if isinstance(column, list)]
@@ -97,7 +97,7 @@ class Work:
         else:
             self.waiting.extendleft(Chunk(row, row + 1) for row in reversed(range(start, stop)))
 
-    def cells(self) -> list[Cells]:
+    def cells(self) -> list[ResultCells]:
         """Each measure's cells in the candidates' order. A later try replaces an earlier one."""
         if len(self.done) == 1 and self.reached == self.count:
             return self.done[0][1]

@@ -6,7 +6,7 @@ from tabga.scoring.queries import clauses, syntax
 from tabga.scoring.queries.binding import Binder, Query
 from tabga.scoring.queries.syntax import Node
 
-SIGNS = {"+", "-"}
+PLUS_AND_MINUS = {"+", "-"}
 EXTREMES = {"min", "max", "least", "greatest"}
 
 
@@ -32,8 +32,8 @@ def to_seconds(binder: Binder, terms: list[Node], named: dict[str, Node]) -> boo
         function, column = syntax.function_name(term), "".join(syntax.column_path(term)[-1:]).lower()
         if results := syntax.cases(term)[1]:
             terms += [result for result in results if syntax.constant_text(result, "NULL_LITERAL") is None]
-        elif function in SIGNS | EXTREMES:
-            has_sum |= function in SIGNS
+        elif function in PLUS_AND_MINUS | EXTREMES:
+            has_sum |= function in PLUS_AND_MINUS
             terms += syntax.arguments(term)
         elif column not in named or term is named[column]:
             syntax.replace(term, binder.expression("epoch(it)", it=term))

@@ -37,10 +37,10 @@ def about_sql(subject: str) -> Iterator[None]:
         except (duckdb.Error, TabgaError) as error:
             if "Max expression depth" in str(error):
                 raise TabgaError(TOO_DEEP) from None
-            raise error if isinstance(error, TabgaError) else TabgaError(failure_text(error)) from None
+            raise error if isinstance(error, TabgaError) else TabgaError(query_failure(error)) from None
 
 
-def failure_text(error: duckdb.Error) -> str:
+def query_failure(error: duckdb.Error) -> str:
     """Why a query failed, without the line of generated SQL."""
     if isinstance(error, duckdb.OutOfMemoryException):
         return (

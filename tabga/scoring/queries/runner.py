@@ -9,7 +9,7 @@ import numpy as np
 from tabga.errors import TabgaError
 from tabga.scoring.queries.batching import Program
 from tabga.scoring.queries.engine import Engine
-from tabga.scoring.queries.failures import failure_text
+from tabga.scoring.queries.failures import query_failure
 from tabga.scoring.queries.ordering import TIE
 from tabga.scoring.queries.statement import MAX_BATCH, SMALL_BATCH, Statement, needs
 from tabga.table import Floats, Ints
@@ -55,7 +55,7 @@ class Runner:
         for name in self.unprepared(self.together, SMALL_BATCH):
             self.set_apart(name, "DuckDB cannot batch it")
         for name, error in self.unprepared(tuple(programs), 1).items():
-            raise TabgaError(f"{name}: {failure_text(error)}")
+            raise TabgaError(f"{name}: {query_failure(error)}")
 
     def statement(self, names: tuple[str, ...], count: int) -> Statement:
         size = 1 if count == 1 else SMALL_BATCH if count <= SMALL_BATCH else MAX_BATCH
@@ -130,9 +130,9 @@ class Runner:
                 )
             self.score(names, values, piece, len(piece) // PIECES if len(piece) >= 4 * PIECES else 1, results)
         elif isinstance(error, duckdb.OutOfMemoryException):
-            raise TabgaError(f"{names[0]}: {failure_text(error)}") from None
+            raise TabgaError(f"{names[0]}: {query_failure(error)}") from None
         else:
-            results[names[0]].errors[piece.start] = failure_text(error)
+            results[names[0]].errors[piece.start] = query_failure(error)
 
     def audit(self, values: Values, count: int, results: dict[str, Numbers]) -> bool:
         """Score a few candidates again alone, as a net under the known forms. False if that set a program apart."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from tabga.model.program import Matrix
 from tabga.model.solving import SETUP, Solver
-from tabga.search.auto.jobs import Job, ModelSearcher, Report, Standing
+from tabga.search.auto.jobs import Job, JobReport, ModelSearcher, Standing
 from tabga.search.auto.workshop import Workshop
 
 
@@ -50,7 +50,7 @@ class BranchAndBound(ModelSearcher):
         self.has_begun, job.variant, job.amount = True, int(has_goal), float(workshop.entries)
         return SETUP + self.settings.first_report_an_entry * job.amount
 
-    def work(self, job: Job, workshop: Workshop, solver: Solver) -> Iterator[Report]:
+    def work(self, job: Job, workshop: Workshop, solver: Solver) -> Iterator[JobReport]:
         settings, program = self.settings, workshop.program
         assert program
         matrix, before = program.weighted(np.ones(1)) if job.variant else program.matrix, 0.0
@@ -58,7 +58,7 @@ class BranchAndBound(ModelSearcher):
             relaxed = replace(matrix, is_whole=np.zeros_like(matrix.is_whole))
             for progress in solver.solve(relaxed, settings.relaxation, {}, interval=settings.interval):
                 before, bound = progress.seconds, progress.bound if job.variant else -np.inf
-                yield Report(
+                yield JobReport(
                     before, bound=bound, is_last=progress.outcome == "stopped", is_pivoting=not progress.outcome
                 )
         options = {"mip_rel_gap": settings.gap * workshop.model.has_reals, "mip_abs_gap": 0.0}
@@ -68,7 +68,7 @@ class BranchAndBound(ModelSearcher):
                 bound = np.inf if self.is_confirmed(solver, matrix, before + progress.seconds) else -np.inf
             children = workshop.children(solver, matrix, progress.solution)
             seconds, is_last = before + progress.seconds, bool(progress.outcome)
-            yield Report(seconds, children, bound=bound, is_last=is_last, is_pivoting=not matrix.is_whole.any())
+            yield JobReport(seconds, children, bound=bound, is_last=is_last, is_pivoting=not matrix.is_whole.any())
 
     def is_confirmed(self, solver: Solver, matrix: Matrix, seconds: float) -> bool:
         """Presolve is where a solver most often errs, so a second solve without it must not find a solution."""
@@ -76,7 +76,7 @@ class BranchAndBound(ModelSearcher):
         (progress,) = solver.solve(rows_alone, max(seconds, self.settings.patience), {"presolve": "off"})
         return progress.solution is None
 
-    def learn(self, job: Job, report: Report, standing: Standing, has_gained: bool) -> bool:
+    def learn(self, job: Job, report: JobReport, standing: Standing, has_gained: bool) -> bool:
         settings, cost = self.settings, standing.best["cost"][0]
         if standing.best["violation"][0] or not job.variant:
             return bool(standing.best["violation"][0])

@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
 
 from tabga.model.solving import Cancelled, Solver
-from tabga.search.auto.jobs import Job, ModelSearcher, Report
+from tabga.search.auto.jobs import Job, JobReport, ModelSearcher
 from tabga.search.auto.workshop import Workshop
 
 THREADS = 3
@@ -14,11 +14,11 @@ THREADS = 3
 POLL_SECONDS = 0.05
 
 
-class Stream:
+class RunningJob:
     """One job's reports."""
 
     def __init__(self) -> None:
-        self.reports: list[Report] = []
+        self.reports: list[JobReport] = []
         self.error: BaseException | None = None
         self.solver, self.arrival = Solver(), threading.Condition()
         self.readers: set[Hashable] = set()
@@ -37,7 +37,7 @@ class Stream:
         except BaseException as error:
             self.error = error
 
-    def report(self, index: int, poll: Callable[[], None]) -> Report:
+    def report(self, index: int, poll: Callable[[], None]) -> JobReport:
         while len(self.reports) <= index:
             if self.error:
                 raise self.error
@@ -54,14 +54,14 @@ class Dispatcher:
             ThreadPoolExecutor(THREADS, "tabga proof"),
         )
         """A shared job runs until it is dropped, so it must not hold up the others."""
-        self.streams: dict[Hashable, Stream] = {}
-        self.shared: dict[Hashable, Stream] = {}
+        self.streams: dict[Hashable, RunningJob] = {}
+        self.shared: dict[Hashable, RunningJob] = {}
 
-    def start(self, searcher: ModelSearcher, job: Job, workshop: Workshop) -> Stream:
+    def start(self, searcher: ModelSearcher, job: Job, workshop: Workshop) -> RunningJob:
         """A job's stream, which is started unless it has been."""
         if job not in self.streams:
             key = (workshop, job.searcher, job.variant) if searcher.is_shared(job) else None
-            stream = self.shared.get(key) or Stream()
+            stream = self.shared.get(key) or RunningJob()
             if key not in self.shared:
                 (self.shared_pool if key else self.pool).submit(stream.fill, searcher, copy.copy(job), workshop)
             if key:

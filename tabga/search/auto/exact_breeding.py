@@ -6,14 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from tabga.model.solving import Solver
-from tabga.search.auto.jobs import Job, ModelSearcher, Report, Standing
+from tabga.search.auto.jobs import Job, JobReport, ModelSearcher, Standing
 from tabga.search.auto.matching import probability_matching
 from tabga.search.auto.workshop import Workshop
 from tabga.table import Ints, Mask, Table, concat
 
-CROSSOVER, NEIGHBOURHOOD = range(2)
-SHAPES = ("window 0", "window 1", "window 2", "some 0", "some 1", "some 2", "box", "labels")
+EXACT_CROSSOVER, NEIGHBOURHOOD = range(2)
+NEIGHBOURHOODS = ("window 0", "window 1", "window 2", "some 0", "some 1", "some 2", "box", "labels")
 """A neighbourhood frees a stretch or a sample of one key's values, some of each key, or the cells of some labels."""
+SMALL_VARIABLE = 0.25
+"""A variable with no more cells than this share of a neighbourhood's is freed whole."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,7 @@ class ExactBreeding(ModelSearcher):
 
     def __init__(self, rng: np.random.Generator) -> None:
         super().__init__(rng)
-        self.widths, self.gains, self.costs = np.zeros((3, len(SHAPES)))
+        self.widths, self.gains, self.costs = np.zeros((3, len(NEIGHBOURHOODS)))
         """For each shape: the share of the cells that it frees, or 0 before its first use; and its record."""
         self.durations = np.full(len(self.origins), self.settings.expected)
         self.parents, self.crossed = self.settings.first_parents, 0
@@ -68,7 +70,7 @@ class ExactBreeding(ModelSearcher):
         mates = standing.optima.filter(standing.optima["individual_id"] != best["individual_id"][0])
         if mates.height > 1 and (newest := int(standing.optima["individual_id"].max())) > self.crossed:
             order = np.argsort(mates["individual_id"] <= self.crossed, kind="stable")
-            job.origin, job.parents = CROSSOVER, concat([best, mates.take(order[: round(self.parents) - 1])])
+            job.origin, job.parents = EXACT_CROSSOVER, concat([best, mates.take(order[: round(self.parents) - 1])])
             self.crossed, seconds = newest, settings.crossover
         else:
             job.origin, job.parents, job.variant = NEIGHBOURHOOD, best, self.draw_shape(workshop)
@@ -85,27 +87,27 @@ class ExactBreeding(ModelSearcher):
         quality = is_usable * (self.gains / (self.costs + self.settings.expected) + 1e-300)
         return int(
             self.rng.choice(
-                len(SHAPES), p=probability_matching(quality, self.settings.reserve, is_usable / is_usable.sum())
+                len(NEIGHBOURHOODS), p=probability_matching(quality, self.settings.reserve, is_usable / is_usable.sum())
             )
         )
 
-    def work(self, job: Job, workshop: Workshop, solver: Solver) -> Iterator[Report]:
+    def work(self, job: Job, workshop: Workshop, solver: Solver) -> Iterator[JobReport]:
         program, parents = workshop.program, workshop.cells(job.parents["codes"])
         assert program
         is_free = ~workshop.model.circuit.whole[: parents.shape[1]]
         if job.origin == NEIGHBOURHOOD:
-            is_free |= neighbourhood(workshop, job.parents, SHAPES[job.variant], job.amount, job.seed)
+            is_free |= neighbourhood(workshop, job.parents, NEIGHBOURHOODS[job.variant], job.amount, job.seed)
         matrix = program.restricted(program.weighted(job.weights, job.limits), parents, is_free)
         options = dict(self.settings.options) | {"random_seed": job.seed % 2**31}
         (progress,) = solver.solve(matrix, job.seconds, options, program.start_at(parents[0]))
         children = workshop.children(solver, matrix, progress.solution)
-        yield Report(progress.seconds, children, is_solved=progress.outcome != "stopped")
+        yield JobReport(progress.seconds, children, is_solved=progress.outcome != "stopped")
 
-    def learn(self, job: Job, report: Report, standing: Standing, has_gained: bool) -> bool:
+    def learn(self, job: Job, report: JobReport, standing: Standing, has_gained: bool) -> bool:
         settings = self.settings
         factor = settings.widening if report.is_solved else settings.narrowing
         self.durations[job.origin] = (self.durations[job.origin] + report.seconds) / 2
-        if job.origin == CROSSOVER:
+        if job.origin == EXACT_CROSSOVER:
             self.parents = min(max(self.parents * factor, 2), settings.most_parents)
         else:
             self.widths[job.variant] = min(self.widths[job.variant] * factor, 1)
@@ -120,20 +122,20 @@ def neighbourhood(workshop: Workshop, parent: Table, shape: str, width: float, s
     is_free = np.ones(len(encoding.graph.cells), bool)
     for stretch, places in zip(encoding.stretches, workshop.coordinates, strict=True):
         rng, (kind, _, axis) = np.random.default_rng(seed), shape.partition(" ")
-        if not places.size or places.shape[1] < width * len(is_free) / 4:
+        if not places.size or places.shape[1] < width * len(is_free) * SMALL_VARIABLE:
             continue
         if kind == "box":
-            share = width ** (1 / len(places))
-            chosen = [drawn(key, share, rng, is_window=index == len(places) - 1) for index, key in enumerate(places)]
+            share, last = width ** (1 / len(places)), len(places) - 1
+            chosen = [some_rows(key, share, rng, is_window=index == last) for index, key in enumerate(places)]
             is_free[stretch.cells] = np.all(chosen, axis=0)
-        elif kind == "labels" or stretch.slots:
-            is_free[stretch.cells] = drawn(parent["codes"][0, stretch.cells], width, rng, is_window=kind == "window")
         else:
-            is_free[stretch.cells] = drawn(places[int(axis) % len(places)], width, rng, is_window=kind == "window")
+            is_by_label = kind == "labels" or stretch.slots
+            key = parent["codes"][0, stretch.cells] if is_by_label else places[int(axis) % len(places)]
+            is_free[stretch.cells] = some_rows(key, width, rng, is_window=kind == "window")
     return is_free
 
 
-def drawn(key: Ints, share: float, rng: np.random.Generator, is_window: bool) -> Mask:
+def some_rows(key: Ints, share: float, rng: np.random.Generator, is_window: bool) -> Mask:
     """The rows with some of a key's values: two at least, and next to each other in a window."""
     values = np.unique(key)
     count = min(max(round(share * len(values)), 2), len(values))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tabga.model.solving import Solver
-from tabga.search.auto.jobs import Job, ModelSearcher, Report, Standing
+from tabga.search.auto.jobs import Job, JobReport, ModelSearcher, Standing
 from tabga.search.auto.workshop import Workshop
 
 
@@ -35,9 +35,9 @@ class GraphAnnealing(ModelSearcher):
         job.parents, job.amount = standing.best, self.rng.uniform(*settings.warmth) if is_warm else 1.0
         return job.seconds
 
-    def work(self, job: Job, workshop: Workshop, solver: Solver) -> Iterator[Report]:
+    def work(self, job: Job, workshop: Workshop, solver: Solver) -> Iterator[JobReport]:
         from tabga.model.climbing.descent import Descent  # It brings in numba.
 
         descent = Descent(workshop.terrain, workshop.cells(job.parents["codes"])[0], job.seed, job.weights, job.limits)
         descent.run(job.seconds, job.amount, solver.check)
-        yield Report(descent.seconds, [descent.result], int(descent.state["trials"]))
+        yield JobReport(descent.seconds, [descent.result], int(descent.state["trials"]))

@@ -51,7 +51,7 @@ class Job(Stateful):
 
 
 @dataclass(frozen=True)
-class Report:
+class JobReport:
     seconds: float
     """Since the job began."""
     children: list[Floats] = field(default_factory=list)
@@ -87,10 +87,10 @@ class ModelSearcher(Stateful, ABC):
         """Fill in a job, and say when its first report is expected; None if there is nothing to do."""
 
     @abstractmethod
-    def work(self, job: Job, workshop: Workshop, solver: Solver) -> Iterator[Report]:
+    def work(self, job: Job, workshop: Workshop, solver: Solver) -> Iterator[JobReport]:
         """This runs on a thread, and reads none of the searcher's state."""
 
-    def learn(self, job: Job, report: Report, standing: Standing, has_gained: bool) -> bool:
+    def learn(self, job: Job, report: JobReport, standing: Standing, has_gained: bool) -> bool:
         """Take a report, whose children have been scored. Says whether the job is to go on."""
         return False
 

@@ -12,14 +12,14 @@ from tabga.search.auto.branch_and_bound import BranchAndBound
 from tabga.search.auto.dispatch import Dispatcher
 from tabga.search.auto.exact_breeding import ExactBreeding
 from tabga.search.auto.graph_annealing import GraphAnnealing
-from tabga.search.auto.jobs import IDLE, Job, ModelSearcher, Report, Standing
+from tabga.search.auto.jobs import IDLE, Job, JobReport, ModelSearcher, Standing
 from tabga.search.auto.workshop import Workshop
 from tabga.search.engine.state import Stateful
 from tabga.table import Floats, Table, concat
 
 MODEL_SEARCHERS: list[type[ModelSearcher]] = [BranchAndBound, GraphAnnealing, ExactBreeding]
 PROVING, ANNEALING, BREEDING = range(3)
-POINT = ("codes", "individual_id", "costs", "violation")
+POINT_COLUMNS = ("codes", "individual_id", "costs", "violation")
 
 
 @dataclass(frozen=True)
@@ -60,12 +60,12 @@ class Lanes(Stateful):
     def is_proving(self) -> bool:
         return self.jobs[PROVING].searcher == PROVING or not self.planned
 
-    def report(self, workshop: Workshop, poll: Callable[[], None]) -> tuple[int, Report]:
+    def report(self, workshop: Workshop, poll: Callable[[], None]) -> tuple[int, JobReport]:
         """Wait for the next one, and give it with its lane. This changes no state."""
         self.start(workshop)
         lane = int(np.argmin([job.due for job in self.jobs]))
         if (job := self.jobs[lane]).searcher == IDLE:
-            return lane, Report(0)
+            return lane, JobReport(0)
         return lane, self.dispatcher.start(self.searchers[job.searcher], job, workshop).report(job.reports, poll)
 
     def start(self, workshop: Workshop) -> None:
@@ -75,14 +75,14 @@ class Lanes(Stateful):
 
     def observe(self, points: Table) -> bool:
         """Take note of scored candidates, whoever made them. Says whether one is the best so far."""
-        old, everyone = self.best, concat([self.best, points.select(*POINT)])
+        old, everyone = self.best, concat([self.best, points.select(*POINT_COLUMNS)])
         self.best = everyone.take(order_by(everyone, np.eye(points["costs"].shape[1])[0])[:1])
         if not old or old["violation"][0] != self.best["violation"][0]:
             return True
         before, after = old["costs"][0, 0], self.best["costs"][0, 0]
         return bool(after < before - self.settings.rounding * abs(before))
 
-    def advance(self, workshop: Workshop, report: Report, children: Table, members: Table) -> None:
+    def advance(self, workshop: Workshop, report: JobReport, children: Table, members: Table) -> None:
         """Take the report of the lane whose turn it was, with its scored children, and plan that lane's next job."""
         lane, job, self.turn = self.turn, self.jobs[self.turn], IDLE
         self.now, self.trials = max(self.now, job.due), self.trials + report.trials
@@ -103,7 +103,7 @@ class Lanes(Stateful):
         self.jobs[lane] = self.next_job(lane, workshop, end, members)
 
     def keep_optimum(self, child: Table, weights: Floats) -> None:
-        optima = concat([self.optima, child.select(*POINT)])
+        optima = concat([self.optima, child.select(*POINT_COLUMNS)])
         optima = optima.take(np.unique(optima["individual_id"], return_index=True)[1])
         self.optima = optima.take(order_by(optima, weights)[: self.settings.optima])
 
@@ -146,7 +146,7 @@ class Lanes(Stateful):
     def standing(self, job: Job, members: Table) -> Standing:
         """The newest of equally good members stands as the best, so that the search drifts over plateaus."""
         weights = job.weights if len(job.weights) else np.zeros(members["costs"].shape[1])
-        points = concat([members.select(*POINT), self.best])
+        points = concat([members.select(*POINT_COLUMNS), self.best])
         points = points.add(cost=points["costs"] @ weights)
         is_over = (points["costs"][:, : len(job.limits)] > job.limits).any(axis=1)
         best = points.take(np.lexsort((-points["individual_id"], points["cost"], is_over, points["violation"]))[:1])

@@ -21,7 +21,7 @@ from tabga.search.auto.jobs import IDLE
 from tabga.search.auto.lanes import MODEL_SEARCHERS, Lanes
 from tabga.search.auto.portfolio import AT_RANDOM, PortfolioSettings
 from tabga.search.auto.workshop import Workshop
-from tabga.search.engine.algorithm import EARLIER, START, Algorithm, Context, Findings, proposals
+from tabga.search.engine.algorithm import EARLIER, START, Algorithm, Conclusions, Context, proposals
 from tabga.search.engine.ranking import unfailed
 from tabga.table import Ints, Table, concat
 
@@ -55,7 +55,7 @@ class MemeticSettings:
 class Memetic(Algorithm):
     """It stands before `Auto` or `TradeOff`, whose steps it calls *blind*."""
 
-    own_state: ClassVar[tuple[str, ...]] = ("lanes", "blind", "dropped", "findings")
+    own_state: ClassVar[tuple[str, ...]] = ("lanes", "blind", "dropped", "conclusions")
     own_columns: ClassVar[tuple[str, ...]] = ()
     """What the blind algorithm adds to its proposals."""
     pace = MemeticSettings()
@@ -70,7 +70,7 @@ class Memetic(Algorithm):
         """The nominal seconds of each group's blind steps."""
         self.dropped = np.zeros((context.groups, len(self.names)), bool)
         """The measures whose model was found to be wrong."""
-        self.findings: Findings = Findings(context.groups)
+        self.conclusions: Conclusions = Conclusions(context.groups)
         self.reader: Reader | None = None
         self.workshops: dict[Model, Workshop] = {}
         self.poll: Callable[[], None] = lambda: None
@@ -191,7 +191,7 @@ class Memetic(Algorithm):
         if (living := unfailed(scored)).height:
             lanes.observe(self.points(living.take(np.lexsort((-living["score"], living["violation"]))[:1])))
         if was_read and not self.workshop(group):
-            self.findings.is_proving[group], self.findings.bound[group] = False, np.inf
+            self.conclusions.is_proving[group], self.conclusions.bound[group] = False, np.inf
         elif was_read and (workshop := self.workshop(group)):
             self.blind[group] += self.pace.step + workshop.evaluation * np.count_nonzero(scored["is_new"])
             self.conclude(group, workshop)
@@ -207,7 +207,7 @@ class Memetic(Algorithm):
         if lanes.bound == np.inf:
             self.blind[group] = 0
         self.conclude(group, workshop)
-        if not self.findings.is_optimal[group] and lanes.bound < np.inf:
+        if not self.conclusions.is_optimal[group] and lanes.bound < np.inf:
             lanes.start(workshop)
 
     def is_as_expected(self, group: int, workshop: Workshop, children: Table) -> bool:
@@ -226,23 +226,23 @@ class Memetic(Algorithm):
 
     def conclude(self, group: int, workshop: Workshop) -> None:
         """Note what is known of a group's search. A feasible candidate beyond the bound shows that it is wrong."""
-        lanes, findings = self.lanes[group], self.findings
+        lanes, conclusions = self.lanes[group], self.conclusions
         bound, is_optimal = lanes.proof(workshop)
         if lanes.best["violation"][0] == 0 and lanes.best["costs"][0, 0] < bound:
             self.dropped[group] = True
             lanes.restart()
             bound = -np.inf
-        findings.bound[group], findings.trials[group] = -bound, lanes.trials
-        findings.is_optimal[group], findings.is_impossible[group] = is_optimal, bound == np.inf
-        findings.is_proving[group] = lanes.is_proving and lanes.due < np.inf and bound < np.inf
+        conclusions.bound[group], conclusions.trials[group] = -bound, lanes.trials
+        conclusions.is_optimal[group], conclusions.is_impossible[group] = is_optimal, bound == np.inf
+        conclusions.is_proving[group] = lanes.is_proving and lanes.due < np.inf and bound < np.inf
         if bound == np.inf:
-            findings.is_finished[group] = self.blind[group] > self.pace.afterthought
+            conclusions.is_finished[group] = self.blind[group] > self.pace.afterthought
         else:
-            findings.is_finished[group] = self.is_stale(group, workshop) and self.suffices(workshop)
+            conclusions.is_finished[group] = self.is_stale(group, workshop) and self.suffices(workshop)
 
     def take_over(self, runs: Table) -> None:
         super().take_over(runs)
-        for lanes, bound, trials in zip(self.lanes, self.findings.bound, self.findings.trials, strict=True):
+        for lanes, bound, trials in zip(self.lanes, self.conclusions.bound, self.conclusions.trials, strict=True):
             lanes.bound, lanes.trials = -float(bound), int(trials)
 
     def release(self) -> None:

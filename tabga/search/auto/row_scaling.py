@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from tabga.scoring.readings import NO_VALUE_VIOLATION
 from tabga.search.auto.penalty import typical_deviation
 from tabga.search.engine.state import Stateful
 from tabga.table import Mask, Table
@@ -10,8 +11,6 @@ MEMORY = 4096
 """How many of the latest infeasible individuals are remembered."""
 LEAST, MOST = 1e-100, 1e100
 """A scaled violation stays between these, since 0 means feasible and infinity failed."""
-NO_VALUE = 100
-"""What a row without a value counts for."""
 
 
 class RowScaling(Stateful):
@@ -39,7 +38,7 @@ class RowScaling(Stateful):
         unknown = np.flatnonzero(self.units == 0)
         for row in unknown[shortfalls[:, unknown].any(axis=0)]:
             self.units[row] = typical_deviation(slacks[:, row]) or min(shortfalls[:, row].max(), MOST)
-        scaled = np.where(shortfalls < np.inf, shortfalls / self.units, NO_VALUE)
+        scaled = np.where(shortfalls < np.inf, shortfalls / self.units, NO_VALUE_VIOLATION)
         violations = np.clip(np.fmax(scaled, 0).sum(axis=1), LEAST, MOST)
         self.ids = np.concatenate([self.ids[-MEMORY:], evaluations["individual_id"].take(infeasible)])
         self.violations = np.concatenate([self.violations[-MEMORY:], violations])

@@ -17,7 +17,7 @@ from tabga.variables.space import Codes, Space
 POINT = ("codes", "individual_id", "score", "violation")
 REPEAT_COST = 0.25
 """A candidate that was tested before needs no evaluation, but takes about this share of the time of one."""
-ROUNDING = 1e-13
+SCORE_ROUNDING = 1e-13
 """Merits that differ by this share of their size are equal."""
 HOPELESS = 1e-4
 """A search whose merits differ by this share of their distance from the best will not catch up."""
@@ -142,4 +142,4 @@ def head(table: Table, count: int = 1) -> Table:
 def has_converged(high: float, low: float, elite: Table) -> bool:
     """Whether merits this close together have reached their limit, or are nearing one that is short of the best."""
     shortfall = elite["score"][0] - high if elite["violation"][0] == 0 else 0
-    return bool(high - low <= max(ROUNDING * abs(high), HOPELESS * shortfall))
+    return bool(high - low <= max(SCORE_ROUNDING * abs(high), HOPELESS * shortfall))

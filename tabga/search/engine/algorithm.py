@@ -80,7 +80,7 @@ class Context(Stateful):
         return self.space.repair(genomes, self.rng(groups).uniform) if self.space.can_break else genomes
 
 
-class Findings(Stateful):
+class Conclusions(Stateful):
     """What an algorithm knows of each group's search, beyond its candidates."""
 
     state = ("bound", "trials", "is_optimal", "is_impossible", "is_proving", "is_finished")
@@ -103,7 +103,7 @@ class Algorithm(Stateful, ABC):
     """The names of the codes in the column `origin`."""
     wheel = "roulette"
     """The wheel that the history shows."""
-    findings: Findings | None = None
+    conclusions: Conclusions | None = None
 
     def __init__(self, context: Context) -> None:
         self.context, self.space, self.settings, self.rng = context, context.space, context.settings, context.rng
@@ -116,12 +116,12 @@ class Algorithm(Stateful, ABC):
         """Do any long work that the next step needs, and change no state. `poll` may raise an error to end it."""
 
     def take_over(self, runs: Table) -> None:
-        """Start from what the history holds of each run's findings."""
-        if findings := self.findings:
+        """Start from what the history holds of each run's conclusions."""
+        if conclusions := self.conclusions:
             runs = runs.take(self.context.run_of)
-            findings.bound[:], findings.is_optimal[:] = runs["bound"], runs["is_optimal"]
-            findings.is_impossible[:] = findings.is_finished[:] = runs["bound"] == -np.inf
-            findings.trials[:: self.settings.islands] = runs["trials"][:: self.settings.islands]
+            conclusions.bound[:], conclusions.is_optimal[:] = runs["bound"], runs["is_optimal"]
+            conclusions.is_impossible[:] = conclusions.is_finished[:] = runs["bound"] == -np.inf
+            conclusions.trials[:: self.settings.islands] = runs["trials"][:: self.settings.islands]
 
     def release(self) -> None:
         """End any work that is going on in the background."""

@@ -35,7 +35,7 @@ class Loop(Stateful):
         self.context = context = algorithm.context
         self.leaders = leaders(context)
         self.budget = Budget(context, limits.cap)
-        self.stops = Stops(context, limits, self.leaders, algorithm.findings)
+        self.stops = Stops(context, limits, self.leaders, algorithm.conclusions)
         self.batch, self.held = Table(), Table()
         """The proposals that are out for evaluation, and those that a limit cut short."""
         self.owing = np.zeros(context.groups, bool)
@@ -208,9 +208,9 @@ class Loop(Stateful):
             "seconds": stops.tick().copy(),
             **leaders.answers(),
         }
-        if findings := self.algorithm.findings:
+        if conclusions := self.algorithm.conclusions:
             runs["bound"] = stops.bounds() * context.signs[0]
-            runs["trials"] = stops.by_run(findings.trials).sum(axis=1)
+            runs["trials"] = stops.by_run(conclusions.trials).sum(axis=1)
         state, final = self.save(), self.final()
         if is_last and self.is_done:
             provisional.append(self.finish())

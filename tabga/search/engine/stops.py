@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tabga.search.engine.algorithm import Context, Findings
+from tabga.search.engine.algorithm import Conclusions, Context
 from tabga.search.engine.leaders import Leaders
 from tabga.search.engine.settings import Limits
 from tabga.search.engine.state import Stateful
@@ -25,8 +25,8 @@ PROOF_ROUNDING = 2e-6
 class Stops(Stateful):
     state = ("idle", "seconds", "to_target", "target_generation")
 
-    def __init__(self, context: Context, limits: Limits, leaders: Leaders, findings: Findings | None) -> None:
-        self.findings = findings
+    def __init__(self, context: Context, limits: Limits, leaders: Leaders, conclusions: Conclusions | None) -> None:
+        self.conclusions = conclusions
         self.context, self.limits, self.leaders, runs = context, limits, leaders, context.settings.runs
         self.going = np.ones(runs, bool)
         self.reasons: list[str | None] = [None] * runs
@@ -82,21 +82,23 @@ class Stops(Stateful):
     @property
     def ends_by_itself(self) -> bool:
         """Whether a run stops once its algorithm finds that it no longer gains."""
-        return self.findings is not None and not self.limits.has_end
+        return self.conclusions is not None and not self.limits.has_end
 
     def impossible(self) -> Array:
         """The runs that have proved that nothing is feasible."""
-        if not self.findings:
+        if not self.conclusions:
             return np.zeros_like(self.going)
-        return np.asarray(self.by_run(self.findings.is_impossible).any(axis=1) & (self.leaders.best["violation"] > 0))
+        return np.asarray(
+            self.by_run(self.conclusions.is_impossible).any(axis=1) & (self.leaders.best["violation"] > 0)
+        )
 
     def bounds(self) -> Floats:
         """The score that each run cannot pass, or infinity. One island's answer may refute another's bound."""
-        if not self.findings:
+        if not self.conclusions:
             return np.full(len(self.going), np.inf)
-        best, bounds = self.leaders.best, self.by_run(self.findings.bound).min(axis=1)
+        best, bounds = self.leaders.best, self.by_run(self.conclusions.bound).min(axis=1)
         reached = np.where(best["violation"] == 0, best["score"], -np.inf)
-        is_met = self.by_run(self.findings.is_optimal).any(axis=1) & np.isclose(reached, bounds, PROOF_ROUNDING, 0)
+        is_met = self.by_run(self.conclusions.is_optimal).any(axis=1) & np.isclose(reached, bounds, PROOF_ROUNDING, 0)
         return np.where(is_met, reached, np.where(reached > bounds, np.inf, bounds))
 
     def optimal(self) -> Array:
@@ -110,26 +112,26 @@ class Stops(Stateful):
     def rules(self) -> Iterator[tuple[str, Array]]:
         """Each rule in force, with the runs that meet it. The first that a run meets is its reason."""
         context, limits, answered = self.context, self.limits, self.leaders.best["individual_id"]
-        spent, findings = context.evaluations >= limits.cap, self.findings
+        spent, conclusions = context.evaluations >= limits.cap, self.conclusions
         exhausted = self.idle > IDLE_STEPS + context.space.bits
         if self.candidates is not None:
             is_counted = context.evaluations - self.excused >= self.candidates
-            exhausted |= is_counted & ~self.by_run(findings.is_proving).any(axis=1) if findings else is_counted
+            exhausted |= is_counted & ~self.by_run(conclusions.is_proving).any(axis=1) if conclusions else is_counted
         if np.count_nonzero(answered) < len(answered):
             tried = context.evaluations - self.excused >= np.where(context.generation > 0, 1, FAILED_STARTS)
             yield "failed", (answered == 0) & (tried | spent | exhausted)
         if self.goal is not None:
             yield "target", self.to_target > 0
-        if findings and (findings.is_optimal | findings.is_impossible).any():
+        if conclusions and (conclusions.is_optimal | conclusions.is_impossible).any():
             yield "optimal", self.optimal()
-            yield "impossible", self.impossible() & self.by_run(findings.is_finished).any(axis=1)
+            yield "impossible", self.impossible() & self.by_run(conclusions.is_finished).any(axis=1)
         yield "evaluations", spent
         if limits.generations is not None:
             yield "generations", context.generation > limits.generations
         if limits.stall is not None:
             yield "stall", context.generation - self.leaders.improved > limits.stall
-        if findings and self.ends_by_itself:
-            yield "stall", np.asarray(self.by_run(findings.is_finished).all(axis=1))
+        if conclusions and self.ends_by_itself:
+            yield "stall", np.asarray(self.by_run(conclusions.is_finished).all(axis=1))
         yield "exhausted", exhausted
         if limits.time is not None:
             yield "time", (self.tick() >= limits.time) & (context.evaluations > 0)

@@ -33,7 +33,7 @@ def check_settings(settings: Settings, size: int) -> None:
         raise TabgaError(f"migrants must be fewer than the population of {size}.")
 
 
-def rows_of(table: Table, group: int) -> Table:
+def group_rows(table: Table, group: int) -> Table:
     """A group's rows."""
     rows = slice(*table["group"].searchsorted([group, group + 1])) if table else slice(0)
     return Table({name: column[rows] for name, column in table.items()})
@@ -75,7 +75,7 @@ class TradeOff(Algorithm):
 
     def breed(self, group: int) -> Table:
         """Proposals, with the `operator` that made each and the row of the `member` that is its first parent."""
-        members, setup = rows_of(self.population, group), self.setups[group]
+        members, setup = group_rows(self.population, group), self.setups[group]
         if not members.height:
             groups, none = np.full(self.size, group), np.full(self.size, NOBODY)
             genomes = self.space.sample(self.rng(groups).uniform, by_magnitude=True)
@@ -99,11 +99,11 @@ class TradeOff(Algorithm):
         return probability_matching(quality, self.tuning.reserve, 1 / len(quality))
 
     def accept(self, scored: Table, active: Ints) -> Ints:
-        self.replace(active, concat([self.survive(rows_of(scored, group), group) for group in active.tolist()]))
+        self.replace(active, concat([self.survive(group_rows(scored, group), group) for group in active.tolist()]))
         return active
 
     def survive(self, scored: Table, group: int) -> Table:
-        members = rows_of(self.population, group)
+        members = group_rows(self.population, group)
         everyone = concat([members, scored.select(*MEMBER, "objectives").add(past=self.pasts(scored, members))])
         # A cache hit may be a member already.
         everyone = unfailed(everyone.take(np.unique(everyone["individual_id"], return_index=True)[1]))
@@ -128,13 +128,13 @@ class TradeOff(Algorithm):
         """The best front first, in random order, so that all of it gets passed on."""
         ranks = np.zeros(members.height, np.int64)
         for group in np.unique(members["group"]):
-            ranks[members["group"] == group] = fronts(rows_of(members, group))
+            ranks[members["group"] == group] = fronts(group_rows(members, group))
         return members.take(np.lexsort((self.rng(members["group"]).uniform(1)[:, 0], ranks, members["group"])))
 
     def admit(self, migrants: Table) -> None:
         groups, arrived = np.unique(migrants["group"]), []
         for group in groups.tolist():
-            members, arrivals = rows_of(self.population, group), rows_of(migrants, group)
+            members, arrivals = group_rows(self.population, group), group_rows(migrants, group)
             arrived += [members.take(survivors(members, max(self.room(group) - arrivals.height, 0))), arrivals]
         self.replace(groups, concat(arrived))
 

@@ -7,7 +7,7 @@ from tabga.search.engine.algorithm import Context
 from tabga.search.engine.leaders import Leaders
 from tabga.table import Array, Floats, Ints, Table, concat, starts
 
-POINT = ("individual_id", "genome", "objectives")
+FRONT_COLUMNS = ("individual_id", "genome", "objectives")
 EXACT_UP_TO = 3
 """With more objectives than this the hypervolume is estimated, since the exact one takes quadratic time or worse."""
 DIRECTIONS = 2000
@@ -66,7 +66,7 @@ class Front(Leaders):
         """How many more feasible individuals it takes for the hypervolume to be measured again."""
 
     def enter(self, new: Table) -> bool:
-        feasible = new.select("run", *POINT).filter(new["violation"] == 0)
+        feasible = new.select("run", *FRONT_COLUMNS).filter(new["violation"] == 0)
         self.wait -= np.bincount(feasible["run"], minlength=len(self.wait))
         self.recall(feasible)
         # Once a run has a front, a gain in the first objective alone is no sign of progress.
@@ -78,7 +78,7 @@ class Front(Leaders):
     def recall(self, feasible: Table) -> None:
         """Take note of feasible individuals, which are in order of run and id."""
         for rows in np.split(np.arange(feasible.height), starts(feasible["run"]))[1:]:
-            self.points[feasible["run"][rows[0]]].append(feasible.select(*POINT).take(rows))
+            self.points[feasible["run"][rows[0]]].append(feasible.select(*FRONT_COLUMNS).take(rows))
 
     def take_over(self, rows: Table, runs: Table) -> None:
         """The hypervolume goes on against the same reference."""
