@@ -109,7 +109,7 @@ def test_each_budget_is_an_exact_cap_and_extending_it_gives_the_rows_of_an_unbro
 
 
 def test_slow_queries_stop_inside_a_batch_when_the_time_is_up_and_the_run_resumes_exactly(db, whole, monkeypatch):
-    monkeypatch.setattr("tabga.api.session.SECONDS_A_CELL", 0.1 / 50)
+    monkeypatch.setattr("tabga.api.evolution.SECONDS_A_CELL", 0.1 / 50)
     tabga.run(knapsack(50), db, time=0, **OPTIONS)
     assert sql(db, "select stop_reason, evaluations from runs") == [("time", 3)]
     tabga.run(knapsack(50), db, resume=True, evaluations=120)

@@ -10,6 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from tabga.api.evolution import Evolution
 from tabga.api.result import Result
 from tabga.api.session import Session
 from tabga.errors import TabgaError
@@ -74,7 +75,7 @@ class Search:
                 raise TabgaError(
                     f"{self.wants[0].name} is told, so nothing can call it. Use Search.ask and Search.tell."
                 )
-            self.session.evolve(watch)
+            Evolution(self.session).run(watch)
         if not self.session.loop.leaders.best["individual_id"].any():
             self.result.best  # noqa: B018 - raises, with the first failure
         return self.result

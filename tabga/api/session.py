@@ -1,11 +1,9 @@
-"""One sitting of a search: opens or resumes it, takes it step by step, and closes it so that nothing is lost."""
+"""One sitting of a search: opens or resumes it, stores each step, and closes it so that nothing is lost."""
 
 import dataclasses
 import logging
-import math
 import secrets
-import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from typing import Any
 
@@ -29,9 +27,7 @@ from tabga.history.standings import now
 from tabga.history.writer import Writer, withdrawal
 from tabga.problem.problem import Problem
 from tabga.scoring.calls.reach import Value
-from tabga.scoring.queries.failures import interruptible
 from tabga.scoring.scorer import Scorer
-from tabga.search.engine.loop import Loop, OutOfTime
 from tabga.search.engine.records import Snapshot
 from tabga.search.engine.settings import Limits
 from tabga.search.engine.state import UnreadableState
@@ -39,12 +35,6 @@ from tabga.table import Table
 
 log = logging.getLogger("tabga")
 
-STREAK = 50
-"""After this many failures in a row, the best candidate is tried again to see whether the measure works at all."""
-SECONDS_A_CELL = 3e-6
-"""What queries are taken to need for a candidate, until they have been timed."""
-OVERTIME = 0.25
-"""A batch of queries is cut short if it would pass the time limit by more seconds than this."""
 PROOFS = {"optimal": "its answer the best possible", "impossible": "it impossible to meet every constraint"}
 
 
@@ -56,9 +46,8 @@ class Session:
         self.asked: Table | None = None
         self.early = Table()
         """The results so far for a batch that is told bit by bit, by `row`."""
-        self.streak, self.is_cut = 0, False
-        self.pace = SECONDS_A_CELL * len(problem.space.levels)
-        """The seconds that a candidate of the last batch took."""
+        self.is_cut = False
+        """Whether the time ran out among the calls of the last batch."""
         with ExitStack() as self.resources:
             saved = self.find()
             self.scorer = Scorer(problem, self.options.place.workers, self.options.place.cluster)
@@ -198,77 +187,6 @@ class Session:
             step = self.loop.tell(results)
             self.writer.is_whole = True
             self.writer.add(step, self.journal.retire())
-
-    def evolve(self, watch: Callable[[Loop], None] | None = None) -> None:
-        calls, is_first = self.scorer.calls, True
-        calls.deadline = self.loop.stops.deadline()
-        while not self.loop.is_done:
-            if not self.prepare():
-                continue
-            batch, began = self.affordable(self.ask()), time.perf_counter()
-            results = self.score(batch)
-            self.pace = (time.perf_counter() - began) / batch.height if batch.height else self.pace
-            self.is_cut = calls.finished < batch.height
-            if self.is_cut:
-                results = results.take(np.arange(calls.finished))
-            self.tell(results)
-            if calls.calls and results.height:
-                self.count_failures(batch, results)
-            if is_first:
-                self.forget_own_values()
-                is_first = False
-            if watch:
-                watch(self.loop)
-
-    def prepare(self) -> bool:
-        """Says whether there is time left for the next step."""
-        self.interrupts.allow()
-        try:
-            with interruptible():
-                self.loop.prepare()
-        except OutOfTime:
-            self.interrupts.allowed = False
-            with self.writer.gate:
-                self.loop.review_stops()
-            return False
-        self.interrupts.allowed = False
-        return True
-
-    def affordable(self, batch: Table) -> Table:
-        """The first rows of a batch, as many as there is time for. Functions and programs watch the time themselves."""
-        calls = self.scorer.calls
-        seconds = max(calls.deadline - time.monotonic(), 0) + OVERTIME
-        if calls.calls or batch.height * self.pace <= seconds:
-            return batch
-        return batch.take(np.arange(math.ceil(seconds / self.pace)))
-
-    def score(self, batch: Table) -> Table:
-        self.interrupts.allow()
-        results = self.scorer(batch["genome"], batch["ticket"])
-        self.interrupts.allowed = False
-        return results
-
-    def count_failures(self, batch: Table, results: Table) -> None:
-        """Stop the search if its candidates keep failing, and the best one, which once worked, now fails too."""
-        if not math.isnan(results["fitness"].item(-1)):
-            self.streak = 0
-            return
-        successes = np.flatnonzero(~np.isnan(results["fitness"]))
-        errors = [error for error in results["error"][successes[-1] if len(successes) else 0 :] if error]
-        self.streak = len(errors) + (0 if len(successes) else self.streak)
-        if self.streak < STREAK or not (leader := self.loop.leader())["individual_id"][0]:
-            return
-        self.scorer.calls.journal = None
-        works = not math.isnan(self.score(leader)["fitness"][0])
-        self.scorer.calls.journal = self.journal
-        if not works:
-            with self.writer.gate:
-                self.loop.fail(np.union1d(batch["run"], self.loop.runs))
-            raise TabgaError(
-                f"The last {self.streak:,} evaluations failed, and now the best candidate fails too, so the run has "
-                f"stopped. Everything is stored: mend the cause, and go on with --resume. The error: {errors[-1]}"
-            )
-        self.streak = 0
 
     def forget_own_values(self) -> None:
         """A value that a function changes as it runs, such as a count of its calls, is not part of the problem."""

@@ -1,0 +1,99 @@
+"""Takes a session to its end with the problem's own measures, within its time and for as long as they work."""
+
+import math
+import time
+from collections.abc import Callable
+
+import numpy as np
+
+from tabga.api.session import Session
+from tabga.errors import TabgaError
+from tabga.scoring.queries.failures import interruptible
+from tabga.search.engine.loop import Loop, OutOfTime
+from tabga.table import Table
+
+STREAK = 50
+"""After this many failures in a row, the best candidate is tried again to see whether the measure works at all."""
+SECONDS_A_CELL = 3e-6
+"""What queries are taken to need for a candidate, until they have been timed."""
+OVERTIME = 0.25
+"""A batch of queries is cut short if it would pass the time limit by more seconds than this."""
+
+
+class Evolution:
+    def __init__(self, session: Session) -> None:
+        self.session, self.loop, self.scorer = session, session.loop, session.scorer
+        self.interrupts, self.streak = session.interrupts, 0
+        self.pace = SECONDS_A_CELL * len(session.problem.space.levels)
+        """The seconds that a candidate of the last batch took."""
+
+    def run(self, watch: Callable[[Loop], None] | None = None) -> None:
+        calls, is_first = self.scorer.calls, True
+        calls.deadline = self.loop.stops.deadline()
+        while not self.loop.is_done:
+            if not self.prepare():
+                continue
+            batch, began = self.affordable(self.session.ask()), time.perf_counter()
+            results = self.score(batch)
+            self.pace = (time.perf_counter() - began) / batch.height if batch.height else self.pace
+            self.session.is_cut = calls.finished < batch.height
+            if self.session.is_cut:
+                results = results.take(np.arange(calls.finished))
+            self.session.tell(results)
+            if calls.calls and results.height:
+                self.count_failures(batch, results)
+            if is_first:
+                self.session.forget_own_values()
+                is_first = False
+            if watch:
+                watch(self.loop)
+
+    def prepare(self) -> bool:
+        """Says whether there is time left for the next step."""
+        self.interrupts.allow()
+        try:
+            with interruptible():
+                self.loop.prepare()
+        except OutOfTime:
+            self.interrupts.allowed = False
+            with self.session.writer.gate:
+                self.loop.review_stops()
+            return False
+        self.interrupts.allowed = False
+        return True
+
+    def affordable(self, batch: Table) -> Table:
+        """The first rows of a batch, as many as there is time for. Functions and programs watch the time themselves."""
+        calls = self.scorer.calls
+        seconds = max(calls.deadline - time.monotonic(), 0) + OVERTIME
+        if calls.calls or batch.height * self.pace <= seconds:
+            return batch
+        return batch.take(np.arange(math.ceil(seconds / self.pace)))
+
+    def score(self, batch: Table) -> Table:
+        self.interrupts.allow()
+        results = self.scorer(batch["genome"], batch["ticket"])
+        self.interrupts.allowed = False
+        return results
+
+    def count_failures(self, batch: Table, results: Table) -> None:
+        """Stop the search if its candidates keep failing, and the best one, which once worked, now fails too."""
+        if not math.isnan(results["fitness"].item(-1)):
+            self.streak = 0
+            return
+        successes = np.flatnonzero(~np.isnan(results["fitness"]))
+        errors = [error for error in results["error"][successes[-1] if len(successes) else 0 :] if error]
+        self.streak = len(errors) + (0 if len(successes) else self.streak)
+        if self.streak < STREAK or not (leader := self.loop.leader())["individual_id"][0]:
+            return
+        self.scorer.calls.journal = None
+        works = not math.isnan(self.score(leader)["fitness"][0])
+        self.scorer.calls.journal = self.session.journal
+        if not works:
+            with self.session.writer.gate:
+                self.loop.fail(np.union1d(batch["run"], self.loop.runs))
+            raise TabgaError(
+                f"The last {self.streak:,} evaluations failed, and now the best candidate fails too, so the run has "
+                f"stopped. Everything is stored: mend the cause, and go on with --resume. The error: {errors[-1]}"
+            )
+        self.streak = 0
