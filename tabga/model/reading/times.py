@@ -12,7 +12,7 @@ from tabga.model.reading.conversions import as_numbers
 from tabga.model.reading.formulas import Formula, column_at, held_type
 from tabga.model.reading.workbench import Workbench
 
-TIME_TYPES = ("DATE", "TIME_TYPESTAMP", "INTERVAL")
+TIME_TYPES = ("DATE", "TIMESTAMP", "INTERVAL")
 """A time of day is not among them, since it wraps at midnight."""
 DAY = 86_400
 SECONDS = {"to_seconds": 1, "to_minutes": 60, "to_hours": 3600, "to_days": DAY, "to_weeks": 7 * DAY, "epoch": 1}
@@ -42,7 +42,7 @@ def in_units(bench: Workbench, column: Attribute, type_: str, unit: int = 1) -> 
 
 def time_arithmetic(bench: Workbench, formula: Formula, arguments: Sequence[Attribute], rows: Relation) -> Attribute:
     types = [each.type for each in formula.arguments]
-    unit = DAY if formula.name in AS_FOR_NUMBERS and not {"TIME_TYPESTAMP", "INTERVAL"} & {*types, formula.type} else 1
+    unit = DAY if formula.name in AS_FOR_NUMBERS and not {"TIMESTAMP", "INTERVAL"} & {*types, formula.type} else 1
     columns = [in_units(bench, column, type_, unit) for column, type_ in zip(arguments, types, strict=True)]
     if formula.name in AS_FOR_NUMBERS:
         return calculate(bench, formula, rows.showing(*columns))
