@@ -185,6 +185,15 @@ WITH_REALS = {
         },
         8 - 2,
     ),
+    "a sheet of reals, unpivoted": (
+        {
+            "variables": {name: {"type": "real", "per": "jobs", "min": 0, "max": 9} for name in ("may", "june")},
+            "tables": {"long": {"sql": "unpivot (select id, may, june from jobs) on may, june into name m value tons"}},
+            "maximize": "select sum(tons * len(m) * id) from long",
+            "constraints": {"month": {"sql": "select m, sum(tons) as value from long group by m", "max": 2.5}},
+        },
+        -2.5 * 4 * (3 + 4),
+    ),
     "dates, years ahead": (
         {
             "variables": {"days": {"type": "int", "per": "jobs", "min": 0, "max": 2000}},

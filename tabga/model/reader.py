@@ -13,7 +13,8 @@ from tabga.model.encoding import Encoding
 from tabga.model.graph import Graph, TooLarge, Unreadable
 from tabga.model.model import Model
 from tabga.model.reading.measures import Sketch, sketch
-from tabga.model.reading.plan import MARKER, plan_of
+from tabga.model.reading.plan import plan_of
+from tabga.model.reading.plan_formulas import MARKER
 from tabga.model.reading.sources import Sources
 from tabga.model.reading.steps import Interpreter
 from tabga.model.reading.workbench import Workbench

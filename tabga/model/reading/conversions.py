@@ -89,7 +89,7 @@ def weights_of(cases: Cases, entries: Ints) -> Floats:
         raise Unreadable("it mixes a computed number with text or times", "Work in numbers, such as minutes")
     weights: Floats = cases.values.cast(pl.Float64).fill_null(0).to_numpy()[entries]
     if not np.isfinite(weights).all():
-        raise Unreadable("it calculates with infinity or NaN", "Use a large number")
+        raise Unreadable("it calculates with infinity or NaN", "Use a large number, or divide by nullif(divisor, 0)")
     return weights
 
 

@@ -69,17 +69,24 @@ def evaluate(bench: Workbench, formula: Formula, rows: Relation) -> Attribute:
         return truth(bench.graph, null_flags(bench.graph, arguments[0]))
     if formula.name in INDEXING and isinstance(arguments[0], Lists):
         return indexed(bench, arguments[0], as_cases(bench.graph, arguments[1], pl.Int64()))
-    if times.is_time_arithmetic(formula) and not all(map(partial(can_list, bench), formula.arguments, arguments)):
+    are_few = partial(can_list_all, bench, formula, arguments)
+    if formula.name == "unpivot_list" or (formula.name == "list_value" and not are_few()):
+        width = len(arguments)
+        items = stacked(bench.graph, arguments).take(np.arange(width * rows.height).reshape(width, -1).T.ravel())
+        return Lists(width * np.arange(rows.height), np.full(rows.height, width), items)
+    if times.is_time_arithmetic(formula) and not are_few():
         bench.inspect(*arguments)
         return times.time_arithmetic(bench, formula, arguments, rows)
     return applied(bench, formula, arguments, rows)
 
 
-def can_list(bench: Workbench, formula: Formula, column: Attribute) -> bool:
-    if not isinstance(column, Computed):
-        return True
-    nodes = set(column.nodes.tolist())
-    return formula.type not in times.TIME_TYPES and all(has_few_values(bench.graph, node) for node in nodes)
+def can_list_all(bench: Workbench, formula: Formula, arguments: Sequence[Attribute]) -> bool:
+    """Whether each argument has few enough values to be worked out case by case."""
+    return all(
+        argument.type not in times.TIME_TYPES and all(has_few_values(bench.graph, node) for node in set(column.nodes))
+        for argument, column in zip(formula.arguments, arguments, strict=True)
+        if isinstance(column, Computed)
+    )
 
 
 def holds(bench: Workbench, condition: Formula, rows: Relation) -> Ints:
@@ -169,7 +176,7 @@ def applied(bench: Workbench, formula: Formula, arguments: list[Attribute], rows
     if all(isinstance(column, Cases) for column in arguments) and (not is_linear or has_one_selector(arguments)):
         return tabulated(bench, call, {leaf: arguments[leaf.index] for leaf in call.leaves}, rows)
     if not arithmetic.knows(formula, arguments):
-        if not all(map(partial(can_list, bench), formula.arguments, arguments)):
+        if not can_list_all(bench, formula, arguments):
             part = f"it uses {formula.name}() on a real, or on a number or time with over {MAX_CASES:,} values"
             raise Unreadable(part, "Write that with arithmetic and comparisons, or give the variable fewer values")
         arguments = listed([True] * len(arguments))

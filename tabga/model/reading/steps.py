@@ -9,13 +9,15 @@ import polars as pl
 from tabga.model.graph import Unreadable
 from tabga.model.reading import joins
 from tabga.model.reading.aggregates import group_by
-from tabga.model.reading.columns import Attribute, Cases, Relation, is_plain, series_of
-from tabga.model.reading.conversions import nulls
+from tabga.model.reading.columns import Attribute, Cases, Lists, Relation, is_plain, series_of
+from tabga.model.reading.conversions import nulls, stacked
 from tabga.model.reading.expressions import evaluate, holds, with_plain
 from tabga.model.reading.formulas import Formula, column_at, held_type
 from tabga.model.reading.operators import PlanStep
 from tabga.model.reading.windows import windows
 from tabga.model.reading.workbench import Workbench, dtype_of, held
+
+NUMBER_COLUMN = column_at(0, "BIGINT")
 
 
 class Interpreter:
@@ -89,12 +91,29 @@ class Interpreter:
         return rows.take(np.argsort(self.bench.ranks(keys, rows.height), kind="stable"))
 
     def unnest(self, step: PlanStep, rows: Relation) -> Relation:
+        """DuckDB unnests each plain list. For one that holds variables, it unnests the places of the items."""
         lists, width = [formula.arguments[0] for formula in step.formulas], len(rows.columns)
-        spread = with_plain(self.bench, lists, rows)[0]
-        fields = {f"c{index}": series_of(column) for index, column in enumerate(spread.columns[width:])}
-        fields["row"] = pl.Series(np.arange(spread.height))
-        items = ", ".join(f"unnest({column_at(index, formula.type).sql})" for index, formula in enumerate(lists))
-        found = self.fetch(f"select row, {items} from rows", [column_at(0, "BIGINT"), *step.formulas], rows=fields)
-        origins, *columns = found.columns
-        taken = spread.take(series_of(origins).to_numpy())
-        return taken.showing(*taken.columns[:width], *columns)
+        values = [evaluate(self.bench, formula, rows) for formula in lists]
+        plain = [formula for formula, value in zip(lists, values, strict=True) if not isinstance(value, Lists)]
+        spread, origins = with_plain(self.bench, plain, rows)
+        fields, selected, listed = {"row": pl.Series(np.arange(spread.height))}, ["row"], iter(spread.columns[width:])
+        formulas = [NUMBER_COLUMN]
+        for index, (formula, value) in enumerate(zip(step.formulas, values, strict=True)):
+            if isinstance(value, Lists):
+                fields[f"first{index}"] = pl.Series(value.first[origins])
+                fields[f"end{index}"] = pl.Series((value.first + value.sizes)[origins])
+                selected.append(f"unnest(range(first{index}, end{index}))")
+            else:
+                fields[f"c{index}"] = series_of(next(listed))
+                selected.append(f"unnest({column_at(index, lists[index].type).sql})")
+            formulas.append(NUMBER_COLUMN if isinstance(value, Lists) else formula)
+        owners, *found = self.fetch(f"select {', '.join(selected)} from rows", formulas, rows=fields).columns
+        taken = spread.take(series_of(owners).to_numpy())
+        return taken.showing(*taken.columns[:width], *map(self.items_at, values, found))
+
+    def items_at(self, lists: Attribute, found: Attribute) -> Attribute:
+        """Past the end of a list that is shorter than another, an item is NULL."""
+        if not isinstance(lists, Lists):
+            return found
+        padded = stacked(self.bench.graph, [nulls(1), lists.items])
+        return padded.take(series_of(found).fill_null(-1).to_numpy() + 1)
