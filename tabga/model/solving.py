@@ -21,8 +21,10 @@ Process: TypeAlias = "subprocess.Popen[bytes]"
 SPARE: list[Process] = []
 COST_RANGE = 1e6
 """Costs are scaled so that the least is 1, unless the greatest would then pass this."""
-SETUP, SETUP_AN_ENTRY, PIVOT = 0.01, 4e-6, 3e-8
-"""The nominal seconds of a solve: at least, for each entry of its matrix, and for each entry and simplex iteration."""
+SETUP, SETUP_AN_ENTRY = 0.02, 4e-6
+"""The nominal seconds of a solve: at least, and for each entry of its matrix."""
+PIVOT, PIVOT_AN_ENTRY = 1e-4, 1.5e-8
+"""The same for each simplex iteration of a mixed solve."""
 LINEAR_PIVOT, CUT_ROUND, NODE, NODE_AN_ENTRY = 6e-9, 1e-7, 4e-4, 8e-7
 """HiGHS tells its iterations only at the end of a mixed solve. Until then its rounds of cuts and its nodes count.
 
@@ -110,7 +112,9 @@ class Solver:
             if reply["solution"] is not None:
                 solution = whole.lower.copy()
                 solution[columns] = reply["solution"]
-            spent = PIVOT * entries * reply["iterations"] if "iterations" in reply else reply["seconds"]
+            spent = (
+                (PIVOT + PIVOT_AN_ENTRY * entries) * reply["iterations"] if "iterations" in reply else reply["seconds"]
+            )
             yield Progress(SETUP + SETUP_AN_ENTRY * entries + spent, solution, reply["bound"] * unit, reply["outcome"])
 
     def replies(self, task: dict[str, Any]) -> Iterator[dict[str, Any]]:
