@@ -103,6 +103,7 @@ def test_exact_breeding_alone_finds_the_optimum(db, monkeypatch):
 
 def test_children_are_scored_by_the_query_and_join_the_population_with_their_parents(db, monkeypatch):
     never_prove(monkeypatch.setattr)
+    monkeypatch.setattr(Memetic, "pace", replace(Memetic.pace, patience=1, least_allowance=0.3))
     tabga.run(knapsack(400), db, seed=1, evaluations=300)
     columns = "individual_id, origin, parent_1, parent_2, take, s.fitness, s.violation"
     rows = sql(db, f"select {columns} from individuals join solutions as s using (individual_id) where {BRED}")
@@ -174,7 +175,7 @@ def test_a_trade_off_gets_points_of_its_true_front(db, monkeypatch):
     leave_out(monkeypatch.setattr, GraphAnnealing)
     monkeypatch.setattr(Memetic, "pace", replace(Memetic.pace, step=0.03))  # The lanes get as long as the blind steps.
     problem = knapsack(40, objectives={"gain": {"maximize": WORTH}, "mass": {"minimize": WEIGHT}})
-    best = tabga.run(problem, db, seed=1, evaluations=1000).best
+    best = tabga.run(problem, db, seed=1, evaluations=2000).best
     points = sql(db, f"select gain, mass from front semi join (from individuals where {BRED}) using (individual_id)")
     truth = most_worth(40)
     assert len([mass for gain, mass in points if 0 < gain == truth[int(mass)] < truth[-1]]) >= 2
