@@ -158,7 +158,7 @@ def test_a_failure_is_tried_as_often_as_retries_allows():
         ({"python": "model.py:cots"}, 'Did you mean "cost"'),
         ({"python": "broken.py:f"}, r"ModuleNotFoundError.*broken.py line 1"),
         ({"command": ["./none"]}, "no program"),
-        ({"command": ["./notes"]}, "not executable"),
+        ({"command": ["./notes"]}, "not executable|needs #!"),
     ],
 )
 def test_a_mistake_in_the_measure_stops_the_run(tmp_path, measure, message):

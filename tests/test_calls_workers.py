@@ -24,7 +24,7 @@ HANG = """
 import subprocess
 child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(100)"], start_new_session=True)
 with open("pids.tmp", "w") as file: file.write(f"{os.getppid()} {os.getpid()} {child.pid}")
-os.rename("pids.tmp", "pids")
+os.replace("pids.tmp", "pids")
 time.sleep(100)
 """
 UNEVEN = """

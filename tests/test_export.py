@@ -154,7 +154,7 @@ def test_a_failed_export_leaves_everything_as_it_was(db, monkeypatch, name, sql,
 def test_an_input_is_never_overwritten_nor_through_a_link(db, name):
     (link := db.with_name("link.csv")).symlink_to(name)
     before = {path: path.read_bytes() for path in db.parent.iterdir() if path.exists()}
-    for out in (db.with_name(name), link):
+    for out in [db.with_name(name), *[link] * link.is_symlink()]:  # Wine only pretends to make one.
         cli("export", db, out, status=1)
     assert {path: path.read_bytes() for path in db.parent.iterdir() if path.exists()} == before
 

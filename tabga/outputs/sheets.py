@@ -158,11 +158,14 @@ def new_book(file: IO[bytes]) -> Iterator[Book]:
 
     with tempfile.TemporaryDirectory() as folder:
         workbook = xlsxwriter.Workbook(file, {"constant_memory": True, "tmpdir": folder, "use_zip64": True})
-        yield Book(workbook)
         try:
+            yield Book(workbook)
             workbook.close()
         except xlsxwriter.exceptions.FileCreateError as error:
             raise error.args[0] from None
+        finally:
+            for sheet in workbook.worksheets():
+                sheet.row_data_fh.close()  # Windows cannot remove the folder while one of its files is open.
 
 
 def write_xlsx(rows: Rows, file: IO[bytes], pages: Pages) -> None:
