@@ -30,7 +30,7 @@ def test_the_history_shows_the_start_and_the_answer_of_a_wide_problem(tmp_path):
     assert result.query("select a, b from answers").row(0) == pytest.approx((-7, 4000), abs=1e-3)
 
 
-def test_a_front_is_found_between_generous_bounds(tmp_path):
+def test_a_front_is_found_between_generous_bounds(tmp_path, hurried):
     objectives = {"a": {"minimize": "abs(x) + abs(y - 1)"}, "b": {"minimize": "abs(x - 2) + abs(y - 1)"}}
     problem = Problem(variables={"x": Real(-1e100, 1e100), "y": Real(-1e8, 1e8)}, objectives=objectives)
     front = tabga.run(problem, tmp_path / "runs.duckdb", evaluations=1500, seed=1).query("select a, b from front")

@@ -118,7 +118,8 @@ def test_a_damaged_parcel_or_an_impossible_name_is_explained(db):
     tabga.run(ones(), db, evaluations=5)
     db.with_name("h.duckdb.abc.000000001.parcel").write_text("cut short")
     assert "parcel is damaged" in CliRunner().invoke(main, ["runs", str(db)]).output
-    assert "name too long" in CliRunner().invoke(main, ["runs", "a" * 300]).output
+    cause = "name too long" if os.name == "posix" else "There is no file"
+    assert cause in CliRunner().invoke(main, ["runs", "a" * 300]).output
     assert sql(db, "select evaluations from runs") == [(5,)]
 
 

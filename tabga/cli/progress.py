@@ -43,7 +43,7 @@ def terminal_width() -> int:
     """0 if standard error is no terminal. Windows calls NUL one, but gives it no size."""
     try:
         return os.get_terminal_size(sys.stderr.fileno()).columns or 80
-    except OSError:
+    except (OSError, ValueError):
         return 0
 
 
