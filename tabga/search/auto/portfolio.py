@@ -57,7 +57,7 @@ class PortfolioSettings:
 
 
 class Portfolio(Stateful):
-    state = ("searchers", "elite", "turn", "clock", "present", "records", "owed", "idle", "gain", "scaling")
+    state = ("searchers", "elite", "turn", "clock", "present", "records", "owed", "idle", "gain", "scaling", "archive")
 
     def __init__(
         self, setup: Setup, kinds: Sequence[type[Searcher]], settings: PortfolioSettings, population: int | None
@@ -77,7 +77,8 @@ class Portfolio(Stateful):
         """By how much the latest record beat the one before."""
         self.elite = Table()
         """The population, best first, headed by anything better that has been found since it was chosen."""
-        self.scaling = RowScaling()
+        self.scaling, self.archive = RowScaling(), setup.archive
+        self.keeps_archive = any(searcher.learns for searcher in self.searchers)
         self.turn, self.clock, self.idle = AT_RANDOM, 0, 0.0
 
     @property
@@ -145,6 +146,8 @@ class Portfolio(Stateful):
     def observe(self, evaluations: Table) -> None:
         if self.settings.scales_rows:
             self.scaling.observe(evaluations)
+        if self.keeps_archive and evaluations.height:
+            self.archive.observe(self.scaling(evaluations))
         for searcher in self.searchers:
             searcher.observe(evaluations)
 

@@ -4,10 +4,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
+from tabga.search.auto.archive import Archive
 from tabga.search.auto.penalty import Penalty
 from tabga.search.engine.state import Stateful
 from tabga.search.moves.kind import Part
@@ -34,6 +35,10 @@ class Setup:
     rng: np.random.Generator
     origins: Sequence[str]
     """The run's names for the codes in the column `origin`."""
+
+    @cached_property
+    def archive(self) -> Archive:
+        return Archive(self.space)
 
     @cached_property
     def cells(self) -> int:
@@ -98,6 +103,9 @@ class Terms(NamedTuple):
 
 
 class Searcher(Stateful, ABC):
+    learns: ClassVar[bool] = False
+    """Whether it reads `setup.archive`, which is kept only if one does."""
+
     def __init__(self, setup: Setup) -> None:
         self.setup, self.space, self.rng = setup, setup.space, setup.rng
         self.penalty = Penalty()
