@@ -1,7 +1,10 @@
-"""The one exception that means "your input is wrong"; any other is a bug and keeps its traceback."""
+"""The one exception that means "your input is wrong", and the log of warnings. Any other exception is a bug."""
 
 import difflib
+import logging
 from collections.abc import Iterable
+
+log = logging.getLogger("tabga")
 
 
 class TabgaError(Exception):

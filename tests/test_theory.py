@@ -126,7 +126,7 @@ def test_equality_is_type_two_and_either_locus_can_deceive(fitness, kind):
 
 
 def test_the_share_of_11_grows_at_least_as_the_schema_theorem_promises():
-    frame = deception.trajectory((1, 0.9, 0.5, 1.1), cut=0.3, generations=40)
+    frame = deception.shares_by_generation((1, 0.9, 0.5, 1.1), cut=0.3, generations=40)
     assert (frame["p11"][1:] >= (frame["p11"] * frame["growth_bound"])[:-1]).all()
 
 

@@ -1,16 +1,12 @@
 """Scores stored individuals again before a resume, which catches changes that no fingerprint can."""
 
-import logging
-
 import numpy as np
 
-from tabga.errors import TabgaError
+from tabga.errors import TabgaError, log
 from tabga.history.resume import Saved, change_error
 from tabga.scoring.calls.reach import Value
 from tabga.scoring.scorer import Scorer
 from tabga.table import Floats, Mask, Table
-
-log = logging.getLogger("tabga")
 
 QUICK = 1.0
 """An evaluation that takes no more seconds than this is repeated freely."""

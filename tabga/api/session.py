@@ -1,7 +1,6 @@
 """One sitting of a search: opens or resumes it, stores each step, and closes it so that nothing is lost."""
 
 import dataclasses
-import logging
 import secrets
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
@@ -16,7 +15,7 @@ from tabga.api.options import KEYS, Options, part
 from tabga.api.rescoring import refuse_stale
 from tabga.api.wiring import loop_for
 from tabga.checks import build
-from tabga.errors import TabgaError
+from tabga.errors import TabgaError, log
 from tabga.history import file, identity, problems, resume
 from tabga.history.founders import founders
 from tabga.history.journal import JournalFile, cannot_write
@@ -32,8 +31,6 @@ from tabga.search.engine.records import Snapshot
 from tabga.search.engine.settings import Limits
 from tabga.search.engine.state import UnreadableState
 from tabga.table import Table
-
-log = logging.getLogger("tabga")
 
 PROOFS = {"optimal": "its answer the best possible", "impossible": "it impossible to meet every constraint"}
 

@@ -54,14 +54,14 @@ def main() -> None:
 
 
 for subcommand in (
-    run.run,
-    check.check,
+    run.run_command,
+    check.check_command,
     best.best,
-    export.export,
+    export.export_command,
     query.query,
     query.runs,
-    compare.compare,
-    report.report,
+    compare.compare_command,
+    report.report_command,
     example.example,
     theory.theory,
 ):

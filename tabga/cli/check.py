@@ -8,9 +8,9 @@ from tabga.cli.options import FILE
 from tabga.cli.printing import show
 
 
-@click.command()
+@click.command("check")
 @click.argument("problem", type=FILE)
-def check(problem: Path) -> None:
+def check_command(problem: Path) -> None:
     """Show how the tables, variables and queries were read, and score one candidate.
 
     It writes nothing, and calls a slow objective only once.

@@ -9,7 +9,7 @@ from tabga.cli.tables import out_option, show_frame
 from tabga.outputs.text import printable
 
 
-@click.command()
+@click.command("compare")
 @db_argument
 @click.option(
     "--by",
@@ -20,7 +20,7 @@ from tabga.outputs.text import printable
 @click.option("--pairs", is_flag=True, help="Show the test of every two groups instead.")
 @format_option
 @out_option
-def compare(db: Path, by: str, pairs: bool, form: str, out: Path | None) -> None:
+def compare_command(db: Path, by: str, pairs: bool, form: str, out: Path | None) -> None:
     """Set algorithms and settings side by side over repeated runs, best first.
 
     The means and medians of evaluations are over the runs that reached the target. The final fitness, with its 95%
@@ -33,14 +33,14 @@ def compare(db: Path, by: str, pairs: bool, form: str, out: Path | None) -> None
       tabga compare trap.duckdb
     """
     from tabga.history.reader import reading
-    from tabga.outputs import compare as comparing
+    from tabga.outputs.compare import compare, without_idle_columns
     from tabga.outputs.export import refuse_inputs
 
     if out:
         with reading(db) as history:
             refuse_inputs(history, out)
-    found = comparing.compare(db, by)
-    groups = comparing.without_idle_columns(found.groups) if form == "table" and not out else found.groups
+    found = compare(db, by)
+    groups = without_idle_columns(found.groups) if form == "table" and not out else found.groups
     show_frame(found.pairs if pairs else groups, form, out)
     for note in found.notes:
         click.echo(printable(note), err=True)

@@ -9,13 +9,13 @@ from tabga.cli.options import FILE, db_argument, run_option
 from tabga.cli.printing import show
 
 
-@click.command()
+@click.command("export")
 @db_argument
 @click.argument("out", type=FILE)
 @click.option("--table", metavar="NAME", help="A table or view: every run's rows, or with --run that run's.")
 @click.option("--sql", metavar="QUERY", help="A query's rows, as `tabga query` gives them.")
 @run_option
-def export(db: Path, out: Path, table: str | None, sql: str | None, run_id: int | None) -> None:
+def export_command(db: Path, out: Path, table: str | None, sql: str | None, run_id: int | None) -> None:
     """Write a .xlsx, .csv, .parquet or .json file.
 
     With neither --table nor --sql, .xlsx is a workbook of a run's answer and progress, and the others hold

@@ -37,7 +37,7 @@ def option(name: str, kind: Any, text: str, metavar: str | None = None) -> Calla
     return click.option(f"--{name}", type=kind, help=text, metavar=metavar or {int: "N", float: "X"}.get(kind))
 
 
-@click.command()
+@click.command("run")
 @click.argument("problem", type=FILE)
 @option("db", FILE, "The history; an existing one gains a run.  [default: the problem's name, .duckdb]", "FILE")
 @option("evaluations", int, "Stop after this many evaluations.")
@@ -67,7 +67,7 @@ def option(name: str, kind: Any, text: str, metavar: str | None = None) -> Calla
 @option("islands", int, "Split each run into this many populations on a ring.")
 @option("migration-interval", int, "The generations between migrations.  [default: 10]")
 @option("migrants", int, "How many move from each island.  [default: a twentieth]")
-def run(problem: Path, **options: Any) -> None:
+def run_command(problem: Path, **options: Any) -> None:
     """Search a problem, store every candidate, and print the answer.
 
     A run stops once it has proved its answer the best possible, or the problem impossible. With no stop rule it

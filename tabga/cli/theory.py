@@ -102,9 +102,9 @@ def deceptive(fitness: tuple[float, ...], form: str, out: Path | None, **model: 
     \b
       tabga theory deceptive 1 0.9 0.5 1.1 --start 0.7 0.1 0.1 0.1
     """
-    from tabga.theory.deception import trajectory
+    from tabga.theory.deception import shares_by_generation
 
-    show_frame(trajectory(fitness, **model), form, out)
+    show_frame(shares_by_generation(fitness, **model), form, out)
 
 
 @theory.command()

@@ -1,6 +1,5 @@
 """The individuals of an earlier run that a new one starts from. They keep their values, row by row, by key."""
 
-import logging
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from tabga.checks import about
 from tabga.database import identifier, literal
-from tabga.errors import TabgaError
+from tabga.errors import TabgaError, log
 from tabga.history.answers import Run
 from tabga.history.matching import earlier_rows
 from tabga.history.problems import coding, type_name
@@ -18,8 +17,6 @@ from tabga.problem.problem import Problem
 from tabga.table import Ints, Table
 from tabga.variables.genomes import Genomes
 from tabga.variables.space import Block
-
-log = logging.getLogger("tabga")
 
 
 def founders(history: History, problem: Problem, run_id: int, count: int) -> Genomes:

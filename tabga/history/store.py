@@ -1,16 +1,14 @@
 """Puts a search's parcels into the file, or beside it while it is held."""
 
-import logging
 from functools import cached_property
 from pathlib import Path
 
 from tabga.database import Connection
+from tabga.errors import log
 from tabga.history import file, parcels
 from tabga.history.integrity import distrusting
 from tabga.history.journal import cannot_write
 from tabga.history.parcels import WRITE_FAILURES, Parcel
-
-log = logging.getLogger("tabga")
 
 WRITE_WAIT_SECONDS = 0.5
 """How long to wait for a reader before spilling."""

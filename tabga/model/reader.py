@@ -86,7 +86,7 @@ class Reader:
                     self.encoding.columns.clear()
 
     def sketch_of(self, name: str, binder: Binder, bench: Workbench) -> Sketch:
-        sql = binder.plain(self.queries.programs[name].query.tree)
+        sql = binder.plain(self.queries.translations[name].query.tree)
         (plan,) = plan_of(binder.plan(f"select #1, #2, #3 from ({sql})", optimize=True)).inputs
         columns = ("value", "low", "high") if name in self.problem.constraints else ("value",)
         return sketch(Interpreter(bench), plan, columns)

@@ -40,7 +40,7 @@ class Findings:
         best, description, ids = answers.answer(history, run["run_id"]), run["description"], []
         if len(best.objectives) > 1 and best.feasible:
             ids = answers.front(history, run)
-            others = answers.answers(history, run, thinned(ids, best.individual_id, top or front or len(ids)))
+            others = answers.answers(history, run, spread_around(ids, best.individual_id, top or front or len(ids)))
         else:
             others = answers.alternatives(history, run, top - 1) if top and top > 1 else []
         inputs = {
@@ -114,7 +114,7 @@ def row_label(key: dict[str, Any]) -> str:
     return ", ".join(f"{name} {value}" if isinstance(value, int) else str(value) for name, value in key.items())
 
 
-def thinned(ids: list[int], chosen: int, count: int) -> list[int]:
+def spread_around(ids: list[int], chosen: int, count: int) -> list[int]:
     """That many of the ids, evenly spaced and in their order, the chosen one among them."""
     rest = [each for each in ids if each != chosen]
     places = np.linspace(0, len(rest) - 1, min(count - 1, len(rest))).round().astype(int)

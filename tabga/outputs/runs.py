@@ -1,12 +1,11 @@
 """Where runs stand: their list, and what `run` prints at its end."""
 
-import logging
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import polars as pl
 
-from tabga.errors import TabgaError
+from tabga.errors import TabgaError, log
 from tabga.history import file
 from tabga.history.answers import Run, better_run, is_proved
 from tabga.history.reader import History, reading, reading_parcels
@@ -19,7 +18,6 @@ from tabga.shell import command_line
 if TYPE_CHECKING:
     from tabga.api import Result
 
-log = logging.getLogger("tabga")
 LISTED = (
     "run_id, problem, algorithm, seed, status, stop_reason, evaluations, failures, generations, best, "
     "violation = 0 as feasible, round(seconds, 2) as seconds, date_trunc('second', started) as started_utc"

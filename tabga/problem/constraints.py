@@ -10,6 +10,8 @@ from tabga.problem.measures import Measure
 
 ROUNDING = 1e-9
 """The default tolerance, which forgives only the rounding errors of floating point."""
+MAX_PRICE = 1e100
+"""The most that a search charges for a unit of violation, so that priced sums stay finite."""
 
 
 @dataclass(frozen=True, kw_only=True)

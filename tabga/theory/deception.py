@@ -35,7 +35,7 @@ def next_shares(shares: Floats, fitness: Floats, cut: float) -> Floats:
     return following
 
 
-def trajectory(
+def shares_by_generation(
     fitness: Sequence[float], start: Sequence[float] = (1, 1, 1, 1), cut: float = 1, generations: int | None = None
 ) -> pl.DataFrame:
     """One row a generation; by default, until one string has taken over. `cut` is the chance of parting the loci."""

@@ -120,7 +120,7 @@ class Chain:
         """The chance of ever meeting an optimum, and the expected generations until then."""
         unsolved, answers = matrix[~self.solved], np.tile([1.0, 0.0], (len(matrix), 1))
         sides = np.stack([unsolved[:, self.solved].sum(axis=1), np.ones(len(unsolved))], axis=1)
-        answers[~self.solved] = solve(np.eye(len(unsolved)) - unsolved[:, ~self.solved], sides)
+        answers[~self.solved] = solve_linear(np.eye(len(unsolved)) - unsolved[:, ~self.solved], sides)
         if not np.allclose(answers[:, 0], 1, rtol=1e-7):  # It is 1 in theory, so the gap measures the rounding.
             raise TabgaError("The optimum is too rare to work out in double precision. Raise the mutation rate.")
         return answers[self.start, 0], answers[self.start, 1]
@@ -150,7 +150,7 @@ def sum_columns(rows: Floats, targets: Ints, width: int) -> Floats:
     return np.asarray(rows @ csr_array((np.ones(len(targets)), (sources, targets)), shape=(len(targets), width)))
 
 
-def solve(left: Floats, right: Floats) -> Floats:
+def solve_linear(left: Floats, right: Floats) -> Floats:
     try:
         return np.linalg.solve(left, right).astype(float)
     except np.linalg.LinAlgError:
@@ -163,7 +163,7 @@ def limit_distribution(matrix: Floats) -> Floats:
     """The distribution that P leaves as it is."""
     balance = matrix.T - np.eye(len(matrix))
     balance[-1] = 1
-    return solve(balance, np.eye(1, len(matrix), len(matrix) - 1)[0])
+    return solve_linear(balance, np.eye(1, len(matrix), len(matrix) - 1)[0])
 
 
 def summary(chain: Chain, order: str, keep: str, generations: int = 10) -> pl.DataFrame:

@@ -92,7 +92,7 @@ def shift(cell: Record, state: Record, index: int, amount: float) -> None:
 
 
 @inner
-def exchange(cells: Array, state: Record, one: int, other: int, amount: float) -> None:
+def pass_amount(cells: Array, state: Record, one: int, other: int, amount: float) -> None:
     """One cell gets an amount from another; with none, they change places."""
     if one == NONE or other == NONE or one == other:
         return
@@ -119,6 +119,6 @@ def change(cells: Array, grid: Record, state: Record, index: int, amount: float)
     elif cell.kind == ORDER:
         trade(cells, grid, state, int(cell.value), other_than(state, int(cell.value), grid.cells))
     elif cell.kind == SHARES:
-        exchange(cells, state, index, grid.first_cell + below(state, grid.cells), amount)
+        pass_amount(cells, state, index, grid.first_cell + below(state, grid.cells), amount)
     else:
         shift(cell, state, index, amount)

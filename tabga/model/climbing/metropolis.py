@@ -8,11 +8,11 @@ from tabga.model.climbing.edits import below, uniform
 from tabga.model.climbing.layout import NONE, Climber, Record, Schedule
 from tabga.model.climbing.moves import CHAIN, GRANT, MEND, make
 from tabga.model.climbing.propagation import note, propagate, refresh, undo
+from tabga.problem.constraints import MAX_PRICE
 from tabga.table import Array, Floats
 
 TRIAL_WORK = 30
 """What a trial costs beside the nodes that it reaches."""
-MAX_PRICE = 1e100
 HOPELESS_LOSS = 30
 """A loss of this many temperatures is never taken."""
 LARGEST_GAIN, LEVEL_GAIN = 10, 0.01

@@ -1,7 +1,7 @@
 """The moves that follow the keys of a variable's table: a run of days, two nurses, a stretch of an order."""
 
 from tabga.model.climbing.compiling import inner
-from tabga.model.climbing.edits import along, below, change, exchange, other_than, put, room, stride, trade, uniform
+from tabga.model.climbing.edits import along, below, change, other_than, pass_amount, put, room, stride, trade, uniform
 from tabga.model.climbing.layout import NEIGHBOURS, NONE, Board, Record
 from tabga.table import Array
 
@@ -30,7 +30,7 @@ def make(board: Board, state: Record, move: Record) -> int:
         for _ in range(PARTNERS_TRIED):
             if cells[other].value == cells[cell].value:
                 other = grid.first_cell + below(state, grid.cells)
-        exchange(cells, state, cell, other, amount * (length < LONGEST_RUN // 2))
+        pass_amount(cells, state, cell, other, amount * (length < LONGEST_RUN // 2))
     elif kind < REVERSE:
         steps = 1 + below(state, NEAR) if kind == SLIDE and uniform(state) < 0.5 else partner(board, state, cell, axis)
         run_axis, length = (axis, min(length, abs(steps))) if kind == SLIDE else (across, length)
@@ -71,14 +71,14 @@ def exchange_runs(
         middle = along(board, cell, run_axis, offset)
         for side in range(-reach, reach + 1):
             one = along(board, middle, third, side) if side else middle
-            exchange(board.cells, state, one, along(board, one, axis, steps), amount)
+            pass_amount(board.cells, state, one, along(board, one, axis, steps), amount)
 
 
 @inner
 def corner_for(
     board: Board, state: Record, cell: int, axis: int, steps: int, across: int, amount: float
 ) -> tuple[int, float]:
-    """A second exchange that keeps the totals of both axes: where it starts, and the amount that all four allow."""
+    """A second pass_amount that keeps the totals of both axes: where it starts, and the amount that all four allow."""
     cells, facing = board.cells, along(board, cell, axis, steps)
     for _ in range(PARTNERS_TRIED * (facing != NONE)):
         corner = along(board, cell, across, partner(board, state, cell, across))

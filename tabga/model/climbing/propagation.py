@@ -8,7 +8,7 @@ from tabga.model.climbing.layout import LEAF, NONE, NOT_DUE, Network, Record
 from tabga.model.operations import LITERAL, MAXIMUM, PRODUCT, TABLE
 from tabga.table import Array
 
-output = inline(operations.output)
+inline_output = inline(operations.output)
 
 
 @inline
@@ -33,7 +33,7 @@ def compute(network: Network, index: int) -> float:
         for edge in range(detail.first_term, detail.last_term):
             value = max(value, nodes[terms[edge].node].value)
     else:
-        value = output(detail.operation, nodes[index].total, detail.parameter)
+        value = inline_output(detail.operation, nodes[index].total, detail.parameter)
     return float(value) if math.isfinite(value) else 0.0
 
 

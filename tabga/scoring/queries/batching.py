@@ -27,7 +27,7 @@ COMMON = {
 
 
 @dataclass(frozen=True)
-class Program:
+class Translation:
     """A query as the engine runs it."""
 
     query: Query
@@ -37,19 +37,19 @@ class Program:
     """Why it cannot be batched."""
 
 
-def unbatched(binder: Binder, query: Query) -> Program:
-    return Program(query, binder.render(steadied(binder, query)))
+def unbatched(binder: Binder, query: Query) -> Translation:
+    return Translation(query, binder.render(steadied(binder, query)))
 
 
-def compiled(binder: Binder, query: Query) -> Program:
+def translate(binder: Binder, query: Query) -> Translation:
     tree = steadied(binder, query)
     alone = binder.render(tree)
     try:
         guard(binder, tree)
     except Alone as obstacle:
-        return Program(query, alone, None, str(obstacle))
+        return Translation(query, alone, None, str(obstacle))
     correlate(binder, tree := copy(tree))
-    return Program(query, alone, binder.render(tree))
+    return Translation(query, alone, binder.render(tree))
 
 
 def joins_as_written(binder: Binder, query: Query) -> bool:

@@ -10,7 +10,7 @@ from tabga.database import identifier
 from tabga.errors import TabgaError
 from tabga.inputs import InputTable
 from tabga.scoring.queries import clauses, syntax
-from tabga.scoring.queries.batching import Program, unbatched
+from tabga.scoring.queries.batching import Translation, unbatched
 from tabga.scoring.queries.binding import Binder, Query
 from tabga.scoring.queries.catalog import Catalog, ComputedTable
 from tabga.scoring.queries.confinement import Source
@@ -137,7 +137,7 @@ def copied(binder: Binder, query: Query) -> dict[str, list[tuple[InputTable, str
     return copies
 
 
-def portable(binder: Binder, query: Query) -> Program:
+def portable(binder: Binder, query: Query) -> Translation:
     """A whole table, in the types that the input tables have."""
     plain = dict.fromkeys(("HUGEINT", "UHUGEINT", "INTERVAL"), "bigint")
     plain |= {"DECIMAL": "double", "ENUM": "varchar", "UUID": "varchar"}

@@ -1,4 +1,4 @@
-"""The confined database in which programs run, and how tables and candidates get into it.
+"""The confined database in which translations run, and how tables and candidates get into it.
 
 DuckDB plans a prepared statement afresh each time if it scans a table or a frame, and planning costs more than a small
 batch. So nothing here scans one: data is held in materialized relations, and candidates come in through functions.
@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from tabga.database import confine, connect, identifier
-from tabga.scoring.queries.batching import Program
+from tabga.scoring.queries.batching import Translation
 from tabga.scoring.queries.catalog import Catalog, Sheet, registered
 from tabga.scoring.queries.failures import MAX_BYTES
 from tabga.scoring.queries.syntax import PREFIX
@@ -55,7 +55,7 @@ class Feed:
 
 class Engine:
     def __init__(
-        self, catalog: Catalog, types: Mapping[str, str], derived: Mapping[str, Program], as_written: bool
+        self, catalog: Catalog, types: Mapping[str, str], derived: Mapping[str, Translation], as_written: bool
     ) -> None:
         self.catalog, self.types, self.derived = catalog, types, derived
         memory = MAX_BYTES + 4 * int(sum(sheet.frame.estimated_size() for sheet in catalog.sheets.values()))

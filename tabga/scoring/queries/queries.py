@@ -11,7 +11,7 @@ from tabga.errors import TabgaError
 from tabga.inputs import InputTable
 from tabga.problem.constraints import Constraint
 from tabga.problem.measures import Measure
-from tabga.scoring.queries.batching import Program, compiled, joins_as_written, unbatched
+from tabga.scoring.queries.batching import Translation, joins_as_written, translate, unbatched
 from tabga.scoring.queries.binding import Binder, Query
 from tabga.scoring.queries.catalog import Catalog
 from tabga.scoring.queries.derived import complete, copied, portable, with_durations, with_zeros
@@ -44,14 +44,14 @@ class Queries:
         self.signs, self.subjects = signs, {name: subject(name, measure) for name, measure in self.measures.items()}
         self.notices: list[str] = []
         """Why scoring is slower than it could be. The list may grow during a run."""
-        self.steps: dict[str, Program] = {}
+        self.steps: dict[str, Translation] = {}
         """The derived tables that use variables, each after those that it reads."""
-        self.programs: dict[str, Program] = {}
+        self.translations: dict[str, Translation] = {}
         """Each measure's value, low, high and place."""
         self.shapes: dict[str, Shape] = {}
         self.heights: dict[str, Height] = {}
-        self.shown: dict[str, Program] = {}
-        """The programs behind `rows` and `table`, by subject."""
+        self.shown: dict[str, Translation] = {}
+        """The translations behind `rows` and `table`, by subject."""
         self.statements: dict[str, Statement] = {}
         self.runner: Runner | None = None
         if self.measures or derived:
@@ -68,11 +68,11 @@ class Queries:
             for name, query in tables.items():
                 self.steps[name] = self.compile_table(binder, name, query)
             for name, query in queries.items():
-                self.programs[name] = self.compile_measure(binder, name, query)
-            programs = [*self.steps.values(), *self.programs.values()]
-            as_written = any(joins_as_written(binder, program.query) for program in programs)
+                self.translations[name] = self.compile_measure(binder, name, query)
+            translations = [*self.steps.values(), *self.translations.values()]
+            as_written = any(joins_as_written(binder, translation.query) for translation in translations)
         engine = Engine(catalog, binder.types, self.steps, as_written)
-        return Runner(engine, {self.subjects[name]: program for name, program in self.programs.items()})
+        return Runner(engine, {self.subjects[name]: translation for name, translation in self.translations.items()})
 
     def bind_table(self, binder: Binder, name: str, sql: str) -> Query:
         with about_sql(f"Table {name}"):
@@ -85,12 +85,12 @@ class Queries:
         with about_sql(self.subjects[name]):
             return binder.bind(binder.admit(self.measures[name].sql or ""))
 
-    def compile_table(self, binder: Binder, name: str, query: Query) -> Program:
+    def compile_table(self, binder: Binder, name: str, query: Query) -> Translation:
         with about_sql(f"Table {name}"):
             self.shown[f"Table {name}"] = portable(binder, query)
-            return compiled(binder, query)
+            return translate(binder, query)
 
-    def compile_measure(self, binder: Binder, name: str, query: Query) -> Program:
+    def compile_measure(self, binder: Binder, name: str, query: Query) -> Translation:
         measure = self.measures[name]
         with about_sql(self.subjects[name]):
             try:
@@ -100,10 +100,10 @@ class Queries:
                     query = scalar(binder, query, self.signs.get(name, 0) < 0)
             finally:  # If the result is text, an odd cell is the likely cause.
                 binder.require(reads := binder.reads(query, list(query.columns)[:3]))  # `place` may read a label.
-            program = compiled(binder, query)
+            translation = translate(binder, query)
             if name in self.signs or name in self.shapes:
-                self.require_variable(binder.catalog, name, program, reads)
-            return program
+                self.require_variable(binder.catalog, name, translation, reads)
+            return translation
 
     def shape(self, binder: Binder, name: str, query: Query, constraint: Constraint) -> Shape:
         self.shapes[name] = shape = constrained(binder, query, constraint)
@@ -113,19 +113,19 @@ class Queries:
         return shape
 
     def require_variable(
-        self, catalog: Catalog, name: str, program: Program, reads: Collection[tuple[str, str]]
+        self, catalog: Catalog, name: str, translation: Translation, reads: Collection[tuple[str, str]]
     ) -> None:
         """A constant objective asks for any feasible candidate, and a fixed constraint checks the data.
 
         But an objective that reads only fixed cells is a mistake, and so is either if the cells are formulas.
         """
-        used = [program, *needs([program], self.steps)[1].values()]
+        used = [translation, *needs([translation], self.steps)[1].values()]
         if any(each.query.parameters for each in used) or catalog.has_variable(reads):
             return
         hint = "Write it in terms of the variables."
         if formulas := catalog.formulas(reads):
             hint = f"{formulas[0]} holds formulas, of which only the saved values are read. Write the formula in SQL."
-        if formulas or (name in self.signs and program.query.tables):
+        if formulas or (name in self.signs and translation.query.tables):
             raise TabgaError(f"it uses no variable, so it is the same for every candidate. {hint}")
 
     def probe(self, space: Space) -> None:

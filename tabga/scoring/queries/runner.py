@@ -1,13 +1,12 @@
 """Scores candidates together where that gives what each would get alone, and one at a time where it does not."""
 
-import logging
 from dataclasses import dataclass, field
 
 import duckdb
 import numpy as np
 
-from tabga.errors import TabgaError
-from tabga.scoring.queries.batching import Program
+from tabga.errors import TabgaError, log
+from tabga.scoring.queries.batching import Translation
 from tabga.scoring.queries.engine import Engine
 from tabga.scoring.queries.failures import query_failure
 from tabga.scoring.queries.ordering import TIE
@@ -22,7 +21,7 @@ AUDITS = 3
 
 @dataclass
 class Numbers:
-    """What a program gave for some candidates."""
+    """What a translation gave for some candidates."""
 
     parts: list[Floats] = field(default_factory=list)
     errors: dict[int, str] = field(default_factory=dict)
@@ -42,25 +41,25 @@ class Numbers:
 class Runner:
     """Programs go by the subject of their messages, such as "Constraint weight"."""
 
-    def __init__(self, engine: Engine, programs: dict[str, Program]) -> None:
-        self.engine, self.programs = engine, programs
+    def __init__(self, engine: Engine, translations: dict[str, Translation]) -> None:
+        self.engine, self.translations = engine, translations
         self.statements: dict[tuple[tuple[str, ...], int], Statement] = {}
         self.notices: list[str] = []
-        self.together, self.apart = tuple(programs), tuple[str, ...]()
+        self.together, self.apart = tuple(translations), tuple[str, ...]()
         self.batches = 0
-        for name, program in programs.items():
-            used = [program, *needs([program], engine.derived)[1].values()]
-            if obstacle := next((program.obstacle for program in used if program.obstacle), None):
+        for name, translation in translations.items():
+            used = [translation, *needs([translation], engine.derived)[1].values()]
+            if obstacle := next((translation.obstacle for translation in used if translation.obstacle), None):
                 self.set_apart(name, f"it uses {obstacle}")
         for name in self.unprepared(self.together, SMALL_BATCH):
             self.set_apart(name, "DuckDB cannot batch it")
-        for name, error in self.unprepared(tuple(programs), 1).items():
+        for name, error in self.unprepared(tuple(translations), 1).items():
             raise TabgaError(f"{name}: {query_failure(error)}")
 
     def statement(self, names: tuple[str, ...], count: int) -> Statement:
         size = 1 if count == 1 else SMALL_BATCH if count <= SMALL_BATCH else MAX_BATCH
         if (names, size) not in self.statements:
-            self.statements[names, size] = Statement(self.engine, [self.programs[name] for name in names], size)
+            self.statements[names, size] = Statement(self.engine, [self.translations[name] for name in names], size)
         return self.statements[names, size]
 
     def unprepared(self, names: tuple[str, ...], count: int) -> dict[str, duckdb.Error]:
@@ -80,12 +79,12 @@ class Runner:
     def notice(self, text: str) -> None:
         if text not in self.notices:
             self.notices.append(text)
-            logging.getLogger("tabga").warning(text)
+            log.warning(text)
 
     def run(self, values: Values, count: int) -> dict[str, Numbers]:
-        results = {name: Numbers() for name in self.programs}
+        results = {name: Numbers() for name in self.translations}
         if count == 1:
-            self.score(tuple(self.programs), values, range(1), 1, results)
+            self.score(tuple(self.translations), values, range(1), 1, results)
             return results
         self.score(self.together, values, range(count), count, results)
         self.score(self.apart, values, range(count), 1, results)
@@ -118,7 +117,7 @@ class Runner:
     def recover(
         self, names: tuple[str, ...], values: Values, piece: range, error: duckdb.Error, results: dict[str, Numbers]
     ) -> None:
-        """Narrow a failure down to its programs, and then to its candidates."""
+        """Narrow a failure down to its translations, and then to its candidates."""
         if len(names) > 1:
             for name in names:
                 self.score((name,), values, piece, len(piece), results)
@@ -135,7 +134,7 @@ class Runner:
             results[names[0]].errors[piece.start] = query_failure(error)
 
     def audit(self, values: Values, count: int, results: dict[str, Numbers]) -> bool:
-        """Score a few candidates again alone, as a net under the known forms. False if that set a program apart."""
+        """Score a few candidates again alone, as a net under the known forms. False if that set a translation apart."""
         alone, names = {name: Numbers() for name in self.together}, self.together
         picks = range(count - 1, -1, -count // AUDITS)
         for pick in picks:

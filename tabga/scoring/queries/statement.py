@@ -1,4 +1,4 @@
-"""Some programs as one prepared statement, for one candidate or for a batch of up to `size`."""
+"""Some translations as one prepared statement, for one candidate or for a batch of up to `size`."""
 
 import math
 import re
@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from tabga.database import identifier, literal
-from tabga.scoring.queries.batching import Program
+from tabga.scoring.queries.batching import Translation
 from tabga.scoring.queries.catalog import Sheet
 from tabga.scoring.queries.engine import ID, Engine
 from tabga.scoring.queries.failures import MAX_ROWS
@@ -27,17 +27,17 @@ BATCH_ROWS = 1_000_000
 
 
 class Statement:
-    """Its columns are the candidate, the programs' own, and the index of the program."""
+    """Its columns are the candidate, the translations' own, and the index of the translation."""
 
-    def __init__(self, engine: Engine, programs: Sequence[Program], size: int = 1) -> None:
+    def __init__(self, engine: Engine, translations: Sequence[Translation], size: int = 1) -> None:
         self.engine, self.size, self.batched = engine, size, size > 1
-        tables, self.derived = needs(programs, engine.derived)
+        tables, self.derived = needs(translations, engine.derived)
         self.sheets = [sheet for name, sheet in engine.catalog.sheets.items() if name in tables]
         self.blocks = {block.name: block for sheet in self.sheets for block in sheet.variables.values()}
         self.capacity = capacity(self.sheets)
-        sql = f"select 0, * from ({(body := self.body(programs))})"
+        sql = f"select 0, * from ({(body := self.body(translations))})"
         if self.batched:
-            sql = f"select {ID}, q.* from ({self.candidates(programs)}), lateral ({body}) q"
+            sql = f"select {ID}, q.* from ({self.candidates(translations)}), lateral ({body}) q"
         # A parameter that stood in two places would have the statement planned afresh each time.
         self.places = [engine.catalog.parameters[key] for key in PARAMETER.findall(sql)]
         engine.statements += 1
@@ -54,8 +54,8 @@ class Statement:
         self.preparation = f"prepare {self.name} as {sql} limit {MAX_ROWS + 1}"
         self.engine.connection.execute(self.preparation)
 
-    def body(self, programs: Sequence[Program]) -> str:
-        """The programs, after steps that stand for one candidate's tables."""
+    def body(self, translations: Sequence[Translation]) -> str:
+        """The translations, after steps that stand for one candidate's tables."""
         steps = []
         for sheet in self.sheets:
             if sheet.variables:
@@ -64,19 +64,21 @@ class Statement:
                 steps.append(f"{identifier(sheet.name)} {keyword} ({self.engine.sheet(sheet, self.batched)})")
             else:
                 self.engine.hold(sheet.name, sheet.frame)
-        for name, program in self.derived.items():
-            columns = ", ".join(map(identifier, program.query.columns))
-            steps.append(f"{identifier(name)}({columns}) as ({program.batched if self.batched else program.alone})")
+        for name, translation in self.derived.items():
+            columns = ", ".join(map(identifier, translation.query.columns))
+            steps.append(
+                f"{identifier(name)}({columns}) as ({translation.batched if self.batched else translation.alone})"
+            )
         selects = [
-            f"select *, {index} as {PREFIX}index from ({program.batched if self.batched else program.alone})"
-            for index, program in enumerate(programs)
+            f"select *, {index} as {PREFIX}index from ({translation.batched if self.batched else translation.alone})"
+            for index, translation in enumerate(translations)
         ]
         return f"{'with' * bool(steps)} {', '.join(steps)} {' union all '.join(selects)}"
 
-    def candidates(self, programs: Sequence[Program]) -> str:
+    def candidates(self, translations: Sequence[Translation]) -> str:
         """One row per candidate: its number and its single values."""
         engine = self.engine
-        keys = {key for program in [*programs, *self.derived.values()] for key in program.query.parameters}
+        keys = {key for translation in [*translations, *self.derived.values()] for key in translation.query.parameters}
         singles = [single for key, single in engine.catalog.parameters.items() if key in keys]
         blocks = {single.block.name: single.block for single in singles}
         self.blocks |= blocks
@@ -113,7 +115,7 @@ class Statement:
         return found
 
     def frame(self, values: Values) -> pl.DataFrame:
-        """The programs' own columns, for the first candidate."""
+        """The translations' own columns, for the first candidate."""
         found = pl.DataFrame(self.engine.connection.sql(self.call(values, range(1))).materialize())
         refuse_many(found.height)
         return found[:, 1:-1]
@@ -126,13 +128,15 @@ def capacity(sheets: Sequence[Sheet]) -> int:
     return max(1, min(MAX_BATCH, BATCH_ROWS // (1 + own), max(32, BATCH_ROWS // (1 + rows))))
 
 
-def needs(programs: Sequence[Program], derived: Mapping[str, Program]) -> tuple[set[str], dict[str, Program]]:
-    """All the tables that programs read, and the derived ones among them. A derived table follows those it reads."""
-    tables = {table for program in programs for table in program.query.tables}
-    for name, program in reversed(list(derived.items())):
+def needs(
+    translations: Sequence[Translation], derived: Mapping[str, Translation]
+) -> tuple[set[str], dict[str, Translation]]:
+    """All the tables that these read, and the derived ones among them. A derived table follows those it reads."""
+    tables = {table for translation in translations for table in translation.query.tables}
+    for name, translation in reversed(list(derived.items())):
         if name.lower() in tables:
-            tables |= program.query.tables
-    return tables, {name: program for name, program in derived.items() if name.lower() in tables}
+            tables |= translation.query.tables
+    return tables, {name: translation for name, translation in derived.items() if name.lower() in tables}
 
 
 def refuse_many(rows: int) -> None:

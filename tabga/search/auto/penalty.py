@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
+from tabga.problem.constraints import MAX_PRICE
 from tabga.search.engine.ranking import unfailed
 from tabga.search.engine.state import Stateful
 from tabga.table import Floats, Ints, Table
 
-MAX_PRICE = 1e100
 EDGE_DISTANCE = 1.25
 """A cloud straddles the edge if its mean violation is this many of its standard deviations."""
 STRADDLE_PACE = 0.07

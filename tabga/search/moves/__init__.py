@@ -4,23 +4,23 @@ import numpy as np
 
 from tabga.errors import unknown
 from tabga.search.moves.kind import Kind, Part
-from tabga.search.moves.labels import LABELS
-from tabga.search.moves.numbers import NUMBERS
-from tabga.search.moves.order import ORDER
+from tabga.search.moves.labels import LABEL_MOVES
+from tabga.search.moves.numbers import NUMBER_MOVES
+from tabga.search.moves.order import ORDER_MOVES
 from tabga.search.moves.sampler import Sampler
-from tabga.search.moves.shares import SHARES
+from tabga.search.moves.shares import SHARE_MOVES
 from tabga.table import Ints
 from tabga.variables import Domain
 from tabga.variables.space import Codes, Space
 
-KINDS: dict[str, Kind] = {"labels": LABELS, "numbers": NUMBERS, "shares": SHARES, "order": ORDER}
+KINDS: dict[str, Kind] = {"labels": LABEL_MOVES, "numbers": NUMBER_MOVES, "shares": SHARE_MOVES, "order": ORDER_MOVES}
 
 
 def kind_of(domain: Domain) -> Kind:
     if domain.kind not in KINDS:
         raise unknown("kind of variable", domain.kind, KINDS)
     is_flag = domain.kind == "numbers" and domain.levels.max(initial=0) == 2
-    return LABELS if is_flag else KINDS[domain.kind]
+    return LABEL_MOVES if is_flag else KINDS[domain.kind]
 
 
 def parts_of(space: Space) -> list[Part]:

@@ -25,7 +25,7 @@ def relabelling(parents: Codes, owners: Ints, levels: Ints, sampler: Sampler) ->
     return cells.take(chosen), labels.take(chosen)
 
 
-def change(parents: Codes, owners: Ints, part: Part, sampler: Sampler) -> Codes:
+def relabel(parents: Codes, owners: Ints, part: Part, sampler: Sampler) -> Codes:
     """One cell takes another label."""
     return edited(parents, owners, relabelling(parents, owners, part.levels, sampler))
 
@@ -56,8 +56,8 @@ def displace(parents: Codes, owners: Ints, part: Part, sampler: Sampler, back: b
     return edited(parents, owners, (others.take(chosen), labels.take(chosen)), (cell, label))
 
 
-LABELS = Kind(
-    {"change": change, "swap": partial(displace, back=True), "displace": partial(displace, back=False)},
+LABEL_MOVES = Kind(
+    {"change": relabel, "swap": partial(displace, back=True), "displace": partial(displace, back=False)},
     neighbours=lambda levels: int(np.minimum(levels - 1, MAX_ALTERNATIVES).sum()),
     is_cellwise=True,
 )

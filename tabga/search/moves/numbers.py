@@ -14,7 +14,7 @@ NEAR_STEPS = 0.5
 """Between generous bounds, this share of the blind steps go by the number's own size."""
 
 
-def stride(cells: Ints, codes: Array, part: Part, sampler: Sampler) -> Ints:
+def signed_steps(cells: Ints, codes: Array, part: Part, sampler: Sampler) -> Ints:
     """A signed step from each cell's code, of any order of magnitude that its levels allow."""
     room = part.levels.take(cells)
     normal = sampler.rng.standard_normal(len(cells))
@@ -38,7 +38,7 @@ def nudge(parents: Codes, owners: Ints, part: Part, sampler: Sampler) -> Codes:
     """One number goes up or down."""
     cells = sampler.below(len(part.cells), len(owners))
     old, top = parents[owners, cells], part.levels.take(cells) - 1
-    step = stride(cells, old, part, sampler)
+    step = signed_steps(cells, old, part, sampler)
     is_blocked = old == np.where(step > 0, top, 0)
     return edited(parents, owners, (cells, np.clip(old + np.where(is_blocked, -step, step), 0, top)))
 
@@ -49,7 +49,7 @@ def transfer(parents: Codes, owners: Ints, part: Part, sampler: Sampler) -> Code
     taker = sampler.other_than(giver, len(part.cells), len(owners))
     has, gets = parents[owners, giver], parents[owners, taker]
     most = np.minimum(has, part.levels.take(taker) - 1 - gets)
-    amount = np.minimum(np.abs(stride(giver, has, part, sampler)), most)
+    amount = np.minimum(np.abs(signed_steps(giver, has, part, sampler)), most)
     return edited(parents, owners, (giver, has - amount), (taker, gets + amount))
 
 
@@ -64,7 +64,7 @@ def swap_numbers(parents: Codes, owners: Ints, part: Part, sampler: Sampler) -> 
     return edited(parents, owners, (one, to_one), (other, to_other))
 
 
-NUMBERS = Kind(
+NUMBER_MOVES = Kind(
     {"nudge": nudge, "transfer": transfer, "swap": swap_numbers},
     neighbours=lambda levels: int(np.minimum(levels - 1, STEP_SIZES).sum()),
     is_numeric=True,

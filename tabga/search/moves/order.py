@@ -80,7 +80,7 @@ def listed(move: Move) -> Move:
 
 
 SHIFTS: dict[str, Move] = {"reverse": reverse, "insert": insert, "relocate": partial(insert, longest=LONGEST_SEGMENT)}
-ORDER = Kind(
+ORDER_MOVES = Kind(
     {"swap": swap_items, **SHIFTS, **{f"list-{name}": listed(move) for name, move in SHIFTS.items()}},
     neighbours=lambda levels: len(levels) ** 2 // 2,
     fewest_cells=2,

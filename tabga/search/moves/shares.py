@@ -2,6 +2,6 @@
 
 from dataclasses import replace
 
-from tabga.search.moves.numbers import NUMBERS, swap_numbers, transfer
+from tabga.search.moves.numbers import NUMBER_MOVES, swap_numbers, transfer
 
-SHARES = replace(NUMBERS, moves={"transfer": transfer, "swap": swap_numbers}, fewest_cells=2)
+SHARE_MOVES = replace(NUMBER_MOVES, moves={"transfer": transfer, "swap": swap_numbers}, fewest_cells=2)
