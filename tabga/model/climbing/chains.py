@@ -3,7 +3,7 @@
 A *wish* is a heavy term of the cost that is 0 when all is well, such as one shift's shortfall. Chains mend it too.
 """
 
-from tabga.model.climbing.compiling import inline, inner
+from tabga.compiling import inline, inner
 from tabga.model.climbing.edits import below, change, put, stride, trade
 from tabga.model.climbing.layout import LABELS, NONE, ORDER, SLOT, Board, Network, Record
 from tabga.model.climbing.propagation import cell_under, shortfall

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from tabga.model.climbing.compiling import inline, inner
+from tabga.compiling import inline, inner
 from tabga.model.climbing.layout import LABELS, NONE, NOT_DUE, ORDER, REAL, SHARES, Board, Record
 from tabga.table import Array
 

@@ -2,8 +2,8 @@
 
 import math
 
+from tabga.compiling import entry, inline, inner
 from tabga.model.climbing.chains import LONGEST_CHAIN, any_broken, any_unmet, mend, newly_broken
-from tabga.model.climbing.compiling import entry, inline, inner
 from tabga.model.climbing.edits import below, uniform
 from tabga.model.climbing.layout import NONE, Climber, Record, Schedule
 from tabga.model.climbing.moves import CHAIN, GRANT, MEND, make

@@ -1,6 +1,6 @@
 """The moves that follow the keys of a variable's table: a run of days, two nurses, a stretch of an order."""
 
-from tabga.model.climbing.compiling import inner
+from tabga.compiling import inner
 from tabga.model.climbing.edits import along, below, change, other_than, pass_amount, put, room, stride, trade, uniform
 from tabga.model.climbing.layout import NEIGHBOURS, NONE, Board, Record
 from tabga.table import Array

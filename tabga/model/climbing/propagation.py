@@ -2,8 +2,8 @@
 
 import math
 
+from tabga.compiling import inline, inner
 from tabga.model import operations
-from tabga.model.climbing.compiling import inline, inner
 from tabga.model.climbing.layout import LEAF, NONE, NOT_DUE, Network, Record
 from tabga.model.operations import LITERAL, MAXIMUM, PRODUCT, TABLE
 from tabga.table import Array

@@ -1,4 +1,4 @@
-"""How the climber's functions are compiled."""
+"""How functions are compiled, by numba."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
@@ -8,7 +8,7 @@ import numba
 F = TypeVar("F", bound=Callable[..., object])
 
 NUMBA_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
-"""Nothing is allocated in the climber, and counting references to its arrays would take most of its time."""
+"""Compiled code allocates nothing, and counting references to its arrays would take most of its time."""
 
 
 UNWRAPPED = {"no_cpython_wrapper": True}
