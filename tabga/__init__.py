@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from tabga.problem.constraints import Constraint
     from tabga.problem.measures import Measure
     from tabga.problem.problem import Problem
-    from tabga.variables import Bool, Choice, Int, Order, Real, Share
+    from tabga.variables import Bool, Choice, Int, Order, Real, Route, Share
 
 __all__ = [
     "Answer",
@@ -30,6 +30,7 @@ __all__ = [
     "Problem",
     "Real",
     "Result",
+    "Route",
     "Search",
     "Share",
     "TabgaError",
@@ -41,7 +42,7 @@ __all__ = [
 ]
 HOMES = {
     "errors": ["TabgaError"],
-    "variables": ["Bool", "Choice", "Int", "Order", "Real", "Share"],
+    "variables": ["Bool", "Choice", "Int", "Order", "Real", "Route", "Share"],
     "problem.measures": ["Measure"],
     "problem.constraints": ["Constraint"],
     "problem.problem": ["Problem"],

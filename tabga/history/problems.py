@@ -85,9 +85,11 @@ def stored_name(table: str, views: list[str]) -> str:
 
 def coding(problem: Problem) -> str:
     """The same for two problems if a genome is valid, and means the same, in both."""
-    rules = [(getattr(block.variable, "count", None), block.domain.levels.tolist()) for block in problem.space.blocks]
-    decoders = [(block.name, block.sql("genome")) for block in problem.space.blocks]
-    return hashlib.sha256(repr(decoders + rules).encode()).hexdigest()[:16]
+    blocks = problem.space.blocks
+    rules = [(getattr(block.variable, "count", None), block.domain.levels.tolist()) for block in blocks]
+    decoders = [(block.name, block.sql("genome")) for block in blocks]
+    others = [block.domain.identity for block in blocks if block.domain.identity is not None]
+    return hashlib.sha256(repr([*decoders, *rules, *others]).encode()).hexdigest()[:16]
 
 
 def problem_views(problem: Problem, schema: str) -> dict[str, str]:

@@ -62,7 +62,12 @@ class Problem:
         self.tables, self.derived = derive(files, derived, self.variables)
         """The tables that are the same for every candidate, and the SQL of those that are not."""
         self.space = Space(self.variables, self.tables)
+        own = {name: words for block in self.space.blocks for name, words in block.domain.constraints.items()}
+        self.own_constraints = set(own)
+        """The names of the constraints that come with a variable, such as a route's capacity."""
         self.refuse_shadows(list(sources))
+        self.constraints = each("Constraint", own, Constraint.of) | self.constraints
+        self.measures = {**self.objectives, **self.constraints, **self.outputs}
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
@@ -97,6 +102,7 @@ class Problem:
             [(name, f"the history's column {name}") for name in RESERVED]
             + [(name, f"the variable {name}") for name in self.variables]
             + [(name, f"the objective {name}") for name in self.objectives if self.is_trade_off]
+            + [(name, f"the built-in constraint {name}") for name in sorted(self.own_constraints)]
             + [(name, f"the constraint {name}") for name in self.constraints]
             + [(name, f"the output {name}") for name in self.outputs]
         )

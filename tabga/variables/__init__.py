@@ -5,6 +5,7 @@ from tabga.variables.choice import Choice
 from tabga.variables.flags import Bool
 from tabga.variables.numbers import Int, Real
 from tabga.variables.order import Order
+from tabga.variables.route import Route
 from tabga.variables.share import Share
 
 TYPES: dict[str, type[Variable]] = {
@@ -14,6 +15,7 @@ TYPES: dict[str, type[Variable]] = {
     "choice": Choice,
     "order": Order,
     "share": Share,
+    "route": Route,
 }
 
-__all__ = ["TYPES", "Bool", "Cells", "Choice", "Domain", "Int", "Noise", "Order", "Real", "Share", "Variable"]
+__all__ = ["TYPES", "Bool", "Cells", "Choice", "Domain", "Int", "Noise", "Order", "Real", "Route", "Share", "Variable"]

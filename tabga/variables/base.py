@@ -31,6 +31,13 @@ class Variable(ABC):
 
     takes_text = False
     """Whether a `start` that is text may be a value, and not only the name of a column."""
+    is_table = False
+    """Whether it is a table of its own though it is `per` another."""
+
+    @property
+    def tables(self) -> list[str]:
+        """The names of the tables that it stands on."""
+        return [self.per] if self.per else []
 
     @abstractmethod
     def bind(self, cells: "Cells") -> "Domain": ...
@@ -81,6 +88,28 @@ class Domain(ABC):
     def codes(self, values: Array) -> Ints:
         """The codes of one candidate's values."""
 
+    def start(self, cells: "Cells") -> Ints:
+        """The codes of the variable's `start`."""
+        return self.codes(cells.start(self.parse))
+
+    def is_seen(self, values: Array) -> Mask:
+        """Which of a table's rows measures see."""
+        return np.ones(values.shape, bool)
+
+    def frame(self, values: Array) -> pl.DataFrame:
+        """Some of a table's rows, as measures see them."""
+        return pl.DataFrame(values)
+
+    @property
+    def constraints(self) -> dict[str, dict[str, Any]]:
+        """The limits that come with it and that a candidate may break, as entries of `[constraints]`."""
+        return {}
+
+    @property
+    def identity(self) -> object:
+        """What else than its levels and its SQL decides which codes are valid, and what they mean."""
+        return None
+
     @property
     def magnitude(self) -> float:
         """log10 of the number of valid candidates."""
@@ -119,10 +148,10 @@ class Domain(ABC):
 class Cells:
     """A variable's cells: how many, which are free, and the columns beside them."""
 
-    def __init__(self, variable: Variable, tables: Mapping[str, InputTable]) -> None:
+    def __init__(self, variable: Variable, tables: Mapping[str, InputTable], name: str = "") -> None:
         if variable.per is not None and variable.size is not None:
             raise TabgaError("give per or size, not both.")
-        self.variable, self.tables = variable, tables
+        self.variable, self.tables, self.name = variable, tables, name
         self.table = None if variable.per is None else self.lookup(variable.per)
         self.single = variable.per is None and variable.size is None
         self.count = self.table.frame.height if self.table else 1 if variable.size is None else variable.size

@@ -57,16 +57,25 @@ class Positions(Domain):
         return math.lgamma(len(self.open) + 1) / math.log(10)
 
     def may_be_invalid(self, codes: Array) -> Mask:
-        taken = np.zeros(codes.shape, bool)
-        taken[np.arange(len(codes))[:, None], codes] = True
-        return np.asarray(~taken.all(axis=1))
+        return ~is_permutation(codes)
 
     def repair(self, codes: Array, noise: Noise) -> Array:
         return ranks(codes + noise(len(self.open)))
 
     def unrank(self, numbers: Ints) -> Array:
-        """The factorial number system: each digit places its cell among the earlier ones."""
-        codes = digits(numbers, np.arange(1, len(self.open) + 1))
-        for cell in range(len(self.open)):
-            codes[:, :cell] += codes[:, :cell] >= codes[:, cell, None]
-        return codes
+        return insertions(numbers, 0, len(self.open))
+
+
+def is_permutation(codes: Array) -> Mask:
+    taken = np.zeros(codes.shape, bool)
+    taken[np.arange(len(codes))[:, None], codes] = True
+    return np.asarray(taken.all(axis=1))
+
+
+def insertions(numbers: Ints, ordered: int, count: int) -> Ints:
+    """The factorial number system: after some cells that stay in order, each digit places one among the earlier."""
+    places = digits(numbers, ordered + np.arange(1, count + 1))
+    codes = np.hstack([np.tile(np.arange(ordered), (len(numbers), 1)), places])
+    for cell in range(ordered, ordered + count):
+        codes[:, :cell] += codes[:, :cell] >= codes[:, cell, None]
+    return codes

@@ -37,7 +37,7 @@ class Block:
     def __init__(self, name: str, variable: Variable, tables: Mapping[str, InputTable], offset: int) -> None:
         check_types(variable)
         self.name, self.variable = name, variable
-        cells = Cells(variable, tables)
+        cells = Cells(variable, tables, name)
         self.domain = domain = variable.bind(cells)
         self.fields = Fields(offset, len(domain.levels), domain.width, domain.gray)
         self.can_break = domain.coupled or bool((domain.levels < 2**domain.width).any())
@@ -73,7 +73,7 @@ class Block:
         return [str(name) for name in column]
 
     def start_codes(self, cells: Cells) -> Ints:
-        codes = self.domain.codes(cells.start(self.domain.parse))
+        codes = self.domain.start(cells)
         if not np.array_equal(self.domain.repair(codes[None], lambda count: np.zeros((1, count)))[0], codes):
             raise TabgaError("it breaks the variable's count. Change one of them.")
         return codes

@@ -48,7 +48,7 @@ def derive(
 def ordered(
     tables: Mapping[str, InputTable], queries: Mapping[str, str], variables: Mapping[str, Variable]
 ) -> dict[str, Source]:
-    sources, sized = {}, [name for name, variable in variables.items() if variable.size]
+    sources, sized = {}, [name for name, variable in variables.items() if variable.size or variable.is_table]
     with closing(Binder(Catalog(tables, []))) as binder:
         for name, text in queries.items():
             with about_sql(f"Table {name}"):
@@ -64,7 +64,7 @@ def ordered(
 def grounds_of(variables: Mapping[str, Variable], sources: Mapping[str, Source]) -> set[str]:
     """The tables that variables are per or chosen from, and those that these are built from."""
     choices = [variable for variable in variables.values() if isinstance(variable, Choice)]
-    grounds = {str(variable.per).lower() for variable in variables.values() if variable.per}
+    grounds = {name.lower() for variable in variables.values() for name in variable.tables}
     grounds |= {str(choice.from_).partition(".")[0].lower() for choice in choices if choice.from_}
     for name, source in reversed(list(sources.items())):
         grounds |= source.tables if name.lower() in grounds else set()

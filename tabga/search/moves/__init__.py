@@ -13,7 +13,13 @@ from tabga.table import Ints
 from tabga.variables import Domain
 from tabga.variables.space import Codes, Space
 
-KINDS: dict[str, Kind] = {"labels": LABEL_MOVES, "numbers": NUMBER_MOVES, "shares": SHARE_MOVES, "order": ORDER_MOVES}
+KINDS: dict[str, Kind] = {
+    "labels": LABEL_MOVES,
+    "numbers": NUMBER_MOVES,
+    "shares": SHARE_MOVES,
+    "order": ORDER_MOVES,
+    "route": ORDER_MOVES,
+}
 
 
 def kind_of(domain: Domain) -> Kind:

@@ -1,0 +1,111 @@
+"""What a route can be: its rows in driving order, in which each vehicle's stops are followed by its leg home."""
+
+import math
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from tabga.table import Array, Ints, Mask
+from tabga.variables.base import Domain, Noise, ranks
+from tabga.variables.fleet import Fleet
+from tabga.variables.order import insertions, is_permutation
+from tabga.variables.route_limits import refuse_hopeless, route_limits
+
+WHOLE_FIELDS = ("row", "vehicle", "position", "origin", "destination", "arrival", "load")
+LEG = np.dtype([*((name, np.int64) for name in WHOLE_FIELDS), ("distance", np.float64)])
+"""A leg in indexes and ticks. An idle vehicle's leg home has the position 0."""
+
+
+class Rounds(Domain):
+    """A *sequence* lists the rows in driving order, and code k is where row k stands in it.
+
+    The legs home keep their order, and the last, which always ends the sequence, has no code.
+    """
+
+    kind = "route"
+    coupled = can_unrank = True
+    rows: int
+
+    def __init__(self, name: str, fleet: Fleet) -> None:
+        refuse_hopeless(fleet)
+        self.name, self.fleet = name, fleet
+        self.stops, self.vehicles, self.rows = fleet.stops, len(fleet.vehicles), len(fleet.place)
+        super().__init__(np.full(self.rows - 1, self.rows - 1))
+        self.dtype = pl.Struct(self.frame(np.zeros(0, LEG)).schema)
+
+    def sequences(self, codes: Array) -> Ints:
+        sequences = np.full((len(codes), self.rows), self.rows - 1)
+        sequences[:, :-1] = np.argsort(codes, axis=1, kind="stable")
+        return sequences
+
+    def codes_of(self, sequences: Array) -> Ints:
+        return np.argsort(sequences[:, :-1], axis=1)
+
+    def values(self, codes: Array) -> Array:
+        """Each candidate's legs in driving order. All the rounds of all the candidates are worked out end to end."""
+        fleet, rows = self.fleet, self.sequences(codes).ravel()
+        is_home = rows >= self.stops
+        lasts, rounds = np.flatnonzero(is_home), is_home.cumsum() - is_home
+        firsts = lasts - np.diff(lasts, prepend=-1) + 1
+        previous = np.roll(rows, 1)
+        previous[firsts] = rows[lasts]
+        legs = np.empty(len(rows), LEG)
+        legs["row"], legs["vehicle"] = rows, rows[lasts][rounds] - self.stops
+        legs["position"] = np.arange(len(rows)) - (firsts - (firsts < lasts))[rounds]
+        legs["origin"], legs["destination"] = origins, destinations = fleet.place[previous], fleet.place[rows]
+        legs["distance"] = fleet.distance[origins, destinations]
+        delivered = fleet.demand[rows].cumsum()
+        legs["load"] = delivered[lasts][rounds] - delivered + fleet.demand[rows]
+        # A vehicle arrives when it would have without waiting since the stop that held it up the most.
+        spans = fleet.service[previous] + fleet.duration[origins, destinations]
+        elapsed = spans.cumsum()
+        elapsed -= (elapsed - spans)[firsts][rounds]
+        delays = pl.DataFrame({"round": rounds, "delay": fleet.opens[previous] - elapsed + spans})
+        legs["arrival"] = elapsed + delays.select(pl.col("delay").cum_max().over("round")).to_series().to_numpy()
+        return legs.reshape(len(codes), self.rows)
+
+    def is_seen(self, values: Array) -> Mask:
+        return np.asarray(values["position"] > 0)
+
+    def frame(self, values: Array) -> pl.DataFrame:
+        fleet, places = self.fleet, self.fleet.places.values
+        return pl.DataFrame(
+            {
+                "vehicle": fleet.vehicles.values.gather(values["vehicle"]),
+                "position": values["position"],
+                "origin": places.gather(values["origin"]),
+                "destination": places.gather(values["destination"]),
+                "distance": values["distance"],
+                "arrival": fleet.clock.series(values["arrival"]),
+                "load": fleet.loads(values["load"]),
+            }
+        )
+
+    @property
+    def constraints(self) -> dict[str, dict[str, Any]]:
+        return route_limits(self.name, self.fleet)
+
+    def sql(self, codes: str) -> str:
+        return "[]"
+
+    def parse(self, value: Any, cell: int) -> Any:
+        return value
+
+    def codes(self, values: Array) -> Ints:
+        return self.codes_of(values["row"][None])[0]
+
+    @property
+    def magnitude(self) -> float:
+        return (math.lgamma(self.rows) - math.lgamma(self.vehicles)) / math.log(10)
+
+    def may_be_invalid(self, codes: Array) -> Mask:
+        return np.asarray(~is_permutation(codes) | (np.diff(codes[:, self.stops :]) < 0).any(axis=1))
+
+    def repair(self, codes: Array, noise: Noise) -> Array:
+        codes = ranks(codes + noise(self.rows - 1))
+        codes[:, self.stops :].sort(axis=1)
+        return codes
+
+    def unrank(self, numbers: Ints) -> Array:
+        return np.roll(insertions(numbers, self.vehicles - 1, self.stops), self.stops, axis=1)

@@ -1,0 +1,80 @@
+"""A table's key, and the rows that other cells name by it."""
+
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from tabga.errors import TabgaError, unknown
+from tabga.inputs import InputTable
+from tabga.inputs.source import fold_name
+from tabga.table import Ints
+
+
+class RowKeys:
+    """The key is the table's first column, unless another is named."""
+
+    def __init__(self, table: InputTable, key: str | None = None) -> None:
+        self.table, self.values = table, table.column(key or table.frame.columns[0])
+        self.name = self.values.name
+        refuse_empty(table, self.values)
+        if (repeats := ~self.values.is_first_distinct()).any():
+            row = repeats.arg_true()[0]
+            raise TabgaError(
+                f'{table.where(row, self.name)}: "{self.values[row]}" is also the key of an earlier row. '
+                f"Give each row of {table.name} its own key, in its first column."
+            )
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def label(self, row: int) -> str:
+        return f"{self.name} {self.values[int(row)]}"
+
+    @cached_property
+    def spellings(self) -> dict[str, int]:
+        """Each key as it is written, and as its outline unless two keys have the same."""
+        written = [str(value) for value in self.values]
+        rows: dict[str, int] = {}
+        for row, text in enumerate(written):
+            rows[outline(text)] = -1 if outline(text) in rows else row
+        return rows | {text: row for row, text in enumerate(written)}
+
+    def find(self, names: pl.Series) -> Ints:
+        """The row that each name stands for, or -1."""
+        distinct, known = names.drop_nulls().unique(), self.spellings
+        rows = [known.get(str(name), known.get(outline(str(name)), -1)) for name in distinct]
+        if not rows:
+            return np.full(len(names), -1)
+        return names.replace_strict(distinct, rows, default=-1, return_dtype=pl.Int64).to_numpy()
+
+    def row(self, name: object) -> int:
+        """The row that a name must stand for."""
+        if (row := self.find(pl.Series([str(name)])).item()) < 0:
+            raise self.unknown(name)
+        return int(row)
+
+    def rows(self, table: InputTable, column: str) -> Ints:
+        """The rows that a column names, every cell of which must name one."""
+        names = table.column(column)
+        refuse_empty(table, names)
+        if ((rows := self.find(names)) < 0).any():
+            wrong = int(rows.argmin())
+            raise TabgaError(f"{table.where(wrong, names.name)}: {self.unknown(names[wrong])}")
+        return rows
+
+    def unknown(self, name: object) -> TabgaError:
+        if len(self) > 20:
+            return TabgaError(f'"{name}" is not in the column {self.name} of {self.table.name}. Correct or add it.')
+        return unknown(f"{self.name} of {self.table.name}", name, map(str, self.values))
+
+
+def outline(text: str) -> str:
+    """The same for names that differ in case or spacing, and for 7, 007 and 7.0."""
+    folded = fold_name(text)
+    return str(int(digits)) if (digits := folded.removesuffix(".0")).isdecimal() else folded
+
+
+def refuse_empty(table: InputTable, cells: pl.Series) -> None:
+    if cells.has_nulls():
+        raise TabgaError(f"{table.where(cells.is_null().arg_true()[0], cells.name)} is empty. Fill it in.")

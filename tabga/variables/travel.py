@@ -1,0 +1,145 @@
+"""The distance and the duration between each two places: from a table of legs, a square matrix, or coordinates."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from tabga.errors import TabgaError
+from tabga.inputs import InputTable
+from tabga.table import Floats, Ints, Mask
+from tabga.variables.clock import named_unit, quantities
+from tabga.variables.row_keys import RowKeys
+
+EARTH_RADIUS_KM = 6371.0088
+ENDS = (("origin", "destination"), ("from", "to"))
+
+
+class Matrix(NamedTuple):
+    numbers: Floats
+    """From each place to each."""
+    name: str
+    """What the user calls them, which may tell their unit."""
+    unit: str | None = None
+    """Seconds, if they were written as 0:25."""
+
+
+def from_coordinates(places: RowKeys, columns: Sequence[str]) -> Matrix:
+    """Straight lines; for latitude and longitude, great circles in kilometres."""
+    if len(columns) != 2 or not all(isinstance(name, str) for name in columns):
+        raise TabgaError(f'coordinates must be two columns, as in ["x", "y"] or ["lat", "lon"], not {columns}.')
+    table = places.table
+    for name in columns:
+        table.require(name, numeric=True)
+    latitudes, longitudes = ([c for c in columns if re.search(form, c, re.I)] for form in ("lat|breit", "lon|lng|l.ng"))
+    if not latitudes and not longitudes:
+        x, y = (coordinate(table, name, 1e100) for name in columns)
+        return Matrix(np.hypot(x[:, None] - x, y[:, None] - y), "distance")
+    if len(latitudes) != 1 or len(longitudes) != 1 or latitudes == longitudes:
+        raise TabgaError(f'coordinates = {columns} are half in degrees. Name them "lat" and "lon", or "x" and "y".')
+    north, east = np.radians(coordinate(table, latitudes[0], 90)), np.radians(coordinate(table, longitudes[0], 360))
+    across = np.outer(np.cos(north), np.cos(north)) * np.sin((east[:, None] - east) / 2) ** 2
+    haversine = np.sin((north[:, None] - north) / 2) ** 2 + across
+    return Matrix(2 * EARTH_RADIUS_KM * np.arcsin(np.sqrt(np.minimum(haversine, 1))), "distance")
+
+
+def coordinate(table: InputTable, column: str, limit: float) -> Floats:
+    numbers = table.column(column).cast(pl.Float64).to_numpy()
+    if (wrong := np.abs(numbers) > limit).any():
+        row = int(wrong.argmax())
+        raise TabgaError(
+            f"{table.where(row, column)}: {numbers[row]:g} is not from -{limit:g} to {limit:g}. Correct it."
+        )
+    return numbers
+
+
+class Travel:
+    """One of the user's tables, which may have more places than the route does."""
+
+    def __init__(self, table: InputTable, places: RowKeys, depots: Ints) -> None:
+        self.table, self.places = table, places
+        self.is_driven: Mask = ~np.eye(len(places), dtype=bool)
+        self.is_driven[np.ix_(depots, depots)] = False
+        columns = table.frame.columns
+        self.headed = places.find(pl.Series(columns))
+        """The place that heads each column."""
+        named = [[table.find(name) or "" for name in pair] for pair in ENDS if all(map(table.find, pair))]
+        self.is_square = not named and bool((self.headed[1:] >= 0).any())
+        self.ends = named[0] if named else columns[:2]
+        self.others = [name for name in columns if name not in self.ends]
+
+    def column(self, wanted: str, besides: str | None = None) -> str | None:
+        """In a table of legs, the column of that name, or else the only one that is left."""
+        if self.is_square:
+            return None
+        left = [name for name in self.others if name != besides] or self.others
+        if found := self.table.find(wanted) or (left[0] if len(left) == 1 else None):
+            return found
+        raise TabgaError(
+            f"{self.table.name} has the columns {', '.join(self.table.frame.columns[:8])}. It needs origin, "
+            f"destination and {wanted}, or else a row and a column for each {self.places.name}."
+        )
+
+    def matrix(self, column: str | None) -> Matrix:
+        """A leg that is given one way only is the same both ways, unless other legs show that the way matters."""
+        given = self.legs(column) if column else self.square()
+        numbers, back = given.numbers, given.numbers.T
+        is_symmetric = not (self.is_driven & (numbers < back)).any()
+        numbers = np.where(self.is_driven, np.where(np.isnan(numbers) & is_symmetric, back, numbers), 0)
+        if (missing := ~np.isfinite(numbers)).any():
+            raise self.missing(missing, column or "distance", is_symmetric)
+        return given._replace(numbers=numbers)
+
+    def missing(self, missing: Mask, what: str, is_symmetric: bool) -> TabgaError:
+        name, label = self.table.label or self.table.name, self.places.label
+        if (absent := (missing | ~self.is_driven).all(axis=1)).any() and len(missing) > 2:
+            others = f", nor for {absent.sum() - 1:,} more" if absent.sum() > 1 else ""
+            return TabgaError(f"{name} has no {what} for {label(int(absent.argmax()))}{others}. Add it, spelled alike.")
+        origin, destination = np.argwhere(missing)[0]
+        count = int(missing.sum()) // (2 if is_symmetric else 1)
+        others = f", and lacks {count - 1:,} more" if count > 1 else ""
+        why = "" if is_symmetric else " Some legs differ by direction, so each needs both."
+        return TabgaError(
+            f"{name} has no {what} from {label(origin)} to {label(destination)}{others}.{why} "
+            "Add it; for a leg that cannot be driven, give a large number."
+        )
+
+    def legs(self, column: str) -> Matrix:
+        table, count = self.table, len(self.places)
+        origins, destinations = (self.places.find(table.column(name)) for name in self.ends)
+        given = quantities(table, cells := table.column(column))
+        rows = np.flatnonzero((origins >= 0) & (destinations >= 0) & ~np.isnan(given))
+        legs, numbers = origins[rows] * count + destinations[rows], np.full(count * count, np.nan)
+        numbers[legs] = given[rows]
+        if (differs := numbers[legs] != given[rows]).any():
+            row = int(rows[differs.argmax()])
+            leg = f"from {self.places.label(origins[row])} to {self.places.label(destinations[row])}"
+            raise TabgaError(f"{table.where(row, column)}: another row gives the leg {leg} otherwise. Keep one.")
+        return Matrix(numbers.reshape(count, count), column, "seconds" if cells.dtype.is_temporal() else None)
+
+    def square(self) -> Matrix:
+        table, names, count = self.table, self.table.frame.columns, len(self.places)
+        origins = self.places.find(table.column(names[0]))
+        rows, columns = np.flatnonzero(origins >= 0), np.flatnonzero(self.headed[1:] >= 0) + 1
+        for places, line in ((origins[rows], "rows"), (self.headed[columns], "columns")):
+            if (repeats := np.bincount(places, minlength=1) > 1).any():
+                label = self.places.label(int(repeats.argmax()))
+                raise TabgaError(f"{table.label or table.name} has two {line} for {label}. Keep one.")
+        cells = [table.column(names[column]) for column in columns]
+        given = np.array([quantities(table, each)[rows] for each in cells]).T
+        numbers = np.full((count, count), np.nan)
+        numbers[np.ix_(origins[rows], self.headed[columns])] = without_zero_triangle(given)
+        is_clock = any(each.dtype.is_temporal() for each in cells)
+        name = f"{table.path.stem if table.path else ''} {names[0]} {table.name}"
+        return Matrix(numbers, name.strip() if named_unit(name) else table.name, "seconds" if is_clock else None)
+
+
+def without_zero_triangle(given: Floats) -> Floats:
+    """A triangle of nothing but zeros is one that was not filled in."""
+    above = np.triu(np.ones(given.shape, bool), 1)
+    for triangle in (above, np.tril(np.ones(given.shape, bool), -1)):
+        if triangle.sum() > 1 and not given[triangle].any() and given[~triangle].any():
+            return np.where(triangle, np.nan, given)
+    return given
