@@ -18,7 +18,9 @@ from tabga.variables.flags import Flags
 from tabga.variables.share import Shares
 from tabga.variables.space import Block, Space
 
-READ_KINDS = ("labels", "order", "numbers", "shares")
+HELD_KINDS = ("schedule",)
+"""Their cells are valid only together, so only their own searchers move them. All others hold them as they are."""
+READ_KINDS = ("labels", "order", "numbers", "shares", *HELD_KINDS)
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,10 @@ class Stretch:
     holds_codes: bool
     slots: slice | None = None
 
+    @property
+    def is_held(self) -> bool:
+        return self.block.domain.kind in HELD_KINDS
+
 
 class Encoding:
     def __init__(self, graph: Graph, space: Space) -> None:
@@ -39,11 +45,19 @@ class Encoding:
                 raise Unreadable(f"the variable {block.name} is of a type that is not read", "Use a built-in type")
         stretches = [self.add_cells(block, cells) for block, cells in zip(space.blocks, space.columns, strict=True)]
         self.stretches = [self.add_slots(stretch) for stretch in stretches]
+        self.movable = [stretch for stretch in self.stretches if stretch.block.fields.count and not stretch.is_held]
+        """The variables that any searcher may move."""
+        self.is_held = np.zeros(len(graph.cells), bool)
+        for stretch in self.stretches:
+            self.is_held[stretch.cells] = stretch.is_held
         self.columns: dict[str, Attribute] = {}
+
+    def of_kind(self, kind: str) -> list[Stretch]:
+        return [each for each in self.stretches if each.block.domain.kind == kind and each.block.fields.count]
 
     def add_cells(self, block: Block, cells: slice) -> Stretch:
         domain = block.domain
-        holds_codes = domain.kind in ("labels", "order") or (domain.kind == "numbers" and steps_of(block) is not None)
+        holds_codes = domain.kind != "shares" and (domain.kind != "numbers" or steps_of(block) is not None)
         ends = np.array([0 * domain.levels, domain.levels - 1])
         for low, high in (ends if holds_codes else domain.values(ends)).T.tolist():
             self.graph.cell(float(low), float(high), holds_codes)

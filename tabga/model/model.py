@@ -44,7 +44,7 @@ class Model:
 
     @cached_property
     def has_reals(self) -> bool:
-        return not all(self.graph.whole[cell] for cell in self.graph.cells)
+        return not all(stretch.holds_codes for stretch in self.encoding.movable)
 
     def cost(self, rows: RowBounds, sketch: Sketch, sign: float) -> int:
         graph, valued = self.graph, sketch.rows.filter(sketch.rows["value_odd"] == 0)

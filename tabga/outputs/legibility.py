@@ -29,6 +29,8 @@ def prospects(reader: Reader) -> Iterator[str]:
 
 
 def exact_prospects(workshop: Workshop) -> str:
+    if workshop.model.encoding.is_held.any():
+        return "Routes and schedules have searchers of their own, which follow the model. A proof is unlikely."
     if not workshop.program:
         return "The model is not linear: the search climbs on it, but a proof is unlikely."
     if not workshop.program.is_well_scaled:

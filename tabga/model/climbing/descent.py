@@ -62,10 +62,7 @@ class Descent:
     def __init__(self, terrain: Terrain, cells: Floats, seed: int, weights: Floats, limits: Floats) -> None:
         self.settings, self.climber = DescentSettings(), terrain.climber(cells, seed, weights)
         self.nodes, self.moves, self.state = self.climber.network.nodes, self.climber.moves, self.climber.state[0]
-        limited = np.isfinite(limits)
-        np.minimum.at(self.nodes["high"], terrain.costs[limited], limits[limited])
-        self.rows = np.append(terrain.rows, terrain.costs[limited])
-        self.units = np.append(terrain.units, terrain.cost_units[limited])
+        self.rows, self.units = terrain.limit(self.climber, limits)
         self.losses = np.zeros((SAMPLED_MOVES, 2))
 
     def run(self, seconds: float, warmth: float, check: Callable[[], None]) -> None:

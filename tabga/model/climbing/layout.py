@@ -46,7 +46,7 @@ MOVE_RECORD = np.dtype(
 UNDO_RECORD = np.dtype([("node", np.int64), ("total", np.float64), ("value", np.float64)])
 STATE_RECORD = np.dtype(
     [
-        *((name, np.float64) for name in ("cost", "penalty", "price_scale", "best_cost")),
+        *((name, np.float64) for name in ("cost", "earlier_cost", "penalty", "price_scale", "best_cost")),
         *((name, np.int64) for name in ("changed", "logged", "work", "broken", "trials", "taken", "at_best")),
         ("seed", np.uint64),
     ]
@@ -54,7 +54,7 @@ STATE_RECORD = np.dtype(
 """`cost` is the candidate's, and `penalty` is by how much the move in hand has raised that of the rows."""
 
 LABELS, INTEGER, REAL, SHARES, ORDER, SLOT = range(6)
-"""The kinds of cell."""
+"""The kinds of cell. No move starts from a slot, and a held cell counts as one."""
 NOT_DUE, NONE = -2, -1
 LEAF = -1
 """The depth of a sum that no node uses. It is brought up to date at once, and never waits to be recomputed."""

@@ -1,20 +1,16 @@
 """Simulated annealing, with a price for each row. A row's price rises while it is broken."""
 
-import math
-
 from tabga.compiling import entry, inline, inner
 from tabga.model.climbing.chains import LONGEST_CHAIN, any_broken, any_unmet, mend, newly_broken
 from tabga.model.climbing.edits import below, uniform
 from tabga.model.climbing.layout import NONE, Climber, Record, Schedule
 from tabga.model.climbing.moves import CHAIN, GRANT, MEND, make
-from tabga.model.climbing.propagation import note, propagate, refresh, undo
-from tabga.problem.constraints import MAX_PRICE
+from tabga.model.climbing.propagation import propagate, refresh
+from tabga.model.climbing.trials import begin_trial, is_taken, keep_trial, reprice, trial_loss, undo_trial
 from tabga.table import Array, Floats
 
 TRIAL_WORK = 30
 """What a trial costs beside the nodes that it reaches."""
-HOPELESS_LOSS = 30
-"""A loss of this many temperatures is never taken."""
 LARGEST_GAIN, LEVEL_GAIN = 10, 0.01
 """A move is credited with the change that it makes, up to so many temperatures; and with this for making any."""
 
@@ -32,24 +28,22 @@ def anneal(climber: Climber, schedule: Schedule, losses: Floats) -> None:
     state.at_best = state.broken == 0 and state.cost < state.best_cost
     while state.work < begin + schedule.work and not (schedule.stops_if_feasible and state.broken == 0):
         move, cost, before = drawn(moves, state), state.cost, state.work
-        state.logged, state.penalty = 0, 0.0
+        begin_trial(state)
         attempt(climber, state, move)
         state.trials, state.work = state.trials + 1, state.work + TRIAL_WORK
         move.work += state.work - before
-        loss = state.cost - cost + state.price_scale * state.penalty
+        loss = trial_loss(state)
         sample = state.trials & (len(losses) - 1)
         losses[sample, 0], losses[sample, 1] = state.cost - cost, loss
         if is_taken(loss, temperature, state):
             move.gain += min(abs(loss), LARGEST_GAIN * temperature) + LEVEL_GAIN * temperature * (state.logged > 0)
             state.taken += loss > 0
-            for place in range(state.logged):
-                note(nodes, network.details, broken, state, log[place].node)
+            keep_trial(climber, state)
             if state.at_best and (state.broken or state.cost > cost):
                 keep_best(cells, log, best, state, cost)
             state.at_best |= state.broken == 0 and state.cost < state.best_cost
         else:
-            undo(nodes, cells, log, state.logged)
-            state.cost = cost
+            undo_trial(climber, state)
         if state.work >= repricing:
             repricing = state.work + schedule.period
             temperature = schedule.hot * (schedule.cold / schedule.hot) ** ((state.work - begin) / schedule.work)
@@ -85,21 +79,6 @@ def drawn(moves: Array, state: Record) -> Record:
     while moves[index].edge <= point:
         index += 1
     return moves[index]
-
-
-@inline
-def is_taken(loss: float, temperature: float, state: Record) -> bool:
-    """Metropolis's rule."""
-    return loss <= 0 or (loss < HOPELESS_LOSS * temperature and loss < -temperature * math.log(uniform(state)))
-
-
-@inline
-def reprice(nodes: Array, broken: Array, state: Record, schedule: Schedule) -> None:
-    for place in range(state.broken):
-        row = nodes[broken[place]]
-        row.price = min(row.price * schedule.rise, MAX_PRICE)
-    scale = state.price_scale * (schedule.drift if state.broken else schedule.fall)
-    state.price_scale = min(max(scale, 1 / MAX_PRICE), MAX_PRICE)
 
 
 @inner

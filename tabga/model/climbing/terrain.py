@@ -80,9 +80,9 @@ class Terrain:
         return details
 
     def lay_out_grids(self) -> tuple[Array, Ints]:
-        stretches = [stretch for stretch in self.model.encoding.stretches if stretch.block.fields.count]
+        stretches = self.model.encoding.movable
         grids = np.zeros(len(stretches), layout.GRID_RECORD)
-        spots: list[Ints] = []
+        spots = [np.zeros(0, np.int64)]
         grids["sizes"] = grids["strides"] = 1
         for index, (grid, stretch) in enumerate(zip(grids, stretches, strict=True)):
             places = coordinates(stretch.block)
@@ -147,6 +147,12 @@ class Terrain:
         network.nodes["high"][wishes], network.details["is_wish"][wishes] = 0, True
         broken = np.zeros(len(self.nodes), np.int64)
         return Climber(board, network, self.moves.copy(), wishes, broken, cells.copy(), state)
+
+    def limit(self, climber: Climber, limits: Floats) -> tuple[Ints, Floats]:
+        """Make a row of each cost that has a limit. Gives all the climber's rows, and their units."""
+        limited = np.isfinite(limits)
+        np.minimum.at(climber.network.nodes["high"], self.costs[limited], limits[limited])
+        return np.append(self.rows, self.costs[limited]), np.append(self.units, self.cost_units[limited])
 
 
 def edges(nodes: Ints, weights: Floats) -> Array:

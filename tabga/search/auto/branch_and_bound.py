@@ -13,8 +13,6 @@ from tabga.search.auto.workshop import Workshop
 
 @dataclass(frozen=True)
 class BranchAndBoundSettings:
-    interval: float = 0.2
-    """Between two reports."""
     first_report_an_entry: float = 1e-5
     large: int = 20_000
     relaxation: float = 6
@@ -32,38 +30,42 @@ class BranchAndBoundSettings:
 
 class BranchAndBound(ModelSearcher):
     origins = ("exact",)
-    state = ("has_begun", "bound")
+    state = ("has_begun", "has_goal", "is_large")
     settings = BranchAndBoundSettings()
 
     def __init__(self, rng: np.random.Generator) -> None:
         super().__init__(rng)
-        self.has_begun, self.bound = False, -np.inf
+        self.has_begun = self.has_goal = self.is_large = False
+
+    def suits(self, workshop: Workshop) -> bool:
+        """The matrix does not know what keeps held cells valid."""
+        return not workshop.model.encoding.is_held.any()
 
     def is_shared(self, job: Job) -> bool:
         return True
 
     def plan(self, job: Job, workshop: Workshop, standing: Standing) -> float | None:
         """Without one linear objective it can only look for a feasible candidate."""
-        has_goal = workshop.is_linear and len(job.weights) == 1
-        if self.has_begun or not workshop.program or not (has_goal or standing.best["violation"][0]):
+        if self.has_begun or not workshop.program or not (has_goal(workshop) or standing.best["violation"][0]):
             return None
-        self.has_begun, job.variant, job.amount = True, int(has_goal), float(workshop.entries)
-        return SETUP + self.settings.first_report_an_entry * job.amount
+        self.has_begun, self.has_goal, self.is_large = True, has_goal(workshop), workshop.entries > self.settings.large
+        return SETUP + self.settings.first_report_an_entry * workshop.entries
 
     def work(self, job: Job, workshop: Workshop, solver: Solver) -> Iterator[JobReport]:
-        settings, program = self.settings, workshop.program
+        """Each report has the best bound so far."""
+        settings, program, is_bounding = self.settings, workshop.program, has_goal(workshop)
         assert program
-        matrix, before = program.weighted(np.ones(1)) if job.variant else program.matrix, 0.0
+        matrix, before, bound = program.weighted(np.ones(1)) if is_bounding else program.matrix, 0.0, -np.inf
         if len(matrix.row) > settings.large and matrix.is_whole.any():
             relaxed = replace(matrix, is_whole=np.zeros_like(matrix.is_whole))
-            for progress in solver.solve(relaxed, settings.relaxation, {}, interval=settings.interval):
-                before, bound = progress.seconds, progress.bound if job.variant else -np.inf
+            for progress in solver.solve(relaxed, settings.relaxation, {}, interval=self.interval):
+                before, bound = progress.seconds, max(bound, progress.bound) if is_bounding else bound
                 yield JobReport(
                     before, bound=bound, is_last=progress.outcome == "stopped", is_pivoting=not progress.outcome
                 )
         options = {"mip_rel_gap": settings.gap * workshop.model.has_reals, "mip_abs_gap": 0.0}
-        for progress in solver.solve(matrix, np.inf, options, None, settings.interval, before * settings.cut_round):
-            bound = progress.bound if job.variant else -np.inf
+        for progress in solver.solve(matrix, np.inf, options, None, self.interval, before * settings.cut_round):
+            bound = max(bound, progress.bound) if is_bounding else bound
             if progress.outcome == "infeasible":
                 bound = np.inf if self.is_confirmed(solver, matrix, before + progress.seconds) else -np.inf
             children = workshop.children(solver, matrix, progress.solution)
@@ -78,9 +80,12 @@ class BranchAndBound(ModelSearcher):
 
     def learn(self, job: Job, report: JobReport, standing: Standing, has_gained: bool) -> bool:
         settings, cost = self.settings, standing.best["cost"][0]
-        if standing.best["violation"][0] or not job.variant:
+        if standing.best["violation"][0] or not self.has_goal:
             return bool(standing.best["violation"][0])
-        self.bound = max(self.bound, report.bound, standing.bound)
-        gap = (cost - self.bound) / max(abs(cost), np.finfo(float).eps)
-        is_patient = report.seconds < settings.patience and (job.amount <= settings.large or gap < settings.hopeless)
+        gap = (cost - max(report.bound, standing.bound)) / max(abs(cost), np.finfo(float).eps)
+        is_patient = report.seconds < settings.patience and (not self.is_large or gap < settings.hopeless)
         return bool(report.is_pivoting or is_patient or gap * report.seconds <= settings.near)
+
+
+def has_goal(workshop: Workshop) -> bool:
+    return workshop.is_linear and len(workshop.model.costs) == 1

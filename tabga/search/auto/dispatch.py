@@ -54,31 +54,31 @@ class Dispatcher:
             ThreadPoolExecutor(THREADS, "tabga proof"),
         )
         """A shared job runs until it is dropped, so it must not hold up the others."""
-        self.streams: dict[Hashable, RunningJob] = {}
+        self.running: dict[Hashable, RunningJob] = {}
         self.shared: dict[Hashable, RunningJob] = {}
 
     def start(self, searcher: ModelSearcher, job: Job, workshop: Workshop) -> RunningJob:
-        """A job's stream, which is started unless it has been."""
-        if job not in self.streams:
-            key = (workshop, job.searcher, job.variant) if searcher.is_shared(job) else None
-            stream = self.shared.get(key) or RunningJob()
+        """Start a job, unless it is running."""
+        if job not in self.running:
+            key = (workshop, job.searcher) if searcher.is_shared(job) else None
+            running = self.shared.get(key) or RunningJob()
             if key not in self.shared:
-                (self.shared_pool if key else self.pool).submit(stream.fill, searcher, copy.copy(job), workshop)
+                (self.shared_pool if key else self.pool).submit(running.fill, searcher, copy.copy(job), workshop)
             if key:
-                self.shared[key] = stream
-            self.streams[job] = stream
-            stream.readers.add(job)
-        return self.streams[job]
+                self.shared[key] = running
+            self.running[job] = running
+            running.readers.add(job)
+        return self.running[job]
 
     def drop(self, job: Job) -> None:
-        if stream := self.streams.pop(job, None):
-            stream.readers.remove(job)
-            if not stream.readers and not (stream.reports and stream.reports[-1].is_last):
-                stream.solver.cancel()
-                self.shared = {key: other for key, other in self.shared.items() if other is not stream}
+        if running := self.running.pop(job, None):
+            running.readers.remove(job)
+            if not running.readers and not (running.reports and running.reports[-1].is_last):
+                running.solver.cancel()
+                self.shared = {key: other for key, other in self.shared.items() if other is not running}
 
     def close(self) -> None:
-        for stream in self.streams.values():
-            stream.solver.cancel()
+        for running in self.running.values():
+            running.solver.cancel()
         for pool in (self.pool, self.shared_pool):
             pool.shutdown(wait=False, cancel_futures=True)

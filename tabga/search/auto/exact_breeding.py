@@ -73,10 +73,10 @@ class ExactBreeding(ModelSearcher):
             job.origin, job.parents = EXACT_CROSSOVER, concat([best, mates.take(order[: round(self.parents) - 1])])
             self.crossed, seconds = newest, settings.crossover
         else:
-            job.origin, job.parents, job.variant = NEIGHBOURHOOD, best, self.draw_shape(workshop)
+            job.origin, job.parents, job.shape = NEIGHBOURHOOD, best, self.draw_shape(workshop)
             first = settings.first_cells / best["codes"].size, settings.first_entries / (workshop.entries + 1)
-            self.widths[job.variant] = self.widths[job.variant] or min(*first, 1)
-            job.amount, seconds = self.widths[job.variant], settings.neighbourhood
+            self.widths[job.shape] = self.widths[job.shape] or min(*first, 1)
+            job.width, seconds = self.widths[job.shape], settings.neighbourhood
         job.seconds = seconds + settings.growth * standing.now
         return float(self.durations[job.origin])
 
@@ -96,11 +96,14 @@ class ExactBreeding(ModelSearcher):
         assert program
         is_free = ~workshop.model.circuit.whole[: parents.shape[1]]
         if job.origin == NEIGHBOURHOOD:
-            is_free |= neighbourhood(workshop, job.parents, NEIGHBOURHOODS[job.variant], job.amount, job.seed)
+            is_free |= neighbourhood(workshop, job.parents, NEIGHBOURHOODS[job.shape], job.width, job.seed)
+        is_held = workshop.model.encoding.is_held
+        parents[:, is_held], is_free[is_held] = parents[0, is_held], False
         matrix = program.restricted(program.weighted(job.weights, job.limits), parents, is_free)
         options = dict(self.settings.options) | {"random_seed": job.seed % 2**31}
         (progress,) = solver.solve(matrix, job.seconds, options, program.start_at(parents[0]))
         children = workshop.children(solver, matrix, progress.solution)
+        children = [np.where(is_held, parents[0], cells) for cells in children]
         yield JobReport(progress.seconds, children, is_solved=progress.outcome != "stopped")
 
     def learn(self, job: Job, report: JobReport, standing: Standing, has_gained: bool) -> bool:
@@ -110,9 +113,9 @@ class ExactBreeding(ModelSearcher):
         if job.origin == EXACT_CROSSOVER:
             self.parents = min(max(self.parents * factor, 2), settings.most_parents)
         else:
-            self.widths[job.variant] = min(self.widths[job.variant] * factor, 1)
-            self.gains[job.variant] = settings.memory * self.gains[job.variant] + has_gained
-            self.costs[job.variant] = settings.memory * self.costs[job.variant] + report.seconds
+            self.widths[job.shape] = min(self.widths[job.shape] * factor, 1)
+            self.gains[job.shape] = settings.memory * self.gains[job.shape] + has_gained
+            self.costs[job.shape] = settings.memory * self.costs[job.shape] + report.seconds
         return False
 
 

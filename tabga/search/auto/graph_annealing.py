@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from tabga.model.solving import Solver
 from tabga.search.auto.jobs import Job, JobReport, ModelSearcher, Standing
 from tabga.search.auto.workshop import Workshop
+from tabga.table import Floats
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,13 @@ class GraphAnnealingSettings:
 
 class GraphAnnealing(ModelSearcher):
     origins = ("anneal",)
+    descends = True
     settings = GraphAnnealingSettings()
+
+    def repair(self, workshop: Workshop, cells: Floats, seed: int) -> Floats | None:
+        from tabga.model.climbing.repair import feasible_near  # It brings in numba.
+
+        return feasible_near(workshop.terrain, cells, seed)
 
     def plan(self, job: Job, workshop: Workshop, standing: Standing) -> float:
         settings = self.settings
@@ -32,12 +39,12 @@ class GraphAnnealing(ModelSearcher):
         seconds = max(first, settings.growth * standing.now)
         job.seconds = min(seconds, first * settings.longest_in_trade_off) if len(job.weights) > 1 else seconds
         is_warm = standing.optima.height > 1 and self.rng.random() < settings.warm
-        job.parents, job.amount = standing.best, self.rng.uniform(*settings.warmth) if is_warm else 1.0
+        job.parents, job.warmth = standing.best, self.rng.uniform(*settings.warmth) if is_warm else 1.0
         return job.seconds
 
     def work(self, job: Job, workshop: Workshop, solver: Solver) -> Iterator[JobReport]:
         from tabga.model.climbing.descent import Descent  # It brings in numba.
 
         descent = Descent(workshop.terrain, workshop.cells(job.parents["codes"])[0], job.seed, job.weights, job.limits)
-        descent.run(job.seconds, job.amount, solver.check)
+        descent.run(job.seconds, job.warmth, solver.check)
         yield JobReport(descent.seconds, [descent.result], int(descent.state["trials"]))

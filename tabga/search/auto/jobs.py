@@ -24,8 +24,9 @@ class Job(Stateful):
     state = (
         "searcher",
         "origin",
-        "variant",
-        "amount",
+        "warmth",
+        "shape",
+        "width",
         "seconds",
         "seed",
         "parents",
@@ -37,8 +38,12 @@ class Job(Stateful):
     )
 
     def __init__(self) -> None:
-        self.searcher, self.origin, self.variant, self.amount, self.seed = IDLE, 0, 0, 0.0, 0
-        """`origin` counts the searcher's own. What `variant` and `amount` mean is up to the searcher."""
+        self.searcher, self.origin, self.seed = IDLE, 0, 0
+        """`origin` counts the searcher's own."""
+        self.warmth = 1.0
+        """Of a descent: 1 to start as hot as is of use, and 0 to start cold."""
+        self.shape, self.width = 0, 0.0
+        """Of a neighbourhood: its index, and the share of the cells that it frees."""
         self.seconds = 0.0
         """How long it may take."""
         self.parents = Table()
@@ -78,9 +83,27 @@ class Standing(NamedTuple):
 
 class ModelSearcher(Stateful, ABC):
     origins: ClassVar[Sequence[str]]
+    kind: ClassVar[str | None] = None
+    """A *specialist* names the kind of variable whose held cells it moves."""
+    descends: ClassVar[bool] = False
+    """Whether its children are local optima, which are kept as parents."""
+    interval: ClassVar[float] = 0.2
+    """The nominal seconds between two reports of one job."""
 
     def __init__(self, rng: np.random.Generator) -> None:
         self.rng = rng
+
+    def suits(self, workshop: Workshop) -> bool:
+        encoding = workshop.model.encoding
+        return bool(encoding.of_kind(self.kind) if self.kind else encoding.movable)
+
+    def patience(self, workshop: Workshop) -> float:
+        """The nominal seconds that a run with no stop rule waits for a gain, at least."""
+        return 0.0
+
+    def repair(self, workshop: Workshop, cells: Floats, seed: int) -> Floats | None:
+        """A candidate near these cells that breaks no row, if it can soon find one."""
+        return None
 
     @abstractmethod
     def plan(self, job: Job, workshop: Workshop, standing: Standing) -> float | None:

@@ -15,10 +15,12 @@ from tabga.search.auto.graph_annealing import GraphAnnealing
 from tabga.search.auto.jobs import IDLE, Job, JobReport, ModelSearcher, Standing
 from tabga.search.auto.workshop import Workshop
 from tabga.search.engine.state import Stateful
-from tabga.table import Floats, Table, concat
+from tabga.table import Floats, Ints, Table, concat
 
 MODEL_SEARCHERS: list[type[ModelSearcher]] = [BranchAndBound, GraphAnnealing, ExactBreeding]
-PROVING, ANNEALING, BREEDING = range(3)
+"""Specialists come after these three."""
+LANES = 3
+PROVING, ANNEALING, BREEDING = range(LANES)
 POINT_COLUMNS = ("codes", "individual_id", "costs", "violation")
 
 
@@ -44,7 +46,7 @@ class Lanes(Stateful):
     def __init__(self, rng: np.random.Generator, dispatcher: Dispatcher) -> None:
         self.rng, self.dispatcher = rng, dispatcher
         self.searchers = [kind(rng) for kind in MODEL_SEARCHERS]
-        self.jobs = [Job() for _ in MODEL_SEARCHERS]
+        self.jobs = [Job() for _ in range(LANES)]
         self.turn, self.now, self.planned, self.trials = IDLE, 0.0, 0, 0
         """`turn` is the lane whose children are being scored."""
         self.best, self.optima = Table(), Table()
@@ -88,15 +90,15 @@ class Lanes(Stateful):
         self.now, self.trials = max(self.now, job.due), self.trials + report.trials
         has_gained = bool(children.height) and self.observe(children)
         self.improved = self.now if has_gained else self.improved
-        if job.searcher == ANNEALING and children.height and children["violation"][0] == 0:
+        if children.height and children["violation"][0] == 0 and self.searchers[job.searcher].descends:
             self.keep_optimum(children, job.weights)
-        if workshop.model.can_prove and workshop.program and workshop.program.is_well_scaled:
+        if workshop.model.can_prove and (not workshop.program or workshop.program.is_well_scaled):
             self.bound = max(self.bound, report.bound)
         if job.searcher != IDLE:
             self.leader = job.searcher if has_gained and job.searcher != PROVING else self.leader
-            goes_on = self.searchers[job.searcher].learn(job, report, self.standing(job, members), has_gained)
-            if goes_on and not report.is_last:
-                job.reports, job.due = job.reports + 1, job.begin + report.seconds + BranchAndBound.settings.interval
+            searcher = self.searchers[job.searcher]
+            if searcher.learn(job, report, self.standing(job, members), has_gained) and not report.is_last:
+                job.reports, job.due = job.reports + 1, job.begin + report.seconds + searcher.interval
                 return
         self.dispatcher.drop(job)
         end = job.due if job.searcher == IDLE else job.begin + report.seconds
@@ -115,16 +117,38 @@ class Lanes(Stateful):
             if begin < head_start:
                 job.due = head_start
                 return job
+        turns = [index for index in self.preferences(lane, workshop) if self.searchers[index].suits(workshop)]
         if not workshop.model.has_objectives and self.best["violation"][0] == 0:
+            turns = [index for index in turns if self.searchers[index].kind]
+        if not turns and not workshop.model.has_objectives:
             return job
         job.weights, job.limits = self.goal(len(workshop.model.costs), members)
         self.planned += 1
-        spare = [self.leader, ANNEALING] if workshop.is_linear else []
-        for index in ([PROVING, *spare], [ANNEALING], [BREEDING, ANNEALING])[lane]:
+        for index in turns:
             if (seconds := self.searchers[index].plan(job, workshop, self.standing(job, members))) is not None:
                 job.searcher, job.due = index, begin + seconds
                 break
         return job
+
+    def preferences(self, lane: int, workshop: Workshop) -> list[int]:
+        """The searchers that are asked for a lane's next job. Specialists leave one lane to the others, in turn."""
+        specialists = [index for index, each in enumerate(self.searchers) if each.kind and each.suits(workshop)]
+        if not specialists:
+            spare = [self.leader, ANNEALING] if workshop.is_linear else []
+            return ([PROVING, *spare], [ANNEALING], [BREEDING, ANNEALING])[lane]
+        if lane == PROVING:
+            return [ANNEALING] if self.jobs[lane].searcher == BREEDING else [BREEDING, ANNEALING]
+        return specialists if lane == ANNEALING else specialists[::-1]
+
+    def patience(self, workshop: Workshop) -> float:
+        return max((each.patience(workshop) for each in self.searchers if each.suits(workshop)), default=0.0)
+
+    def repair(self, workshop: Workshop, codes: Ints, seed: int) -> Ints:
+        """The codes of a candidate near this one that breaks no row, if one is soon found, and else its own."""
+        for searcher in (each for each in self.searchers if each.suits(workshop)):
+            if (cells := searcher.repair(workshop, workshop.cells(codes)[0], seed)) is not None:
+                return workshop.model.encoding.codes_of(cells)
+        return np.asarray(codes[0])
 
     def goal(self, objectives: int, members: Table) -> tuple[Floats, Floats]:
         """A job's weights and limits. In a trade-off the first jobs go to the ends of the front."""

@@ -11,6 +11,7 @@ from typing import ClassVar
 import numpy as np
 
 from tabga.model import solving
+from tabga.model.checking import varied_codes
 from tabga.model.model import Model
 from tabga.model.reader import Reader
 from tabga.problem.problem import Problem
@@ -114,7 +115,7 @@ class Memetic(Algorithm):
         """Whether the lanes have gone without a gain for long: half the time of their last one, at least."""
         lanes, pace = self.lanes[group], self.pace
         patience = min(pace.patience + pace.patience_a_term * workshop.size, pace.most_patience)
-        patience = max(patience, pace.patience * pace.proving_patience * lanes.is_proving)
+        patience = max(patience, pace.patience * pace.proving_patience * lanes.is_proving, lanes.patience(workshop))
         return lanes.now > min(lanes.improved + max(patience, lanes.improved / 2), pace.longest * patience + MINUTE)
 
     def suffices(self, workshop: Workshop) -> bool:
@@ -125,8 +126,9 @@ class Memetic(Algorithm):
     def prepare(self, active: Ints, poll: Callable[[], None]) -> None:
         self.poll = poll
         try:
-            if self.repairs and (workshop := self.workshop(active[0])):
-                workshop.warm_up()
+            if self.repairs and (workshop := self.workshop(active[0])) and "terrain" not in vars(workshop):
+                # A first repair loads the climber, or compiles it.
+                self.lanes[active[0]].repair(workshop, varied_codes(self.space, 1)[:1], 0)
             groups = [group for group in active.tolist() if self.is_due(group)]
             for group in groups:
                 self.lanes[group].start(self.sure_workshop(group))
@@ -165,7 +167,10 @@ class Memetic(Algorithm):
         for group in np.unique(batch["group"]).tolist():
             if workshop := self.workshop(group):
                 rows = np.flatnonzero((batch["group"] == group) & ~np.isin(batch["origin"], (START, EARLIER)))
-                codes[rows] = workshop.repaired(codes[rows], self.lanes[group].rng)
+                lanes = self.lanes[group]
+                for row in rows[~workshop.model.predict(codes[rows])[1]].tolist():
+                    codes[row] = lanes.repair(workshop, codes[row : row + 1], int(lanes.rng.integers(2**62)))
+                codes[rows] = self.space.repair_moved(codes[rows], lanes.rng)
         return batch.add(genome=self.space.genomes(codes))
 
     def accept(self, scored: Table, active: Ints) -> Ints:

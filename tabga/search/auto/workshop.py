@@ -1,11 +1,11 @@
 """A model in the forms that its searchers need. Each is made when it is first wanted, and all groups share it."""
 
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tabga.model.checking import varied_codes
 from tabga.model.grids import coordinates
 from tabga.model.linear import NotLinear
 from tabga.model.model import Model
@@ -29,11 +29,10 @@ class Workshop:
         self.model = model
         self.size = min(len(model.circuit.child), TERMS_A_DECISION * len(model.space.levels))
         self.evaluation = EVALUATION_SECONDS + SECONDS_A_TERM * self.size
-        self.program: LinearProgram | None
-        try:
-            self.program = LinearProgram(model)
-        except NotLinear:
-            self.program = None
+        self.program: LinearProgram | None = None
+        if model.encoding.movable:
+            with suppress(NotLinear):
+                self.program = LinearProgram(model)
         self.entries = len(self.program.matrix.row) if self.program else 0
 
     @property
@@ -52,23 +51,6 @@ class Workshop:
 
     def cells(self, codes: Ints) -> Floats:
         return self.model.encoding.cells_of(codes)
-
-    def repaired(self, codes: Ints, rng: np.random.Generator) -> Ints:
-        """With each candidate that breaks a row replaced by a near one that does not, if that is soon found."""
-        for row in np.flatnonzero(~self.model.predict(codes)[1]).tolist():
-            if (cells := self.repair(codes[row : row + 1], int(rng.integers(2**62)))) is not None:
-                codes[row] = self.model.encoding.codes_of(cells)
-        return self.model.space.repair_moved(codes, rng)
-
-    def repair(self, codes: Ints, seed: int) -> Floats | None:
-        from tabga.model.climbing.repair import feasible_near  # It brings in numba.
-
-        return feasible_near(self.terrain, self.cells(codes)[0], seed)
-
-    def warm_up(self) -> None:
-        """Load the climber, or compile it."""
-        if "terrain" not in vars(self):
-            self.repair(varied_codes(self.model.space, 1)[:1], 0)
 
     def children(self, solver: Solver, matrix: Matrix, solution: Floats | None) -> list[Floats]:
         """The candidates that a solution stands for."""
