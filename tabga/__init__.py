@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from tabga.problem.constraints import Constraint
     from tabga.problem.measures import Measure
     from tabga.problem.problem import Problem
-    from tabga.variables import Bool, Choice, Int, Order, Real, Route, Share
+    from tabga.variables import Bool, Choice, Int, Order, Real, Route, Schedule, Share
 
 __all__ = [
     "Answer",
@@ -31,6 +31,7 @@ __all__ = [
     "Real",
     "Result",
     "Route",
+    "Schedule",
     "Search",
     "Share",
     "TabgaError",
@@ -42,7 +43,7 @@ __all__ = [
 ]
 HOMES = {
     "errors": ["TabgaError"],
-    "variables": ["Bool", "Choice", "Int", "Order", "Real", "Route", "Share"],
+    "variables": ["Bool", "Choice", "Int", "Order", "Real", "Route", "Schedule", "Share"],
     "problem.measures": ["Measure"],
     "problem.constraints": ["Constraint"],
     "problem.problem": ["Problem"],

@@ -41,7 +41,8 @@ def read_tables(sources: Mapping[str, Any], folder: Path, used: Collection[str] 
             # In the table costs, the column cost holds no ids.
             if any(refers(column, text, cells, owner if owner != name else "") for cells, owner in keys)
         ]
-        tables[name] = replace(table, frame=table.frame.with_columns(ids), digits={})
+        lists = {column: text for column, text in table.digits.items() if text.str.contains("[, ]").any()}
+        tables[name] = replace(table, frame=table.frame.with_columns(ids), digits=lists)
     return tables
 
 

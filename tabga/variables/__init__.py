@@ -6,6 +6,7 @@ from tabga.variables.flags import Bool
 from tabga.variables.numbers import Int, Real
 from tabga.variables.order import Order
 from tabga.variables.route import Route
+from tabga.variables.schedule import Schedule
 from tabga.variables.share import Share
 
 TYPES: dict[str, type[Variable]] = {
@@ -16,6 +17,21 @@ TYPES: dict[str, type[Variable]] = {
     "order": Order,
     "share": Share,
     "route": Route,
+    "schedule": Schedule,
 }
 
-__all__ = ["TYPES", "Bool", "Cells", "Choice", "Domain", "Int", "Noise", "Order", "Real", "Route", "Share", "Variable"]
+__all__ = [
+    "TYPES",
+    "Bool",
+    "Cells",
+    "Choice",
+    "Domain",
+    "Int",
+    "Noise",
+    "Order",
+    "Real",
+    "Route",
+    "Schedule",
+    "Share",
+    "Variable",
+]

@@ -8,6 +8,7 @@ from tabga.search.moves.labels import LABEL_MOVES
 from tabga.search.moves.numbers import NUMBER_MOVES
 from tabga.search.moves.order import ORDER_MOVES
 from tabga.search.moves.sampler import Sampler
+from tabga.search.moves.schedule import SCHEDULE_MOVES
 from tabga.search.moves.shares import SHARE_MOVES
 from tabga.table import Ints
 from tabga.variables import Domain
@@ -19,6 +20,7 @@ KINDS: dict[str, Kind] = {
     "shares": SHARE_MOVES,
     "order": ORDER_MOVES,
     "route": ORDER_MOVES,
+    "schedule": SCHEDULE_MOVES,
 }
 
 

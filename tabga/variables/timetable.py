@@ -1,0 +1,80 @@
+"""The domain of a schedule. Its codes are the starts themselves, in ticks."""
+
+import math
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from tabga.table import Array, Floats, Ints
+from tabga.variables.base import Domain, Noise, each_code
+from tabga.variables.project import Project, profiles_for, project_of
+from tabga.variables.tasks import Tasks
+from tabga.variables.timescale import WAITING_ROOM, Timescale
+
+LEAST_HORIZON = 10_000
+"""In ticks. However short the tasks are, they may be put off for so long."""
+
+
+class Timetable(Domain):
+    kind = "schedule"
+    gray = coupled = True
+
+    def __init__(self, tasks: Tasks, scale: Timescale, latest_given: int) -> None:
+        """`tasks` are those that are not fixed."""
+        self.tasks, self.scale, self.dtype = tasks, scale, scale.dtype
+        ready = max(tasks.releases.max(initial=0), tasks.bookings["finish"].max(initial=0))
+        self.length = int(ready + tasks.durations.sum())
+        """No task starts later than this unless it waits on purpose."""
+        horizon = max(WAITING_ROOM * self.length, LEAST_HORIZON, latest_given)
+        super().__init__(np.full(len(tasks.durations), 1 << horizon.bit_length()))
+
+    @cached_property
+    def project(self) -> Project:
+        return project_of(self.tasks)
+
+    @cached_property
+    def mirror(self) -> Tasks:
+        return self.tasks.mirrored(0 * self.tasks.releases)
+
+    def values(self, codes: Array) -> Array:
+        return self.scale.values(codes)
+
+    def sql(self, codes: str) -> str:
+        return each_code(self.scale.sql("code"), codes)
+
+    def parse(self, value: Any, cell: int) -> Any:
+        return self.scale.parse(value, cell)
+
+    def codes(self, values: Array) -> Ints:
+        return np.minimum(self.scale.codes(values.astype(self.scale.numpy_type)), self.levels - 1)
+
+    @property
+    def identity(self) -> object:
+        return [array.tolist() for array in self.project]
+
+    @property
+    def magnitude(self) -> float:
+        """At most: each task may start at any time up to the length of all."""
+        return len(self.levels) * math.log10(self.length + 2)
+
+    def decoded(self, keys: Array, earliest: Array | None = None) -> Ints:
+        """For each row, the schedule in which tasks are placed in the order of their keys, each as early as it can."""
+        from tabga.variables.serial_decoder import decode_keys  # It brings in numba.
+
+        starts = np.array(keys, np.int64, order="C")
+        earliest = np.zeros_like(starts) if earliest is None else np.array(earliest, np.int64, order="C")
+        decode_keys(self.project, profiles_for(self.project), np.empty(len(self.levels), np.int64), starts, earliest)
+        return starts
+
+    def sample(self, uniform: Floats, decades: Floats | None) -> Ints:
+        """Tasks with long chains behind them tend to come first."""
+        tails = self.mirror.heads + self.tasks.durations
+        return self.decoded(uniform * (tails.max(initial=0) + 1) - tails)
+
+    def repair(self, codes: Array, noise: Noise) -> Array:
+        """A schedule that is not valid keeps only the order of its starts."""
+        is_invalid = (self.decoded(codes, codes) != codes).any(axis=1)
+        repaired = codes.copy()
+        repaired[is_invalid] = self.decoded(codes[is_invalid])
+        return repaired
