@@ -16,7 +16,7 @@ from tabga.variables import TYPES, Domain, Variable
 
 @dataclass(frozen=True)
 class Slot(Variable):
-    """For each row, a stretch of the hours 0 to 7: a table of `first` and `last`."""
+    """For each row, a stretch of the hours 0 to 7: a table of `i`, `first` and `last`."""
 
     def bind(self, cells):
         return Slots(cells.count)
@@ -24,7 +24,7 @@ class Slot(Variable):
 
 class Slots(Domain):
     kind = "numbers"
-    dtype = pl.Struct({"first": pl.Int64, "last": pl.Int64})
+    dtype = pl.Struct({"i": pl.Int64, "first": pl.Int64, "last": pl.Int64})
     coupled = True
 
     def __init__(self, rows):
@@ -32,10 +32,11 @@ class Slots(Domain):
         self.rows = rows
 
     def values(self, codes):
-        return np.ascontiguousarray(codes, np.int64).view([("first", np.int64), ("last", np.int64)])
+        columns = np.broadcast_arrays(np.arange(1, self.rows + 1), codes[:, ::2], codes[:, 1::2])
+        return np.stack(columns, axis=2).view([(name, np.int64) for name in ("i", "first", "last")])[..., 0]
 
     def sql(self, codes):
-        return f"[{{'first': {codes}[2 * i + 1], 'last': {codes}[2 * i + 2]}} for i in range({self.rows})]"
+        return f"[{{'i': i + 1, 'first': {codes}[2 * i + 1], 'last': {codes}[2 * i + 2]}} for i in range({self.rows})]"
 
     def parse(self, value, cell):
         return value
@@ -48,9 +49,15 @@ class Slots(Domain):
 
 
 WISHES = pl.DataFrame({"i": [1, 2], "opens": [1, 4], "closes": [3, 6]})
+
+
+def misses(slot):
+    return ((slot["first"] - WISHES["opens"]).abs() + (slot["last"] - WISHES["closes"]).abs()).sum()
+
+
 MISSES = {
-    "function": lambda slot: abs(slot["first"] - [1, 4]).sum() + abs(slot["last"] - [3, 6]).sum(),
-    "batch": {"python": lambda slot: (abs(slot["first"] - [1, 4]) + abs(slot["last"] - [3, 6])).sum(1), "batch": True},
+    "function": misses,
+    "batch": {"python": lambda slot: [misses(each) for each in slot], "batch": True},
     "sql": "select sum(abs(first - opens) + abs(last - closes)) from slot join wishes using (i)",
 }
 
@@ -63,7 +70,7 @@ def test_a_new_type_with_two_columns_is_searched_scored_and_shown(tmp_path, monk
     result = tabga.run(problem, tmp_path / "runs.duckdb", evaluations=500, target=0, seed=1)
     assert result.query("from best_slot").to_dict(as_series=False) == {"i": [1, 2], "first": [1, 4], "last": [3, 6]}
     tried = result.query("select fitness, unnest(slot, max_depth := 2) from solutions order by individual_id")
-    assert tried.head(2).rows() == [(7, 0, 0), (7, 2, 7)]
+    assert tried.head(2).rows() == [(7, 1, 0, 0), (7, 2, 2, 7)]
     assert (tried["first"] <= tried["last"]).all()
 
 

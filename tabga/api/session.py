@@ -158,7 +158,7 @@ class Session:
                 self.search, saved.parcels + 1, {"options": options, **withdrawal(self.loop.final())}, b"", {}
             )
         else:
-            tables = {name: table.frame for name, table in self.problem.tables.items()}
+            tables = problems.stored_tables(self.problem)
             first = Parcel(self.search, 1, {"options": options, "problem": self.record}, b"", {}, tables)
         outline = self.loop.outline()
         constants = {"search": self.search, "problem": self.problem.name, "problem_schema": self.record["schema"]}

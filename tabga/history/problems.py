@@ -12,6 +12,7 @@ from tabga.history.layout import annotate, create_view
 from tabga.problem.problem import Problem
 from tabga.scoring.scorer import measure_columns
 from tabga.variables import TYPES
+from tabga.variables.base import constants_name
 from tabga.variables.space import Block
 
 
@@ -96,6 +97,7 @@ def problem_views(problem: Problem, schema: str) -> dict[str, str]:
     """The SQL of each view. `answers` is decoded from `runs`, so that reading an answer never scans the history."""
     blocks, own = problem.space.blocks, f"problem_schema = {literal(schema)}"
     decoded = ", ".join(f"{block.sql('tabga_bits')} as {identifier(block.name)}" for block in blocks)
+    constants = "".join(f", {schema}.{identifier(name)}" for name in constant_tables(problem))
     measures = "".join(
         f", nullif(e.measures[{index + 1}], 'nan') as {identifier(name)}"
         for index, (name, part) in enumerate(measure_columns(problem))
@@ -107,11 +109,11 @@ def problem_views(problem: Problem, schema: str) -> dict[str, str]:
     views = {
         "solutions": f"""-- One row per individual of this problem, decoded.
             select {solution}
-            from (select *, genome::bit as tabga_bits from tabga_store.evaluations) as e
+            from (select *, genome::bit as tabga_bits from tabga_store.evaluations) as e{constants}
             where run_id in (select run_id from tabga_store.runs where {own})""",
         "answers": f"""-- One row per run of this problem, with its answer.
             select run_id, r.best_individual_id as individual_id, r.best as fitness, r.violation, {decoded}
-            from (select *, best_genome::bit as tabga_bits from tabga_store.runs where {own}) as r
+            from (select *, best_genome::bit as tabga_bits from tabga_store.runs where {own}) as r{constants}
             where r.best_genome is not null""",
     }
     if problem.is_trade_off:
@@ -120,20 +122,33 @@ def problem_views(problem: Problem, schema: str) -> dict[str, str]:
                 select *, genome::bit as tabga_bits from tabga_store.evaluations
                 semi join (select run_id, unnest(front) as individual_id from tabga_store.runs where {own})
                     using (run_id, individual_id)
-            ) as e
+            ) as e{constants}
             order by run_id, e.fitness, e.individual_id"""
     latest = f"coalesce(getvariable('run')::integer, (select max(run_id) from tabga_store.runs where {own}))"
     answer = f"from {schema}.answers where run_id = {latest}"
     taken = [*views, *(f"best_{name}".lower() for name in tables_with_variables(problem))]
     for name, columns in tables_with_variables(problem).items():
         cells = ", ".join(f"unnest({identifier(block.name)}) as {identifier(block.name)}" for block in columns)
-        values = "unnest({}, max_depth := 2)" if columns[0].is_table else "unnest({}) as value"
-        query = f"select generate_subscripts({identifier(name)}, 1) as i, {values.format(identifier(name))} {answer}"
+        values = (
+            "unnest({0}, max_depth := 2)"
+            if columns[0].is_table
+            else "generate_subscripts({0}, 1) as i, unnest({0}) as value"
+        )
+        query = f"select {values.format(identifier(name))} {answer}"
         if name in problem.tables:
             stored = identifier(stored_name(name, taken))
             query = f"from {schema}.{stored} positional join (select {cells} {answer})"
         views[f"best_{name}"] = f"-- One row per row of {name}, in the latest answer.\n{query}"
     return views
+
+
+def constant_tables(problem: Problem) -> dict[str, pl.DataFrame]:
+    frames = {constants_name(block.name): block.domain.constants for block in problem.space.blocks}
+    return {name: frame for name, frame in frames.items() if frame is not None}
+
+
+def stored_tables(problem: Problem) -> dict[str, pl.DataFrame]:
+    return {name: table.frame for name, table in problem.tables.items()} | constant_tables(problem)
 
 
 def tables_with_variables(problem: Problem) -> dict[str, list[Block]]:
@@ -175,7 +190,7 @@ def install(connection: Connection, problem: dict[str, Any], frames: dict[str, p
     own_columns = [name for variable in description["variables"].values() for name in variable.get("columns", ())]
     comments = dict.fromkeys([*own_columns, *description["variables"]], "A variable.")
     comments |= {name: "A measure; of a constraint, its tightest row." for name, _ in description["measures"]}
-    columns = {column: "A column of your table." for frame in frames.values() for column in frame.columns}
+    columns = {column: "A column of your table." for name in description["tables"] for column in frames[name].columns}
     if not connection.execute(f"from tabga_store.problems where problem_schema = {literal(schema)}").fetchone():
         add_version(connection, problem, frames, columns | comments)
     # A table that the user has saved in the file keeps its name.
@@ -197,10 +212,12 @@ def add_version(
     schema = identifier(problem["schema"])
     connection.execute(f"create schema {schema}")
     for name, frame in frames.items():
-        table = f"{schema}.{identifier(problem['description']['tables'][name]['stored'])}"
+        given = problem["description"]["tables"].get(name)
+        table = f"{schema}.{identifier(given['stored'] if given else name)}"
         connection.register("tabga_rows", Stream(frame))
         connection.execute(f"create table {table} as from tabga_rows")
-        annotate(connection, "table", table, f"Your table {name}, as it was read.", comments)
+        comment = f"Your table {name}, as it was read." if given else "What the views decode a variable with."
+        annotate(connection, "table", table, comment, comments if given else dict.fromkeys(frame.columns, "A list."))
     for name, query in problem["views"].items():
         create_view(connection, f"{schema}.{identifier(name)}", query, comments)
     row = [problem["schema"], problem["name"], problem["text"], json.dumps(problem["description"])]

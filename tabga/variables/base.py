@@ -14,6 +14,7 @@ from tabga.errors import TabgaError, unknown
 from tabga.inputs import InputTable
 from tabga.table import Array, Floats, Ints, Mask, Table
 from tabga.variables.reach import reaches
+from tabga.variables.row_keys import RowKeys
 
 Noise: TypeAlias = Callable[[int], Floats]
 """Gives each candidate that many uniform numbers in [0, 1)."""
@@ -47,7 +48,7 @@ class Domain(ABC):
     """What a variable can be. A candidate is a row of codes, and code i is one of 0 .. levels[i] - 1.
 
     As a rule each free cell has one code and one value. A variable that is a *table* sets `rows`, has a `pl.Struct`
-    for its `dtype` and structured arrays for its values, and may have any number of codes.
+    for its `dtype` and structured arrays for its values, and may have any number of codes. Measures see its `frame`.
     """
 
     dtype: pl.DataType
@@ -99,6 +100,16 @@ class Domain(ABC):
     def frame(self, values: Array) -> pl.DataFrame:
         """Some of a table's rows, as measures see them."""
         return pl.DataFrame(values)
+
+    @property
+    def keys(self) -> dict[str, RowKeys]:
+        """Those of a table's columns that hold another table's keys."""
+        return {}
+
+    @property
+    def constants(self) -> pl.DataFrame | None:
+        """One row of what is too large to be spelled out in `sql`, which knows it by `constants_name`."""
+        return None
 
     @property
     def constraints(self) -> dict[str, dict[str, Any]]:
@@ -268,6 +279,10 @@ def digits(numbers: Ints, bases: Ints) -> Ints:
     """Each number in mixed radix, the least significant digit first."""
     place_values = bases.cumprod() // bases
     return np.asarray(numbers[:, None] // place_values % bases)
+
+
+def constants_name(variable: str) -> str:
+    return f"tabga_constants_{variable}"
 
 
 def each_code(value: str, codes: str) -> str:

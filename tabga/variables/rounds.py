@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from tabga.database import identifier, script
 from tabga.table import Array, Ints, Mask
-from tabga.variables.base import Domain, Noise, ranks
+from tabga.variables.base import Domain, Noise, constants_name, ranks
 from tabga.variables.fleet import Fleet
 from tabga.variables.order import insertions, is_permutation
 from tabga.variables.route_limits import refuse_hopeless, route_limits
+from tabga.variables.row_keys import RowKeys
 
 WHOLE_FIELDS = ("row", "vehicle", "position", "origin", "destination", "arrival", "load")
 LEG = np.dtype([*((name, np.int64) for name in WHOLE_FIELDS), ("distance", np.float64)])
@@ -87,7 +89,32 @@ class Rounds(Domain):
         return route_limits(self.name, self.fleet)
 
     def sql(self, codes: str) -> str:
-        return "[]"
+        fleet, load = self.fleet, "list_sum(timed.demands[place:])::bigint"
+        legs = script("history/legs").format(
+            codes=codes,
+            fleet=identifier(constants_name(self.name)),
+            places=len(fleet.places),
+            stops=self.stops,
+            vehicles=self.vehicles,
+            arrival=fleet.clock.sql("(list_sum(timed.spans[:place]) + list_max(timed.delays[:place]))::bigint"),
+            load=f"{load} / {fleet.per_load}" if fleet.per_load > 1 else load,
+        )
+        return legs.strip()
+
+    @property
+    def constants(self) -> pl.DataFrame:
+        fleet = self.fleet
+        lists = {"vehicles": fleet.vehicles.values, "places": fleet.places.values, "place": fleet.place + 1}
+        lists |= {name: getattr(fleet, name).ravel() for name in ("distance", "duration", "opens", "service", "demand")}
+        return pl.DataFrame({name: pl.Series(values).implode() for name, values in lists.items()})
+
+    @property
+    def keys(self) -> dict[str, RowKeys]:
+        return {"vehicle": self.fleet.vehicles, "origin": self.fleet.places, "destination": self.fleet.places}
+
+    @property
+    def identity(self) -> object:
+        return self.fleet.vehicles.values.to_list(), self.fleet.places.values.gather(self.fleet.place).to_list()
 
     def parse(self, value: Any, cell: int) -> Any:
         return value

@@ -24,7 +24,7 @@ from tabga.variables.genomes import Fields, Genomes, words
 from tabga.variables.reach import random_decades
 
 Values: TypeAlias = dict[str, Array]
-"""Each variable's values, one row a candidate, with a second axis unless the variable is a single value."""
+"""Each variable's values, one row a candidate, with a second axis unless it is a single value or a frame."""
 Codes: TypeAlias = Array
 """One row a candidate and one column a code, in any signed type that holds them."""
 
@@ -53,7 +53,7 @@ class Block:
 
     @property
     def columns(self) -> dict[str, pl.DataType]:
-        """The columns that it adds to its `per` table, or that its own table has after `i`."""
+        """The columns that it adds to its `per` table, or that its own table has, but for `i`."""
         if isinstance(self.domain.dtype, pl.Struct):
             return dict(pl.Schema(self.domain.dtype.to_schema()))
         return {self.name if self.cells.table else "value": self.domain.dtype}
@@ -93,10 +93,19 @@ class Block:
 
     def values(self, genomes: Genomes) -> Array:
         values = self.domain.values(self.fields.read(genomes))
+        if self.is_table:
+            return self.frames(values)
         if self.fixed:
             fixed = np.broadcast_to(np.array(self.fixed, values.dtype), (len(values), len(self.fixed)))
             values = np.concatenate([values, fixed], axis=1).take(self.arrangement, axis=1)
         return values[:, 0] if self.cells.single else values
+
+    def frames(self, values: Array) -> Array:
+        """A table's frame for each candidate."""
+        is_seen = self.domain.is_seen(values)
+        frame, heights = self.domain.frame(values[is_seen]), is_seen.sum(axis=1)
+        parts = map(frame.slice, (heights.cumsum() - heights).tolist(), heights.tolist())
+        return np.fromiter(parts, object, len(values))
 
     def sql(self, genome: str) -> str:
         """`values` in SQL, for a BIT expression."""

@@ -54,7 +54,7 @@ class Program(Call):
 def jsonable(one: NDArray[Any]) -> Any:
     """One candidate's value of a variable; a table is a list of objects."""
     value = one.tolist()[0]
-    return [dict(zip(one.dtype.names, row, strict=True)) for row in value] if one.dtype.names else value
+    return value.to_dicts() if hasattr(value, "to_dicts") else value
 
 
 def parsed(line: str, said: str) -> Any:

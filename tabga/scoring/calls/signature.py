@@ -46,6 +46,7 @@ def offers(problem: Problem, batch: bool, spellings: dict[str, list[str]]) -> di
         variables = [block.name for block in blocks if block.cells.table is table and not batch]
         found.append(TableArgument(name, respelled(table.frame, spellings), variables))
     found += [Argument(name) for block in blocks for name in (*block.names, block.name)]
+    found += [DerivedTable(block.name, spellings) for block in blocks if block.is_table]
     return {argument.name: argument for argument in found}
 
 

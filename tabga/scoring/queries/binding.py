@@ -72,6 +72,9 @@ class Binder(Parser):
         confine(connection)
 
     def sql_type(self, dtype: pl.DataType) -> str:
+        if isinstance(dtype, pl.Struct):
+            fields = (f"{identifier(name)} {self.sql_type(own)}" for name, own in pl.Schema(dtype.to_schema()).items())
+            return f"STRUCT({', '.join(fields)})"
         with registered(self.connection, pl.DataFrame(schema={"value": dtype})) as frame:
             return self.describe(f"from {frame}")["value"]
 

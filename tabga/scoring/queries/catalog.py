@@ -51,6 +51,11 @@ class Sheet:
     frame: pl.DataFrame
     variables: dict[str, Block]
 
+    @property
+    def height(self) -> int:
+        """The most rows that it has."""
+        return max([self.frame.height, *(block.cells.count for block in self.variables.values())])
+
 
 class Catalog:
     """Names are in lower case, as SQL ignores case."""
@@ -69,7 +74,7 @@ class Catalog:
             if block.cells.table:
                 self.sheets[block.cells.table.name.lower()].variables[block.name] = block
             elif not block.cells.single:
-                frame = pl.DataFrame({"i": np.arange(1, block.cells.count + 1)})
+                frame = pl.DataFrame({} if block.is_table else {"i": np.arange(1, block.cells.count + 1)})
                 self.sheets[block.name.lower()] = Sheet(block.name, frame, dict.fromkeys(block.columns, block))
         zeros = np.zeros((1, words(max((block.fields.end for block in blocks), default=0))), np.uint64)
         self.examples: Values = {block.name: block.values(zeros) for block in blocks}
@@ -96,7 +101,11 @@ class Catalog:
                 trace = replace(trace, nulls=Nulls.ANY if made.stand_in is None else Nulls.EMPTY, empty=made.empty)
             # A min that always has rows is data like any other, but a sum that a join loses is 0.
             traces[cells.name] = replace(trace, empty=0) if made.empty == 0 else trace
-        return traces | {name: self.variable_traces[block.name] for name, block in sheet.variables.items()}
+        for name, block in sheet.variables.items():
+            traces[name] = self.variable_traces[block.name]
+            if keys := block.domain.keys.get(name):
+                traces[name] = Trace(Nulls.NEVER, keys=column_keys(keys.table, keys.name))
+        return traces
 
     def has_variable(self, columns: Iterable[tuple[str, str]]) -> bool:
         return any(column in self.sheets[table].variables for table, column in columns)

@@ -35,6 +35,9 @@ class Feed:
         engine.connection.create_function(self.name, partial(operator.getitem, self.cells), types[:1], types[1])
 
     def load(self, values: Array) -> None:
+        if self.is_table:
+            self.cells[:] = [frame.rows() for frame in values]
+            return
         cells: Array = values.reshape(len(values), -1)
         if self.packed:
             packed = np.ascontiguousarray(np.packbits(cells, axis=1))

@@ -123,8 +123,8 @@ class Statement:
 
 def capacity(sheets: Sequence[Sheet]) -> int:
     """How many candidates share a statement. A long fixed table may only be looked into, and then it pays to share."""
-    own = sum(sheet.frame.height for sheet in sheets if sheet.variables)
-    rows = sum(sheet.frame.height for sheet in sheets)
+    own = sum(sheet.height for sheet in sheets if sheet.variables)
+    rows = sum(sheet.height for sheet in sheets)
     return max(1, min(MAX_BATCH, BATCH_ROWS // (1 + own), max(32, BATCH_ROWS // (1 + rows))))
 
 
