@@ -1,4 +1,4 @@
-"""SQL problem files, beside hand-written models for HiGHS and CP-SAT: python benchmarks/planning.py FOLDER [options]
+"""SQL problem files, beside hand-written models for specialists: python benchmarks/planning.py FOLDER [options]
 
 FOLDER holds index.csv, the tables in FAMILY/INSTANCE/, the files problems/FAMILY.toml, and perhaps jobs/JOB/*.toml.
 

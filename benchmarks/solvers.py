@@ -150,4 +150,11 @@ def solve_cpsat(model, seconds, seed):
     return Outcome(solver.objective_value if is_proved or status == cp_model.FEASIBLE else None, is_proved)
 
 
-SOLVERS = {"highs": solve_highs, "cpsat": solve_cpsat}
+def solve_pyvrp(routing, seconds, seed):
+    import pyvrp
+
+    result = pyvrp.solve(routing.data, pyvrp.stop.MaxRuntime(seconds), seed, collect_stats=False)
+    return Outcome(result.cost() / routing.scale if result.is_feasible() else None, False)
+
+
+SOLVERS = {"highs": solve_highs, "cpsat": solve_cpsat, "pyvrp": solve_pyvrp}

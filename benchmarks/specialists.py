@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from itertools import combinations, pairwise, permutations
 
+from routers import ROUTING_MODELS
 from solvers import LinearModel, cpsat_model, total
 
 LONGEST_CHECKED_STRETCH = 3
@@ -263,5 +264,6 @@ def flowshop(jobs, times):
 LINEAR = [roster, binpack, knapsack, mkp, setcover, facility, gap, maxcut, qap, lots, blend, transport]
 MODELS = {
     "highs": {write.__name__: write for write in LINEAR},
-    "cpsat": {write.__name__: write for write in [*LINEAR, tsp, flowshop]},
+    "cpsat": {write.__name__: write for write in [*LINEAR, tsp, flowshop]} | ROUTING_MODELS["cpsat"],
+    "pyvrp": ROUTING_MODELS["pyvrp"],
 }
