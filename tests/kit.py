@@ -3,11 +3,14 @@
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
+from functools import cache
 
 import duckdb
 import numpy as np
 
 import tabga
+from tabga.database import literal
 from tabga.search.presets import ALGORITHMS
 
 EVERY_ALGORITHM = list(ALGORITHMS)
@@ -43,14 +46,30 @@ def rugged():
     )
 
 
+@cache
+def client():
+    """A stock DuckDB. Starting one takes longer than most queries, so the tests share it."""
+    return duckdb.connect()
+
+
+@contextmanager
+def viewing(db):
+    with client().cursor() as connection:
+        connection.execute(f"attach {literal(str(db))} as viewed (read_only); use viewed")
+        try:
+            yield connection
+        finally:
+            client().execute("detach viewed")
+
+
 def sql(db, query):
     """As a stock DuckDB client sees it."""
-    with duckdb.connect(str(db), read_only=True) as connection:
+    with viewing(db) as connection:
         return connection.execute(query).fetchall()
 
 
 def history(db):
-    with duckdb.connect(str(db), read_only=True) as connection:
+    with viewing(db) as connection:
         return {name: connection.execute(query).fetchall() for name, query in HISTORY.items()}
 
 

@@ -11,7 +11,7 @@ import duckdb
 import openpyxl
 import pytest
 from click.testing import CliRunner
-from kit import sql
+from kit import sql, viewing
 
 from tabga.cli import main
 
@@ -92,7 +92,7 @@ def best_prints(words, result):
 
 def query_prints(words, result):
     """The columns and the first row that a plain client finds."""
-    with duckdb.connect(words[1], read_only=True) as connection:
+    with viewing(words[1]) as connection:
         found = connection.sql(words[2])
         assert result.stdout.split()[0] == found.columns[0].split()[0]
         assert_shows(result.stdout, [value for row in found.fetchall()[:1] for value in row])

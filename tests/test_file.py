@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 from contextlib import chdir, contextmanager
 from functools import partial
 
@@ -21,7 +22,7 @@ MODEL = """
 import pathlib, time
 
 def cost(x):
-    time.sleep(0.02 if pathlib.Path("slowly").exists() else 0)
+    time.sleep(0.01 if pathlib.Path("slowly").exists() else 0)
     return x.sum(axis=1)
 """
 PROBLEM = """
@@ -80,16 +81,19 @@ def test_a_run_that_ends_under_a_viewer_names_it_and_loses_nothing(folder, caplo
 
 
 def test_a_run_killed_under_a_viewer_resumes_from_what_it_spilled(folder):
-    (folder / "slowly").touch()
-    process = start(folder, "run", "ones.toml", "--generations", 2000)
-    until((folder / "ones.duckdb").exists)
+    tabga.run(folder / "ones.toml", generations=2)
     with viewer(folder, True):
+        (folder / "slowly").touch()
+        process = start(folder, "run", "ones.toml", "--resume", "--generations", 300)
         until(lambda: list(folder.glob("*.parcel")))
         process.kill()
         process.communicate()
     (folder / "slowly").unlink()
-    assert command(folder, "run", "ones.toml", "--resume").returncode == 0
-    assert history(folder / "ones.duckdb") == unbroken(folder, 2000)
+    assert sql(folder / "ones.duckdb", "select generations from runs") == [(2,)]
+    with reader.reading(folder / "ones.duckdb") as spilled:
+        assert 2 < spilled.run()["generations"] < 300
+    tabga.run(folder / "ones.toml", resume=True)
+    assert history(folder / "ones.duckdb") == unbroken(folder, 300)
 
 
 def test_two_runs_share_a_file_while_it_is_queried(folder):
@@ -98,10 +102,11 @@ def test_two_runs_share_a_file_while_it_is_queried(folder):
     until((folder / "ones.duckdb").exists)
     gap = "select (select count(*) from individuals) - (select coalesce(sum(size), 0) from generations) as gap"
     while any(process.poll() is None for process in processes):
-        assert command(folder, "query", "ones.duckdb", gap, "--format", "csv").stdout.split() == ["gap", "0"]
+        shown = CliRunner().invoke(main, ["query", str(folder / "ones.duckdb"), gap, "--format", "csv"])
+        assert shown.stdout.split() == ["gap", "0"]
+        time.sleep(0.2)
     assert [process.communicate()[1] for process in processes] and {p.returncode for p in processes} == {0}
-    counts = tabga.run(folder / "ones.toml", generations=0).query("select count(*) from individuals group by run_id")
-    assert sorted(counts.to_series()) == [10, 1210, 1210]
+    assert sql(folder / "ones.duckdb", "select count(*) from individuals group by run_id") == [(1210,), (1210,)]
 
 
 def test_a_connection_of_the_same_process_does_not_stop_a_run(tmp_path):
@@ -114,19 +119,17 @@ def test_a_connection_of_the_same_process_does_not_stop_a_run(tmp_path):
 
 def test_a_full_disk_gives_a_clear_error_and_a_file_that_resumes(folder):
     resource = pytest.importorskip("resource")
-    options = ("run", "ones.toml", "--population", 20_000)
-    assert command(folder, *options, "--generations", 0).returncode == 0
+    tabga.run(folder / "ones.toml", population=20_000, generations=0)
     room = (folder / "ones.duckdb").stat().st_size + 300_000
 
     def fill():
         resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
 
-    full = command(folder, *options, "--resume", "--generations", 20, preexec_fn=fill)
+    full = command(folder, "run", "ones.toml", "--resume", "--generations", 9, preexec_fn=fill)
     assert (full.returncode, "Cannot write" in full.stderr, "Traceback" in full.stderr) == (1, True, False)
-    assert command(folder, *options, "--resume", "--generations", 20).returncode == 0
-    assert sql(folder / "ones.duckdb", "select count(*), count(distinct individual_id) from individuals") == [
-        (420_000, 420_000)
-    ]
+    tabga.run(folder / "ones.toml", resume=True, generations=9)
+    counts = sql(folder / "ones.duckdb", "select count(*), count(distinct individual_id) from individuals")
+    assert counts == [(200_000, 200_000)]
 
 
 @pytest.mark.parametrize("kind", ["text", "empty", "duckdb"])
@@ -197,9 +200,11 @@ def test_every_table_and_column_has_a_comment(tmp_path):
     db = tabga.run(problem, tmp_path / "t.duckdb", algorithm="sga", selection="sigma", evaluations=5).db
     for catalog in ("duckdb_tables()", "duckdb_views()", "duckdb_columns()"):
         assert sql(
-            db, f"select distinct comment is null from {catalog} where database_name = 't' and not internal"
+            db, f"select distinct comment is null from {catalog} where database_name = 'viewed' and not internal"
         ) == [(False,)]
-    assert sql(db, "select tags['storage_version'] from duckdb_databases() where database_name = 't'") == [("v1.0.0+",)]
+    assert sql(db, "select tags['storage_version'] from duckdb_databases() where database_name = 'viewed'") == [
+        ("v1.0.0+",)
+    ]
 
 
 def test_a_query_too_large_for_memory_spills_into_a_private_folder(tmp_path, monkeypatch):
