@@ -50,8 +50,7 @@ def matched_rows(history: History, run: Run, problem: Problem) -> dict[str, Ints
     for block in problem.space.blocks:
         if (kind := variables[block.name]["type"]) != type_name(block):
             raise misfit(run, f"{block.name} was of the type {kind}")
-        table = None if block.variable.per is None else block.cells.lookup(block.variable.per)
-        if table and (earlier := tables.get(variables[block.name]["per"] or table.name)):
+        if (table := block.cells.table) and (earlier := tables.get(variables[block.name]["per"] or table.name)):
             frame = history.query(f"from {identifier(run['problem_schema'])}.{identifier(earlier['stored'])}")
             try:
                 matched[block.name] = earlier_rows(table, frame)
@@ -87,7 +86,7 @@ def recoded(block: Block, stored_value: Any, rows: Ints | None) -> Ints:
     """One individual's codes for a variable. A cell that is now fixed keeps its fixed value."""
     with about(f"Variable {block.name}"):
         if block.is_table:
-            raise TabgaError("it is a table of its own, whose rows cannot be matched.")
+            return block.domain.restored(stored_value)
         values = stored_value if isinstance(stored_value, list) else [stored_value]
         if rows is not None:
             values = [values[row] for row in rows]

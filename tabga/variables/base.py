@@ -93,6 +93,10 @@ class Domain(ABC):
         """The codes of the variable's `start`."""
         return self.codes(cells.start(self.parse))
 
+    def restored(self, rows: list[dict[str, Any]]) -> Ints:
+        """The codes of a table that an earlier run stored."""
+        raise TabgaError("it is a table of its own, whose rows cannot be matched.")
+
     def is_seen(self, values: Array) -> Mask:
         """Which of a table's rows measures see."""
         return np.ones(values.shape, bool)

@@ -8,10 +8,11 @@ import polars as pl
 
 from tabga.database import identifier, script
 from tabga.table import Array, Ints, Mask
-from tabga.variables.base import Domain, Noise, constants_name, ranks
+from tabga.variables.base import Cells, Domain, Noise, constants_name, ranks
 from tabga.variables.fleet import Fleet
 from tabga.variables.order import insertions, is_permutation
 from tabga.variables.route_limits import refuse_hopeless, route_limits
+from tabga.variables.route_start import from_legs, given_sequence
 from tabga.variables.row_keys import RowKeys
 
 WHOLE_FIELDS = ("row", "vehicle", "position", "origin", "destination", "arrival", "load")
@@ -120,7 +121,13 @@ class Rounds(Domain):
         return value
 
     def codes(self, values: Array) -> Ints:
-        return self.codes_of(values["row"][None])[0]
+        return self.codes_of(values["row"][None]).ravel()
+
+    def start(self, cells: Cells) -> Ints:
+        return self.codes_of(given_sequence(self.fleet, cells)[None]).ravel()
+
+    def restored(self, rows: list[dict[str, Any]]) -> Ints:
+        return self.codes_of(from_legs(self.fleet, rows)[None]).ravel()
 
     @property
     def magnitude(self) -> float:
