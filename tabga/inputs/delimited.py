@@ -21,7 +21,8 @@ NOT_WESTERN = re.compile("[£¥¯¼³¹¾][aeiouyà-ÿ]|[a-zà-ÿ][Ÿ¿]|ñ(?![a
 """What Windows-1252 makes of such as Łódź and Toruń: a sign inside a word, or ñ without its vowel."""
 SAMPLE_ROWS = 200
 SAMPLE_CHARACTERS = 100_000
-ONE_NUMBER = re.compile(r"[-+(\s$€£]*[\d.,\s]+(e[-+]?\d+)?[\s%$€£)]*", re.IGNORECASE)
+ONE_NUMBER = re.compile(r"(?!,.*,)[-+(\s$€£]*[\d.,\s]+(e[-+]?\d+)?[\s%$€£)]*", re.IGNORECASE)
+"""Such as 1,200 or 0,5, but not the head of a matrix, ,1,2,3."""
 
 
 def read_delimited(path: Path, source: TableKeys) -> Grid:

@@ -15,7 +15,7 @@ class RowKeys:
     """The key is the table's first column, unless another is named."""
 
     def __init__(self, table: InputTable, key: str | None = None) -> None:
-        self.table, self.values = table, table.column(key or table.frame.columns[0])
+        self.table, self.values = table, key_cells(table, key or table.frame.columns[0])
         self.name = self.values.name
         refuse_empty(table, self.values)
         if (repeats := ~self.values.is_first_distinct()).any():
@@ -56,7 +56,7 @@ class RowKeys:
 
     def rows(self, table: InputTable, column: str) -> Ints:
         """The rows that a column names, every cell of which must name one."""
-        names = table.column(column)
+        names = key_cells(table, column)
         refuse_empty(table, names)
         if ((rows := self.find(names)) < 0).any():
             wrong = int(rows.argmin())
@@ -67,6 +67,14 @@ class RowKeys:
         if len(self) > 20:
             return TabgaError(f'"{name}" is not in the column {self.name} of {self.table.name}. Correct or add it.')
         return unknown(f"{self.name} of {self.table.name}", name, map(str, self.values))
+
+
+def key_cells(table: InputTable, column: str) -> pl.Series:
+    """Among keys a word is no odd value, so Depot may stand beside 1, 2 and 3."""
+    name = table.find(column) or column
+    if name in table.faults and str(table.frame[name][table.faults[name].index])[:1].isalpha():
+        return table.frame[name]
+    return table.column(column)
 
 
 def outline(text: str) -> str:

@@ -11,7 +11,7 @@ from tabga.errors import TabgaError
 from tabga.inputs import InputTable
 from tabga.table import Floats, Ints, Mask
 from tabga.variables.clock import named_unit, quantities
-from tabga.variables.row_keys import RowKeys
+from tabga.variables.row_keys import RowKeys, key_cells
 
 EARTH_RADIUS_KM = 6371.0088
 ENDS = (("origin", "destination"), ("from", "to"))
@@ -108,7 +108,7 @@ class Travel:
 
     def legs(self, column: str) -> Matrix:
         table, count = self.table, len(self.places)
-        origins, destinations = (self.places.find(table.column(name)) for name in self.ends)
+        origins, destinations = (self.places.find(key_cells(table, name)) for name in self.ends)
         given = quantities(table, cells := table.column(column))
         rows = np.flatnonzero((origins >= 0) & (destinations >= 0) & ~np.isnan(given))
         legs, numbers = origins[rows] * count + destinations[rows], np.full(count * count, np.nan)
@@ -121,7 +121,7 @@ class Travel:
 
     def square(self) -> Matrix:
         table, names, count = self.table, self.table.frame.columns, len(self.places)
-        origins = self.places.find(table.column(names[0]))
+        origins = self.places.find(key_cells(table, names[0]))
         rows, columns = np.flatnonzero(origins >= 0), np.flatnonzero(self.headed[1:] >= 0) + 1
         for places, line in ((origins[rows], "rows"), (self.headed[columns], "columns")):
             if (repeats := np.bincount(places, minlength=1) > 1).any():
