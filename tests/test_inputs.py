@@ -16,7 +16,7 @@ from polars.testing import assert_frame_equal
 
 from tabga.errors import TabgaError
 from tabga.inputs import read_table, source
-from tabga.inputs.delimited import decode_file
+from tabga.inputs.encodings import decode_file
 
 HEADER = ["id", "name", "cost", "share", "due", "ok"]
 ROWS = [
@@ -106,10 +106,14 @@ def test_every_encoding_gives_the_clean_table(tmp_path, encoding):
     ("encoding", "shown", "cells"),
     [
         ("utf-8", "utf-8", ["a→b", "5 €"]),
-        ("cp1252", "Windows-1252", ["Crème brûlée", "Tromsø"]),
-        ("cp1250", "Windows-1250", ["Białystok", "Gdańsk", "Łomża"]),
-        ("cp1251", "Windows-1251", ["Пермь", "Самара"]),
-        ("gb18030", "GB18030", ["北京", "上海", "广州"]),
+        ("cp1252", "cp1252", ["Crème brûlée", "Tromsø"]),
+        ("cp1250", "cp1250", ["Białystok", "Gdańsk", "Łomża"]),
+        ("cp1251", "cp1251", ["Пермь", "Самара"]),
+        ("gb18030", "gb18030", ["北京", "上海", "广州"]),
+        ("cp1253", "cp1253", ["Πάτρα", "Βόλος"]),
+        ("cp1254", "cp1254", ["Diyarbakır", "Şanlıurfa", "Iğdır"]),  # noqa: RUF001
+        ("shift-jis", "cp932", ["名古屋", "さっぽろ"]),
+        ("mac-roman", "mac-roman", ["Müller", "Zürich", "Düsseldorf"]),
     ],
 )
 def test_the_encoding_is_found_and_shown(tmp_path, encoding, shown, cells):
@@ -119,14 +123,16 @@ def test_the_encoding_is_found_and_shown(tmp_path, encoding, shown, cells):
     assert table.column("name").to_list() == cells and f"t.csv is read as {shown}, as in" in table.notes[0]
 
 
-@pytest.mark.parametrize(
-    ("encoding", "words"), [("cp1252", "España Genève naïve Bodø m³ £5"), ("cp1250", "Łódź Gdańsk Poznań Plzeň")]
-)
-@pytest.mark.parametrize("content", ["name,cost\n{},5\nother,3\n", "pais;n\r\n{};1\r\n"])
-def test_one_word_is_enough_to_tell_western_from_central_european_text(tmp_path, encoding, words, content):
-    for word in words.split():
-        (tmp_path / "t.csv").write_bytes(content.format(word).encode(encoding))
-        assert decode_file(tmp_path / "t.csv", None)[0] == content.format(word)
+@pytest.mark.parametrize("word", ["España", "Genève", "naïve", "Bodø", "m³", "£5", "Müller"])
+def test_a_close_call_goes_to_windows_1252(tmp_path, word):
+    (tmp_path / "t.csv").write_bytes(f"name,cost\n{word},5\nother,3\n".encode("cp1252"))
+    assert decode_file(tmp_path / "t.csv", None)[0].split()[1] == f"{word},5"
+
+
+@pytest.mark.parametrize(("encoding", "word"), [("cp1250", "Gdańsk"), ("cp1254", "Ayşe"), ("mac-roman", "Gävle")])
+def test_an_encoding_in_doubt_is_refused_with_each_reading(tmp_path, encoding, word):
+    with pytest.raises(TabgaError, match=f'do not show which encoding.*encoding = "{encoding}" for "{word}"'):
+        read(save(tmp_path / "t.csv", [["name", "cost"], [word, 5]], ",", encoding))
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
@@ -136,8 +142,8 @@ def test_the_whole_file_decides_the_encoding(tmp_path, encoding):
 
 
 def test_the_key_gives_any_other_encoding(tmp_path):
-    path = save(tmp_path / "t.csv", [["name", "n"], ["Αθήνα", 1]], ",", "cp1253")
-    assert read(path, encoding="windows-1253").frame.row(0) == ("Αθήνα", 1)
+    path = save(tmp_path / "t.csv", [["name", "n"], ["Αθήνα", 1]], ",", "cp737")
+    assert read(path, encoding="cp737").frame.row(0) == ("Αθήνα", 1)
     for wrong in ("utf-8", "klingon", "hex"):
         with pytest.raises(TabgaError, match=f'cannot be read as "{wrong}"'):
             read(path, encoding=wrong)

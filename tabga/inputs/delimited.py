@@ -11,14 +11,10 @@ import polars as pl
 
 from tabga.errors import TabgaError
 from tabga.inputs.area import Area, letters
+from tabga.inputs.encodings import decode_file, encoding_note
 from tabga.inputs.grid import Grid, tidy
 from tabga.inputs.source import KEY_CHOICES, TableKeys, refuse_large
 
-ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp1250", "cp1251", "gb18030")
-WESTERN_ODDS = 1.3
-"""How much likelier than Windows-1252 another encoding must look. In a short file chardet can hardly tell."""
-NOT_WESTERN = re.compile("[£¥¯¼³¹¾][aeiouyà-ÿ]|[a-zà-ÿ][Ÿ¿]|ñ(?![aeiouà-ÿ])".encode("cp1252"))
-"""What Windows-1252 makes of such as Łódź and Toruń: a sign inside a word, or ñ without its vowel."""
 SAMPLE_ROWS = 200
 SAMPLE_CHARACTERS = 100_000
 ONE_NUMBER = re.compile(r"(?!,.*,)[-+(\s$€£]*[\d.,\s]+(e[-+]?\d+)?[\s%$€£)]*", re.IGNORECASE)
@@ -43,38 +39,6 @@ def read_delimited(path: Path, source: TableKeys) -> Grid:
     cells = rows.str.split_exact("\0", width - 1).struct.rename_fields([letters(index) for index in range(width)])
     notes = () if encoding == "ascii" else (encoding_note(path.name, encoding, text),)
     return Grid(path.name, tidy(cells.struct.unnest()), widths=widths, separator=separator, area=area, notes=notes)
-
-
-def decode_file(path: Path, encoding: str | None) -> tuple[str, str]:
-    """The text, and the encoding that it was read in."""
-    data = path.read_bytes()
-    encoding = encoding or find_encoding(data)
-    try:
-        return data.decode(encoding).removeprefix("\ufeff").replace("\0", ""), encoding
-    except (LookupError, ValueError) as error:
-        raise TabgaError(
-            f'{path.name} cannot be read as "{encoding}" ({error}). '
-            'Save it as CSV UTF-8, or give the table its encoding, as in encoding = "windows-1252".'
-        ) from None
-
-
-def find_encoding(data: bytes) -> str:
-    import chardet
-
-    def likelihood(guess: chardet.DetectionDict) -> float:
-        if guess["encoding"] != "Windows-1252":
-            return guess["confidence"]
-        return guess["confidence"] * (1 / WESTERN_ODDS if NOT_WESTERN.search(data) else WESTERN_ODDS)
-
-    guesses = chardet.detect_all(data, ignore_threshold=True, include_encodings=ENCODINGS, max_bytes=len(data) + 1)
-    return max(guesses, key=likelihood)["encoding"] or "utf-8"  # It names none for a file with a control character.
-
-
-def encoding_note(label: str, encoding: str, text: str) -> str:
-    """With a word that depends on the encoding, so that a wrong one shows."""
-    word = None if text.isascii() else re.search(r"\w{0,20}[^\x00-\x7f]\w{0,20}", text)
-    example = f', as in "{word[0]}". If that is wrong, give the table the key encoding' if word else ""
-    return f"{label} is read as {encoding}{example}."
 
 
 def find_separator(sample: str) -> str | None:
