@@ -1,5 +1,7 @@
 """Layouts that read in two ways are refused, and the key that the message names gives the right rows."""
 
+import re
+
 import pytest
 from test_inputs import read
 
@@ -90,8 +92,27 @@ def test_a_row_of_sums_is_doubted_whatever_its_label(lines, rows, total):
 
 
 @pytest.mark.parametrize(
+    ("rows", "subtotals"),
+    [
+        ("a,1, / b,1, / ,2, / c,1, / d,2, / ,3,", [4, 7]),
+        ("a,14,.5 / b,8,.1 / North,22,.3 / c,7,.2 / West,7,.2 / d,0,.4 / e,31,.4 / f,5,.9 / South,36,.6", [4, 6, 10]),
+        ("North,22, / a,14, / b,8, / South,36, / c,31, / d,5,", [2, 5]),
+        ("a,1.5, / b,-8, / North,-6.5, / c,31, / d,5, / South,36, / Firm,29.5,", [4, 7, 8]),
+        ("a,14,2 / b,8,3 / ,22, / c,31,4 / d,5,1 / e,2,2", [4]),
+    ],
+)
+def test_subtotals_are_doubted_whatever_their_labels(lines, rows, subtotals):
+    content, count = f"name,n,rate / {rows}", rows.count("/") + 1
+    with pytest.raises(TabgaError, match=re.escape(f"skip = {subtotals}")):
+        lines(content)
+    assert lines(content, skip=subtotals).height == count - len(subtotals)
+    assert lines(content, last_row=count + 1).height == count
+
+
+@pytest.mark.parametrize(
     "rows",
     [
+        "a,1,5 / b,1,5 / c,2,7 / d,1,7 / e,2,9 / f,3,9",
         "a,1,10 / b,2,20 / c,3,30",
         "a,2, / b,3, / c,5,",
         "a,100, / b,200, / c,300,",

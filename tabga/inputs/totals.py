@@ -10,6 +10,7 @@ from tabga.errors import TabgaError
 from tabga.inputs.columns import Column
 from tabga.inputs.header import writing_style
 from tabga.inputs.layout import Body
+from tabga.inputs.subtotals import SUM_ROUNDING, refuse_subtotals
 from tabga.table import Floats, Mask
 
 TOTAL_WORDS = "(?:grand |sub-? ?)?totals?|totale|totaal|sum|summe|summa|suma|somme|gesamt(?:summe)?|zwischensumme"
@@ -18,8 +19,6 @@ TOTAL_LABEL = rf"(?i)^(?:{TOTAL_WORDS}|average) ?:?$"
 TOTAL_MENTION = rf"(?i)^(?:{TOTAL_WORDS}|all|overall)(?:[ :]|$)| (?:{TOTAL_WORDS}):?$"
 MOST_MENTIONS = 100
 """How many rows that mention a total are added up."""
-SUM_ROUNDING = 1e-3
-"""How far, relatively, a total may be from the sum of its rounded terms."""
 FEW_TERMS, MANY_TERMS = 3, 5
 """Whatever its label, a row may be a total if all its numbers are sums of a few terms, or one is the sum of many."""
 SUMMARIES: dict[str, Callable[..., Any]] = {"mean": np.mean, "avg": np.mean, "median": np.median, "count": np.size}
@@ -38,8 +37,10 @@ def ends_in_total(body: Body, columns: list[Column]) -> bool:
     values = np.nan_to_num(np.column_stack([cells.to_numpy() for cells in numbers]), posinf=np.inf, neginf=-np.inf)
     labels = pl.select(pl.coalesce(column.text for column in columns)).to_series()
     labelled, mentions = labels.str.contains(TOTAL_LABEL), labels.str.contains(TOTAL_MENTION)
+    refuse_subtotals(body, columns, values)
+    nameless = columns[0].text.is_null() & (columns[0].text.null_count() < last / FEW_TERMS)
     start = 0
-    for index in (labelled | mentions).head(last).arg_true().head(MOST_MENTIONS):
+    for index in (labelled | mentions | nameless).head(last).arg_true().head(MOST_MENTIONS):
         if index - start >= (1 if labelled[index] else 2) and adds_up(values[start : index + 1]).any():
             raise doubted_total(body, index, labels[index])
         start = index + 1 if labelled[index] else start
