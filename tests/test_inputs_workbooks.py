@@ -14,7 +14,7 @@ from test_inputs import read, save
 from tabga.errors import TabgaError
 
 SAVED = Path(__file__).parent / "workbooks"
-"""One table, as LibreOffice saves it in two formats."""
+"""As LibreOffice saves them."""
 HOUR = dt.timedelta(hours=1)
 
 
@@ -29,6 +29,10 @@ def test_xls_and_ods_are_read_whatever_their_extension(tmp_path, saved, name):
         f'{name} sheet Parts row 4, column check: "#DIV/0!" is a spreadsheet error. Correct it.'
     ]
     assert read(tmp_path / name, range="Parts!C2:D3").frame.rows() == [(1.25, dt.date(2024, 1, 31))]
+
+
+def test_a_negative_time_in_xls_keeps_its_sign_in_a_clocks_format():
+    assert read(SAVED / "overtime.xls").frame["t"].to_list() == [-HOUR / 2, 3 * HOUR, -26 * HOUR]
 
 
 def test_xlsb_is_read(tmp_path):

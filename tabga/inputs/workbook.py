@@ -1,5 +1,6 @@
 """One sheet of a workbook: xlsx, xlsm, xlsb, xls or ods."""
 
+import io
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -57,7 +58,7 @@ def opened(path: Path) -> Iterator["Workbook"]:
 
 class Workbook:
     def __init__(self, label: str, file: IO[bytes], xlsx: Xlsx | None) -> None:
-        self.label, self.xlsx = label, xlsx
+        self.label, self.file, self.xlsx = label, file, xlsx
         self.calamine = load_workbook(file)
         self.survey = cache(lambda sheet: xlsx and xlsx.survey(sheet))
 
@@ -113,23 +114,43 @@ class Workbook:
         if survey := self.survey(sheet):
             correct_cells(columns, survey)
             formulas = survey.cells.filter("is_formula").select("column", "row")
+        elif any(isinstance(cell, time) for cells in rows for cell in cells):
+            for cells, stored in zip(columns.values(), self.xls_numbers(sheet), strict=False):
+                cells[: len(stored)] = map(with_sign, cells, stored)
         text, numbers = {}, {}
         for letter, cells in columns.items():
             text[letter], numbers[letter] = text_and_numbers(with_long_times(cells))
         return Grid(label, tidy(pl.DataFrame(text)), pl.DataFrame(numbers), area=area, formulas=formulas)
 
+    def xls_numbers(self, sheet: str) -> list[list[Any]]:
+        """The cells of an xls sheet, with each time as the number that is stored. Calamine does not give that."""
+        import xlrd
+
+        self.file.seek(0)
+        if xlrd.inspect_format(content=(content := self.file.read())) != "xls":
+            return []
+        try:
+            cells = xlrd.open_workbook(file_contents=content, logfile=io.StringIO(), on_demand=True).sheet_by_name(
+                sheet
+            )
+        except (xlrd.XLRDError, xlrd.compdoc.CompDocError) as error:
+            raise CalamineError(error) from None
+        return [cells.col_values(index) for index in range(cells.ncols)]
+
+
+def with_sign(cell: Any, days: str | float) -> Any:
+    """Calamine gives -0:30 as 23:30."""
+    return timedelta(seconds=round(float(days) * 86_400, 3)) if isinstance(cell, time) and str(days)[0] == "-" else cell
+
 
 def correct_cells(columns: dict[str, list[Any]], survey: Survey) -> None:
-    """Calamine gives an uncalculated formula as 0 or not at all, and -0:30 as 23:30."""
+    """Calamine gives an uncalculated formula as 0 or not at all."""
     height = max([survey.rows, *map(len, columns.values())])
     for letter in map(letters, range(max(survey.columns, len(columns)))):
         cells = columns.setdefault(letter, [])
         cells += [None] * (height - len(cells))
     for letter, row, saved, _, is_uncalculated in survey.cells.iter_rows():
-        if is_uncalculated:
-            columns[letter][row - 1] = UNCALCULATED
-        elif isinstance(columns[letter][row - 1], time) and saved.startswith("-"):
-            columns[letter][row - 1] = timedelta(seconds=round(float(saved) * 86_400, 3))
+        columns[letter][row - 1] = UNCALCULATED if is_uncalculated else with_sign(columns[letter][row - 1], saved)
 
 
 def with_long_times(cells: list[Any]) -> list[Any]:
