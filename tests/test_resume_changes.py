@@ -138,9 +138,21 @@ def test_a_function_with_no_source_is_told_apart_too():
 
 
 def test_a_random_function_that_is_not_marked_noisy_resumes_with_advice(db, caplog):
+    random.seed(1)
     for evaluations in (9, 12):
         sitting(db, lambda x: random.random(), evaluations)
     assert "Set noisy = true" in caplog.text
+
+
+def test_a_noisy_function_without_a_seed_is_refused_once_its_data_has_changed(db):
+    data = db.with_name("level.txt")
+    measure = {"python": lambda x: float(data.read_text()) + random.random(), "noisy": True}
+    random.seed(1)
+    data.write_text("10")
+    sitting(db, measure)
+    data.write_text("15")
+    with pytest.raises(tabga.TabgaError, match=r"fitness was 10\.\d+, and is now 15\.\d+ ±"):
+        sitting(db, measure, 12)
 
 
 def test_a_file_on_another_drive_is_named_in_full():

@@ -12,6 +12,9 @@ QUICK = 1.0
 """An evaluation that takes no more seconds than this is repeated freely."""
 DRIFT, BATCH_DRIFT = 1e-12, 1e-6
 """The share by which a result may differ on another CPU, and that of a batch function in a batch of another size."""
+REPEATS, DEVIATIONS = 6, 4
+"""How often a random model scores each sample again, and how many standard deviations off a stored result is far."""
+SLOW_SAMPLES = 2
 
 
 def refuse_stale(scorer: Scorer, saved: Saved, samples: Table, changed: dict[str, Value], workers: int) -> None:
@@ -31,17 +34,20 @@ def refuse_stale(scorer: Scorer, saved: Saved, samples: Table, changed: dict[str
     if data and not is_quick:
         raise change_error(saved, data)
     is_unchecked = saved.is_format_1 and any(callable(measure.python) for measure in measures)
-    has_unknown_data = any(measure.sql is None and measure.files is None for measure in measures)
     if doubts or (is_quick and is_unchecked):
         rescore(scorer, saved, samples, samples.height, doubts)
     elif is_quick or is_unchecked:
         rescore(scorer, saved, samples, 1, doubts)
-    elif has_unknown_data:
+    elif has_unknown_data(scorer):
         log.warning(
             "The best candidate is scored again, in case the model's data has changed. "
             'To save this call, give the measure its data, as in files = ["loads.csv"], or files = [] if it has none.'
         )
         rescore(scorer, saved, samples, 1, doubts)
+
+
+def has_unknown_data(scorer: Scorer) -> bool:
+    return any(measure.sql is None and measure.files is None for measure in scorer.problem.measures.values())
 
 
 def rescore(scorer: Scorer, saved: Saved, samples: Table, count: int, doubts: list[str]) -> None:
@@ -65,10 +71,29 @@ def rescore(scorer: Scorer, saved: Saved, samples: Table, count: int, doubts: li
     if not doubts and differing(after, figures(scorer, scorer(genomes, tickets))[1]).any():
         if not saved.is_noisy:
             log.warning(f"The result of {subject} differs each time, so the best may be luck. Set noisy = true.")
+        if has_unknown_data(scorer):
+            refuse_shift(scorer, saved, samples)
         return
     name = names[column]
     evidence = f": the {name} of {subject} was {before[row, column]:.15g}, and is now {after[row, column]:.15g}"
     raise change_error(saved, doubts or ["something that the measures depend on"], evidence)
+
+
+def refuse_shift(scorer: Scorer, saved: Saved, samples: Table) -> None:
+    """A model that draws its own random numbers has changed if most stored results lie far from its new ones."""
+    rows = slice(None) if saved.pace <= QUICK else slice(-SLOW_SAMPLES, None)
+    genomes, tickets = samples["genome"][rows], samples["ticket"][rows]
+    names, before = figures(scorer, samples)
+    after = np.stack([figures(scorer, scorer(genomes, tickets))[1] for _ in range(REPEATS)])
+    means, spreads = after.mean(axis=0), after.std(axis=0, ddof=1)
+    is_far = ~np.isclose(before[rows], means, BATCH_DRIFT, DEVIATIONS * spreads) & np.isfinite(before[rows] + means)
+    for column in np.flatnonzero(is_far.sum(axis=0) > max(1, len(genomes) / 2)):
+        row = is_far[:, column].argmax()
+        evidence = (
+            f": a candidate's {names[column]} was {before[rows][row, column]:.4g}, and is now "
+            f"{means[row, column]:.4g} ± {spreads[row, column]:.2g}. If that is only noise, give the measure files = []"
+        )
+        raise change_error(saved, ["something that the measures depend on"], evidence)
 
 
 def figures(scorer: Scorer, results: Table) -> tuple[list[str], Floats]:
