@@ -15,6 +15,7 @@ from kit import command
 import tabga
 from tabga.cli import main
 from tabga.errors import TabgaError
+from tabga.model.reader import Reader
 from tabga.problem.problem import Problem
 from tabga.scoring.readings import verdict
 from tabga.scoring.scorer import Scorer
@@ -67,6 +68,10 @@ def answer(tmp_path, **words):
         "(select place from taken except select farm from farms)",
         "orders o join farms f on trim(o.farm) = try_cast(f.farm as text)",
         "orders o join farms f on lower(o.farm) = lower(f.farm)",
+        "orders o join farms f on o.farm || '-' || kg::text = f.farm || '-' || kg",
+        "orders o join farms f on concat_ws('/', o.farm, kg) = concat(f.farm, '/4')",
+        "orders o join farms f on o.farm in [f.farm, 'x']",
+        "orders o join farms f on o.farm = any(string_split(f.farm, ','))",
         "(select replace(farm, '-', ' ') as farm from orders) join farms using (farm)",
     ],
 )
@@ -83,6 +88,8 @@ def test_keys_that_nearly_match_are_refused_with_both_spellings_and_their_rows(r
         ({"constraints": {"c": {"sql": "select farm, k * kg as value from orders", "per": "farms", "max": 9}}}, "Top"),
         ({"maximize": "select count(*) from orders where size = farm"}, r'"Bron" \(a value of size\)'),
         ({"maximize": "select count(*) from orders where size in ('x', 'bron')"}, r'"bron" \(in the SQL\)'),
+        ({"maximize": "select count(*) from orders where take and farm not in ['x', 'brøn']"}, '"brøn"'),
+        ({"maximize": "select sum(k * n) from orders join (values ('BRØN', 2)) v(farm, n) using (farm)"}, '"BRØN"'),
         ({"tables": TABLES | {"t": {"sql": "from orders join farms using (farm)"}}}, "Table t: .*does not match"),
     ],
 )
@@ -246,21 +253,50 @@ def test_a_root_need_not_exist_for_the_lowest_value_of_a_variable():
     assert values("sqrt(k - 1)", [5, 2]) == [2, 1]
 
 
+BAR = {
+    "bar": pl.DataFrame({"opens": [datetime.time(22)], "shuts": [datetime.time(23, 45)], "day": [datetime.date.min]}),
+    "visit": {"sql": "select *, opens + to_minutes(40 * k) as ends from bar"},
+    "fixed": {"sql": "select opens + interval 3 hour as late, opens + interval 1 hour as early from bar"},
+}
+HOURS = {
+    "select max(opens + to_minutes(40 * k)) from bar": [22, 24, 25 + 1 / 3],
+    "select greatest(max(ends), min(shuts)) from visit": [23.75, 24, 25 + 1 / 3],
+    "select t + to_minutes(40 * k) as value from (select opens as t from bar) where hour(t) > 9": [22, 24, 25 + 1 / 3],
+    "select if(ends <= shuts, ends, opens) from visit": [22, 22, 22],
+    "select opens - to_hours(11 * k) from bar": [22, -11, -33],
+    "select to_hours(count(*)) from bar where opens + to_minutes(40 * k) between opens and '23:50'": [1, 0, 0],
+    "select to_hours(count(*)) from visit where ends > all (select shuts from bar)": [0, 1, 1],
+    "select to_hours(count(*)) from (select ends > shuts as late from visit group by ends > shuts) where late": [
+        0,
+        1,
+        1,
+    ],
+    "select to_hours(day(day + ends)) from visit": [1, 2, 2],
+    "select to_hours(hour(ends)) from visit": [22, 0, 1],
+    "select late + to_hours(k * hour(early)) from fixed": [25, 94, 140],
+}
+
+
+def test_a_time_goes_on_past_midnight_wherever_it_is_bounded_or_compared():
+    constraints = {f"c{n}": {"sql": sql, "max": "23:45"} for n, sql in enumerate(HOURS)}
+    scorer = built(tables=BAR, variables={"k": VARIABLES["k"]}, constraints=constraints)
+    readings = scorer.queries.read({"k": np.array([0, 3, 5])}, 3)
+    found = {sql: (readings[name].values / 3600).tolist() for sql, name in zip(HOURS, constraints, strict=True)}
+    assert found == {sql: pytest.approx(hours) for sql, hours in HOURS.items()}
+    assert scorer.problem.tables["fixed"].frame.row(0) == (datetime.timedelta(hours=25), datetime.time(23))
+    assert Reader(scorer.problem, scorer.queries).obstacles == {}
+
+
 @pytest.mark.parametrize(
     "sql",
     [
-        "select max(opens + to_minutes(40 * k)) from bar",
-        "select ends as value from (select opens + to_minutes(40 * k) as ends from bar)",
-        "with b as (select opens + to_minutes(40 * k) as ends from bar) select greatest(max(ends), min(ends)) from b",
-        "select t + to_minutes(40 * k) as value from (select opens as t from bar) where hour(t) > 9",
+        "select count(*) from visit join (select shuts as ends from bar) using (ends)",
+        "select k * count(*) from fixed, bar where late < shuts",
     ],
 )
-def test_a_time_goes_on_past_midnight_through_a_max_and_an_inner_query(sql):
-    bar = pl.DataFrame({"opens": [datetime.time(22, 0)]})
-    scorer = built(
-        tables={"bar": bar}, variables={"k": VARIABLES["k"]}, constraints={"c": {"sql": sql, "max": "23:45"}}
-    )
-    assert scorer.queries.read({"k": np.array([0, 3, 5])}, 3)["c"].values.tolist() == [79_200, 86_400, 91_200]
+def test_a_time_that_may_pass_midnight_and_cannot_be_matched_is_refused(sql):
+    with pytest.raises(TabgaError, match=r"epoch\("):
+        built(sql, tables=BAR, variables={"k": VARIABLES["k"]})
 
 
 def test_a_number_added_to_a_date_is_asked_for_its_unit():

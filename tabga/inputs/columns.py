@@ -138,14 +138,20 @@ class Column:
         """Types follow values, not spelling, since a workbook cannot tell 12.0 from 12 or midnight from a day."""
         if self.kind == "date" and (values.dt.truncate("1d") == values).all():
             return values.dt.date()
-        if self.kind == "time" and values.is_between(timedelta(0), timedelta(days=1), closed="left").all():
-            return values.dt.total_nanoseconds().cast(pl.Time)
+        if self.kind == "time":
+            return as_times(values)
         if self.kind != "number" or not values.count() or not (values == values.floor()).all():
             return values
         if (values.abs() < 2**53).all():
             return values.cast(pl.Int64)
         whole = self.cells.cast(pl.Int64, strict=False)
         return whole if len(whole) == len(values) and whole.count() == values.count() else values
+
+
+def as_times(spans: pl.Series) -> pl.Series:
+    """Durations as times of day, if all of them lie within one."""
+    is_in_day = spans.is_between(timedelta(0), timedelta(days=1), closed="left").all()
+    return spans.dt.total_nanoseconds().cast(pl.Time) if is_in_day else spans
 
 
 def type_columns(columns: list[Column], separator: str | None) -> list[tuple[pl.Series, Fault | None]]:

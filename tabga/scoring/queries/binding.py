@@ -26,6 +26,7 @@ PRUNERS = ("unused_columns", "cte_inlining")
 TIME_HINTS = {
     r"'[-+]\((DATE|TIME\w*), (\w*INT\w*|DOUBLE)\)": "Give the number a unit: INTERVAL (n) DAY or INTERVAL (n) MINUTE.",
     r"'-\(TIME, TIME\)": "The seconds between two times are epoch(later) - epoch(earlier).",
+    r"INTERVAL and (type )?TIME\b|TIME and (type )?INTERVAL": "Compare their seconds: epoch(ends) <= epoch(closes).",
     r"'sum\(INTERVAL\)": "Add up their seconds: sum(epoch(span)).",
 }
 
@@ -179,11 +180,14 @@ class Binder(Parser):
 
     def define(self, name: str, query: Query) -> None:
         """Let later queries read this one as a table."""
+        self.create_view(name, query)
+        self.tables.append(name)
+        self.lineage.define(name, query.tree, query.traces)
+        self.names |= set(map(str.lower, query.columns))
+
+    def create_view(self, name: str, query: Query) -> None:
         names = ", ".join(map(identifier, query.columns))
         self.connection.execute(f"create or replace view {identifier(name)}({names}) as {self.plain(query.tree)}")
-        self.tables.append(name)
-        self.lineage.define(name, query.traces)
-        self.names |= set(map(str.lower, query.columns))
 
     def plan(self, sql: str, optimize: bool) -> Node:
         call = f"select json_serialize_plan(?, optimize := {optimize})"

@@ -10,6 +10,7 @@ import polars as pl
 
 from tabga.database import Connection, Stream, identifier
 from tabga.inputs import InputTable
+from tabga.scoring.queries.groups import Origin
 from tabga.scoring.queries.keys import Keys
 from tabga.scoring.queries.syntax import PREFIX
 from tabga.scoring.queries.traces import Nulls, Trace
@@ -96,7 +97,11 @@ class Catalog:
         table, traces = self.inputs.get(sheet.name.lower()), {}
         for cells in sheet.frame:
             made = table.traces[cells.name] if isinstance(table, ComputedTable) else Trace()
-            trace = Trace(Nulls.NEVER, keys=column_keys(table, cells.name) if table else (), is_data=True)
+            trace = Trace(
+                Nulls.NEVER, keys=column_keys(table, cells.name) if table else (), is_data=True, terms=made.terms
+            )
+            if table and (cells.dtype.is_integer() or cells.dtype == pl.Date):
+                trace = replace(trace, figures=(Keys(cells, partial(table.where, column=cells.name)),))
             if cells.has_nulls():
                 trace = replace(trace, nulls=Nulls.ANY if made.stand_in is None else Nulls.EMPTY, empty=made.empty)
             # A min that always has rows is data like any other, but a sum that a join loses is 0.
@@ -105,7 +110,8 @@ class Catalog:
             traces[name] = self.variable_traces[block.name]
             if keys := block.domain.keys.get(name):
                 traces[name] = Trace(Nulls.NEVER, keys=column_keys(keys.table, keys.name))
-        return traces
+        origins = {name: frozenset([Origin((), name, name in sheet.variables)]) for name in traces}
+        return {name: replace(trace, origins=origins[name]) for name, trace in traces.items()}
 
     def has_variable(self, columns: Iterable[tuple[str, str]]) -> bool:
         return any(column in self.sheets[table].variables for table, column in columns)

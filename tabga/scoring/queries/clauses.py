@@ -1,6 +1,6 @@
 """The queries, tables and joins of DuckDB's parse trees."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from tabga.scoring.queries.syntax import Node, alias, children, function_name, is_query, kind
@@ -45,8 +45,17 @@ def from_clause(query: Node) -> Node:
     return query["from_table"]  # type: ignore[no-any-return]
 
 
-def conditions(query: Node) -> list[Node]:
-    return [query[key] for key in ("where_clause", "having", "qualify") if query[key]]
+def where(query: Node) -> Node | None:
+    return query.get("where_clause")
+
+
+def having(query: Node) -> Node | None:
+    return query.get("having")
+
+
+def row_clauses(query: Node) -> Node:
+    """FROM and WHERE, which give the rows that a query's aggregates see."""
+    return {key: query[key] for key in ("from_table", "where_clause")}
 
 
 def qualification(query: Node) -> Node | None:
@@ -150,6 +159,18 @@ def table_function(table: Node) -> str:
 
 def column_aliases(table: Node) -> list[str]:
     return list(table.get("column_name_alias", ()))
+
+
+def as_subquery(reference: Node, subquery: Node, query: Node, columns: Sequence[str]) -> Node:
+    """A subquery in FROM, changed to hold a query with those columns under the names of a reference to it."""
+    own = column_aliases(reference)
+    names = {"alias": alias(reference) or table_name(reference), "column_name_alias": [*own, *columns[len(own) :]]}
+    return subquery | names | {"subquery": subquery["subquery"] | {"node": query}}
+
+
+def listed_rows(table: Node) -> list[list[Node]]:
+    """The rows of VALUES."""
+    return list(table["values"])
 
 
 def pivoted(table: Node) -> tuple[Node, list[Node]]:

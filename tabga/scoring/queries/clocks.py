@@ -1,43 +1,73 @@
-"""Adds intervals to a time in seconds, since 23:00 and two hours would be 01:00 and so look early."""
+"""Lets a time go on past midnight. In SQL 23:00 and two hours is 01:00, which looks early; here it is 25:00.
 
-from dataclasses import replace
+A time that is added to or compared becomes an interval, and turns back into a time for any other function.
+"""
 
+from collections.abc import Mapping, Sequence
+from functools import cache
+
+import duckdb
+
+from tabga.errors import TabgaError
 from tabga.scoring.queries import clauses, syntax
+from tabga.scoring.queries.aggregates import is_aggregate
 from tabga.scoring.queries.binding import Binder, Query
+from tabga.scoring.queries.failures import details
 from tabga.scoring.queries.syntax import Node
 
-PLUS_AND_MINUS = {"+", "-"}
-EXTREMES = {"min", "max", "least", "greatest"}
+AS_SPAN = "to_seconds(epoch(it))"
+AS_TIME = f"time '00:00' + {AS_SPAN}"
+MIXING = ("+", "-", "COMPARE_", "CASE_", "OPERATOR_COALESCE", "if", "nullif", "greatest", "least")
+"""How the names start of the operations whose times must all be of one type."""
 
 
-def past_midnight(binder: Binder, query: Query, name: str) -> Query:
-    """The query with that column in seconds. A column of an inner query is left alone if it is needed as a time."""
-    for is_deep in (True, False):
+def past_midnight(binder: Binder, tables: Mapping[str, Query], queries: Sequence[Query]) -> None:
+    """Change the queries in place, with the types of their columns. `tables` has those that the others may read."""
+    late = [query for query in queries if adds_to_time(binder, query)]
+    for node, template in [edit for query in late for edit in time_edits(binder, query)]:
+        syntax.replace(node, binder.expression(template, it=node))
+    try:
+        for name, query in tables.items() if late else ():
+            binder.create_view(name, query)
+        for query in late:
+            types = binder.describe(binder.plain(query.tree)).values()
+            query.columns.update(zip(query.columns, types, strict=True))
+    except duckdb.Error as error:
+        raise TabgaError(
+            f"A time plus an interval may pass midnight, so it is an INTERVAL, and then: {details(error)[0]}\n"
+            "Use the seconds of both times, with epoch()."
+        ) from None
+
+
+def adds_to_time(binder: Binder, query: Query) -> bool:
+    """Whether the query, or a derived table that it reads, adds to a time or takes from one."""
+    plan = binder.plan(binder.plain(query.tree), optimize=False)
+    return any(
+        node["qname"]["path"][-1] in ("+", "-") and node["return_type"]["id"] == "TIME"
+        for node in syntax.nodes(plan)
+        if syntax.kind(node) == "BOUND_FUNCTION"
+    )
+
+
+def time_edits(binder: Binder, query: Query) -> list[tuple[Node, str]]:
+    """Each time that is an operand, with what it must become. Inner ones come first."""
+
+    @cache
+    def is_time(essence: str) -> bool:
+        """Expressions that are spelled alike are tried together, since a GROUP BY must still know them."""
         tree = syntax.copy(query.tree)
-        own = [item for item in clauses.items(tree) if syntax.alias(item) == name or len(query.columns) == 1]
-        own = own or [item for item in clauses.items(tree) if syntax.column_path(item)[-1:] == [name]]
-        inner = [item for node in syntax.nodes(tree) if node is not tree for item in clauses.items(node)]
-        named = {syntax.alias(item).lower(): item for item in inner if is_deep and syntax.alias(item)}
-        if to_seconds(binder, own, named) and (columns := binder.binds(tree)):
-            others = zip(query.columns.items(), columns.values(), strict=True)
-            if all(type_ == ("DOUBLE" if column == name else old) for (column, old), type_ in others):
-                return replace(query, tree=tree, columns=query.columns | {name: "DOUBLE"})
-    return query
+        for node in [node for node in syntax.nodes(tree) if "class" in node and syntax.essence(node) == essence]:
+            syntax.replace(node, binder.expression("coalesce(it, null::time)", it=node))
+        return binder.binds(tree) is not None
 
-
-def to_seconds(binder: Binder, terms: list[Node], named: dict[str, Node]) -> bool:
-    """Change the terms of these expressions in place, following `named` columns. Says whether any is added."""
-    has_sum, followed = False, set[str]()
-    for term in terms:
-        function, column = syntax.function_name(term), "".join(syntax.column_path(term)[-1:]).lower()
-        if results := syntax.cases(term)[1]:
-            terms += [result for result in results if syntax.constant_text(result, "NULL_LITERAL") is None]
-        elif function in PLUS_AND_MINUS | EXTREMES:
-            has_sum |= function in PLUS_AND_MINUS
-            terms += syntax.arguments(term)
-        elif column not in named or term is named[column]:
-            syntax.replace(term, binder.expression("epoch(it)", it=term))
-        elif column not in followed:
-            followed.add(column)
-            terms.append(named[column])
-    return has_sum
+    edits = []
+    for node in reversed(list(syntax.nodes(query.tree))):
+        if "class" not in node or is_aggregate(node) or syntax.kind(node) in ("WINDOW", "STAR"):
+            continue
+        operands = syntax.operands(node)
+        if syntax.subquery_type(node) == "ANY":
+            operands += clauses.items(clauses.inner_query(node))
+        if (name := syntax.operation(node)) != "epoch":
+            times = [each for each in operands if syntax.kind(each) != "CONSTANT" and is_time(syntax.essence(each))]
+            edits += [(each, AS_SPAN if name.startswith(MIXING) else AS_TIME) for each in times]
+    return edits

@@ -9,10 +9,12 @@ import polars as pl
 from tabga.database import identifier
 from tabga.errors import TabgaError
 from tabga.inputs import InputTable
+from tabga.inputs.columns import as_times
 from tabga.scoring.queries import clauses, syntax
 from tabga.scoring.queries.batching import Translation, unbatched
 from tabga.scoring.queries.binding import Binder, Query
 from tabga.scoring.queries.catalog import Catalog, ComputedTable
+from tabga.scoring.queries.clocks import past_midnight
 from tabga.scoring.queries.confinement import Source
 from tabga.scoring.queries.engine import Engine
 from tabga.scoring.queries.failures import about_sql
@@ -91,9 +93,11 @@ def worked_out(name: str, binder: Binder, query: Query) -> ComputedTable:
     for trace in query.traces.values():
         if trace.is_bare and trace.empty == 0:
             trace.test()
-    complete(binder, [query])
+    times = [column for column, type_ in query.columns.items() if type_ == "TIME"]
+    complete(binder, {}, [query])
     with closing(Engine(binder.catalog, binder.types, {}, as_written=False)) as engine:
         frame = with_durations(Statement(engine, [portable(binder, query)]).frame(binder.catalog.examples), query)
+    frame = frame.with_columns(as_times(frame[column]) for column in times if query.columns[column] == "INTERVAL")
     if not has_order(query):
         read = [table for key, table in binder.catalog.inputs.items() if key in query.tables]
         namesakes = {name: [(table, name) for table in read if name in table.frame] for name in frame.columns}
@@ -111,9 +115,11 @@ def worked_out(name: str, binder: Binder, query: Query) -> ComputedTable:
     )
 
 
-def complete(binder: Binder, queries: Sequence[Query]) -> None:
+def complete(binder: Binder, tables: Mapping[str, Query], others: Sequence[Query]) -> None:
     """Change the queries to mean what was written, once all that could test them for NULL are bound."""
+    queries = [*tables.values(), *others]
     binder.lineage.aggregates.apply([query.tree for query in queries])
+    past_midnight(binder, tables, queries)
     for query in queries:
         protect(binder, query.tree)
 

@@ -34,7 +34,7 @@ def is_risky(node: Node) -> bool:
 
 def fits(binder: Binder, condition: Node, query: Node, tree: Node) -> bool:
     """Whether a condition means the same inside a subquery."""
-    tables, known = clauses.table_names(query), binder.lineage.tables
+    tables, known = clauses.table_names(query), binder.lineage.scope.tables
     columns = {column.name for table in tables for column in known.get(table, ())}
     if not known.keys() >= set(tables):  # A step of an outer WITH may have any column.
         columns = binder.names | own_names(tree)

@@ -6,19 +6,22 @@ import numpy as np
 
 from tabga.errors import TabgaError
 from tabga.problem.constraints import Constraint
+from tabga.scoring.queries.traces import Trace
 from tabga.table import Ints
 
 
 class Height:
-    def __init__(self, constraint: Constraint, empty: float | None, rows: int | None) -> None:
-        """`empty` is its value over no rows, and `rows` the height of its `per` table."""
+    def __init__(self, constraint: Constraint, value: Trace, rows: int | None) -> None:
+        """`rows` is the height of its `per` table."""
         self.per, self.rows = constraint.per, rows
         self.usual: int | None = None
-        low, high = constraint.bounds
+        (low, high), empty = constraint.bounds, value.empty
         if empty is not None and math.isinf(empty):
             self.needs_every_row = high != math.inf if empty > 0 else low != -math.inf
         else:
-            self.needs_every_row = low != -math.inf or (not isinstance(high, str) and high < 0)
+            # Such as need - count(*), which is at its highest where the row is missing.
+            falls = empty is None and any(term.sign < 0 and term.grouping.may_lose for term in value.terms)
+            self.needs_every_row = falls or low != -math.inf or (not isinstance(high, str) and high < 0)
 
     @property
     def width(self) -> int:

@@ -31,7 +31,7 @@ class Keys:
         outlines = values.str.normalize("NFKD").str.to_lowercase().str.replace_all(SLIGHT, "").str.replace_many(STROKED)
         return dict(zip(values.to_list(), outlines.to_list(), strict=True))
 
-    def quoted(self, value: str) -> str:
+    def quoted(self, value: str | int) -> str:
         return f'"{value}" ({self.where(self.values.index_of(value) or 0)})'
 
 

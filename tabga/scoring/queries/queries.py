@@ -64,7 +64,7 @@ class Queries:
         with closing(Binder(catalog)) as binder:
             tables = {name: self.bind_table(binder, name, sql) for name, sql in derived.items()}
             queries = {name: self.bind_measure(binder, name) for name in self.measures}
-            complete(binder, [*tables.values(), *queries.values()])
+            complete(binder, tables, list(queries.values()))
             for name, query in tables.items():
                 self.steps[name] = self.compile_table(binder, name, query)
             for name, query in queries.items():
@@ -109,7 +109,7 @@ class Queries:
         self.shapes[name] = shape = constrained(binder, query, constraint)
         self.shown[self.subjects[name]] = unbatched(binder, shape.labelled)
         rows = binder.catalog.sheets[constraint.per.lower()].frame.height if constraint.per else None
-        self.heights[name] = Height(constraint, shape.empty, rows)
+        self.heights[name] = Height(constraint, shape.trace, rows)
         return shape
 
     def require_variable(
@@ -177,7 +177,7 @@ class Queries:
 
     def meant(self, name: str, values: Floats) -> Floats:
         """Only a min or a max of nothing is infinite. A division by zero has no value."""
-        return np.where(np.isfinite(values) | (values == self.shapes[name].empty), values, np.nan)
+        return np.where(np.isfinite(values) | (values == self.shapes[name].trace.empty), values, np.nan)
 
     def rows(self, name: str, values: Values) -> pl.DataFrame:
         """A constraint's rows for one candidate: label (text), value (NaN if none), min, max (infinite if open)."""

@@ -13,7 +13,7 @@ from tabga.problem.constraints import Constraint
 from tabga.scoring.queries import syntax
 from tabga.scoring.queries.aggregates import ZERO
 from tabga.scoring.queries.binding import Binder, Query
-from tabga.scoring.queries.clocks import past_midnight
+from tabga.scoring.queries.groups import refuse_lost_sums, turned
 from tabga.scoring.queries.keys import absent, refuse_near_misses
 from tabga.scoring.queries.syntax import PREFIX
 from tabga.scoring.queries.traces import Nulls, Trace
@@ -31,8 +31,8 @@ class Shape:
     scored: Query
     labelled: Query
     """Label, value, low and high, in order. A key that `per` lacks has infinite bounds."""
-    empty: float | None
-    """The value over no rows, if it is known."""
+    trace: Trace
+    """What is known of the value."""
     unit: str | None
     """Such as "time" or "date", if the numbers are its seconds."""
     unlimited: list[str]
@@ -98,14 +98,14 @@ def constrained(binder: Binder, query: Query, constraint: Constraint) -> Shape:
     keys = [key for key in query.columns if key != name and key not in bounds]
     trace, unit = query.traces[name], unit_of(query.columns[name])
     limits = [bound_sql(bound, query, per, unit) for bound in constraint.bounds]
-    query = past_midnight(binder, query, name) if unit == "time" else query
-    value = as_double("q", query, name, unit if unit_of(query.columns[name]) else None)
+    refuse_unchecked_rows(query, trace, constraint)
+    value = as_double("q", query, name, unit)
     if constraint.per is None:
         numbers = ", ".join([filled(value, trace.stand_in), *limits])
         order = "" if query.is_sorted else f"order by {', '.join(f'q.{identifier(key)}' for key in [*keys, name])}"
         scored = binder.wrap(query, f"select {numbers}, {place_sql('q', keys)} from")
         labelled = binder.wrap(query, f"select {label_sql('q', keys)}, {numbers} from", order)
-        return Shape(scored, labelled, trace.empty, unit, [])
+        return Shape(scored, labelled, trace, unit, [])
 
     keys, unlimited = shared_keys(query, keys, per, constraint.per)
     query, value = with_missing_rows(binder, query, trace, value, per)
@@ -120,7 +120,16 @@ def constrained(binder: Binder, query: Query, constraint: Constraint) -> Shape:
     labelled = binder.wrap(
         query, f"select {text}, {value}, {low}, {high} from {numbered} p full join", f"{on} order by {PER_ROW}, 1, 2"
     )
-    return Shape(scored, labelled, trace.empty, unit, unlimited)
+    return Shape(scored, labelled, trace, unit, unlimited)
+
+
+def refuse_unchecked_rows(query: Query, value: Trace, constraint: Constraint) -> None:
+    """A join may drop a row that is past its bound."""
+    for sign, bound in zip((-1, 1), constraint.bounds, strict=True):
+        column = column_named(query.columns, bound) if isinstance(bound, str) else None
+        if bound != sign * math.inf:
+            terms = [*value.terms, *(turned(query.traces[column].terms) if column else ())]
+            refuse_lost_sums(terms, [sign], is_fixed_lost=True)
 
 
 def shared_keys(query: Query, columns: list[str], per: Query, table: str) -> tuple[list[str], list[str]]:
@@ -201,7 +210,7 @@ def bound_sql(bound: float | str, own: Query, per: Query, unit: str | None) -> s
         if (name := column_named(query.columns, bound))
     ]
     if not sides and unit and bound[:1].isdigit():
-        return f"epoch({literal(bound)}::{'interval' if unit == 'time' else unit})"
+        return f"epoch({literal(bound)}::{'interval' if is_like(unit, 'interval') else unit})"
     if not sides:
         raise TabgaError(f"{unknown('column for a bound', bound, own.columns | per.columns)} The query must select it.")
     found = [as_double(*side, unit) for side in sides]

@@ -1,7 +1,7 @@
 """DuckDB's parse trees: walking them, and their expressions. Only this file and clauses.py know the keys of a node."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 Node: TypeAlias = dict[str, Any]
@@ -86,13 +86,25 @@ def operands(node: Node) -> list[Node]:
 
 def with_operands(node: Node, new: Sequence[Node]) -> Node:
     swaps = dict(zip(map(id, operands(node)), new, strict=True))
+    return rebuilt(node, lambda part: swaps.get(id(part)))
 
-    def rebuilt(part: Any) -> Any:
+
+def rebuilt(tree: Node, swap: Callable[[Node], Node | None]) -> Node:
+    """A copy in which each node that `swap` has another for is that one."""
+
+    def made(part: Any) -> Any:
         if type(part) is dict:
-            return swaps.get(id(part)) or {key: rebuilt(value) for key, value in part.items()}
-        return list(map(rebuilt, part)) if type(part) is list else part
+            return swap(part) or {key: made(value) for key, value in part.items()}
+        return list(map(made, part)) if type(part) is list else part
 
-    return dict(rebuilt(node))
+    return dict(made(tree))
+
+
+def conjuncts(condition: Node | None) -> list[Node]:
+    """The parts that AND joins."""
+    if condition and operation(condition) == "CONJUNCTION_AND":
+        return [part for operand in operands(condition) for part in conjuncts(operand)]
+    return [condition] if condition else []
 
 
 def operation(node: Node) -> str:

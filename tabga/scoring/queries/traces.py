@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from enum import Enum
 from typing import Self
 
+from tabga.scoring.queries.groups import Condition, Grouping, Origin, Term
 from tabga.scoring.queries.keys import Keys
 from tabga.scoring.queries.syntax import Node
 
@@ -45,6 +46,8 @@ class Trace:
     edits: tuple[Edit, ...] = ()
     """The changes that a test of this value for NULL calls off."""
     keys: tuple[Keys, ...] = ()
+    figures: tuple[Keys, ...] = ()
+    """The whole numbers or dates of a column, which a key may be built from."""
     is_bare: bool = False
     """Whether it is one aggregate, passed on as it is."""
     is_data: bool = False
@@ -55,6 +58,10 @@ class Trace:
     """Its terms and factors that may be the max of nothing."""
     is_mean: bool = False
     """Whether it is, or is made from, a mean or its like, which over no rows is no number that could be skipped."""
+    origins: frozenset[Origin] = frozenset()
+    conditions: tuple[Condition, ...] = ()
+    """Those by which variables choose the rows of a column."""
+    terms: tuple[Term, ...] = ()
 
     @property
     def stand_in(self) -> float | None:
@@ -80,9 +87,16 @@ class Trace:
 
     def or_missing(self) -> Self:
         """As an outer join or a scalar subquery gives it."""
+        terms = tuple(replace(term, grouping=Grouping()) for term in self.terms)
+        kept = replace(self, origins=origins_of([self]), conditions=(), terms=terms)
         if self.nulls is not Nulls.NEVER:
-            return self
-        return replace(self, nulls=Nulls.ANY if self.empty is None else Nulls.EMPTY)
+            return kept
+        return replace(kept, nulls=Nulls.ANY if self.empty is None else Nulls.EMPTY)
+
+    def via(self, reference: Node) -> Self:
+        """As one reference to its table gives it."""
+        origins = frozenset(origin.via(reference) for origin in self.origins)
+        return replace(self, origins=origins, conditions=tuple(each.via(reference) for each in self.conditions))
 
     def test(self) -> None:
         """The query asks whether this is NULL, so it stays NULL."""
@@ -92,6 +106,11 @@ class Trace:
 
 def edits_of(parts: Iterable[Trace]) -> tuple[Edit, ...]:
     return tuple(dict.fromkeys(edit for part in parts for edit in part.edits))
+
+
+def origins_of(parts: Iterable[Trace]) -> frozenset[Origin]:
+    """The columns that the values, or the choice of their rows, depend on."""
+    return frozenset().union(*(each.origins for part in parts for each in (part, *part.conditions)))
 
 
 def made_from_mean(parts: Sequence[Trace]) -> bool:

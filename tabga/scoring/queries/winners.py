@@ -17,11 +17,23 @@ def end_of(item: Node, query: Node) -> float | None:
     return None
 
 
-def picking_orders(query: Node) -> list[Node]:
+def top_window(query: Node) -> syntax.Window | None:
+    """The window of a QUALIFY that keeps the first row of each partition."""
     if (condition := clauses.qualification(query)) and syntax.operation(condition) == "COMPARE_EQUAL":
         rank, place = syntax.operands(condition)
         if syntax.function_name(rank) in RANKS and is_one(place):
-            return syntax.window(rank).orders
+            return syntax.window(rank)
+    return None
+
+
+def picking_keys(query: Node) -> list[Node]:
+    """The keys for each of which the query picks a first row."""
+    return window.partitions if (window := top_window(query)) else clauses.distinct_keys(query) or []
+
+
+def picking_orders(query: Node) -> list[Node]:
+    if window := top_window(query):
+        return window.orders
     if keys := clauses.distinct_keys(query):
         return [order for order in clauses.orders(query) if not any(is_same(syntax.sort_key(order), k) for k in keys)]
     limit = clauses.limit_clause(query)
