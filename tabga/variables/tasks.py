@@ -26,7 +26,7 @@ class Tasks:
     @cached_property
     def topological(self) -> Ints:
         """The tasks, each after its predecessors. Raises `CycleError` if there is no such order."""
-        sorter = TopologicalSorter[int]({task: () for task in range(len(self.durations))})
+        sorter = TopologicalSorter[int](dict.fromkeys(range(len(self.durations)), ()))
         for task, predecessor in zip(self.arcs["task"].tolist(), self.arcs["predecessor"].tolist(), strict=True):
             sorter.add(task, predecessor)
         return np.array(list(sorter.static_order()), np.int64)
