@@ -45,6 +45,7 @@ def describe(problem: Problem, taken: list[str]) -> dict[str, Any]:
             "columns": list(block.columns),
             "overruled": json.loads(json.dumps(block.overruled(), default=str)),
             "has_start": block.start is not None,
+            **block.domain.description,
         }
         for block in problem.space.blocks
     }

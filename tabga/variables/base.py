@@ -121,6 +121,11 @@ class Domain(ABC):
         return {}
 
     @property
+    def description(self) -> dict[str, Any]:
+        """What the file keeps besides, as JSON, for showing its values."""
+        return {}
+
+    @property
     def identity(self) -> object:
         """What else than its levels and its SQL decides which codes are valid, and what they mean."""
         return None

@@ -16,7 +16,7 @@ from tabga.variables.base import Cells
 from tabga.variables.clock import SAY_UNIT, Clock, named_unit, quantities
 from tabga.variables.row_keys import RowKeys
 from tabga.variables.ticks import in_ticks, ticks_per_unit
-from tabga.variables.travel import Matrix, Travel, from_coordinates
+from tabga.variables.travel import Matrix, Travel, axes_of, from_coordinates
 
 if TYPE_CHECKING:
     from tabga.variables.route import Route
@@ -51,10 +51,14 @@ class Fleet:
             raise TabgaError(f"every row of {route.per} is a depot. Add the stops to that table.")
         self.stops, self.place = len(stops), np.concatenate([stops, self.depots])
         self.is_timed = any(key is not None for key in (route.opens, route.closes, route.service))
+        self.axes = None if route.coordinates is None else axes_of(self.places.table, route.coordinates)
         self.read_loads()
         distance, duration = self.read_travel()
         self.distance = distance.numbers
         self.read_times(distance, duration)
+
+    def label(self, row: int) -> str:
+        return self.places.label(self.place[row])
 
     def vehicle_table(self) -> InputTable:
         given = self.route.vehicles
@@ -121,7 +125,8 @@ class Fleet:
             own = Travel(self.cells.lookup(route.duration), self.places, self.depots)
             duration = own.matrix(own.column("duration"))
         if travel is None:
-            return from_coordinates(self.places, route.coordinates or ()), duration
+            assert self.axes
+            return from_coordinates(self.places.table, self.axes), duration
         distance = travel.matrix(travel.column("distance", besides=column))
         if distance.unit:  # A matrix of times such as 0:25 stands for both, and its distances are minutes.
             return Matrix(distance.numbers / 60, "minutes"), duration or distance

@@ -11,7 +11,8 @@ from tabga.table import Array, Ints, Mask
 from tabga.variables.base import Cells, Domain, Noise, constants_name, ranks
 from tabga.variables.fleet import Fleet
 from tabga.variables.order import insertions, is_permutation
-from tabga.variables.route_limits import refuse_hopeless, route_limits
+from tabga.variables.route_checks import refuse_hopeless
+from tabga.variables.route_limits import route_limits
 from tabga.variables.route_start import from_legs, given_sequence
 from tabga.variables.row_keys import RowKeys
 
@@ -112,6 +113,11 @@ class Rounds(Domain):
     @property
     def keys(self) -> dict[str, RowKeys]:
         return {"vehicle": self.fleet.vehicles, "origin": self.fleet.places, "destination": self.fleet.places}
+
+    @property
+    def description(self) -> dict[str, Any]:
+        places, axes = self.fleet.places, self.fleet.axes
+        return {"places": places.table.name, "key": places.name, "axes": axes and axes._asdict()}
 
     @property
     def identity(self) -> object:

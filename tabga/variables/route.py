@@ -36,8 +36,8 @@ class Route(Variable):
             raise TabgaError('a route needs per = "the table of its stops".')
         if self.fixed is not None:
             raise TabgaError("a route takes no fixed. To keep a stop with one vehicle, write a constraint.")
-        if (self.travel is None) == (self.coordinates is None):
-            raise TabgaError('a route needs either travel = "a table of distances" or coordinates = ["x", "y"].')
+        if self.travel is None and self.coordinates is None:
+            raise TabgaError('a route needs travel = "a table of distances", or coordinates = ["x", "y"].')
         if self.duration is not None and self.speed is not None:
             raise TabgaError("give duration or speed, not both.")
         if self.speed is not None and not 0 < self.speed < float("inf"):

@@ -99,7 +99,7 @@ def sequence_of(fleet: Fleet, vehicles: Ints, places: Ints) -> Ints:
     if (visits != 1).any():
         row = int((visits != 1).argmax())
         fault = f"is visited {visits[row]} times" if visits[row] else "is in no round"
-        raise TabgaError(f"{fleet.places.label(fleet.place[row])} {fault}. Give each stop one visit.")
+        raise TabgaError(f"{fleet.label(row)} {fault}. Give each stop one visit.")
     homes = np.arange(len(fleet.vehicles))
     order = np.argsort(np.concatenate([vehicles, homes]), kind="stable")
     return np.concatenate([rows, fleet.stops + homes])[order]

@@ -14,6 +14,8 @@ from tabga.variables.clock import named_unit, quantities
 from tabga.variables.row_keys import RowKeys, key_cells
 
 EARTH_RADIUS_KM = 6371.0088
+DEGREE_NAMES = ("lat|breite", "lon|lng|länge|laenge")
+FARTHEST = 1e12
 ENDS = (("origin", "destination"), ("from", "to"))
 
 
@@ -26,20 +28,35 @@ class Matrix(NamedTuple):
     """Seconds, if they were written as 0:25."""
 
 
-def from_coordinates(places: RowKeys, columns: Sequence[str]) -> Matrix:
-    """Straight lines; for latitude and longitude, great circles in kilometres."""
-    if len(columns) != 2 or not all(isinstance(name, str) for name in columns):
-        raise TabgaError(f'coordinates must be two columns, as in ["x", "y"] or ["lat", "lon"], not {columns}.')
-    table = places.table
-    for name in columns:
+class Axes(NamedTuple):
+    """The columns that say where the places are."""
+
+    east: str
+    north: str
+    in_degrees: bool
+
+
+def axes_of(table: InputTable, given: Sequence[str]) -> Axes:
+    """Latitude and longitude are known by their names, in either order."""
+    if len(given) != 2 or not all(isinstance(name, str) for name in given) or given[0] == given[1]:
+        raise TabgaError(f'coordinates must be two columns, as in ["x", "y"] or ["lat", "lon"], not {given}.')
+    for name in given:
         table.require(name, numeric=True)
-    latitudes, longitudes = ([c for c in columns if re.search(form, c, re.I)] for form in ("lat|breit", "lon|lng|l.ng"))
-    if not latitudes and not longitudes:
-        x, y = (coordinate(table, name, 1e100) for name in columns)
+    columns = [table.column(name).name for name in given]
+    north, east = ([name for name in columns if re.search(form, name, re.IGNORECASE)] for form in DEGREE_NAMES)
+    if not north and not east:
+        return Axes(columns[0], columns[1], False)
+    if len(north) != 1 or len(east) != 1 or north == east:
+        raise TabgaError(f'coordinates = {given} are half in degrees. Name them "lat" and "lon", or "x" and "y".')
+    return Axes(east[0], north[0], True)
+
+
+def from_coordinates(table: InputTable, axes: Axes) -> Matrix:
+    """Straight lines; for latitude and longitude, great circles in kilometres."""
+    if not axes.in_degrees:
+        x, y = coordinate(table, axes.east, FARTHEST), coordinate(table, axes.north, FARTHEST)
         return Matrix(np.hypot(x[:, None] - x, y[:, None] - y), "distance")
-    if len(latitudes) != 1 or len(longitudes) != 1 or latitudes == longitudes:
-        raise TabgaError(f'coordinates = {columns} are half in degrees. Name them "lat" and "lon", or "x" and "y".')
-    north, east = np.radians(coordinate(table, latitudes[0], 90)), np.radians(coordinate(table, longitudes[0], 360))
+    east, north = np.radians(coordinate(table, axes.east, 360)), np.radians(coordinate(table, axes.north, 90))
     across = np.outer(np.cos(north), np.cos(north)) * np.sin((east[:, None] - east) / 2) ** 2
     haversine = np.sin((north[:, None] - north) / 2) ** 2 + across
     return Matrix(2 * EARTH_RADIUS_KM * np.arcsin(np.sqrt(np.minimum(haversine, 1))), "distance")
