@@ -22,7 +22,7 @@ TABLES = {
 }
 OPEN = np.array([[False, False], [True, False], [True, True]])
 """No site is open; only x, which does not reach town b; and both."""
-NAN = math.nan
+NAN, SERVED = math.nan, "links natural join opened"
 GROUP_VALUES = {
     f"select sum(d) from ({NEAREST})": [NAN, NAN, 7],
     "select sum(people * d) + 1 from nearest join towns using (town)": [NAN, NAN, 21],
@@ -54,12 +54,20 @@ GROUP_VALUES = {
         2,
         0,
     ],
+    f"select sum(km) from (from {SERVED} qualify rank() over (partition by town order by km) = 1)": [NAN, NAN, 7],
+    f"select sum(km) from (select *, rank() over (partition by town order by km) r from {SERVED}) where r = 1": [
+        NAN,
+        NAN,
+        7,
+    ],
+    "select sum(if(d > 2, d, 0)) + sum(greatest(d - 2, 0)) from nearest": [NAN, NAN, 10],
     # These choose their groups, or know that some may be missing.
     "select sum(f) from (select min(fee) f from sites where open group by zone)": [0, 7, 16],
     "select sum(d) from (select min(km) d from links join opened using (site) group by links.site)": [0, 1, 5],
     f"select sum(d) from ({NEAREST} having count(*) > 0)": [0, 1, 7],
     "select sum(d) from nearest where d < 5": [0, 1, 1],
     "select sum(d) + 100 * (2 - count(*)) from nearest": [200, 101, 7],
+    "select sum(if(d < 5, 1, 0)) from nearest": [0, 1, 1],
     "select sum(10 - d) from nearest": [0, 9, 13],
     "select sum(coalesce(d, 100)) from towns left join nearest using (town)": [200, 101, 7],
 }

@@ -272,6 +272,8 @@ HOURS = {
         1,
     ],
     "select to_hours(day(day + ends)) from visit": [1, 2, 2],
+    "select to_minutes(date_diff('minute', opens, ends)) from visit": [0, 2, 3 + 1 / 3],
+    "select lag(ends, 0, shuts) over (order by day) from visit": [22, 24, 25 + 1 / 3],
     "select to_hours(hour(ends)) from visit": [22, 0, 1],
     "select late + to_hours(k * hour(early)) from fixed": [25, 94, 140],
 }
@@ -290,7 +292,7 @@ def test_a_time_goes_on_past_midnight_wherever_it_is_bounded_or_compared():
 @pytest.mark.parametrize(
     "sql",
     [
-        "select count(*) from visit join (select shuts as ends from bar) using (ends)",
+        "select count(*) from visit where (ends, 1) in (select shuts, 1 from bar)",
         "select k * count(*) from fixed, bar where late < shuts",
     ],
 )

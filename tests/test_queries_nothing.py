@@ -99,7 +99,10 @@ ROWS = {
     f"select van, min(kg) as value {GROUPS}": [[INF, INF], [30, INF]],
     f"select van, 2 * max(kg) - room as value {GROUPS}": [[-INF, -INF], [30, -INF]],
     f"select van, max(kg) - min(kg) as value {GROUPS}": [[-INF, -INF], [15, -INF]],
-    f"select van, max(kg) + sum(kg) as value {GROUPS}": [[NAN, NAN], [120, NAN]],
+    f"select van, max(kg) + sum(kg) as value {GROUPS}": [[0, 0], [120, 0]],
+    f"select van, min(kg) + sum(kg) as value {GROUPS}": [[NAN, NAN], [105, NAN]],
+    f"select van, sum(kg) - max(room) as value {GROUPS}": [[-60, -10], [15, -10]],
+    f"select van, any_value(room) - count(*) as value {GROUPS}": [[60, 10], [58, 10]],
     f"select van, list_min(list(kg order by kg)) as value {GROUPS}": [[NAN, NAN], [30, NAN]],
     "select distinct on (van) van, kg as value from crates where goes order by van, kg": [[INF, INF], [30, INF]],
     "select van, kg as value from crates where goes qualify rank() over (partition by van order by value desc) = 1": [

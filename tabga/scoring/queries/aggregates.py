@@ -21,6 +21,7 @@ ENDS = {"min": math.inf, "max": -math.inf, "least": math.inf, "greatest": -math.
 """What each gives over nothing, and so the one value that it may skip."""
 PICKS = {"first", "last", "any_value", "arbitrary", "mode", "arg_min", "arg_max", "min_by", "max_by"}
 PICKS |= {"lag", "lead", "first_value", "last_value", "nth_value"}
+NAMERS = {"min", "max", "any_value", "arbitrary", "first", "last"}
 STATISTICS = {"median", "mad", "product", "geomean", "wavg", "weighted_avg", "corr", "entropy", "skewness", "sem"}
 FAMILIES = ("stddev", "var_", "variance", "covar_", "regr_", "quantile", "kurtosis")
 OTHERS = {"min", "max", "bool_and", "bool_or", "list", "array_agg"}
@@ -69,7 +70,7 @@ class Aggregates:
         trace = Trace(
             Nulls.NEVER if is_safe else Nulls.ANY if empty is None else Nulls.EMPTY,
             empty,
-            None if is_window else self.parser.expression("0" if empty == 0 else "null"),
+            None if is_window else self.over_nothing(call, value, empty),
             keys=value.keys if name in PICKS or name in ENDS else (),
             is_bare=True,
             is_mean=is_statistic(name) and not is_window,  # A moving mean is expected to start with a gap.
@@ -83,6 +84,12 @@ class Aggregates:
             search = syntax.with_operands(call, [is_null, *syntax.operands(call)[1:]])
             return self.unskipped(call, replace(trace, is_mean=value.is_mean), syntax.renamed(search, "bool_or"))
         return trace
+
+    def over_nothing(self, call: Node, value: Trace, empty: float | None) -> Node:
+        """`max(room)` may be no more than a way to name a group's own room, which its row of `per` still has."""
+        if syntax.function_name(call) in NAMERS and value.is_data and syntax.column_path(syntax.arguments(call)[0]):
+            return syntax.copy(syntax.arguments(call)[0])
+        return self.parser.expression("0" if empty == 0 else "null")
 
     def unskipped(self, call: Node, trace: Trace, is_lacking: Node) -> Trace:
         """A total over a min or a mean of nothing has no value. Skipping it would make serving nobody look cheapest."""

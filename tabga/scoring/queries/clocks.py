@@ -16,9 +16,10 @@ from tabga.scoring.queries.failures import details
 from tabga.scoring.queries.syntax import Node
 
 AS_SPAN = "to_seconds(epoch(it))"
-AS_TIME = f"time '00:00' + {AS_SPAN}"
-MIXING = ("+", "-", "COMPARE_", "CASE_", "OPERATOR_COALESCE", "if", "nullif", "greatest", "least")
-"""How the names start of the operations whose times must all be of one type."""
+AS_TIME, AS_MOMENT = f"time '00:00' + {AS_SPAN}", f"date '1970-01-01' + {AS_SPAN}"
+MIXING = {"+", "-", "CASE_EXPR", "OPERATOR_COALESCE", "if", "nullif", "greatest", "least", "lag", "lead"}
+"""With comparisons, the operations whose times must all be of one type."""
+DIFFERENCES = {"date_diff", "datediff", "date_sub", "datesub"}
 
 
 def past_midnight(binder: Binder, tables: Mapping[str, Query], queries: Sequence[Query]) -> None:
@@ -62,12 +63,19 @@ def time_edits(binder: Binder, query: Query) -> list[tuple[Node, str]]:
 
     edits = []
     for node in reversed(list(syntax.nodes(query.tree))):
-        if "class" not in node or is_aggregate(node) or syntax.kind(node) in ("WINDOW", "STAR"):
-            continue
-        operands = syntax.operands(node)
-        if syntax.subquery_type(node) == "ANY":
-            operands += clauses.items(clauses.inner_query(node))
-        if (name := syntax.operation(node)) != "epoch":
+        if "class" in node and (template := form_for(node)):
+            operands = syntax.operands(node)
+            if syntax.subquery_type(node) == "ANY":
+                operands += clauses.items(clauses.inner_query(node))
             times = [each for each in operands if syntax.kind(each) != "CONSTANT" and is_time(syntax.essence(each))]
-            edits += [(each, AS_SPAN if name.startswith(MIXING) else AS_TIME) for each in times]
+            edits += [(each, template) for each in times]
     return edits
+
+
+def form_for(node: Node) -> str | None:
+    """What an operation needs its times to be; None if it takes a time and an interval alike."""
+    if (name := syntax.operation(node)) in MIXING or name.startswith("COMPARE_"):
+        return AS_SPAN
+    if name in DIFFERENCES:
+        return AS_MOMENT
+    return None if name == "epoch" or is_aggregate(node) or syntax.kind(node) in ("WINDOW", "STAR") else AS_TIME

@@ -10,6 +10,7 @@ from tabga.scoring.queries.parser import Parser
 from tabga.scoring.queries.syntax import Node
 
 KEEPS_SIGN = {"+", "*", "OPERATOR_CAST", "round", "floor", "ceil", "ceiling", "greatest"}
+KEEPS_SIGN |= {"sqrt", "ln", "log", "exp", "CASE_EXPR", "if"}
 LOSES_SIGN = {"abs", "^", "**", "pow", "power"}
 
 

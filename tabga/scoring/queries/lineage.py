@@ -1,6 +1,5 @@
 """Follows each column of a query back through its joins, subqueries and derived tables."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -35,7 +34,7 @@ from tabga.scoring.queries.scopes import (
 )
 from tabga.scoring.queries.syntax import Node
 from tabga.scoring.queries.traces import Nulls, Trace, either, origins_of
-from tabga.scoring.queries.winners import end_of, picking_keys
+from tabga.scoring.queries.winners import of_rank_one, picking_keys, with_winners
 
 MATCHES = {"COMPARE_EQUAL", "COMPARE_NOTEQUAL", "COMPARE_IN", "COMPARE_NOT_IN"}
 MATCHES |= {"COMPARE_DISTINCT_FROM", "COMPARE_NOT_DISTINCT_FROM"}
@@ -68,6 +67,7 @@ class Lineage:
         if clauses.branches(query):
             return self.combined(query, scope)
         sources = sifted(self.table(clauses.from_clause(query), scope), clauses.where(query))
+        sources = of_rank_one(sources, clauses.where(query))
         calls = [node for item in clauses.items(query) for node in syntax.nodes(item, nested=False)]
         if any(syntax.function_name(call) in COUNTS for call in calls):  # It knows that groups may be missing.
             sources = without_terms(sources)
@@ -75,12 +75,11 @@ class Lineage:
         if clauses.groups_by_all(query):
             is_grouped = any(map(syntax.column_path, clauses.items(query)))
         scope, columns = replace(scope, query=query, grouping=Grouping(), is_grouped=is_grouped), list[ScopeColumn]()
+        items: list[Node] = []
         for item in clauses.items(query):
-            columns += self.item(item, sources, scope.within([*sources, *columns]))
-            if (end := end_of(item, query)) and (trace := columns[-1].trace).nulls is Nulls.NEVER:
-                terms = (Term(scope.grouping, is_min=True),) if end == math.inf else ()
-                trace = Trace(Nulls.NEVER, end, keys=trace.keys, origins=trace.origins, terms=terms)
-                columns[-1] = columns[-1]._replace(trace=trace)
+            columns += (found := self.item(item, sources, scope.within([*sources, *columns])))
+            items += [item] * len(found)
+        columns = with_winners(columns, items, query, scope.grouping)
         inside = scope.within([*sources, *columns])
         conditions = [*conditions_of(sources), *self.conditions(clauses.where(query), inside)]
         # A key that is only a name stays as it is, since the other clauses may test it for NULL.
@@ -218,7 +217,9 @@ class Lineage:
             return self.aggregate(node, parts, scope)
         if not parts:
             return Trace()
-        terms = terms_after(syntax.operation(node), [part.terms for part in parts])
+        tests = set(map(id, syntax.cases(node)[0]))
+        pairs = zip(parts, syntax.operands(node), strict=True)
+        terms = terms_after(syntax.operation(node), [part.terms for part, each in pairs if id(each) not in tests])
         return replace(self.aggregates.scalar(node, parts), terms=terms)
 
     def aggregate(self, call: Node, parts: Sequence[Trace], scope: Scope) -> Trace:
@@ -228,7 +229,7 @@ class Lineage:
             return trace
         value = parts[0] if syntax.arguments(call) else Trace()
         refuse_lost_sums(value.terms, (1, -1), is_fixed_lost=False)
-        if name in {*SUMS, *MEANS, "max"} and value.is_high and (supplies := supplies_of(value.terms)):
+        if name in {*SUMS, *MEANS, "max"} and (supplies := supplies_of(value.terms)):
             found = "sum(count(*)) over ()" if scope.is_grouped else "count(*)"
             expected = with_all_rows(self.parser, scope.query, supplies, self.references)
             trace = self.aggregates.unskipped(call, trace, self.parser.expression(f"{found} < it", it=expected))

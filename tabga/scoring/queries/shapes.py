@@ -108,7 +108,7 @@ def constrained(binder: Binder, query: Query, constraint: Constraint) -> Shape:
         return Shape(scored, labelled, trace, unit, [])
 
     keys, unlimited = shared_keys(query, keys, per, constraint.per)
-    query, value = with_missing_rows(binder, query, trace, value, per)
+    query, value = with_missing_rows(binder, query, trace, value, per, has_min=limits[0] != LOWEST)
     on = "on " + " and ".join(f"p.{key} is not distinct from q.{key}" for key in map(identifier, keys))
     table = identifier(constraint.per)
     scored = binder.wrap(
@@ -145,26 +145,31 @@ def shared_keys(query: Query, columns: list[str], per: Query, table: str) -> tup
     return list(keys), unlimited
 
 
-def with_missing_rows(binder: Binder, query: Query, trace: Trace, value: str, per: Query) -> tuple[Query, str]:
+def with_missing_rows(
+    binder: Binder, query: Query, trace: Trace, value: str, per: Query, has_min: bool
+) -> tuple[Query, str]:
     """The query, and the value of a row of `per` whether or not the query has that row."""
     if trace.empty is not None and not math.isnan(trace.empty):
         missing = literal(trace.empty) if trace.empty else "0"
     else:
-        missing = over_nothing(binder, trace, per)
+        # Such as sum(kg) - room is at its lowest with no rows, so it meets a max though `per` does not know the room.
+        rises = trace.terms and all(term.sign == (-1 if term.is_min else 1) for term in trace.terms)
+        missing = over_nothing(binder, trace, per, "0" if rises and not has_min else "null")
     is_never_null = trace.nulls is Nulls.NEVER and not trace.is_tested
     if is_never_null or trace.stand_in is not None or missing == "null":
         return query, value if missing == "null" else f"coalesce({value}, {missing})"
     return binder.wrap(query, f"select *, true as {FOUND} from"), f"case when {FOUND} then {value} else {missing} end"
 
 
-def over_nothing(binder: Binder, trace: Trace, per: Query) -> str:
+def over_nothing(binder: Binder, trace: Trace, per: Query, if_unknown: str) -> str:
     """Such as `0 - p.need` for `count(*) - need`. A value that is no aggregate is 0, like an empty cell."""
     if trace.over_nothing is None:
         return "null" if trace.is_high else "0"
     tree = syntax.copy(trace.over_nothing)
     for node in list(syntax.nodes(tree, nested=False)):
         if path := syntax.column_path(node):
-            column = column_named(per.columns, path[-1])
+            if not (column := column_named(per.columns, path[-1])) and if_unknown != "null":
+                return if_unknown
             syntax.replace(node, binder.expression(f"p.{identifier(column)}" if column else "null"))
     sql = f"({binder.text(tree)})::double"
     binds = sql != "(NULL)::double" and binder.binds(binder.parse(f"select {sql} from ({binder.render(per.tree)}) p"))

@@ -62,6 +62,8 @@ class Trace:
     conditions: tuple[Condition, ...] = ()
     """Those by which variables choose the rows of a column."""
     terms: tuple[Term, ...] = ()
+    winners: "tuple[tuple[str, Trace], ...]" = ()
+    """For a rank, the column that it ranks by, with what that is among the rows of rank 1."""
 
     @property
     def stand_in(self) -> float | None:
