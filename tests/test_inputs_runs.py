@@ -1,8 +1,11 @@
 """The user's tables on their way through `check`, `run` and `export`."""
 
 import datetime as dt
+from contextlib import closing
 from decimal import Decimal
+from itertools import product
 
+import numpy as np
 import openpyxl
 import polars as pl
 import pytest
@@ -10,6 +13,7 @@ from click.testing import CliRunner
 
 import tabga
 from tabga.cli import main
+from tabga.scoring.scorer import Scorer
 
 KNAPSACK = """
 maximize = "{objective}"
@@ -17,11 +21,13 @@ tables = {{ items = "items.csv", taken = {{ sql = "from items where take" }} }}
 variables.take = {{ type = "bool", per = "items" }}
 constraints.load = {{ sql = "select count(*) from items where take", max = 1 }}
 """
+BRIEFLY = ["--algorithm", "sga", "--population", "20", "--evaluations", "20", "--seed", "1"]
 SUM = "select sum(value) from items where take"
 
 
 @pytest.fixture
 def cli(tmp_path, monkeypatch):
+    monkeypatch.setattr("tabga.outputs.check.TIMING_SECONDS", 0)
     monkeypatch.chdir(tmp_path)
 
     def invoke(*words, items=None, objective=SUM):
@@ -42,7 +48,12 @@ def problem(folder, files, **keys):
 
 
 def best(problem):
-    return tabga.run(problem, db=problem.folder / "p.duckdb", evaluations=40, seed=1).best.fitness
+    """Of every choice of items."""
+    count = problem.tables["items"].frame.height
+    genomes = problem.space.genomes(np.array(list(product((0, 1), repeat=count))))
+    with closing(Scorer(problem)) as scorer:
+        scores = scorer(genomes, np.arange(len(genomes)))
+    return scores["fitness"][scores["violation"] == 0].max()
 
 
 @pytest.mark.parametrize(
@@ -105,7 +116,7 @@ def test_a_line_that_is_not_toml_is_quoted(tmp_path):
 
 
 def test_an_export_shows_headers_as_the_user_wrote_them(cli, tmp_path):
-    assert cli("run", "p.toml", "--evaluations", "20", items="Item Name, VALUE\na,1\nb,2\n").exit_code == 0
+    assert cli("run", "p.toml", *BRIEFLY, items="Item Name, VALUE\na,1\nb,2\n").exit_code == 0
     assert cli("export", "p.duckdb", "best.csv", "--table", "best_items").exit_code == 0
     assert (tmp_path / "best.csv").read_text("utf-8") == "\ufeffItem Name,VALUE,take\na,1,false\nb,2,true\n"
 
@@ -189,7 +200,7 @@ def test_every_type_survives_a_run_and_its_exports(cli, tmp_path):
     pl.DataFrame(TYPES).write_parquet(tmp_path / "items.parquet")
     text = KNAPSACK.format(objective="select count(*) from taken").replace("csv", "parquet")
     (tmp_path / "p.toml").write_text(text)
-    for words in (["check", "p.toml"], ["run", "p.toml", "--evaluations", "20"], ["export", "p.duckdb", "all.xlsx"]):
+    for words in (["check", "p.toml"], ["run", "p.toml", *BRIEFLY], ["export", "p.duckdb", "all.xlsx"]):
         assert (result := cli(*words)).exit_code == 0, result.stderr
     for suffix in ("csv", "json", "xlsx", "parquet"):
         assert cli("export", "p.duckdb", f"best.{suffix}", "--table", "best_items").exit_code == 0

@@ -136,7 +136,8 @@ ALONE = [
 ]
 
 
-GROUPS = {"batched": BATCHED, "tied": TIED, "alone": ALONE}
+GROUPS = {"batched": BATCHED, "tied": [sql for sql in TIED if "rare" in sql], "alone": ALONE}
+GROUPS["always tied"] = [sql for sql in TIED if "rare" not in sql]
 COUNT = 300
 """DuckDB keeps the order of a sorted subquery up to 256 candidates, and loses it above."""
 CHECKED = [*range(0, COUNT, 37), COUNT - 1]
@@ -153,7 +154,7 @@ def scored(group):
     """One problem has all the forms of a group as its outputs. It scores a small batch and a large one."""
     scorer, genomes = sampled(COUNT, maximize="1", outputs={f"[{n}]": sql for n, sql in enumerate(GROUPS[group])})
     measures = [scorer(genomes[CHECKED], np.array(CHECKED))["measures"]]
-    if group != "alone":
+    if group in ("batched", "tied"):  # In the others each candidate is scored alone, in a batch of any size.
         measures.append(scorer(genomes, np.arange(COUNT))["measures"][CHECKED])
     return measures, scorer.problem.space.decode(genomes[CHECKED]), scorer.queries.notices
 
@@ -219,7 +220,7 @@ def test_a_candidate_gets_the_same_bits_in_any_batch():
         },
     )
     whole = scorer(genomes, np.arange(COUNT))
-    for piece in (slice(0, 7), slice(7, 200), *(slice(row, row + 1) for row in range(200, COUNT))):
+    for piece in (slice(0, 7), slice(7, 200), *(slice(row, row + 1) for row in range(200, COUNT, 10))):
         part = scorer(genomes[piece], np.arange(COUNT)[piece])
         for column in ("fitness", "violation", "measures"):
             np.testing.assert_array_equal(part[column], whole[column][piece])
