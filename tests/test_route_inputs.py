@@ -134,7 +134,7 @@ REFUSALS = [
     ({"fixed": "x"}, {}, "takes no fixed"),
     ({"vehicles": "vans"}, {}, "vehicles need depot"),
     ({"capacity": 9}, {}, "capacity needs demand"),
-    ({"depot": "Dep"}, {}, 'Unknown stop of stops "Dep". Did you mean "Depot"?'),
+    ({"depot": "Dep"}, {}, 'Unknown stop of stops "Dep". Known: Depot, Mill, Quay.'),
     (FLEET | {"depot": "home"}, {}, 'Unknown column of vans "home"'),
     (FLEET, {"vans": VANS + "Old,Yard,5\n"}, 'vans.csv row 4, column depot: Unknown stop of stops "Yard"'),
     (FLEET, {"vans": VANS + "Red,Depot,5\n"}, 'vans.csv row 4, column van: "Red" is also the key of an earlier row'),

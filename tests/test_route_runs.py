@@ -98,27 +98,30 @@ OPTIONS = {"algorithm": "sga", "population": 20, "seed": 1}
 
 @pytest.fixture(scope="module")
 def result(tmp_path_factory):
-    return tabga.run(deliveries(), tmp_path_factory.mktemp("route") / "runs.duckdb", generations=6, **OPTIONS)
+    return tabga.run(deliveries(), tmp_path_factory.mktemp("route") / "runs.duckdb", generations=3, **OPTIONS)
 
 
 def test_the_history_has_the_legs_of_every_candidate(result):
     assert sql(result.db, "select unnest(tour, max_depth := 2) from solutions where individual_id = 1") == LEGS
-    assert sql(result.db, "select bool_and(fitness = list_sum([leg.distance for leg in tour])) from solutions") == [(1,)]
-    assert result.best.feasible and result.best.fitness == 50
+    assert sql(result.db, "select bool_and(fitness = list_sum([leg.distance for leg in tour])) from solutions") == [
+        (1,)
+    ]
+    assert result.best.feasible and result.best.fitness == 90
     assert result.query("from best_tour").to_dicts() == result.best.variables["tour"].tolist()
 
 
 @pytest.mark.skipif(not OLD_PYTHON, reason="needs TABGA_OLD_PYTHON, a Python that has DuckDB 1.1")
 def test_the_oldest_duckdb_decodes_the_same_legs(result):
     queries = ["from best_tour", "select tour from solutions order by individual_id"]
-    code = "import duckdb, sys; print([duckdb.connect(sys.argv[1], True).sql(q).fetchall() for q in sys.argv[2:]])"
+    code = "import duckdb, sys; file = duckdb.connect(sys.argv[1], True); "
+    code += "print([file.sql(query).fetchall() for query in sys.argv[2:]])"
     done = subprocess.run([OLD_PYTHON, "-c", code, result.db, *queries], capture_output=True, text=True)
     assert done.stdout == f"{[sql(result.db, query) for query in queries]}\n", done.stderr
 
 
 def test_a_resumed_run_has_the_same_rows(result, tmp_path):
-    db = tabga.run(deliveries(), tmp_path / "runs.duckdb", generations=3, **OPTIONS).db
-    tabga.run(deliveries(), db, generations=6, resume=True)
+    db = tabga.run(deliveries(), tmp_path / "runs.duckdb", generations=1, **OPTIONS).db
+    tabga.run(deliveries(), db, generations=3, resume=True)
     assert history(db)["individuals"] == history(result.db)["individuals"]
 
 

@@ -6,10 +6,11 @@ from typing import Any
 
 import polars as pl
 
-from tabga.database import Connection, Stream, identifier, literal
+from tabga.database import Connection, identifier, literal
 from tabga.history.identity import fingerprint
 from tabga.history.layout import annotate, create_view
 from tabga.problem.problem import Problem
+from tabga.scoring.queries.catalog import registered
 from tabga.scoring.scorer import measure_columns
 from tabga.variables import TYPES
 from tabga.variables.base import constants_name
@@ -215,8 +216,8 @@ def add_version(
     for name, frame in frames.items():
         given = problem["description"]["tables"].get(name)
         table = f"{schema}.{identifier(given['stored'] if given else name)}"
-        connection.register("tabga_rows", Stream(frame))
-        connection.execute(f"create table {table} as from tabga_rows")
+        with registered(connection, frame) as rows:  # DuckDB 1.1 cannot open a file with a time in nanoseconds.
+            connection.execute(f"create table {table} as from {rows}")
         comment = f"Your table {name}, as it was read." if given else "What the views decode a variable with."
         annotate(connection, "table", table, comment, comments if given else dict.fromkeys(frame.columns, "A list."))
     for name, query in problem["views"].items():

@@ -111,7 +111,7 @@ class Travel:
 
     def missing(self, missing: Mask, what: str, is_symmetric: bool) -> TabgaError:
         name, label = self.table.label or self.table.name, self.places.label
-        if (absent := (missing | ~self.is_driven).all(axis=1)).any() and len(missing) > 2:
+        if (absent := (missing & missing.T | ~self.is_driven).all(axis=1)).any() and len(missing) > 2:
             others = f", nor for {absent.sum() - 1:,} more" if absent.sum() > 1 else ""
             return TabgaError(f"{name} has no {what} for {label(int(absent.argmax()))}{others}. Add it, spelled alike.")
         origin, destination = np.argwhere(missing)[0]

@@ -203,13 +203,13 @@ class Binder(Parser):
         sql = f"select 1, {wanted} from ({self.plain(query.tree)}) q({names})"
         if (plan := self.plan(sql, optimize=True))["error"]:
             raise TabgaError(plan["error_message"])
-        return {
-            (scan["function_data"]["table"].lower(), scan["names"][column["index"]])
-            for scan in nodes(plan)
-            if kind(scan) == "LOGICAL_GET" and "table" in (scan.get("function_data") or ())
-            for column in scan["column_indexes"]
-            if column["index"] < len(scan["names"])
-        }
+        found = set()
+        for scan in nodes(plan):
+            if kind(scan) == "LOGICAL_GET" and "table" in (scan.get("function_data") or ()):
+                table, indexes = scan["function_data"]["table"].lower(), [c["index"] for c in scan["column_indexes"]]
+                indexes += [0] if self.catalog.has_own_rows(table) else []  # Even its count(*) depends on a variable.
+                found |= {(table, scan["names"][index]) for index in indexes if index < len(scan["names"])}
+        return found
 
     def require(self, reads: Collection[tuple[str, str]]) -> None:
         """Refuse empty and odd cells in the input columns among these."""

@@ -121,6 +121,10 @@ class Catalog:
         inputs = [(self.inputs[table], column) for table, column in sorted(columns) if table in self.inputs]
         return [column for table, column in inputs if column in table.formula_columns]
 
+    def has_own_rows(self, table: str) -> bool:
+        """Whether it is a variable whose rows differ from one candidate to the next."""
+        return table in self.sheets and not self.sheets[table].frame.width
+
     def is_fixed(self, table: str) -> bool:
         return table in self.sheets and not self.sheets[table].variables
 

@@ -189,7 +189,7 @@ def label_sql(owner: str, keys: list[str]) -> str:
 def per_table(binder: Binder, table: str | None) -> Query:
     if table is None:
         return Query({}, {})
-    if table.lower() not in binder.catalog.sheets or not binder.catalog.sheets[table.lower()].frame.width:
+    if table.lower() not in binder.catalog.sheets or binder.catalog.has_own_rows(table.lower()):
         if table.lower() in map(str.lower, binder.tables):
             raise TabgaError(f'per = "{table}" uses variables, so its rows may vary. Name a table that does not.')
         raise unknown("table", table, binder.tables)
