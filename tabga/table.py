@@ -52,6 +52,15 @@ def concat(tables: Sequence[Table], names: Sequence[str] = ()) -> Table:
     return Table({name: np.concatenate([table[name] for table in filled]) for name in names or filled[0]})
 
 
+def aligned(tables: Sequence[Table]) -> list[Table]:
+    """The tables, each with zeros in the columns that only others have."""
+    columns = {name: column for table in tables for name, column in table.items()}
+    return [
+        Table({name: np.zeros((table.height, *each.shape[1:]), each.dtype) for name, each in columns.items()} | table)
+        for table in tables
+    ]
+
+
 @lru_cache(maxsize=16, typed=True)
 def constant(count: int, value: float) -> Array:
     """A column of one value. It is shared, so it cannot be written."""

@@ -43,7 +43,8 @@ PROGRESS = f""", last_generations as (
 )
 -- One row a run: where its stored rows end.
 select
-    coalesce(t.evaluations, 0) as evaluations, failures, seconds, coalesce(t.improved, 0) as improved,
+    coalesce(t.evaluations, 0) as evaluations, coalesce(known, 0) as known, failures, seconds,
+    coalesce(t.improved, 0) as improved,
     coalesce(g.generation + 1, 0) as generation, coalesce(g.evaluations, 0) as recorded,
     coalesce(g.hypervolume, 'nan') as hypervolume, coalesce(trials, 0) as trials,
     if(stop_reason = 'impossible', '-infinity', coalesce(bound * sign, 'infinity')) as bound,

@@ -2,5 +2,7 @@
 alter table tabga_store.runs add column numpy_version varchar;
 alter table tabga_store.runs add column bound double;
 alter table tabga_store.runs add column trials bigint;
+alter table tabga_store.runs add column known integer;
 alter table tabga_store.evaluations add column output_details json;
+alter table tabga_store.evaluations add column seconds float;
 alter table tabga_store.limits add column unit varchar;

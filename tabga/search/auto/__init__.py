@@ -15,7 +15,7 @@ from tabga.search.engine.algorithm import MEMBER, ORIGINS, Algorithm, Context
 from tabga.search.engine.ranking import beats, ranked, unfailed
 from tabga.search.moves import parts_of
 from tabga.search.rules.elitism import Elitism
-from tabga.table import Ints, Table, concat
+from tabga.table import Ints, Mask, Table, concat
 
 SEARCHERS: list[type[Searcher]] = [SimulatedAnnealing, P3, DifferentialEvolution, CMAES, ExhaustiveEnumeration]
 
@@ -34,10 +34,12 @@ class Auto(Algorithm):
         super().__init__(context)
         settings = settings or self.portfolio_settings
         self.size = self.settings.population or settings.population
-        self.origins = tuple(dict.fromkeys([*ORIGINS, *(name for kind in searchers for name in kind.origins())]))
+        names = [name for kind in searchers for name in kind.origins()]
+        self.origins = tuple(dict.fromkeys([*ORIGINS, *names, "mutation"]))
         self.survive = Elitism(context, self.size)
         parts, budget = parts_of(self.space), max(context.horizon // self.settings.islands, 1)
-        setups = [Setup(self.space, parts, budget, rng, self.origins) for rng in self.rng.generators]
+        in_flight = max((self.settings.in_flight or 1) // self.settings.islands, 1)
+        setups = [Setup(self.space, parts, budget, rng, self.origins, in_flight) for rng in self.rng.generators]
         self.portfolios = [Portfolio(setup, searchers, settings, self.settings.population) for setup in setups]
         self.newcomers, self.offered = Table(), np.zeros(context.groups, np.int64)
         """This generation's candidates that may enter the population, and how many it has had in all."""
@@ -46,10 +48,14 @@ class Auto(Algorithm):
 
     @np.errstate(all="ignore")  # Scores may be near the largest double, or differ by the least.
     def propose(self, active: Ints) -> Table:
+        is_first = not (self.context.evaluations.any() or len(self.portfolios[active[0]].turns))
         made = [self.portfolios[group].propose() for group in active]
         batch = concat(made).add(group=active.repeat([table.height for table in made]))
         batch.update(genome=self.space.genomes(batch.pop("codes")), origin=batch["origin"].astype(np.uint8))
-        return batch if self.context.evaluations.any() else self.context.first(batch)
+        return self.context.first(batch) if is_first else batch
+
+    def overlaps(self, groups: Ints) -> Mask:
+        return np.ones(len(groups), bool)
 
     @np.errstate(all="ignore")
     def observe(self, evaluations: Table) -> None:
@@ -61,6 +67,18 @@ class Auto(Algorithm):
         for group, points in by_group(self.with_codes(scored.select(*MEMBER, "is_new")), active):
             self.portfolios[group].accept(points)
             self.offered[group] += points.height
+        return self.offer(scored, active)
+
+    @np.errstate(all="ignore")
+    def adopt(self, scored: Table, groups: Ints) -> Ints:
+        points = scored.select(*MEMBER, "is_new").add(is_known=scored.get("is_known", np.zeros(scored.height, bool)))
+        for group, rows in by_group(self.with_codes(points), groups):
+            self.portfolios[group].settle(rows)
+        self.offered[groups] = np.iinfo(np.int32).max
+        return self.offer(scored, groups)
+
+    def offer(self, scored: Table, active: Ints) -> Ints:
+        """Keep those that may enter the population, and end the generations that are full."""
         able = ~beats(self.bar.take(scored["group"]), scored)
         if able.any():
             self.newcomers = concat([self.newcomers, scored.select(*MEMBER).filter(able)])

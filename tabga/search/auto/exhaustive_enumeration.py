@@ -22,6 +22,7 @@ class EnumerationSettings:
 class ExhaustiveEnumeration(Searcher):
     state = ("visited",)
     settings = EnumerationSettings()
+    overlaps = True
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)

@@ -3,7 +3,6 @@
 A model only proposes. Its children are scored by the user's queries, and each is held against what the model expected.
 """
 
-from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar
@@ -20,11 +19,11 @@ from tabga.search.auto import Auto
 from tabga.search.auto.dispatch import Dispatcher
 from tabga.search.auto.jobs import IDLE
 from tabga.search.auto.lanes import MODEL_SEARCHERS, Lanes
-from tabga.search.auto.portfolio import AT_RANDOM, PortfolioSettings
+from tabga.search.auto.portfolio import PortfolioSettings
 from tabga.search.auto.workshop import Workshop
 from tabga.search.engine.algorithm import EARLIER, START, Algorithm, Conclusions, Context, proposals
 from tabga.search.engine.ranking import unfailed
-from tabga.table import Ints, Table, concat
+from tabga.table import Ints, Mask, Table, aligned, concat
 
 MINUTE = 60
 
@@ -57,8 +56,6 @@ class Memetic(Algorithm):
     """It stands before `Auto` or `TradeOff`, whose steps it calls *blind*."""
 
     own_state: ClassVar[tuple[str, ...]] = ("lanes", "blind", "dropped", "conclusions")
-    own_columns: ClassVar[tuple[str, ...]] = ()
-    """What the blind algorithm adds to its proposals."""
     pace = MemeticSettings()
 
     def __init__(self, context: Context, problem: Problem, queries: Queries) -> None:
@@ -77,10 +74,6 @@ class Memetic(Algorithm):
         self.poll: Callable[[], None] = lambda: None
         self.repairs = any(each.sql is None and not each.batch for each in problem.objectives.values())
         """Whether an objective is slow enough for each candidate to be made feasible first."""
-
-    @abstractmethod
-    def adopt(self, scored: Table, groups: Ints) -> Ints:
-        """Let the lanes' children compete for the population. Gives the groups whose generation that ends."""
 
     def workshop(self, group: int) -> Workshop | None:
         if self.reader is None:
@@ -148,7 +141,11 @@ class Memetic(Algorithm):
         if not is_due.all():
             blind = super().propose(active[~is_due])  # type: ignore[safe-super]
             made.append(self.repaired(blind) if self.repairs else blind)
-        return made[0] if len(made) == 1 else concat(made).sort("group")
+        return made[0] if len(made) == 1 else concat(aligned(made)).sort("group")
+
+    def overlaps(self, groups: Ints) -> Mask:
+        """A lane's step waits until no blind one is out, and none follows it until it is back."""
+        return np.array([not self.is_due(group) for group in groups.tolist()], bool)
 
     def children(self, group: int) -> Table:
         lanes, workshop = self.lanes[group], self.sure_workshop(group)
@@ -159,7 +156,7 @@ class Memetic(Algorithm):
         origin = self.origins.index(lanes.searchers[job.searcher].origins[job.origin])
         parents = np.append(job.parents.get("individual_id", []), [0, 0]).astype(np.int64)
         made = proposals(np.full(count, group), genomes, origin, np.full(count, parents[0]), np.full(count, parents[1]))
-        return made.add(**{name: np.zeros(count, np.int64) for name in self.own_columns})
+        return made
 
     def repaired(self, batch: Table) -> Table:
         """Each candidate that breaks a constraint which was read is replaced by a feasible one near it."""
@@ -258,9 +255,3 @@ class MemeticAuto(Memetic, Auto):
     state = (*Auto.state, *Memetic.own_state)
     portfolio_settings = PortfolioSettings(max_batch_cells=200_000)
     """A query over large tables is slow, and a batch cannot be cut short."""
-
-    def adopt(self, scored: Table, groups: Ints) -> Ints:
-        for group in groups.tolist():
-            self.portfolios[group].turn = AT_RANDOM
-        self.offered[groups] = np.iinfo(np.int32).max
-        return Auto.accept(self, scored, groups)

@@ -11,7 +11,8 @@ from tabga.search.auto.sampling import skewed_sample
 from tabga.search.auto.searcher import POINT, Searcher, Setup, Status, head
 from tabga.search.engine.ranking import beats, ranked, unfailed
 from tabga.search.engine.state import Stateful
-from tabga.table import Floats, Table, concat
+from tabga.search.moves import mutants
+from tabga.table import Floats, Ints, Mask, Table, concat
 
 ELITE = ("group", *POINT)
 AT_RANDOM = -1
@@ -57,7 +58,7 @@ class PortfolioSettings:
 
 
 class Portfolio(Stateful):
-    state = ("searchers", "elite", "turn", "clock", "present", "records", "owed", "idle", "gain", "scaling", "archive")
+    state = ("searchers", "elite", "turns", "clock", "present", "records", "owed", "idle", "gain", "scaling", "archive")
 
     def __init__(
         self, setup: Setup, kinds: Sequence[type[Searcher]], settings: PortfolioSettings, population: int | None
@@ -66,6 +67,7 @@ class Portfolio(Stateful):
         self.searchers = [kind(setup) for kind in kinds if kind.suits(setup)]
         terms = np.array([searcher.terms() for searcher in self.searchers], float).reshape(-1, 4)
         self.weights, self.entries, self.grants, self.priors = terms.T
+        self.overlaps = np.array([searcher.overlaps for searcher in self.searchers], bool)
         self.standby = next(iter(np.flatnonzero(self.weights == 0).tolist()), AT_RANDOM)
         self.largest_batch = max(settings.max_batch_cells // setup.cells, settings.min_batch)
         self.present = np.zeros(len(terms), bool)
@@ -79,7 +81,9 @@ class Portfolio(Stateful):
         """The population, best first, headed by anything better that has been found since it was chosen."""
         self.scaling, self.archive = RowScaling(), setup.archive
         self.keeps_archive = any(searcher.learns for searcher in self.searchers)
-        self.turn, self.clock, self.idle = AT_RANDOM, 0, 0.0
+        self.turns = np.zeros(0, np.int64)
+        """Whose turn made each candidate that is out, oldest first."""
+        self.clock, self.idle = 0, 0.0
 
     @property
     def batch(self) -> int:
@@ -109,28 +113,48 @@ class Portfolio(Stateful):
         return probability_matching(quality, self.settings.reserve, self.present / self.present.sum())
 
     def propose(self) -> Table:
-        while (turn := self.next_turn()) != AT_RANDOM:
+        turn, children = self.take_turn()
+        self.turns = np.append(self.turns, np.full(children.height, turn))
+        self.archive.pending = np.concatenate([self.archive.pending, children["codes"]])
+        return children
+
+    def take_turn(self) -> tuple[int, Table]:
+        out = np.bincount(self.turns[self.turns != AT_RANDOM], minlength=len(self.searchers))
+        is_busy = (out > 0) & ~self.overlaps
+        while (turn := self.next_turn(out, is_busy)) != AT_RANDOM:
             status = Status(self.elite, self.clock, self.batch, self.largest_batch, self.idle)
             if (children := self.searchers[turn].propose(status)).height:
-                self.turn = turn
-                return children
+                return turn, children
             if turn == self.standby:
                 break
+            if out[turn]:  # It waits for its results.
+                is_busy[turn] = True
+                continue
             # A pass counts as a batch of repeats, so the turn moves on.
             self.charge(turn, 0, status.batch)
             self.idle += 1
-        self.turn = AT_RANDOM
-        count = self.batch if self.clock else self.first_batch
+        return AT_RANDOM, self.stopgap() if is_busy.any() and self.idle <= self.settings.dry else self.sample()
+
+    def sample(self) -> Table:
+        count = self.batch if self.clock or len(self.turns) else self.first_batch
         codes = skewed_sample(self.setup, count) if self.settings.skews_samples else self.setup.sample(count)
         return self.setup.children(self.setup.repaired(codes), "random")
 
-    def next_turn(self) -> int:
+    def stopgap(self) -> Table:
+        """Mutants of the best candidate, while every searcher waits for its results."""
+        setup, best = self.setup, head(self.elite)
+        codes = mutants(setup.space, setup.parts, best["codes"].repeat(self.batch, axis=0), setup.rng)
+        return setup.children(codes, "mutation", best["individual_id"][0])
+
+    def next_turn(self, out: Ints, is_busy: Mask) -> int:
+        """`out` is how many candidates each searcher has out, which it is yet to be charged for."""
         if not self.elite.height:
             return AT_RANDOM
         if self.idle > self.settings.dry or not self.weights.any():
             return self.standby
         self.enlist()
-        return int(np.where(self.present, self.owed, -np.inf).argmax())
+        is_free = self.present & ~is_busy
+        return int(np.where(is_free, self.owed - out, -np.inf).argmax()) if is_free.any() else AT_RANDOM
 
     def enlist(self) -> None:
         waiting = ~self.present & (self.weights > 0)
@@ -152,16 +176,22 @@ class Portfolio(Stateful):
             searcher.observe(evaluations)
 
     def accept(self, scored: Table) -> None:
+        """Take back the oldest batch that is out."""
+        turn, self.turns = int(self.turns[0]), self.turns[scored.height :]
+        self.archive.pending = self.archive.pending[scored.height :]
+        self.settle(scored, turn)
+
+    def settle(self, scored: Table, turn: int = AT_RANDOM) -> None:
         scored, new = self.scaling(scored), int(np.count_nonzero(scored["is_new"]))
-        self.clock += new
+        self.clock += new - int(np.count_nonzero(scored["is_new"] & scored.get("is_known", False)))
         idle = self.idle + 1 - self.settings.idle_repeats * new / scored.height
         self.idle = min(max(idle, 0), self.settings.max_idle)
         gain = self.promote(scored)
-        if self.turn != AT_RANDOM:
-            self.searchers[self.turn].accept(scored, self.elite)
-        if self.turn not in (AT_RANDOM, self.standby):
-            self.charge(self.turn, new, scored.height - new)
-            self.credit(self.turn, gain)
+        if turn != AT_RANDOM:
+            self.searchers[turn].accept(scored, self.elite)
+        if turn not in (AT_RANDOM, self.standby):
+            self.charge(turn, new, scored.height - new)
+            self.credit(turn, gain)
 
     def charge(self, turn: int, new: int, repeats: int) -> None:
         """A step is paid for out of any grants first. The rest is owed to all the searchers, by their shares."""

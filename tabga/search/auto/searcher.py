@@ -35,6 +35,8 @@ class Setup:
     rng: np.random.Generator
     origins: Sequence[str]
     """The run's names for the codes in the column `origin`."""
+    in_flight: int = 1
+    """How many evaluations are kept going. Those that are out stand in `archive.pending`."""
 
     @cached_property
     def archive(self) -> Archive:
@@ -105,6 +107,8 @@ class Terms(NamedTuple):
 class Searcher(Stateful, ABC):
     learns: ClassVar[bool] = False
     """Whether it reads `setup.archive`, which is kept only if one does."""
+    overlaps: ClassVar[bool] = False
+    """Whether it can propose again while its earlier batches are out. `accept` then gets the oldest."""
 
     def __init__(self, setup: Setup) -> None:
         self.setup, self.space, self.rng = setup, setup.space, setup.rng

@@ -15,13 +15,13 @@ from tabga.search.engine.ranking import ranked
 from tabga.search.engine.rng import RNG
 from tabga.search.engine.settings import DEFAULT_EVALUATIONS, Limits, Settings
 from tabga.search.engine.state import Stateful
-from tabga.table import Array, Floats, Ints, Table, concat, places
+from tabga.table import Array, Floats, Ints, Mask, Table, concat, places
 from tabga.variables.genomes import Genomes, fingerprints
 from tabga.variables.space import Space
 
 RATES = ("mutation_rate", "crossover_rate", "descendants", "climb_length", "climb_rate")
-RANDOM, START, EARLIER, RESAMPLE = range(4)
-ORIGINS = ("random", "start", "earlier-run", "resample")
+RANDOM, START, EARLIER, RESAMPLE, KNOWN = range(5)
+ORIGINS = ("random", "start", "earlier-run", "resample", "known")
 """The origins that every algorithm has; its own follow."""
 MEMBER = ("group", "individual_id", "genome", "score", "violation")
 
@@ -29,7 +29,7 @@ MEMBER = ("group", "individual_id", "genome", "score", "violation")
 class Context(Stateful):
     """What every part of a search may look at."""
 
-    state = ("rng", "evaluations", "generation", "founders")
+    state = ("rng", "evaluations", "known", "generation", "founders")
 
     def __init__(self, space: Space, signs: Sequence[float], settings: Settings, limits: Limits) -> None:
         self.space, self.settings, self.signs = space, settings, np.array(signs)
@@ -42,6 +42,8 @@ class Context(Stateful):
         self.groups = settings.runs * settings.islands
         self.run_of = np.arange(self.groups) // settings.islands
         self.evaluations = np.zeros(settings.runs, np.int64)
+        self.known = np.zeros(settings.runs, np.int64)
+        """Those of each run's evaluations whose results it was given. They count against no limit."""
         self.generation = np.zeros(settings.runs, np.int64)
         """The generation that each run is making."""
         self.horizon = limits.evaluations or DEFAULT_EVALUATIONS
@@ -55,7 +57,7 @@ class Context(Stateful):
         runs = self.run_of[groups]
         if self.generation_horizon:
             return self.generation[runs] / self.generation_horizon
-        return self.evaluations[runs] / self.horizon
+        return (self.evaluations - self.known)[runs] / self.horizon
 
     def random(self, groups: Ints) -> Table:
         """One random individual for each entry of `groups`."""
@@ -139,6 +141,14 @@ class Algorithm(Stateful, ABC):
         all come back in one call, but not always with the same other groups. When a run ends inside a batch, the
         candidates that it never reached come back as failed, with id 0.
         """
+
+    def overlaps(self, groups: Ints) -> Mask:
+        """Which of those groups can propose again while earlier batches are out. `accept` then gets the oldest."""
+        return np.zeros(len(groups), bool)
+
+    def adopt(self, scored: Table, groups: Ints) -> Ints:
+        """Like `accept`, for candidates that it did not propose. One that ignores them has the best as founders."""
+        return groups[:0]
 
     def observe(self, evaluations: Table) -> None:
         """Take note of every new evaluation, before `accept`, with all the scorer's columns.

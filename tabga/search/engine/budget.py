@@ -4,6 +4,7 @@ import numpy as np
 
 from tabga.search.engine.algorithm import Context
 from tabga.search.engine.cache import Cache
+from tabga.search.engine.records import NOTHING
 from tabga.search.engine.settings import MAX_EVALUATIONS
 from tabga.search.engine.state import Stateful
 from tabga.table import Array, Ints, Table, constant, places
@@ -24,6 +25,13 @@ def serials(evaluations: Table) -> Ints:
     return numbers
 
 
+def find_serials(evaluations: Table, wanted: Ints) -> Table:
+    """The rows that have those `serials`, in that order."""
+    own = serials(evaluations)
+    order = own.argsort()
+    return evaluations.take(order[own.searchsorted(wanted, sorter=order)])
+
+
 class Budget(Stateful):
     state = ("failures", "excused")
 
@@ -37,9 +45,13 @@ class Budget(Stateful):
         self.tickets = (np.array(context.seeds, np.uint64) * GOLDEN >> np.uint64(2)).astype(np.int64)
         """Added to an id, a run's entry makes the evaluation's ticket."""
 
-    def number(self, batch: Table) -> Table:
-        """Add `run`, `individual_id` and `is_new`; and the scores, which read as failed until they are known."""
+    def number(self, batch: Table, pending: Table = NOTHING) -> Table:
+        """Add `run`, `individual_id` and `is_new`; and the scores, which read as failed until they are known.
+
+        `pending` are the candidates that have their ids and await their results.
+        """
         count, evaluations = batch.height, self.context.evaluations
+        issued = evaluations + np.bincount(pending["run"], minlength=len(evaluations)) if pending else evaluations
         runs = batch["run"] = self.context.run_of.take(batch["group"])
         if "objectives" in self.scores:
             batch["objectives"] = np.full((count, len(self.context.signs)), -np.inf)
@@ -47,26 +59,40 @@ class Budget(Stateful):
             batch.update(
                 score=constant(count, -np.inf), violation=constant(count, np.inf), is_new=constant(count, True)
             )
-            batch["individual_id"] = (evaluations + 1).take(runs) + places(runs)
+            batch["individual_id"] = (issued + 1).take(runs) + places(runs)
             return batch
         batch.update(score=np.full(count, -np.inf), violation=np.full(count, np.inf), key=Cache.keys(batch))
         batch.update(individual_id=np.zeros(count, np.int64), is_new=np.zeros(count, bool))
         unknown = self.cache.fill(batch, np.arange(count), evaluations)
+        if pending:
+            unknown = unknown[~np.isin(batch["key"][unknown], pending["key"])]
         new = np.sort(unknown[np.unique(batch["key"][unknown], return_index=True)[1]])
-        batch["individual_id"][new] = evaluations[runs[new]] + 1 + places(runs[new])
+        batch["individual_id"][new] = issued[runs[new]] + 1 + places(runs[new])
         batch["is_new"][new] = True
         return batch
 
     def due(self, batch: Table) -> Ints:
         """The rows to evaluate now."""
-        ids = batch["individual_id"]
-        return ((ids > self.context.evaluations.take(batch["run"])) & (ids <= self.cap)).nonzero()[0]
+        ids, runs = batch["individual_id"], batch["run"]
+        is_allowed = ids <= (self.context.known + self.cap).take(runs)
+        if "is_known" in batch:
+            is_allowed |= batch["is_known"]
+        return ((ids > self.context.evaluations.take(runs)) & is_allowed).nonzero()[0]
+
+    def ticketed(self, batch: Table, rows: Ints) -> Table:
+        """What an evaluation needs of those rows: `run`, `individual_id`, `genome` and `ticket`."""
+        asked = batch.select("run", "individual_id", "genome")
+        asked = asked if len(rows) == asked.height else asked.take(rows)
+        asked["ticket"] = self.tickets.take(asked["run"]) + asked["individual_id"]
+        return asked
 
     def enter(self, batch: Table, due: Ints, results: Table) -> Table:
         """Count the due rows and fill in the batch's scores. Gives the evaluations, with their results."""
         context, whole = self.context, len(due) == batch.height
         new = self.joined(batch if whole else batch.take(due), results)
         context.evaluations += np.bincount(new["run"], minlength=len(context.evaluations))
+        if "is_known" in new:
+            np.add.at(context.known, new["run"][new["is_known"]], 1)
         if np.count_nonzero(failed := new["violation"] == np.inf):
             np.add.at(self.failures, new["run"][failed], 1)
         for name in self.scores:

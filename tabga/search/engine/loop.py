@@ -8,8 +8,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from tabga.search.engine.algorithm import MEMBER, Algorithm
-from tabga.search.engine.budget import Budget
+from tabga.search.engine.algorithm import MEMBER, Algorithm, proposals
+from tabga.search.engine.backlog import Backlog
+from tabga.search.engine.budget import Budget, find_serials
 from tabga.search.engine.islands import migrate
 from tabga.search.engine.leaders import Leaders
 from tabga.search.engine.ranking import best_row
@@ -18,7 +19,8 @@ from tabga.search.engine.seeding import seeded
 from tabga.search.engine.settings import Limits
 from tabga.search.engine.state import VERSION, Stateful, UnreadableState, shapes
 from tabga.search.engine.stops import Stops
-from tabga.table import Array, Ints, Table, concat, constant
+from tabga.table import Array, Ints, Table, aligned, concat, constant
+from tabga.variables.genomes import Genomes
 
 
 class OutOfTime(Exception):
@@ -28,7 +30,8 @@ class OutOfTime(Exception):
 class Loop(Stateful):
     """All the runs of one search, in lockstep. Its state is whole between any two calls."""
 
-    state = ("context", "algorithm", "leaders", "budget", "stops", "batch", "held", "owing", "waiting", "recorded")
+    parts = ("context", "algorithm", "leaders", "budget", "stops", "backlog")
+    state = (*parts, "batch", "held", "owing", "waiting", "recorded")
 
     def __init__(self, algorithm: Algorithm, limits: Limits, leaders: type[Leaders] = Leaders) -> None:
         self.algorithm = algorithm
@@ -36,6 +39,7 @@ class Loop(Stateful):
         self.leaders = leaders(context)
         self.budget = Budget(context, limits.cap)
         self.stops = Stops(context, limits, self.leaders, algorithm.conclusions)
+        self.backlog = Backlog(context)
         self.batch, self.held = Table(), Table()
         """The proposals that are out for evaluation, and those that a limit cut short."""
         self.owing = np.zeros(context.groups, bool)
@@ -50,9 +54,10 @@ class Loop(Stateful):
 
     def choose(self) -> None:
         """Pick the groups of the next step. Proposals that are held go before any new ones."""
-        ready = self.stops.going[self.context.run_of] & ~self.waiting
-        self.resuming = bool((ready & self.owing).any())
-        self.active = (ready & self.owing if self.resuming else ready).nonzero()[0]
+        going = self.stops.going[self.context.run_of]
+        ready = self.backlog.next_groups(~self.waiting) if self.backlog.rows else ~self.waiting
+        self.resuming = bool((going & self.owing).any())
+        self.active = (going & (self.owing if self.resuming else ready)).nonzero()[0]
         self.runs = self.context.run_of[self.active]
 
     @property
@@ -79,13 +84,50 @@ class Loop(Stateful):
             wanted = self.algorithm.among(self.active)[self.held["group"]]
             self.batch, self.held = self.held.take(wanted.nonzero()[0]), self.held.filter(~wanted)
         else:
-            self.batch = self.budget.number(self.leaders.extend(self.algorithm.propose(self.active)))
+            self.batch = self.next_batch() if self.backlog.rows else self.propose(self.active)
             self.owing[self.active] = True
+            if self.context.settings.in_flight:
+                self.propose_ahead()
         self.due = self.budget.due(self.batch)
-        asked = self.batch.select("run", "individual_id", "genome")
-        asked = asked if len(self.due) == asked.height else asked.take(self.due)
-        asked["ticket"] = self.budget.tickets.take(asked["run"]) + asked["individual_id"]
-        return asked
+        return self.budget.ticketed(self.batch, self.due)
+
+    def propose(self, groups: Ints, pending: Table = NOTHING) -> Table:
+        return self.budget.number(self.leaders.extend(self.algorithm.propose(groups)), pending)
+
+    def next_batch(self) -> Table:
+        batch = self.backlog.pop(self.runs)
+        fresh = self.active[~np.isin(self.runs, batch["run"])]
+        return concat(aligned([batch, self.propose(fresh)])).sort("group") if len(fresh) else batch
+
+    def propose_ahead(self) -> None:
+        """Fill the backlog, but not behind known results, which take no time."""
+        run_of, runs = self.context.run_of, self.runs
+        if "is_known" in self.batch:
+            runs = np.setdiff1d(runs, self.batch["run"][self.batch["is_known"]])
+        groups = np.flatnonzero(np.isin(run_of, runs) & ~self.waiting)
+        while len(groups := groups[self.backlog.has_room()[run_of[groups]] & self.algorithm.overlaps(groups)]):
+            self.backlog.push(self.propose(groups, self.pending()))
+
+    def pending(self) -> Table:
+        """The candidates that have their ids and await their results."""
+        batches = [batch for batch in (self.batch, self.held, self.backlog.rows) if batch]
+        return concat(aligned([batch.filter(self.unreached(batch)) for batch in batches])) if batches else NOTHING
+
+    def ahead(self) -> list[Table]:
+        """What the next calls of `ask` will give, as far as it is known: a table for each."""
+        batches = [batch.filter(self.stops.going[batch["run"]]) for batch in self.backlog.batches()]
+        return [self.budget.ticketed(batch, self.budget.due(batch)) for batch in batches]
+
+    def insert(self, genomes: Genomes, origin: int, is_known: bool) -> Table:
+        """Queue candidates that the algorithm did not propose, for each run. Gives those that are new to it."""
+        settings, count = self.context.settings, len(genomes)
+        runs, rows = np.divmod(np.arange(settings.runs * count), count)
+        batch = proposals(runs * settings.islands + rows % settings.islands, genomes[rows], origin).sort("group")
+        batch = self.budget.number(batch, self.pending())
+        self.backlog.push(batch.add(is_inserted=np.ones(batch.height, bool), is_known=np.full(batch.height, is_known)))
+        if not self.batch:
+            self.choose()
+        return self.budget.ticketed(batch, batch["is_new"].nonzero()[0])
 
     def tell(self, results: Table) -> Step:
         """Take the scorer's results for what was asked, or for its first rows. The rest is held for later."""
@@ -97,14 +139,26 @@ class Loop(Stateful):
             self.stops.enter(new)
         if new.height < batch.height and (unreached := self.unreached(batch)).any():
             cut = np.isin(self.context.run_of, batch["run"][unreached])
-            self.held = concat([self.held, batch.filter(cut[batch["group"]])]).sort("group")
+            self.held = concat(aligned([self.held, batch.filter(cut[batch["group"]])])).sort("group")
             batch, active = batch.filter(~cut[batch["group"]]), active[~cut[active]]
         self.owing[active] = False
-        ended = self.leaders.review(batch, self.algorithm, active) if len(active) else active
+        ended = self.review(batch, active) if len(active) else active
         step = self.end_generations(new, ended) if len(ended) else Step(new)
-        if self.stops.check(self.runs, new) or self.resuming or self.context.settings.islands > 1:
+        is_regular = not (self.resuming or self.backlog.rows or self.context.settings.islands > 1)
+        if self.stops.check(self.runs, new) or not is_regular:
             self.choose()
         return step
+
+    def review(self, batch: Table, active: Ints) -> Ints:
+        """Hand a batch to the algorithm. Gives the groups whose generation that ends."""
+        if "is_inserted" not in batch:
+            return self.leaders.review(batch, self.algorithm, active)
+        inserted, own = batch.filter(batch["is_inserted"]), batch.filter(~batch["is_inserted"])
+        groups = np.unique(inserted["group"])
+        ended = [self.algorithm.adopt(inserted, groups)] if len(groups) else []
+        if len(groups := np.setdiff1d(active, groups)):
+            ended.append(self.leaders.review(own, self.algorithm, groups))
+        return np.sort(np.concatenate(ended))
 
     def unreached(self, batch: Table) -> Array:
         beyond: Array = batch["individual_id"] > self.context.evaluations.take(batch["run"])
@@ -151,7 +205,7 @@ class Loop(Stateful):
             held = self.held.add(
                 individual_id=self.held["individual_id"] * reached, is_new=self.held["is_new"] & reached
             )
-            self.leaders.review(held, self.algorithm, np.unique(held["group"]))
+            self.review(held, np.unique(held["group"]))
         self.algorithm.finish()
         runs = (self.context.evaluations > self.recorded).nonzero()[0]
         if not len(runs) or not self.algorithm.population:
@@ -187,20 +241,23 @@ class Loop(Stateful):
         )
 
     def snapshot(self, is_last: bool = False, early: Table = NOTHING) -> Snapshot:
-        """`early` has results for some of what was asked, by `row`. After the last snapshot the loop is spent."""
+        """`early` has results for some pending candidates, by `serial`. After the last snapshot the loop is spent."""
         context, stops, leaders = self.context, self.stops, self.leaders
         evaluations, failures, provisional = context.evaluations.copy(), self.budget.failures.copy(), []
+        known = context.known.copy()
         if early.height:
-            new = self.budget.joined(self.batch.take(self.due[early["row"]]), early)
+            new = self.budget.joined(find_serials(self.pending(), early["serial"]), early)
             leaders = copy.deepcopy(leaders, {id(context): context})
             leaders.enter(new)
             np.add.at(evaluations, new["run"], 1)
+            np.add.at(known, new["run"], new.get("is_known", 0))
             np.add.at(failures, new["run"], new["violation"] == np.inf)
             provisional.append(Step(new))
         runs = {
             "seed": context.seeds,
             "stop_reason": list(stops.reasons),
             "evaluations": evaluations,
+            "known": known,
             "failures": failures,
             "generations": context.generation - (evaluations == self.recorded),
             "evaluations_to_target": stops.to_target.copy(),
@@ -232,7 +289,7 @@ class Loop(Stateful):
         if str(arrays.pop("version", "")) != f"{self.version} {shapes(arrays)}":
             raise UnreadableState
         super().restore(arrays)
-        self.batch, self.held = Table(), concat([self.held, self.batch])
+        self.batch, self.held = Table(), concat(aligned([self.held, self.batch]))
         self.held = self.held.sort("group") if self.held else self.held
 
     def resume(self, state: Mapping[str, Array], stored: Stored) -> None:
@@ -247,7 +304,7 @@ class Loop(Stateful):
         """Go on from stored rows alone: any that may be an answer, and those to breed from, in order of preference."""
         context, runs = self.context, stored.runs
         context.evaluations[:], context.generation[:] = runs["evaluations"], runs["generation"]
-        self.recorded[:], self.budget.failures[:] = runs["recorded"], runs["failures"]
+        self.recorded[:], self.budget.failures[:], context.known[:] = runs["recorded"], runs["failures"], runs["known"]
         self.stops.seconds[:] = runs["seconds"]
         context.rng.branch(context.evaluations[context.run_of])
         self.recall(stored)

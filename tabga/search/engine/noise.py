@@ -6,7 +6,7 @@ import polars as pl
 from tabga.search.engine.algorithm import RESAMPLE, Algorithm, Context, proposals
 from tabga.search.engine.leaders import LEADER, Leaders
 from tabga.search.engine.ranking import best_first
-from tabga.table import Array, Floats, Ints, Table, concat, places, starts
+from tabga.table import Array, Floats, Ints, Table, aligned, concat, places, starts
 from tabga.variables.genomes import fingerprints
 
 RESAMPLES = 0.25
@@ -75,8 +75,7 @@ class Noisy(Leaders):
         again = hopeful.take(np.arange(hopeful.height).repeat(counts))
         groups = batch["group"][np.searchsorted(runs, again["run"])]
         extra = proposals(groups, again["genome"], RESAMPLE, again["individual_id"])
-        blanks = {name: np.zeros_like(column[:1]).repeat(extra.height, axis=0) for name, column in batch.items()}
-        return concat([Table(blanks | extra), batch]).sort("group")
+        return concat(aligned([extra, batch])).sort("group")
 
     def review(self, scored: Table, algorithm: Algorithm, active: Ints) -> Ints:
         """The algorithm's members are judged by their means, so that one lucky reading does not rule for ever."""

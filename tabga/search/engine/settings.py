@@ -10,6 +10,7 @@ DEFAULT_EVALUATIONS = 100_000
 TARGET_EVALUATIONS = 10_000_000
 """The budget of a run whose only stop rule is a target, which it may never reach."""
 MAX_EVALUATIONS = 2**31 - 1
+MAX_IN_FLIGHT = 100_000
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,8 @@ class Settings:
     migration_interval: int = 10
     migrants: int | None = None
     cache: bool = False
+    in_flight: int | None = None
+    """How many of each run's evaluations are kept going. With none, a batch is awaited before the next is proposed."""
     from_run: int | None = None
     runs: int = 1
     seed: int = 0
@@ -40,6 +43,7 @@ class Settings:
         check_types(self)
         check_range(2, 1_000_000, population=self.population)
         check_range(1, 100_000, runs=self.runs)
+        check_range(1, MAX_IN_FLIGHT, in_flight=self.in_flight)
         check_range(1, 1000, islands=self.islands)
         check_range(0, 2**63 - 1, seed=self.seed)
         check_range(0, 1, crossover_rate=self.crossover_rate, mutation_rate=self.mutation_rate)

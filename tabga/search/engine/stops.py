@@ -112,13 +112,14 @@ class Stops(Stateful):
     def rules(self) -> Iterator[tuple[str, Array]]:
         """Each rule in force, with the runs that meet it. The first that a run meets is its reason."""
         context, limits, answered = self.context, self.limits, self.leaders.best["individual_id"]
-        spent, conclusions = context.evaluations >= limits.cap, self.conclusions
+        paid, conclusions = context.evaluations - context.known, self.conclusions
+        spent = paid >= limits.cap
         exhausted = self.idle > IDLE_STEPS + context.space.bits
         if self.candidates is not None:
             is_counted = context.evaluations - self.excused >= self.candidates
             exhausted |= is_counted & ~self.by_run(conclusions.is_proving).any(axis=1) if conclusions else is_counted
         if np.count_nonzero(answered) < len(answered):
-            tried = context.evaluations - self.excused >= np.where(context.generation > 0, 1, FAILED_STARTS)
+            tried = paid - self.excused >= np.where(context.generation > 0, 1, FAILED_STARTS)
             yield "failed", (answered == 0) & (tried | spent | exhausted)
         if self.goal is not None:
             yield "target", self.to_target > 0

@@ -49,7 +49,7 @@ def as_mating(part: Part, move: Move) -> Mating:
 class TradeOff(Algorithm):
     """A member also has its `objectives` and its `past`: the mean numbers of its ancestors, latest weighing most."""
 
-    state = (*Algorithm.state, "gains", "costs")
+    state = (*Algorithm.state, "gains", "costs", "has_begun")
 
     def __init__(self, context: Context, tuning: TradeOffSettings = TRADE_OFF) -> None:
         super().__init__(context)
@@ -64,6 +64,7 @@ class TradeOff(Algorithm):
         self.setups = [Setup(self.space, parts, context.horizon, rng, self.origins) for rng in self.rng.generators]
         self.numeric = self.setups[0].numeric
         self.gains, self.costs = np.zeros((2, context.groups, len(self.operators)))
+        self.has_begun = False
 
     def room(self, group: int) -> int:
         generation, tuning = int(self.context.generation[self.context.run_of[group]]), self.tuning
@@ -71,15 +72,19 @@ class TradeOff(Algorithm):
 
     def propose(self, active: Ints) -> Table:
         batch = concat([self.breed(group) for group in active.tolist()])
-        return batch if self.population else self.context.first(batch)
+        is_first, self.has_begun = not (self.has_begun or self.population), True
+        return self.context.first(batch) if is_first else batch
+
+    def overlaps(self, groups: Ints) -> Mask:
+        return np.ones(len(groups), bool)
 
     def breed(self, group: int) -> Table:
-        """Proposals, with the `operator` that made each and the row of the `member` that is its first parent."""
+        """Proposals, with the `operator` that made each."""
         members, setup = group_rows(self.population, group), self.setups[group]
         if not members.height:
             groups, none = np.full(self.size, group), np.full(self.size, NOBODY)
             genomes = self.space.sample(self.rng(groups).uniform, by_magnitude=True)
-            return proposals(groups, genomes, RANDOM).add(operator=none, member=none)
+            return proposals(groups, genomes, RANDOM).add(operator=none)
         pool = MatingPool(members, setup, self.tuning)
         counts = setup.rng.multinomial(int(self.room(group) * self.tuning.brood), self.shares(group))
         operators = np.arange(len(counts)).repeat(counts)
@@ -92,7 +97,7 @@ class TradeOff(Algorithm):
         genomes = self.space.genomes(setup.repaired(children))
         ids = np.append(members["individual_id"], 0)  # The row NOBODY has the id 0.
         made = proposals(np.full(len(parents), group), genomes, self.origin_of[operators], ids[parents], ids[mates])
-        return made.add(operator=operators, member=parents)
+        return made.add(operator=operators)
 
     def shares(self, group: int) -> Floats:
         quality = self.gains[group] / (self.costs[group] + self.tuning.prior_cost) + 1e-100
@@ -102,13 +107,20 @@ class TradeOff(Algorithm):
         self.replace(active, concat([self.survive(group_rows(scored, group), group) for group in active.tolist()]))
         return active
 
+    def adopt(self, scored: Table, groups: Ints) -> Ints:
+        """No operator gets the credit."""
+        for first in range(0, scored.height, MAX_SIZE):
+            lot = scored.select(*MEMBER, "objectives", "parent_1").take(np.arange(scored.height)[first:][:MAX_SIZE])
+            TradeOff.accept(self, lot, np.unique(lot["group"]))
+        return groups
+
     def survive(self, scored: Table, group: int) -> Table:
         members = group_rows(self.population, group)
         everyone = concat([members, scored.select(*MEMBER, "objectives").add(past=self.pasts(scored, members))])
         # A cache hit may be a member already.
         everyone = unfailed(everyone.take(np.unique(everyone["individual_id"], return_index=True)[1]))
         kept = everyone.take(survivors(everyone, self.room(group)))
-        if members.height:
+        if members.height and "operator" in scored and (scored["operator"] != NOBODY).all():
             won = scored["is_new"] & (scored["individual_id"][:, None] == kept["individual_id"]).any(axis=1)
             rewards = advances(scored, members, won) + self.tuning.novelty_reward * scored["is_new"]
             for record, weights in ((self.gains, rewards), (self.costs, None)):
@@ -119,9 +131,10 @@ class TradeOff(Algorithm):
     def pasts(self, scored: Table, members: Table) -> Floats:
         if not len(self.numeric):
             return np.zeros((scored.height, 0))
-        if not members.height:
-            return self.space.codes(scored["genome"])[:, self.numeric].astype(float)
-        pasts: Floats = (members["past"] + self.space.codes(members["genome"])[:, self.numeric])[scored["member"]] / 2
+        pasts = self.space.codes(scored["genome"])[:, self.numeric].astype(float)
+        if members.height:  # A parent may have been replaced while its child was out.
+            children, parents = (scored["parent_1"][:, None] == members["individual_id"]).nonzero()
+            pasts[children] = (members["past"] + self.space.codes(members["genome"])[:, self.numeric])[parents] / 2
         return pasts
 
     def emigrants(self, members: Table) -> Table:
