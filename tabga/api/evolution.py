@@ -3,9 +3,11 @@
 import math
 import time
 from collections.abc import Callable
+from typing import NoReturn
 
 import numpy as np
 
+from tabga.api.pipeline import Pipeline
 from tabga.api.session import Session
 from tabga.errors import TabgaError
 from tabga.scoring.queries.failures import interruptible
@@ -24,6 +26,8 @@ class Evolution:
     def __init__(self, session: Session) -> None:
         self.session, self.loop, self.scorer = session, session.loop, session.scorer
         self.interrupts, self.streak = session.interrupts, 0
+        is_piped = self.scorer.calls.away and (session.settings.in_flight or 1) > 1
+        self.pipeline = Pipeline(self.loop, self.scorer) if is_piped else None
         self.pace = SECONDS_A_CELL * len(session.problem.space.levels)
         """The seconds that a candidate of the last batch took."""
 
@@ -34,11 +38,11 @@ class Evolution:
             if not self.prepare():
                 continue
             batch, began = self.affordable(self.session.ask()), time.perf_counter()
-            results = self.score(batch)
+            results = self.score(batch, self.pipeline)
             self.pace = (time.perf_counter() - began) / batch.height if batch.height else self.pace
-            self.session.is_cut = calls.finished < batch.height
-            if self.session.is_cut:
-                results = results.take(np.arange(calls.finished))
+            is_cut, is_ahead = results.height < batch.height, bool(self.pipeline and self.pipeline.has_started)
+            self.session.has_unused_calls = is_ahead or (is_cut and len(calls.calls) > 1)
+            self.loop.stops.has_calls_in_hand = is_ahead and not is_cut
             self.session.tell(results)
             if calls.calls and results.height:
                 self.count_failures(batch, results)
@@ -70,14 +74,20 @@ class Evolution:
             return batch
         return batch.take(np.arange(math.ceil(seconds / self.pace)))
 
-    def score(self, batch: Table) -> Table:
+    def score(self, batch: Table, pipeline: Pipeline | None) -> Table:
         self.interrupts.allow()
-        results = self.scorer(batch["genome"], batch["ticket"])
+        results = pipeline.score(batch) if pipeline else self.scorer(batch["genome"], batch["ticket"])
         self.interrupts.allowed = False
         return results
 
     def count_failures(self, batch: Table, results: Table) -> None:
         """Stop the search if its candidates keep failing, and the best one, which once worked, now fails too."""
+        for first in (track.first for track in self.scorer.calls.tracks if track.first.is_broken):
+            self.fail(
+                batch,
+                f"{first.label}: Every candidate has failed, {len(first.reasons)} so far, so the run has stopped. "
+                f"Mend the code, and run again. The error: {first.reasons[0]}",
+            )
         if not math.isnan(results["fitness"].item(-1)):
             self.streak = 0
             return
@@ -87,13 +97,18 @@ class Evolution:
         if self.streak < STREAK or not (leader := self.loop.leader())["individual_id"][0]:
             return
         self.scorer.calls.journal = None
-        works = not math.isnan(self.score(leader)["fitness"][0])
+        works = not math.isnan(self.score(leader, None)["fitness"][0])
         self.scorer.calls.journal = self.session.journal
         if not works:
-            with self.session.writer.gate:
-                self.loop.fail(np.union1d(batch["run"], self.loop.runs))
-            raise TabgaError(
+            self.fail(
+                batch,
                 f"The last {self.streak:,} evaluations failed, and now the best candidate fails too, so the run has "
-                f"stopped. Everything is stored: mend the cause, and go on with --resume. The error: {errors[-1]}"
+                f"stopped. Everything is stored: mend the cause, and go on with --resume. The error: {errors[-1]}",
             )
         self.streak = 0
+
+    def fail(self, batch: Table, message: str) -> NoReturn:
+        """Stop the runs, because the measure itself is failing."""
+        with self.session.writer.gate:
+            self.loop.stop(np.union1d(batch["run"], self.loop.runs), "failed")
+        raise TabgaError(message) from self.scorer.calls.error

@@ -1,6 +1,7 @@
 """Resolves the options of a run: the caller's, over the problem's `[search]`, over those of a resumed run."""
 
 import dataclasses
+import math
 import os
 import secrets
 from collections.abc import Mapping
@@ -15,6 +16,8 @@ from tabga.search.engine.settings import Limits, Settings
 from tabga.search.presets import ALGORITHMS, foreign, settings_for
 
 MAX_WORKERS = 1024
+IN_FLIGHT_A_WORKER = 2.5
+"""Results are used in order, so the others must have work for as long as a slow call takes."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -49,10 +52,16 @@ class Options:
         default = problem.path.with_suffix(".duckdb") if problem.path else f"{problem.name}.duckdb"
         self.db = Path(self.place.db or default).resolve()
         self.problem = problem
+        self.limits_calls = False
+        """Whether `in_flight` was asked for. The default one leaves no worker out that joins later."""
 
-    def resolve(self, saved: Saved | None, is_noisy: bool = False) -> tuple[Settings, Limits]:
+    def resolve(self, saved: Saved | None, is_noisy: bool = False, slots: int = 1) -> tuple[Settings, Limits]:
+        """`slots` is over how many workers the candidates are spread."""
         is_noisy = is_noisy or self.problem.is_noisy
         settings, limits = self.resumed(saved) if saved else self.fresh(is_noisy)
+        self.limits_calls = bool(saved.options.get("limits_calls")) if saved else settings.in_flight is not None
+        if slots > 1 and settings.in_flight is None and settings.algorithm == "auto":
+            settings = dataclasses.replace(settings, in_flight=math.ceil(IN_FLIGHT_A_WORKER * slots / settings.runs))
         if self.problem.is_trade_off and limits.target is not None:
             raise TabgaError("A trade-off has no one fitness for target to apply to. Use evaluations or stall.")
         if self.problem.is_trade_off and is_noisy:
@@ -94,7 +103,8 @@ class Options:
         return settings, build(Limits, limits | part(new, Limits))
 
     def record(self, settings: Settings, limits: Limits) -> dict[str, Any]:
-        return dataclasses.asdict(settings) | dataclasses.asdict(limits) | {"written": self.written}
+        own = {"written": self.written, "limits_calls": self.limits_calls}
+        return dataclasses.asdict(settings) | dataclasses.asdict(limits) | own
 
 
 def written(problem: Problem, algorithm: str | None) -> dict[str, Any]:

@@ -14,11 +14,10 @@ from tabga.api.evolution import Evolution
 from tabga.api.result import Result
 from tabga.api.session import Session
 from tabga.errors import TabgaError
-from tabga.problem.constraints import Constraint
 from tabga.problem.problem import Problem
-from tabga.scoring.calls.calls import reading_of
 from tabga.scoring.calls.journal import is_record
 from tabga.scoring.calls.results import NUMBER_TYPES, Cell, Want
+from tabga.scoring.readings import Reading
 from tabga.search.engine.loop import Loop
 from tabga.table import Table, concat
 
@@ -42,18 +41,18 @@ class Search:
             for name, measure in self.problem.measures.items()
             if measure.told
         ]
-        self.rows: dict[int, int] = {}
-        """Each candidate's row in the batch, by its id."""
+        self.rows: dict[int, Table] = {}
+        """The row of each candidate that is not yet scored, by its id."""
         self.waiting: dict[int, Candidate] = {}
         self.told: dict[int, list[Cell]] = {}
-        """What has been told and not yet scored, by row."""
+        """What has been told and not yet scored."""
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         try:
-            self.score_told()
+            self.show_told()
         finally:
             self.session.close(error)
 
@@ -63,9 +62,9 @@ class Search:
     @property
     def result(self) -> Result:
         """The runs as they stand now."""
-        self.score_told()
+        self.show_told()
         if self.session.is_open:
-            self.session.writer.sync(always=bool(self.session.early))
+            self.session.writer.sync(always=self.session.inbox.results.height > 0)
         return Result(self.session.db, self.session.search)
 
     def run(self, watch: Callable[[Loop], None] | None = None) -> Result:
@@ -77,50 +76,62 @@ class Search:
                 )
             Evolution(self.session).run(watch)
         if not self.session.loop.leaders.best["individual_id"].any():
-            self.result.best  # noqa: B018 - raises, with the first failure
+            try:
+                self.result.best  # noqa: B018 - raises, with the first failure
+            except TabgaError as error:
+                raise error from self.session.scorer.calls.error
         return self.result
 
     def ask(self) -> list[Candidate]:
-        """The candidates of this batch that are not told yet. None are left once the search has ended."""
+        """The candidates that wait to be told, `in_flight` of them at most. None are left once the search has ended."""
         if not self.wants:
             raise TabgaError('Nothing is there to tell. Mark the objective, as in minimize={"told": True}.')
-        session = self.session
-        while session.is_open and not self.waiting and not session.loop.is_done:
-            self.open_batch()
-            self.advance()
-        if session.loop.is_done:
-            session.close()
+        session, loop = self.session, self.session.loop
+        while session.is_open and not loop.is_done:
+            session.ask()
+            self.enrol()
+            if not self.advance():
+                break
+        if loop.is_done:
+            self.close()
         elif session.is_open and not session.writer.has_stored:
             session.writer.sync()  # With that, the journal is enough to come back to this batch.
-        return list(self.waiting.values())
+        waiting = [each for key, each in self.waiting.items() if loop.stops.going[self.rows[key]["run"][0]]]
+        return waiting[: session.settings.in_flight and session.settings.in_flight * session.settings.runs]
 
-    def open_batch(self) -> None:
-        """Sort the batch into the candidates that an earlier process was told of, and those that wait."""
-        batch = self.session.ask()
-        values = self.problem.space.decode(batch["genome"])
-        self.rows = {candidate_id(batch, row): row for row in range(batch.height)}
-        for key, row in self.rows.items():
-            record = self.session.journal.get(f"told {key}")
-            if is_record(record, len(self.wants)):
-                self.told[row] = record
+    def enrol(self) -> None:
+        """Sort new candidates into those that an earlier process was told of, and those that wait."""
+        if not (batch := self.session.loop.outstanding()).height:
+            return
+        batch = batch.filter(~self.session.inbox.has(batch)).select("run", "individual_id", "genome", "ticket")
+        new = {key: row for row in range(batch.height) if (key := candidate_id(batch, row)) not in self.rows}
+        values = self.problem.space.decode(batch["genome"][list(new.values())])
+        for index, (key, row) in enumerate(new.items()):
+            self.rows[key] = batch.take(np.array([row]))
+            if is_record(record := self.session.journal.get(f"told {key}"), len(self.wants)):
+                self.told[key] = record
             else:
-                cells = {name: each[row].copy() if each.ndim > 1 else each.item(row) for name, each in values.items()}
+                cells = {
+                    name: each[index].copy() if each.ndim > 1 else each.item(index) for name, each in values.items()
+                }
                 self.waiting[key] = Candidate(key, cells)
 
     def tell(self, candidate: Candidate | int, value: Any = None, error: str | None = None) -> None:
         """Give a candidate's number, a mapping from each told measure to its value, or why there is none."""
         key = candidate.id if isinstance(candidate, Candidate) else candidate
-        if not self.waiting:
+        if not isinstance(key, Integral) or key not in self.waiting:
             self.ask()
         if self.waiting and not self.session.is_open:
             raise TabgaError("This search is closed. Open it again with resume=True, and tell that one.")
         if not isinstance(key, Integral) or key not in self.waiting:
             raise TabgaError(f"No candidate {key} is waiting: it was told already, or belongs to another search.")
-        cells = self.cells(value) if error is None else [str(error)] * len(self.wants)
-        self.session.journal.add({f"told {key}": cells})
-        self.told[self.rows[key]] = list(cells)
-        del self.waiting[key]
+        self.note(key, self.cells(value) if error is None else [str(error)] * len(self.wants))
         self.advance()
+
+    def note(self, key: int, cells: list[Cell]) -> None:
+        self.session.journal.add({f"told {key}": cells})
+        self.told[key] = cells
+        del self.waiting[key]
 
     def cells(self, value: Any) -> list[Cell]:
         keys = [want.key or want.name for want in self.wants]
@@ -130,32 +141,42 @@ class Search:
                 raise TabgaError(f"Tell a number for each of {', '.join(keys)}, or an error; not {value!r}.")
         return [want.cell(given) for want in self.wants]
 
-    def advance(self) -> None:
-        """Hand the batch to the search once all of it is told."""
-        if not self.waiting:
-            results = self.scored()
-            del results["row"]
-            self.session.tell(results)
+    def advance(self) -> bool:
+        """Hand the batch that was asked to the search, if all of it is told."""
+        session = self.session
+        if (batch := session.asked) is None or any(
+            candidate_id(batch, row) in self.waiting for row in range(batch.height)
+        ):
+            return False
+        self.score_told()
+        session.tell(None if batch.height else session.scorer(batch["genome"], batch["ticket"], self.readings([])))
+        return True
+
+    def show_told(self) -> None:
+        """Let the history show what has been told ahead of its turn."""
+        session = self.session
+        if session.is_open and self.wants:
+            if session.journal and not session.loop.is_done:
+                self.ask()
+            self.enrol()
+            self.score_told()
 
     def score_told(self) -> None:
-        """Let the history show what has been told of an unfinished batch."""
-        session = self.session
-        if session.is_open and self.wants and session.journal and not self.waiting:
-            self.ask()
-        if session.is_open and self.told:
-            session.early = self.scored()
+        """The other measures are read only once."""
+        if self.told and self.session.is_open:
+            keys = [key for key in self.rows if key in self.told]
+            batch = concat([self.rows[key] for key in keys])
+            results = self.session.scorer(batch["genome"], batch["ticket"], self.readings(keys))
+            with self.session.writer.gate:
+                self.session.inbox.add(batch, results)
+            for key in keys:
+                del self.told[key], self.rows[key]
 
-    def scored(self) -> Table:
-        """The results, by `row`, of all that has been told of this batch. The other measures are read only once."""
-        rows, readings = np.array(sorted(self.told), np.int64), {}
-        for index, want in enumerate(self.wants):
-            reading = readings[want.name] = reading_of([self.told[row][index] for row in rows], not want.needed)
-            if isinstance(measure := self.problem.measures[want.name], Constraint):
-                reading.low, reading.high = map(float, measure.bounds)
-        batch = self.session.ask().take(rows)
-        results = self.session.scorer(batch["genome"], batch["ticket"], readings).add(row=rows)
-        self.told = {}
-        return concat([self.session.early, results]).sort("row") if self.session.early else results
+    def readings(self, keys: list[int]) -> dict[str, Reading]:
+        return {
+            want.name: self.session.scorer.calls.reading(want, [self.told[key][index] for key in keys])
+            for index, want in enumerate(self.wants)
+        }
 
 
 def candidate_id(batch: Table, row: int) -> int:

@@ -10,6 +10,7 @@ import filelock
 import numpy as np
 import polars as pl
 
+from tabga.api.inbox import Inbox
 from tabga.api.interrupts import Interrupts
 from tabga.api.options import KEYS, Options, part
 from tabga.api.rescoring import refuse_stale
@@ -30,7 +31,7 @@ from tabga.scoring.scorer import Scorer
 from tabga.search.engine.records import Snapshot
 from tabga.search.engine.settings import Limits
 from tabga.search.engine.state import UnreadableState
-from tabga.table import Table
+from tabga.table import Ints, Table
 
 PROOFS = {"optimal": "its answer the best possible", "impossible": "it impossible to meet every constraint"}
 
@@ -41,10 +42,10 @@ class Session:
         self.db, self.record = self.options.db, problems.record(problem)
         self.interrupts, self.is_open = Interrupts(), True
         self.asked: Table | None = None
-        self.early = Table()
-        """The results so far for a batch that is told bit by bit, by `row`."""
-        self.is_cut = False
-        """Whether the time ran out among the calls of the last batch."""
+        self.inbox = Inbox()
+        """What has been told ahead of its turn, which the history shows meanwhile."""
+        self.has_unused_calls = False
+        """Whether the journal may hold calls that the history lacks."""
         with ExitStack() as self.resources:
             saved = self.find()
             self.scorer = Scorer(problem, self.options.place.workers, self.options.place.cluster)
@@ -56,6 +57,8 @@ class Session:
             else:
                 self.start()
             self.resources.callback(self.loop.algorithm.release)
+            if self.options.limits_calls and self.settings.in_flight:
+                self.scorer.calls.most_at_once = self.settings.in_flight * self.settings.runs
             self.journal = self.scorer.calls.journal = JournalFile(self.db, self.search)
             self.writer = self.start_writer(saved)
             self.resources = self.resources.pop_all()
@@ -85,7 +88,7 @@ class Session:
 
     def start(self) -> None:
         is_noisy = self.scorer.calls.is_noisy
-        self.settings, self.limits = self.options.resolve(None, is_noisy)
+        self.settings, self.limits = self.options.resolve(None, is_noisy, self.scorer.calls.slots())
         self.first_limits = self.limits
         self.make_loop(is_noisy)
         if (earlier := self.settings.from_run) is not None:
@@ -167,7 +170,7 @@ class Session:
         return Writer(self.db, first, outline, constants, self.snapshot)
 
     def snapshot(self) -> Snapshot:
-        return self.loop.snapshot(early=self.early)
+        return self.loop.snapshot(early=self.inbox.results)
 
     def ask(self) -> Table:
         """The batch to evaluate; the same one until it is told."""
@@ -178,12 +181,18 @@ class Session:
                 self.writer.is_whole = True
         return self.asked
 
-    def tell(self, results: Table) -> None:
+    def tell(self, results: Table | None = None) -> None:
+        """By default the results are in the inbox."""
+        loop = self.loop
         with self.writer.gate:
-            self.writer.is_whole, self.asked, self.early = False, None, Table()
-            step = self.loop.tell(results)
-            self.writer.is_whole = True
-            self.writer.add(step, self.journal.retire())
+            self.writer.is_whole = False
+            assert self.asked is not None
+            step = loop.tell(self.inbox.take(self.asked) if results is None else results)
+            self.writer.is_whole, self.asked = True, None
+            self.writer.add(step, self.journal.retire(loop.context.evaluations, self.issued))
+
+    def issued(self) -> Ints:
+        return self.loop.budget.issued(self.loop.pending())
 
     def forget_own_values(self) -> None:
         """A value that a function changes as it runs, such as a count of its calls, is not part of the problem."""
@@ -205,14 +214,12 @@ class Session:
                 ):
                     limits = pl.DataFrame() if failed else self.answer_limits()
                     self.forget_own_values()
-                    self.writer.close(
-                        lambda: self.loop.snapshot(True, self.early), "failed" if failed else "interrupted", limits
-                    )
+                    status = "failed" if failed else "interrupted"
+                    self.writer.close(lambda: self.loop.snapshot(True, self.inbox.results), status, limits)
                     stored = True
             finally:
-                self.journal.close(
-                    keep=not (stored and self.loop.is_done) or (self.is_cut and len(self.scorer.calls.calls) > 1)
-                )
+                is_needed = self.has_unused_calls or self.inbox.results.height > 0
+                self.journal.close(keep=is_needed or not (stored and self.loop.is_done))
 
     def answer_limits(self) -> pl.DataFrame:
         """Every row of every constraint, for each run's answer."""

@@ -51,6 +51,7 @@ def option(name: str, kind: Any, text: str, metavar: str | None = None) -> Calla
 @option("seed", int, "The same seed gives the same rows.  [default: random, and stored]")
 @option("runs", int, "Make this many runs, in lockstep.")
 @option("workers", int, "Call Python and programs on this many processes.")
+@option("in-flight", int, "Keep this many evaluations going.  [default: enough for the workers, and stored]")
 @option("cluster", str, "Call them on a Dask cluster.", "ADDRESS")
 @click.option("--cache/--no-cache", default=None, help="Never pay twice for a genome.  [default: on for auto]")
 @option("algorithm", PartName("algorithm"), "A preset of the parts below.  [default: auto]")

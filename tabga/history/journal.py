@@ -1,12 +1,14 @@
 """Keeps the finished evaluations of a slow objective in a side file until their batch is in the history."""
 
 import json
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from tabga.errors import TabgaError
 from tabga.history.file import beside, siblings
+from tabga.table import Ints
 
 SEGMENT_BYTES = 1_000_000
 
@@ -17,6 +19,7 @@ class JournalFile:
         self.earlier: dict[str, object] = {}
         self.file: BinaryIO | None = None
         self.segment = 0
+        self.full: dict[Path, Ints] = {}
         for segment in self.segments():
             self.segment = int(segment.name.split(".")[-2]) + 1
             for line in segment.read_bytes().splitlines():
@@ -39,13 +42,18 @@ class JournalFile:
         except OSError as error:
             raise cannot_write(self.path, error) from None
 
-    def retire(self) -> list[Path]:
-        """Between batches: end a large segment, and give it for removal once the batches so far are stored."""
-        if self.file is None or self.file.tell() < SEGMENT_BYTES:
-            return []
-        full, self.segment = Path(self.file.name), self.segment + 1
-        self.close(keep=True)
-        return [full]
+    def retire(self, evaluations: Ints, issued: Callable[[], Ints]) -> list[Path]:
+        """Between batches: end a large segment, and give those to remove once that many evaluations are stored.
+
+        `issued` gives each run's last id, since a segment may hold calls of the batches to come.
+        """
+        if self.file is not None and self.file.tell() >= SEGMENT_BYTES:
+            self.full[Path(self.file.name)], self.segment = issued(), self.segment + 1
+            self.close(keep=True)
+        needless = [path for path, last in self.full.items() if (last <= evaluations).all()]
+        for path in needless:
+            del self.full[path]
+        return needless
 
     def close(self, keep: bool) -> None:
         if self.file:

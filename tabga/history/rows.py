@@ -12,7 +12,7 @@ from tabga.variables.genomes import Genomes, to_bytes
 
 PLAIN_COLUMNS = ("individual_id", "generation", "origin", "parent_1", "parent_2", "violation")
 INDIVIDUAL = (*PLAIN_COLUMNS, "group", "genome", "fitness", "measures", "error")
-OPTIONAL = ("output_details", "seconds")
+OPTIONAL = ("output_details", "call_seconds")
 SAMPLE = 255
 """The members that diversity is measured on: as many as a byte can count."""
 LOW_BITS = np.uint64(0x0101010101010101)
@@ -70,8 +70,8 @@ def evaluations(individuals: Table, outline: Outline) -> pl.DataFrame:
         frame = frame.with_columns(measures=pl.Series(individuals["measures"]))
     if "output_details" in individuals:
         frame = frame.with_columns(output_details=pl.Series(individuals["output_details"].tolist(), dtype=pl.String))
-    if "seconds" in individuals:
-        frame = frame.with_columns(seconds=pl.Series(individuals["seconds"], nan_to_null=True))
+    if "call_seconds" in individuals:
+        frame = frame.with_columns(call_seconds=pl.Series(individuals["call_seconds"]).replace(0, None))
     if len(failed := np.isinf(individuals["violation"]).nonzero()[0]):
         reasons = [reason.encode(errors="replace").decode() for reason in individuals["error"][failed].tolist()]
         errors = pl.repeat(None, frame.height, dtype=pl.String, eager=True).scatter(failed, reasons)

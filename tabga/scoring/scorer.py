@@ -2,12 +2,14 @@
 
 import json
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from tabga.problem.problem import Problem
 from tabga.scoring.calls import Calls, Journal
+from tabga.scoring.calls.calls import Task
 from tabga.scoring.queries import Queries
 from tabga.scoring.readings import Judgement, Reading
 from tabga.table import Array, Floats, Ints, Mask, Table
@@ -30,6 +32,16 @@ def total_violation(judged: Mapping[str, Judgement], count: int) -> Floats:
     return total
 
 
+class Scoring(NamedTuple):
+    """A batch whose queries are read, and whose calls are under way."""
+
+    height: int
+    readings: dict[str, Reading]
+    judged: dict[str, Judgement]
+    ruled_out: Mask | None
+    tasks: list[Task]
+
+
 class Scorer:
     def __init__(
         self, problem: Problem, workers: int = 1, cluster: str | None = None, journal: Journal | None = None
@@ -42,17 +54,28 @@ class Scorer:
         self.has_details = any(output.sql is None for output in problem.outputs.values())
 
     def __call__(self, genomes: Genomes, tickets: Ints, told: Mapping[str, Reading] | None = None) -> Table:
-        """Columns `fitness`, `violation`, `measures`, `slacks`, `error` and perhaps `output_details`.
+        """Columns `fitness`, `violation`, `measures`, `slacks`, `error`; perhaps `output_details`, `call_seconds`.
 
         A failed candidate has an error, a NaN fitness and an infinite violation. One that was ruled out before its
         program was called has a NaN fitness too, but a finite violation and no error. `slacks` has a column for each
         row of each constraint whose rows are the same for every candidate, and the tightest row of any other.
         """
+        return self.finish(self.begin(genomes, tickets), told)
+
+    def begin(self, genomes: Genomes, tickets: Ints | None) -> Scoring:
+        """Read the queries, and queue the calls. Without tickets nothing is called, and `finish` is told it all."""
         count, values = len(genomes), self.problem.space.decode(genomes)
         readings = self.queries.read(values, count)
         judged = self.judge(readings, count)
         ruled_out = total_violation(judged, count) > 0 if judged else None
-        called = {**self.calls.read(values, tickets, ruled_out), **(told or {})}
+        tasks = [] if tickets is None else self.calls.begin(values, tickets, ruled_out)
+        return Scoring(count, readings, judged, ruled_out, tasks)
+
+    def finish(self, scoring: Scoring, told: Mapping[str, Reading] | None = None) -> Table:
+        """Wait for the calls. If the time runs out among them, only the first candidates have rows."""
+        count, readings, judged, ruled_out, tasks = scoring
+        called, seconds, finished = self.calls.finish(tasks, count)
+        called |= told or {}
         judged |= self.judge(called, count)
         readings |= called
 
@@ -66,7 +89,11 @@ class Scorer:
             measures[:, index] = getattr(judged[name], part) if name in judged else readings[name].values
         slacks = np.concatenate([measures[:, :0], *(judged[name].slacks for name in self.problem.constraints)], axis=1)
         scores = Table(fitness=fitness, violation=violation, measures=measures, slacks=slacks, error=errors)
-        return scores.add(output_details=self.details(readings, count)) if self.has_details else scores
+        if self.has_details:
+            scores["output_details"] = self.details(readings, count)
+        if self.calls.calls:
+            scores["call_seconds"] = seconds
+        return scores if finished == count else scores.take(np.arange(finished))
 
     def judge(self, readings: Mapping[str, Reading], count: int) -> dict[str, Judgement]:
         """The constraints among the readings."""

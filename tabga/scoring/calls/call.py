@@ -25,9 +25,12 @@ class Report(NamedTuple):
     """The results for the first candidates of a chunk: each measure's cells."""
 
     cells: list[ResultCells]
-    seconds: float
+    seconds: list[float] | float
+    """What each candidate took, or each on average."""
     slow: int
     """How many of them, counted from the last, are worth journalling."""
+    error: BaseException | None = None
+    """The last exception that the user's code raised."""
 
 
 class Trouble(NamedTuple):
@@ -35,6 +38,8 @@ class Trouble(NamedTuple):
 
     reason: str
     died: bool = False
+    seconds: float = 0
+    error: BaseException | None = None
 
 
 @dataclass(kw_only=True)
@@ -57,19 +62,21 @@ class Call(ABC):
         """Call the function on one row after another, up to the first slow call."""
         found: list[list[Cell]] = [[] for _ in self.wants]
         takers = [(want.cell, cells.append) for want, cells in zip(self.wants, found, strict=True)]
-        start = before = perf_counter()
+        before, seconds, raised = perf_counter(), [], None
         for row in rows:
             try:
                 result = function(*row)
             except (KeyboardInterrupt, TabgaError):
                 raise
             except BaseException as error:  # sys.exit and a Rust panic too
+                raised = error
                 for cells in found:
                     cells.append(failure_text(error))
             else:
                 for cell, keep in takers:
                     keep(cell(result))
-            if (now := perf_counter()) - before > SLOW:
-                return Report([*found], now - start, 1)
+            seconds.append((now := perf_counter()) - before)
+            if now - before > SLOW:
+                return Report([*found], seconds, 1, raised)
             before = now
-        return Report([*found], before - start, 0)
+        return Report([*found], seconds, 0, raised)

@@ -2,31 +2,61 @@
 
 import math
 import time
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
+from tabga.checks import about
 from tabga.errors import TabgaError
-from tabga.problem.constraints import Constraint
 from tabga.problem.problem import Problem
 from tabga.scoring.calls.call import SEED, Call, Columns
 from tabga.scoring.calls.function import DerivedTable, Function, TableArgument
-from tabga.scoring.calls.journal import Journal, is_record, record_key
+from tabga.scoring.calls.journal import TOOK, Journal, recalled, record_key
 from tabga.scoring.calls.plan import plan, takes_seed
-from tabga.scoring.calls.results import Cell, ResultCells
-from tabga.scoring.calls.work import Work, unwrapped
+from tabga.scoring.calls.results import Cell, ResultCells, Want
+from tabga.scoring.calls.work import Track, Work, unwrapped
 from tabga.scoring.readings import Reading
-from tabga.table import Ints, Mask
+from tabga.table import Floats, Ints, Mask
 from tabga.variables.genomes import GOLDEN, scramble
 from tabga.variables.space import Values
 
 if TYPE_CHECKING:
+    from tabga.scoring.workers.dispatch import Dispatch
     from tabga.scoring.workers.pool import Pool
 
 GRACE = 0.2
 """The seconds past the deadline in which each further call may complete the candidates of the one before."""
+
+
+class Task(NamedTuple):
+    """One call's part in one batch."""
+
+    work: Work
+    rows: Sequence[int]
+    """The batch's row for each of the work's."""
+    known: dict[int, list[Cell]]
+    """The cells of its other rows."""
+    seconds: dict[int, float]
+    """What those took, if they were called in an earlier process."""
+
+    def results(self, count: int) -> tuple[list[ResultCells], Floats]:
+        found = self.work.cells()
+        if not self.known:
+            return found, self.work.seconds
+        cells = self.known | dict(zip(self.rows, map(list, zip(*map(unwrapped, found), strict=True)), strict=True))
+        seconds = np.zeros(count)
+        seconds[self.rows], seconds[list(self.seconds)] = self.work.seconds, list(self.seconds.values())
+        return [[cells[row][place] for row in range(count)] for place in range(len(found))], seconds
+
+
+class Called(NamedTuple):
+    readings: dict[str, Reading]
+    seconds: Floats
+    finished: int
+    """How many candidates, from the first, have their readings. The rest read as NaN."""
 
 
 class Calls:
@@ -41,13 +71,12 @@ class Calls:
         """`table` works out a derived table for one candidate."""
         self.problem, self.workers, self.cluster, self.journal, self.table = problem, workers, cluster, journal, table
         self.calls = plan(problem, is_local=cluster is None)
-        self.paces = [1.0] * len(self.calls)
+        self.tracks = [Track(index, call) for index, call in enumerate(self.calls)]
+        self.most_at_once = math.inf
         self.deadline = math.inf
         """The `time.monotonic()` after which no further candidate is started."""
-        self.finished = 0
-        """How many candidates of the latest batch, from its first, have their readings. The rest read as NaN."""
         self.row_names = {name: (b.name, cell) for b in problem.space.blocks for cell, name in enumerate(b.names)}
-        self.bounds = {name: [*map(float, c.bounds)] for name, c in problem.constraints.items() if is_called(c)}
+        self.bounds = {name: [*map(float, c.bounds)] for name, c in problem.constraints.items() if c.sql is None}
         spread = workers > 1 or cluster is not None
         self.away = {
             index: call
@@ -55,7 +84,9 @@ class Calls:
             if spread or call.timeout or not isinstance(call, Function)
         }
         """The calls that run in worker processes, which can be ended with all that they started."""
-        self.pool = self.open() if self.away else None
+        self.dispatch: Dispatch | None = None
+        if self.away:
+            self.dispatcher()
 
     @property
     def is_noisy(self) -> bool:
@@ -65,6 +96,22 @@ class Calls:
     def functions(self) -> dict[str, Callable[..., Any]]:
         """Each Python function as it was loaded, by the first measure that names it."""
         return {call.wants[0].name: call.function for call in self.calls if isinstance(call, Function)}
+
+    @property
+    def error(self) -> BaseException | None:
+        """The latest exception of the first call that has raised any."""
+        return next((track.error for track in self.tracks if track.error), None)
+
+    def slots(self) -> int:
+        """Over how many workers its candidates are spread."""
+        is_spread = any(not call.batch for call in self.away.values())
+        return self.dispatcher().pool.slots() if is_spread else 1
+
+    def dispatcher(self) -> "Dispatch":
+        from tabga.scoring.workers.dispatch import Dispatch
+
+        self.dispatch = self.dispatch or Dispatch(self.open())
+        return self.dispatch
 
     def open(self) -> "Pool":
         from tabga.scoring.workers.pool import LocalPool
@@ -77,67 +124,71 @@ class Calls:
             raise TabgaError(f"A cluster needs Dask ({error}). Run: pip install 'tabga[cluster]'") from None
         return Cluster(self.away, self.problem, self.cluster)
 
-    def read(self, values: Values, tickets: Ints, ruled_out: Mask | None) -> dict[str, Reading]:
-        """Every Python and program measure, by name. A ticket is unique to its evaluation and gives it its seed."""
-        readings, self.finished = {}, len(tickets)
-        for index, call in enumerate(self.calls):
-            try:
-                found = self.cells(index, values, tickets, None if isinstance(call, Function) else ruled_out)
-            except BaseException as error:
-                self.close()  # Calls that are under way must not outlive an error or Ctrl-C.
-                if isinstance(error, TabgaError):
-                    raise TabgaError(f"{call.label}: {error}") from None
-                raise
-            for want, cells in zip(call.wants, found, strict=True):
-                readings[want.name] = read = reading_of(cells, is_output=not want.needed)
-                if want.several:
-                    read.low, read.high = self.bounds[want.name]
-        return readings
+    def begin(self, values: Values, tickets: Ints, ruled_out: Mask | None) -> list[Task]:
+        """Queue each call's work on a batch. A ticket is unique to its evaluation and gives it its seed."""
+        return [
+            self.task(track, values, tickets, None if isinstance(track.call, Function) else ruled_out)
+            for track in self.tracks
+        ]
 
-    def cells(self, index: int, values: Values, tickets: Ints, skipped: Mask | None) -> list[ResultCells]:
-        call, count = self.calls[index], len(tickets)
-        known = self.recalled(call, values, tickets) if self.journal else {}
+    def task(self, track: Track, values: Values, tickets: Ints, skipped: Mask | None) -> Task:
+        call, journal, count = track.call, self.journal, len(tickets)
+        known, seconds = recalled(journal, call, values, tickets) if journal else ({}, {})
         if skipped is not None:
             known.update({row: [np.nan] * len(call.wants) for row in skipped.nonzero()[0].tolist()})
-        known.update({row: [np.nan] * len(call.wants) for row in range(self.finished, count)})
         columns = self.columns(call, values, tickets, known)
         rows: Any = range(count)
         if known:
             rows = [row for row in rows if row not in known]
             columns = {name: column[rows] for name, column in columns.items()}
 
-        def keep(finished: dict[int, list[Cell]]) -> None:
-            if self.journal is not None:
-                self.journal.add({record_key(call, values, tickets, rows[at]): finished[at] for at in finished})
+        def keep(finished: dict[int, list[Cell]], took: Floats) -> None:
+            if journal is not None:
+                keys = {at: record_key(call, values, tickets, rows[at]) for at in finished}
+                journal.add({keys[at]: finished[at] for at in keys} | {keys[at] + TOOK: took[at] for at in keys})
 
-        deadline = max(self.deadline, time.monotonic() + GRACE) if index else self.deadline
-        work = Work(call, columns, len(rows), keep, self.paces[index], deadline)
-        found = self.finish(index, work)
-        if work.reached < len(rows):
-            self.finished = rows[work.reached]
-        if not known:
-            return found
-        known.update(zip(rows, map(list, zip(*map(unwrapped, found), strict=True)), strict=True))
-        return [[known[row][place] for row in range(count)] for place in range(len(call.wants))]
+        work = Work(track, columns, len(rows), keep, self.deadline)
+        if track.index in self.away:
+            self.dispatcher().queue.append(work)
+        return Task(work, rows, known, seconds)
 
-    def finish(self, index: int, work: Work) -> list[ResultCells]:
-        if index in self.away:
-            from tabga.scoring.workers.pool import distribute
+    def finish(self, tasks: list[Task], count: int) -> Called:
+        """Wait for a batch's calls, or for as many of its first candidates as there is time for."""
+        readings, seconds, finished = {}, np.zeros(count), count
+        for task in tasks:
+            work = task.work
+            if work.track.index:
+                work.deadline = max(self.deadline, time.monotonic() + GRACE)
+            if finished < count:
+                work.cut(bisect_left(task.rows, finished))
+            self.complete(work)
+            if work.reached < len(task.rows):
+                finished = min(finished, task.rows[work.reached])
+            found, took = task.results(count)
+            seconds += took
+            for want, cells in zip(work.call.wants, found, strict=True):
+                readings[want.name] = self.reading(want, cells)
+        return Called(readings, seconds, finished)
 
-            self.pool = self.pool or self.open()
-            distribute(work, index, self.pool)
-        while work.waiting:
-            chunk, columns = work.take(1)
-            work.record(chunk, work.call.run(columns, chunk.stop - chunk.start))
-            if work.is_late():
-                work.cut()
-        self.paces[index] = work.pace
-        return work.cells()
+    def reading(self, want: Want, cells: ResultCells) -> Reading:
+        read = reading_of(cells, is_output=not want.needed)
+        if want.name in self.bounds:
+            read.low, read.high = self.bounds[want.name]
+        return read
 
-    def recalled(self, call: Call, values: Values, tickets: Ints) -> dict[int, list[Cell]]:
-        assert self.journal is not None
-        records = (self.journal.get(record_key(call, values, tickets, row)) for row in range(len(tickets)))
-        return {row: record for row, record in enumerate(records) if is_record(record, len(call.wants))}
+    def complete(self, work: Work) -> None:
+        try:
+            if work.track.index in self.away:
+                self.dispatcher().complete(work, self.most_at_once)
+            while work.waiting:
+                chunk, columns = work.take(1)
+                with about(work.call.label):
+                    work.record(chunk, work.call.run(columns, chunk.stop - chunk.start))
+                if work.is_late():
+                    work.cut(work.reached)
+        except BaseException:
+            self.close()  # Calls that are under way must not outlive an error or Ctrl-C.
+            raise
 
     def columns(self, call: Call, values: Values, tickets: Ints, known: dict[int, list[Cell]]) -> Columns:
         """What the call needs of each candidate."""
@@ -169,13 +220,9 @@ class Calls:
         return frames
 
     def close(self) -> None:
-        pool, self.pool = self.pool, None
-        if pool is not None:
-            pool.close()
-
-
-def is_called(constraint: Constraint) -> bool:
-    return constraint.python is not None or constraint.command is not None
+        dispatch, self.dispatch = self.dispatch, None
+        if dispatch is not None:
+            dispatch.pool.close()
 
 
 def seeds(tickets: Ints) -> Ints:

@@ -118,7 +118,7 @@ class Function(Call):
         except (KeyboardInterrupt, TabgaError):
             raise
         except BaseException as error:
-            return Trouble(failure_text(error))
+            return Trouble(failure_text(error), seconds=perf_counter() - start, error=error)
         seconds = perf_counter() - start
         slow = count if seconds > max(SLOW, WORTH_A_RECORD * count) else 0
-        return Report([want.cells(result, count) for want in self.wants], seconds, slow)
+        return Report([want.cells(result, count) for want in self.wants], seconds / count, slow)

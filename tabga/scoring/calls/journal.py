@@ -8,6 +8,9 @@ from tabga.scoring.calls.results import Cell
 from tabga.table import Ints
 from tabga.variables.space import Values
 
+TOOK = " seconds"
+"""After a record's key, the key of the time that its call took."""
+
 
 class Journal(Protocol):
     """Keeps finished calls, as JSON values, until their batch is in the history."""
@@ -27,6 +30,15 @@ def record_key(call: Call, values: Values, tickets: Ints, row: int) -> str:
         cells = column[row : row + 1]
         digest.update(cells.tobytes() if cells.dtype.kind in "biuf" else repr(cells.tolist()).encode())
     return f"{tickets[row]}:{digest.hexdigest()}"
+
+
+def recalled(
+    journal: Journal, call: Call, values: Values, tickets: Ints
+) -> tuple[dict[int, list[Cell]], dict[int, float]]:
+    """The cells and the seconds of the rows that an earlier process has finished."""
+    keys = [record_key(call, values, tickets, row) for row in range(len(tickets))]
+    known = {row: cells for row, key in enumerate(keys) if is_record(cells := journal.get(key), len(call.wants))}
+    return known, {row: took for row in known if isinstance(took := journal.get(keys[row] + TOOK), float)}
 
 
 def is_record(record: Any, measures: int) -> TypeGuard[list[Cell]]:

@@ -1,7 +1,7 @@
-"""Spreads a call's work over workers."""
+"""A pool runs chunks of calls on workers."""
 
 import sys
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Protocol
@@ -13,7 +13,6 @@ from tabga.scoring.calls.call import Call, Columns, Report, Trouble
 from tabga.scoring.calls.function import Function
 from tabga.scoring.calls.modules import Home
 from tabga.scoring.calls.results import failure_text
-from tabga.scoring.calls.work import Chunk, Work
 from tabga.scoring.workers.worker import Workers
 
 FILES_EACH, SPARE_FILES = 12, 40
@@ -68,21 +67,6 @@ def allow_open_files(workers: int) -> None:
             f"{workers:,} workers need {needed:,} open files, which is past this system's limit. "
             f"Use --workers {most} or fewer, or have the limit raised (ulimit -n)."
         ) from None
-
-
-def distribute(work: Work, index: int, pool: Pool) -> None:
-    running: dict[Future[Report | Trouble], Chunk] = {}
-    while work.waiting or running:
-        slots = pool.slots()
-        is_late = work.is_late()
-        if is_late and not running:
-            work.cut()
-        while work.waiting and len(running) < (1 if is_late else slots):
-            chunk, columns = work.take(slots)
-            running[pool.submit(index, columns, chunk.stop - chunk.start, work.call.timeout)] = chunk
-        # Wake now and then, since a cluster may have grown.
-        for future in wait(running, 1, FIRST_COMPLETED).done:
-            work.record(running.pop(future), pool.outcome(future))
 
 
 def pickled(calls: dict[int, Call]) -> bytes:

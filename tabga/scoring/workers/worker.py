@@ -8,6 +8,7 @@ import pickle
 import signal
 import sys
 import threading
+import traceback
 from contextlib import suppress
 from multiprocessing import Pipe
 from pathlib import Path
@@ -80,7 +81,8 @@ class Workers:
             outcome = worker.run(index, columns, count, timeout)
         except (BrokenProcessPool, TimeoutError) as error:
             worker.stop()
-            outcome = Trouble(f"timed out after {timeout:g} s") if isinstance(error, TimeoutError) else DIED
+            is_overdue = timeout is not None and isinstance(error, TimeoutError)
+            outcome = Trouble(f"timed out after {timeout:g} s", seconds=timeout or 0) if is_overdue else DIED
         with self.lock:
             self.busy.discard(worker)
             if not worker.lifeline.closed:
@@ -143,4 +145,13 @@ def load(payload: bytes, folder: Path) -> None:
 
 
 def run_chunk(index: int, columns: Columns, count: int) -> Report | Trouble:
-    return CALLS[index].run(columns, count)
+    outcome = CALLS[index].run(columns, count)
+    return outcome._replace(error=portable(outcome.error)) if outcome.error else outcome
+
+
+def portable(error: BaseException) -> BaseException:
+    """A likeness that any process can unpickle, with the traceback as a note."""
+    is_plain = type(error).__module__ == "builtins" and all(type(each) in (str, int) for each in error.args)
+    likeness = type(error)(*error.args) if is_plain else RuntimeError(failure_text(error))
+    likeness.add_note("In the worker: " + "".join(traceback.format_exception(error)).rstrip())
+    return likeness

@@ -51,6 +51,3 @@ class Backlog(Stateful):
         self.rows = rest.sort("group").sort("place") if rest.height else Table()
         del batch["place"]
         return batch
-
-    def batches(self) -> list[Table]:
-        return [self.rows.filter(self.rows["place"] == place) for place in range(self.depths().max())]

@@ -51,7 +51,7 @@ class Budget(Stateful):
         `pending` are the candidates that have their ids and await their results.
         """
         count, evaluations = batch.height, self.context.evaluations
-        issued = evaluations + np.bincount(pending["run"], minlength=len(evaluations)) if pending else evaluations
+        issued = self.issued(pending) if pending else evaluations
         runs = batch["run"] = self.context.run_of.take(batch["group"])
         if "objectives" in self.scores:
             batch["objectives"] = np.full((count, len(self.context.signs)), -np.inf)
@@ -71,6 +71,11 @@ class Budget(Stateful):
         batch["is_new"][new] = True
         return batch
 
+    def issued(self, pending: Table) -> Ints:
+        """Each run's last id."""
+        evaluations = self.context.evaluations
+        return evaluations + np.bincount(pending.get("run", evaluations[:0]), minlength=len(evaluations))
+
     def due(self, batch: Table) -> Ints:
         """The rows to evaluate now."""
         ids, runs = batch["individual_id"], batch["run"]
@@ -79,12 +84,8 @@ class Budget(Stateful):
             is_allowed |= batch["is_known"]
         return ((ids > self.context.evaluations.take(runs)) & is_allowed).nonzero()[0]
 
-    def ticketed(self, batch: Table, rows: Ints) -> Table:
-        """What an evaluation needs of those rows: `run`, `individual_id`, `genome` and `ticket`."""
-        asked = batch.select("run", "individual_id", "genome")
-        asked = asked if len(rows) == asked.height else asked.take(rows)
-        asked["ticket"] = self.tickets.take(asked["run"]) + asked["individual_id"]
-        return asked
+    def ticketed(self, candidates: Table) -> Table:
+        return candidates.add(ticket=self.tickets.take(candidates["run"]) + candidates["individual_id"])
 
     def enter(self, batch: Table, due: Ints, results: Table) -> Table:
         """Count the due rows and fill in the batch's scores. Gives the evaluations, with their results."""

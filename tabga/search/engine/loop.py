@@ -89,7 +89,8 @@ class Loop(Stateful):
             if self.context.settings.in_flight:
                 self.propose_ahead()
         self.due = self.budget.due(self.batch)
-        return self.budget.ticketed(self.batch, self.due)
+        asked = self.batch.select("run", "individual_id", "genome")
+        return self.budget.ticketed(asked if len(self.due) == asked.height else asked.take(self.due))
 
     def propose(self, groups: Ints, pending: Table = NOTHING) -> Table:
         return self.budget.number(self.leaders.extend(self.algorithm.propose(groups)), pending)
@@ -113,10 +114,10 @@ class Loop(Stateful):
         batches = [batch for batch in (self.batch, self.held, self.backlog.rows) if batch]
         return concat(aligned([batch.filter(self.unreached(batch)) for batch in batches])) if batches else NOTHING
 
-    def ahead(self) -> list[Table]:
-        """What the next calls of `ask` will give, as far as it is known: a table for each."""
-        batches = [batch.filter(self.stops.going[batch["run"]]) for batch in self.backlog.batches()]
-        return [self.budget.ticketed(batch, self.budget.due(batch)) for batch in batches]
+    def outstanding(self) -> Table:
+        """Those of the pending candidates that the budget allows, each with its `ticket`."""
+        pending = self.pending()
+        return self.budget.ticketed(pending.take(self.budget.due(pending))) if pending else pending
 
     def insert(self, genomes: Genomes, origin: int, is_known: bool) -> Table:
         """Queue candidates that the algorithm did not propose, for each run. Gives those that are new to it."""
@@ -127,7 +128,7 @@ class Loop(Stateful):
         self.backlog.push(batch.add(is_inserted=np.ones(batch.height, bool), is_known=np.full(batch.height, is_known)))
         if not self.batch:
             self.choose()
-        return self.budget.ticketed(batch, batch["is_new"].nonzero()[0])
+        return self.budget.ticketed(batch.filter(batch["is_new"]))
 
     def tell(self, results: Table) -> Step:
         """Take the scorer's results for what was asked, or for its first rows. The rest is held for later."""
@@ -214,9 +215,8 @@ class Loop(Stateful):
         self.leaders.close(runs, np.ones(len(runs), bool))
         return Step(NOTHING, *self.generations(runs, is_partial=True))
 
-    def fail(self, runs: Ints) -> None:
-        """Stop those runs, because the measure itself is failing."""
-        self.stops.stop(runs, "failed")
+    def stop(self, runs: Ints, reason: str) -> None:
+        self.stops.stop(runs, reason)
         self.choose()
 
     def leader(self) -> Table:

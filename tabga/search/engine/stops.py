@@ -31,6 +31,8 @@ class Stops(Stateful):
         self.going = np.ones(runs, bool)
         self.reasons: list[str | None] = [None] * runs
         """Why each run has stopped."""
+        self.has_calls_in_hand = False
+        """Whether calls were made for the batches to come, which a time limit waits for."""
         self.excused = np.zeros(runs, np.int64)
         """How many of each run's evaluations told nothing, since the measure itself was failing."""
         self.idle = np.zeros(runs, np.int64)
@@ -134,7 +136,7 @@ class Stops(Stateful):
         if conclusions and self.ends_by_itself:
             yield "stall", np.asarray(self.by_run(conclusions.is_finished).all(axis=1))
         yield "exhausted", exhausted
-        if limits.time is not None:
+        if limits.time is not None and not self.has_calls_in_hand:
             yield "time", (self.tick() >= limits.time) & (context.evaluations > 0)
 
     def deadline(self) -> float:

@@ -1,0 +1,30 @@
+"""Results that have come in ahead of their turn."""
+
+import numpy as np
+
+from tabga.search.engine.budget import serials
+from tabga.table import Mask, Table, concat
+
+
+class Inbox:
+    def __init__(self) -> None:
+        self.results = Table()
+        """The scorer's columns, and each candidate's `serial`. Replaced, never changed."""
+
+    def add(self, candidates: Table, results: Table) -> None:
+        """`results` are those of the first candidates."""
+        earlier, width = self.results, results["slacks"].shape[1]
+        if earlier.height and earlier["slacks"].shape[1] != width:  # A function's rows are known once it has worked.
+            earlier = earlier.add(slacks=earlier["slacks"].min(axis=1, keepdims=True).repeat(width, axis=1))
+        self.results = concat([results.add(serial=serials(candidates)[: results.height]), earlier]).sort("serial")
+
+    def has(self, candidates: Table) -> Mask:
+        return np.isin(serials(candidates), self.results.get("serial", []))
+
+    def take(self, candidates: Table) -> Table:
+        """Remove the results of the first candidates, up to one that has none."""
+        wanted = serials(candidates)[np.logical_and.accumulate(self.has(candidates))]
+        taken = self.results.take(self.results["serial"].searchsorted(wanted))
+        self.results = self.results.filter(~np.isin(self.results["serial"], wanted))
+        del taken["serial"]
+        return taken

@@ -1,0 +1,77 @@
+"""Evaluations that are kept going across batches."""
+
+import json
+import time
+
+import numpy as np
+import pytest
+from kit import batch, history, rugged, sql
+
+import tabga
+
+
+def oven(**keys):
+    return tabga.Problem(variables={"x": tabga.Real(0, 1, size=3), "n": tabga.Int(0, 4)}, **keys)
+
+
+def loss(x, n):
+    return float(((x - 0.3) ** 2).sum() + (n - 1) ** 2)
+
+
+def two_ways():
+    objectives = {"a": batch(lambda x: x[:, 0]), "b": batch(lambda x, n: 1 - x[:, 0] + x[:, 1] + n)}
+    return oven(objectives={name: {"minimize": measure} for name, measure in objectives.items()})
+
+
+@pytest.mark.parametrize(
+    ("problem", "options"), [(rugged, {"runs": 2, "islands": 2, "migration_interval": 2}), (two_ways, {})]
+)
+def test_a_run_that_is_cut_and_resumed_has_the_rows_of_an_unbroken_one(tmp_path, problem, options):
+    def stop_early(loop):
+        if loop.context.evaluations.sum() > 100:
+            assert loop.backlog.rows.height
+            raise KeyboardInterrupt
+
+    options |= {"seed": 3, "in_flight": 30, "evaluations": 300}
+    tabga.run(problem(), tmp_path / "whole.duckdb", **options)
+    with pytest.raises(KeyboardInterrupt):
+        tabga.Search(problem(), tmp_path / "cut.duckdb", **options).run(stop_early)
+    tabga.run(problem(), tmp_path / "cut.duckdb", resume=True)
+    assert history(tmp_path / "cut.duckdb") == history(tmp_path / "whole.duckdb")
+    repeats = "select count(*) - count(distinct (run_id, genome)), max(individual_id) from individuals"
+    assert sql(tmp_path / "whole.duckdb", repeats) == [(0, 300)]
+
+
+def test_workers_and_the_order_of_telling_change_no_row(tmp_path):
+    def uneven(x, n):
+        time.sleep(0.02 * np.random.default_rng().random() ** 4)
+        return float(((x - 0.3) ** 2).sum() + (n - 1) ** 2)
+
+    spread, told, options = tmp_path / "spread.duckdb", tmp_path / "told.duckdb", {"seed": 1, "evaluations": 70}
+    result = tabga.run(oven(minimize=uneven), spread, workers=2, **options)
+    assert json.loads(result.runs["settings"][0])["in_flight"] == 5
+    assert sql(spread, "select count(*), max(seconds) between 0.005 and 5 from timings") == [(70, True)]
+
+    sizes = []
+    for _ in range(2):  # The second process goes on where the first left off.
+        with tabga.Search(oven(minimize={"told": True}), told, resume=True, in_flight=5, **options) as search:
+            while len(sizes) != 30 and (candidates := search.ask()):
+                search.tell(candidates[-1], loss(**candidates[-1].variables))
+                sizes.append(len(candidates))
+        sizes.append(1)
+    assert max(sizes) == 5
+    assert history(told) == history(spread)
+
+
+def test_one_in_flight_is_asked_one_at_a_time(db):
+    with tabga.Search(oven(minimize={"told": True}), db, in_flight=1, evaluations=20) as search:
+        while candidates := search.ask():
+            (candidate,) = candidates
+            search.tell(candidate, loss(**candidate.variables))
+    assert sql(db, "select count(*) from individuals") == [(20,)]
+
+
+def test_the_books_algorithms_keep_their_rows(tmp_path):
+    for name, options in {"plain": {}, "flying": {"in_flight": 50}}.items():
+        tabga.run(rugged(), tmp_path / f"{name}.duckdb", algorithm="sga", population=6, generations=3, seed=1, **options)
+    assert history(tmp_path / "plain.duckdb") == history(tmp_path / "flying.duckdb")
