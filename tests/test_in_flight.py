@@ -63,7 +63,8 @@ def test_workers_and_the_order_of_telling_change_no_row(tmp_path):
     assert history(told) == history(spread)
 
 
-def test_one_in_flight_is_asked_one_at_a_time(db):
+def test_one_in_flight_is_asked_one_at_a_time(tmp_path):
+    db = tmp_path / "one.duckdb"
     with tabga.Search(oven(minimize={"told": True}), db, in_flight=1, evaluations=20) as search:
         while candidates := search.ask():
             (candidate,) = candidates
@@ -73,5 +74,7 @@ def test_one_in_flight_is_asked_one_at_a_time(db):
 
 def test_the_books_algorithms_keep_their_rows(tmp_path):
     for name, options in {"plain": {}, "flying": {"in_flight": 50}}.items():
-        tabga.run(rugged(), tmp_path / f"{name}.duckdb", algorithm="sga", population=6, generations=3, seed=1, **options)
+        tabga.run(
+            rugged(), tmp_path / f"{name}.duckdb", algorithm="sga", population=6, generations=3, seed=1, **options
+        )
     assert history(tmp_path / "plain.duckdb") == history(tmp_path / "flying.duckdb")
