@@ -82,6 +82,11 @@ def test_latitude_and_longitude_give_kilometres_on_the_globe(load, columns):
     assert found[0] == pytest.approx([0, 10_007.56, 111.195], rel=1e-5)
 
 
+def test_a_name_that_only_holds_the_letters_of_latitude_is_planar(load):
+    stops = "stop,plate_x,along\nA,0,0\nB,3,4\n"
+    assert distances(load(PLANE | {"coordinates": ["plate_x", "along"]}, stops=stops))[0] == [0, 5]
+
+
 MINUTES = LEGS.replace("distance", "duration")
 
 

@@ -97,9 +97,13 @@ def moment_type(cells: pl.Series) -> pl.DataType:
 
 def named_unit(name: str) -> str | None:
     """The unit in a name such as `service_min` or `Drive (hours)`."""
-    words = re.findall("[A-Z]?[a-z]+|[A-Z]+", name)[::-1]
-    units = (unit for word in words for unit, form in UNIT_WORDS.items() if re.fullmatch(form, word, re.IGNORECASE))
+    units = (unit for word in name_words(name)[::-1] for unit, form in UNIT_WORDS.items() if re.fullmatch(form, word))
     return next(units, None)
+
+
+def name_words(name: str) -> list[str]:
+    """In lower case, of `drive_min` as of `DriveMin`."""
+    return re.findall(r"[^\W\d_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower())
 
 
 def seconds_in(cells: pl.Series) -> Floats:

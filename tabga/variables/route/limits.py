@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from tabga.database import identifier, literal
-from tabga.variables.fleet import Fleet
+from tabga.variables.route.fleet import Fleet
 from tabga.variables.ticks import NO_LIMIT
 
 LIMITED = """select l.key as {label}, {value} as value, l.bound as {bound}

@@ -9,11 +9,11 @@ import polars as pl
 from tabga.database import identifier, script
 from tabga.table import Array, Ints, Mask
 from tabga.variables.base import Cells, Domain, Noise, constants_name, ranks
-from tabga.variables.fleet import Fleet
 from tabga.variables.order import insertions, is_permutation
-from tabga.variables.route_checks import refuse_hopeless
-from tabga.variables.route_limits import route_limits
-from tabga.variables.route_start import from_legs, given_sequence
+from tabga.variables.route.checks import refuse_hopeless
+from tabga.variables.route.fleet import Fleet
+from tabga.variables.route.limits import route_limits
+from tabga.variables.route.start import from_legs, given_sequence
 from tabga.variables.row_keys import RowKeys
 
 WHOLE_FIELDS = ("row", "vehicle", "position", "origin", "destination", "arrival", "load")

@@ -4,7 +4,7 @@ import numpy as np
 
 from tabga.errors import TabgaError
 from tabga.table import Ints, Mask
-from tabga.variables.fleet import Fleet
+from tabga.variables.route.fleet import Fleet
 from tabga.variables.ticks import NO_LIMIT
 
 CHECK_UNITS = "Change the times, or check their units."

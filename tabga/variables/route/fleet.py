@@ -14,9 +14,9 @@ from tabga.inputs import InputTable
 from tabga.table import Floats, Ints
 from tabga.variables.base import Cells
 from tabga.variables.clock import SAY_UNIT, Clock, named_unit, quantities
+from tabga.variables.route.travel import Matrix, Travel, axes_of, from_coordinates
 from tabga.variables.row_keys import RowKeys
 from tabga.variables.ticks import in_ticks, ticks_per_unit
-from tabga.variables.travel import Matrix, Travel, axes_of, from_coordinates
 
 if TYPE_CHECKING:
     from tabga.variables.route import Route

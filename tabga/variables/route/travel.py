@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
@@ -10,11 +11,11 @@ import polars as pl
 from tabga.errors import TabgaError
 from tabga.inputs import InputTable
 from tabga.table import Floats, Ints, Mask
-from tabga.variables.clock import named_unit, quantities
+from tabga.variables.clock import name_words, named_unit, quantities
 from tabga.variables.row_keys import RowKeys, key_cells
 
 EARTH_RADIUS_KM = 6371.0088
-DEGREE_NAMES = ("lat|breite", "lon|lng|länge|laenge")
+LATITUDE, LONGITUDE = "lat|latitude?|breite(ngrad)?", "lon|lng|long|longitude?|l(ä|ae)nge(ngrad)?"
 FARTHEST = 1e12
 ENDS = (("origin", "destination"), ("from", "to"))
 
@@ -43,12 +44,16 @@ def axes_of(table: InputTable, given: Sequence[str]) -> Axes:
     for name in given:
         table.require(name, numeric=True)
     columns = [table.column(name).name for name in given]
-    north, east = ([name for name in columns if re.search(form, name, re.IGNORECASE)] for form in DEGREE_NAMES)
-    if not north and not east:
-        return Axes(columns[0], columns[1], False)
-    if len(north) != 1 or len(east) != 1 or north == east:
+    for north, east in permutations(columns):
+        if has_word(north, f".*({LATITUDE})") and has_word(east, f".*({LONGITUDE})"):
+            return Axes(east, north, True)
+    if any(has_word(name, f"{LATITUDE}|{LONGITUDE}") for name in columns):
         raise TabgaError(f'coordinates = {given} are half in degrees. Name them "lat" and "lon", or "x" and "y".')
-    return Axes(east[0], north[0], True)
+    return Axes(columns[0], columns[1], False)
+
+
+def has_word(name: str, form: str) -> bool:
+    return any(re.fullmatch(form, word) for word in name_words(name))
 
 
 def from_coordinates(table: InputTable, axes: Axes) -> Matrix:

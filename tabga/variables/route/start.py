@@ -11,7 +11,7 @@ from tabga.errors import TabgaError, unknown
 from tabga.inputs import InputTable
 from tabga.table import Ints
 from tabga.variables.base import Cells
-from tabga.variables.fleet import Fleet
+from tabga.variables.route.fleet import Fleet
 from tabga.variables.row_keys import refuse_empty
 
 LISTS = (list, tuple, range, np.ndarray, pl.Series)

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 
 from tabga.errors import TabgaError
-from tabga.variables.base import Cells, Domain, Variable
+from tabga.variables.base import Cells, Variable
+from tabga.variables.route.fleet import Fleet
+from tabga.variables.route.rounds import Rounds
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,10 +30,7 @@ class Route(Variable):
     def tables(self) -> list[str]:
         return [name for name in (self.per, self.vehicles, self.travel, self.duration, self.start) if type(name) is str]
 
-    def bind(self, cells: Cells) -> Domain:
-        from tabga.variables.fleet import Fleet
-        from tabga.variables.rounds import Rounds
-
+    def bind(self, cells: Cells) -> Rounds:
         if self.per is None:
             raise TabgaError('a route needs per = "the table of its stops".')
         if self.fixed is not None:
