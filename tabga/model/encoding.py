@@ -3,34 +3,37 @@
 A label, a position or a number of steps is a whole cell that holds its code. Any other number is held as it is.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from tabga.model import algebra, logic
 from tabga.model.graph import TRUE, Graph, OrderCell, TooLarge, Unreadable
+from tabga.model.legs import Legs
 from tabga.model.reading.columns import MAX_EXPANSION, Attribute, Cases, Computed
-from tabga.model.reading.conversions import stacked
+from tabga.model.reading.conversions import held_series, stacked
 from tabga.model.rows import RowBounds
 from tabga.table import Array, Floats, Ints
 from tabga.variables.flags import Flags
+from tabga.variables.rounds import Rounds
 from tabga.variables.share import Shares
 from tabga.variables.space import Block, Space
 
-HELD_KINDS = ("schedule",)
+HELD_KINDS = ("route", "schedule")
 """Their cells are valid only together, so only their own searchers move them. All others hold them as they are."""
 READ_KINDS = ("labels", "order", "numbers", "shares", *HELD_KINDS)
 
 
 @dataclass(frozen=True)
 class Stretch:
-    """One variable's cells. They have the same indexes as its codes; an order's slots come after all those."""
+    """One variable's cells. They have the same indexes as its codes; slots and leaves come after all those."""
 
     block: Block
     cells: slice
     holds_codes: bool
     slots: slice | None = None
+    legs: Legs | None = None
 
     @property
     def is_held(self) -> bool:
@@ -41,7 +44,7 @@ class Encoding:
     def __init__(self, graph: Graph, space: Space) -> None:
         self.graph, self.space = graph, space
         for block in space.blocks:
-            if block.is_table or block.domain.kind not in READ_KINDS:
+            if block.domain.kind not in READ_KINDS:
                 raise Unreadable(f"the variable {block.name} is of a type that is not read", "Use a built-in type")
         stretches = [self.add_cells(block, cells) for block, cells in zip(space.blocks, space.columns, strict=True)]
         self.stretches = [self.add_slots(stretch) for stretch in stretches]
@@ -50,6 +53,9 @@ class Encoding:
         self.is_held = np.zeros(len(graph.cells), bool)
         for stretch in self.stretches:
             self.is_held[stretch.cells] = stretch.is_held
+        self.routes = {stretch.block.name.lower(): stretch.legs for stretch in self.stretches if stretch.legs}
+        for legs in self.routes.values():
+            self.is_held[legs.cells] = True
         self.columns: dict[str, Attribute] = {}
 
     def of_kind(self, kind: str) -> list[Stretch]:
@@ -64,6 +70,8 @@ class Encoding:
         return Stretch(block, cells, holds_codes)
 
     def add_slots(self, stretch: Stretch) -> Stretch:
+        if isinstance(stretch.block.domain, Rounds):
+            return replace(stretch, legs=Legs(self.graph, stretch.block.domain))
         if stretch.block.domain.kind != "order":
             return stretch
         graph, cells, first = self.graph, self.graph.cells[stretch.cells], len(self.graph.cells)
@@ -75,7 +83,7 @@ class Encoding:
         """A variable's values, one row a cell, the fixed ones included."""
         if block.name not in self.columns:
             stretch = self.stretches[self.space.blocks.index(block)]
-            fixed = Cases.plain(held_series(np.array(block.fixed, object), block.domain.dtype))
+            fixed = Cases.plain(values_series(np.array(block.fixed, object), block.domain.dtype))
             parts = [self.free_column(stretch)] * bool(block.fields.count) + [fixed] * bool(block.fixed)
             self.columns[block.name] = stacked(self.graph, parts).take(block.arrangement)
         return self.columns[block.name]
@@ -94,11 +102,13 @@ class Encoding:
             raise TooLarge
         values = domain.values(np.minimum(codes, levels - 1)).T[(codes < levels).T]
         flags = [logic.has_code(graph, cell, code) for cell in cells for code in range(graph.levels(cell))]
-        return Cases(levels.cumsum() - levels, levels, np.array(flags), held_series(values, domain.dtype))
+        return Cases(levels.cumsum() - levels, levels, np.array(flags), values_series(values, domain.dtype))
 
     def require_validity(self, rows: RowBounds) -> None:
         """The counts and totals that variables have of their own. An order's are kept by how it is moved."""
         graph = self.graph
+        for legs in self.routes.values():
+            legs.require_limits(rows)
         for stretch in self.stretches:
             domain, cells = stretch.block.domain, graph.cells[stretch.cells]
             if isinstance(domain, Shares):
@@ -118,6 +128,8 @@ class Encoding:
             cells[:, stretch.cells] = own if stretch.holds_codes else stretch.block.domain.values(own)
             if stretch.slots:
                 cells[:, stretch.slots] = own.argsort(axis=1)
+            if stretch.legs:
+                cells[:, stretch.legs.cells] = stretch.legs.values(own)
         return cells
 
     def codes_of(self, cells: Floats) -> Ints:
@@ -144,7 +156,5 @@ def steps_of(block: Block) -> Floats | None:
     return np.array([low, steps]) if is_even else None
 
 
-def held_series(values: Array, dtype: pl.DataType) -> pl.Series:
-    held = pl.Int64 if dtype.is_integer() else pl.Float64 if dtype.is_numeric() else pl.String
-    series = pl.Series(values.tolist(), dtype=dtype, strict=False)
-    return series if dtype == pl.Boolean else series.cast(held)
+def values_series(values: Array, dtype: pl.DataType) -> pl.Series:
+    return held_series(pl.Series(values.tolist(), dtype=dtype, strict=False))

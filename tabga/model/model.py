@@ -23,7 +23,7 @@ class Model:
     def __init__(self, problem: Problem, encoding: Encoding, sketches: Mapping[str, Sketch]) -> None:
         self.encoding, self.graph, self.space = encoding, encoding.graph, encoding.space
         self.has_objectives = all(name in sketches for name in problem.objectives)
-        self.is_complete = self.has_objectives and all(name in sketches for name in problem.constraints)
+        self.is_complete = self.has_objectives and problem.constraints.keys() <= {*sketches, *problem.own_constraints}
         self.doubts = {name: each.doubt for name, each in sketches.items() if each.doubt}
         self.can_prove = self.is_complete and not self.doubts
         self.has_hazards = any(each.hazard != FALSE for each in sketches.values())

@@ -59,7 +59,7 @@ class Reader:
         try:
             if wanted:
                 self.encoding = Encoding(self.graph, problem.space)
-                self.read(wanted)
+                self.read([name for name in wanted if name not in problem.own_constraints])
         except Unreadable as obstacle:
             self.obstacles |= dict.fromkeys(wanted, str(obstacle))
         self.graph.room = math.inf  # A model adds only a few terms for each that is there.
@@ -71,7 +71,7 @@ class Reader:
 
     def read(self, names: list[str]) -> None:
         assert self.queries.runner
-        tables = Sources(self.queries.runner.engine.catalog, self.encoding.column)
+        tables = Sources(self.queries.runner.engine.catalog, self.encoding)
         with closing(MarkingBinder(tables.catalog)) as binder, closing(connect(threads=1)) as connection:
             confine(connection)
             for name, program in self.queries.steps.items():
@@ -93,12 +93,12 @@ class Reader:
 
     def mismatches(self, codes: Array) -> list[str]:
         """The measures for which the graph and the query disagree on any of these candidates."""
-        return [name for name in self.checker.mismatches(codes) if name in self.sketches]
+        return [name for name in self.checker.mismatches(codes) if name in self.sketches] if self.sketches else []
 
     @uncollected()
     def model(self, dropped: Collection[str] = ()) -> Model | None:
         """Of the measures that were read, but for some. None if that leaves none."""
-        names = frozenset(self.sketches) - set(dropped)
+        names = frozenset(self.names).difference(self.obstacles, dropped)
         if names and names not in self.models:
             sketches = {name: each for name, each in self.sketches.items() if name in names}
             self.models[names] = Model(self.problem, self.encoding, sketches)

@@ -110,3 +110,9 @@ class Schedule(NamedTuple):
     fall: float = 1.0
     """For all rows: while any is broken, and while none is."""
     stops_if_feasible: bool = False
+
+
+def first_state(seed: int) -> Array:
+    state = np.zeros(1, STATE_RECORD)
+    state["seed"], state["price_scale"], state["best_cost"], state["changed"] = seed | 1, 1, np.inf, NONE
+    return state

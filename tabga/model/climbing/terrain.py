@@ -133,9 +133,8 @@ class Terrain:
         return np.setdiff1d(nodes[found[nodes] >= HEAVY * found[nodes].max(initial=0)], self.rows)
 
     def climber(self, cells: Floats, seed: int, weights: Floats) -> Climber:
-        board, state = Board(self.cells.copy(), self.grids, self.spots), np.zeros(1, layout.STATE_RECORD)
+        board, state = Board(self.cells.copy(), self.grids, self.spots), layout.first_state(seed)
         board.cells["value"] = cells
-        state["seed"], state["price_scale"], state["best_cost"], state["changed"] = seed | 1, 1, np.inf, NONE
         circuit, log = (
             self.model.circuit,
             np.empty(LOG_LENGTH * (len(self.nodes) + len(self.terms)), layout.UNDO_RECORD),

@@ -226,3 +226,9 @@ def chosen_or_null(graph: Graph, height: int, rows: Ints, flags: Ints, options: 
 
 def nulls(height: int) -> Cases:
     return Cases.plain(pl.repeat(None, height, eager=True))
+
+
+def held_series(series: pl.Series) -> pl.Series:
+    dtype = series.dtype
+    held = pl.Int64 if dtype.is_integer() else pl.Float64 if dtype.is_numeric() else pl.String
+    return series if dtype == pl.Boolean else series.cast(held)

@@ -56,12 +56,12 @@ class Interpreter:
         raise Unreadable(f"it uses a {step.kind} join", "Use a plain join")
 
     def scan(self, step: PlanStep) -> Relation:
-        height = self.tables.height(step.source)
+        rows = self.tables.rows(step.source)
         columns = [
-            self.held_column(self.tables.column(step.source, name), formula) if name else nulls(height)
+            self.held_column(self.tables.column(step.source, name), formula) if name else nulls(rows.height)
             for name, formula in zip(step.names, step.formulas, strict=True)
         ]
-        return Relation(height, tuple(columns))
+        return rows.showing(*columns)
 
     def held_column(self, column: Attribute | pl.Series, formula: Formula) -> Attribute:
         if not isinstance(column, pl.Series):

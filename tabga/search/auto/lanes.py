@@ -13,11 +13,12 @@ from tabga.search.auto.dispatch import Dispatcher
 from tabga.search.auto.exact_breeding import ExactBreeding
 from tabga.search.auto.graph_annealing import GraphAnnealing
 from tabga.search.auto.jobs import IDLE, Job, JobReport, ModelSearcher, Standing
+from tabga.search.auto.ruin_and_recreate import RuinAndRecreate
 from tabga.search.auto.workshop import Workshop
 from tabga.search.engine.state import Stateful
 from tabga.table import Floats, Ints, Table, concat
 
-MODEL_SEARCHERS: list[type[ModelSearcher]] = [BranchAndBound, GraphAnnealing, ExactBreeding]
+MODEL_SEARCHERS: list[type[ModelSearcher]] = [BranchAndBound, GraphAnnealing, ExactBreeding, RuinAndRecreate]
 """Specialists come after these three."""
 LANES = 3
 PROVING, ANNEALING, BREEDING = range(LANES)

@@ -7,6 +7,7 @@ from tabga.search.moves.kind import Kind, Part
 from tabga.search.moves.labels import LABEL_MOVES
 from tabga.search.moves.numbers import NUMBER_MOVES
 from tabga.search.moves.order import ORDER_MOVES
+from tabga.search.moves.route import ROUTE_MOVES
 from tabga.search.moves.sampler import Sampler
 from tabga.search.moves.schedule import SCHEDULE_MOVES
 from tabga.search.moves.shares import SHARE_MOVES
@@ -19,7 +20,7 @@ KINDS: dict[str, Kind] = {
     "numbers": NUMBER_MOVES,
     "shares": SHARE_MOVES,
     "order": ORDER_MOVES,
-    "route": ORDER_MOVES,
+    "route": ROUTE_MOVES,
     "schedule": SCHEDULE_MOVES,
 }
 

@@ -1,0 +1,57 @@
+"""The ways to make a trial, and how a descent shares its work among them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tabga.model.routing.layout import NEAR_STRINGS, TACTIC_RECORD, TAILS, VEHICLES, WHOLE_ROUND
+from tabga.table import Array
+
+RESERVE, RECALL, GREED = 0.15, 0.7, 2
+"""Tactics that compete get `RESERVE` of their work equally, and the rest by this power of what they have gained."""
+FIRST_WORK = 1000
+
+
+class Tactic(NamedTuple):
+    """See TACTIC_RECORD. One with no `share` of the work competes for what the others leave."""
+
+    ruin: int
+    gaps: int = 1
+    is_one_a_round: bool = False
+    is_lazy: bool = True
+    blink: float = 0.01
+    share: float = 0
+
+
+BY_DISTANCE = (Tactic(NEAR_STRINGS), Tactic(TAILS, share=0.04), Tactic(VEHICLES, share=0.01))
+PLAIN_TACTICS = (*BY_DISTANCE, Tactic(WHOLE_ROUND, share=0.02))
+"""Where the cost is the distance, and there is no further rule."""
+JUDGED_TACTICS = (
+    *BY_DISTANCE,
+    Tactic(WHOLE_ROUND, 8, is_one_a_round=True, share=0.05),
+    Tactic(NEAR_STRINGS, 8, is_one_a_round=True),
+    Tactic(NEAR_STRINGS, 32, is_one_a_round=True, is_lazy=False),
+    Tactic(NEAR_STRINGS, 32),
+    Tactic(NEAR_STRINGS, 6, is_lazy=False),
+)
+
+
+def tactic_records(*tactics: Tactic) -> Array:
+    """Until their work is shared, the first one gets it all."""
+    records = np.zeros(len(tactics), TACTIC_RECORD)
+    for name, column in zip(Tactic._fields, zip(*tactics, strict=True), strict=True):
+        records[name] = column
+    records["edge"] = np.inf
+    return records
+
+
+def share_work(tactics: Array) -> None:
+    competes = tactics["share"] == 0
+    quality = tactics["gain"][competes] / (tactics["work"][competes] + 1) + 1e-300
+    quality = (quality / quality.max()) ** GREED
+    shares = tactics["share"].copy()
+    shares[competes] = (1 - shares.sum()) * (RESERVE / len(quality) + (1 - RESERVE) * quality / quality.sum())
+    odds = shares * (tactics["trials"] + 1) / (tactics["work"] + FIRST_WORK)
+    tactics["edge"] = np.append((odds.cumsum() / odds.sum())[:-1], np.inf)
+    for name in ("gain", "work", "trials"):
+        tactics[name] *= RECALL
