@@ -16,7 +16,7 @@ from tabga.model.reading.conversions import held_series, stacked
 from tabga.model.rows import RowBounds
 from tabga.table import Array, Floats, Ints
 from tabga.variables.flags import Flags
-from tabga.variables.rounds import Rounds
+from tabga.variables.route.rounds import Rounds
 from tabga.variables.share import Shares
 from tabga.variables.space import Block, Space
 

@@ -12,7 +12,7 @@ from tabga.model.reading.columns import MAX_NEW_NODES, Attribute, Cases, Compute
 from tabga.model.reading.conversions import held_series, stacked
 from tabga.model.rows import RowBounds
 from tabga.table import Array, Floats, Ints
-from tabga.variables.rounds import Rounds
+from tabga.variables.route.rounds import Rounds
 
 LEAF_FIELDS = ("vehicle", "origin", "position", "distance", "arrival", "load", "is_driven")
 """Each has a leaf for each row. After them come two more: the total overload, and the total time past closing."""

@@ -4,7 +4,7 @@ import numpy as np
 
 from tabga.model.routing.preparing import like_vehicles
 from tabga.table import Ints
-from tabga.variables.fleet import Fleet
+from tabga.variables.route.fleet import Fleet
 
 
 def exchanged_rounds(fleet: Fleet, mother: Ints, father: Ints, rng: np.random.Generator) -> Ints:

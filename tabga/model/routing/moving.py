@@ -10,7 +10,7 @@ from tabga.model.routing.preparing import blank_climber, empty_routing, roads_of
 from tabga.model.routing.rings import write_sequence
 from tabga.model.routing.tactics import Tactic, tactic_records
 from tabga.table import Ints
-from tabga.variables.fleet import Fleet
+from tabga.variables.route.fleet import Fleet
 
 MOVE_TACTICS = {
     "rebuild": Tactic(NEAR_STRINGS),

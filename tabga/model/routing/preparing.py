@@ -17,7 +17,7 @@ from tabga.model.routing.layout import (
     Routing,
 )
 from tabga.table import Array, Ints
-from tabga.variables.fleet import Fleet
+from tabga.variables.route.fleet import Fleet
 from tabga.variables.ticks import NO_LIMIT
 
 NEIGHBOUR_COUNT, NEAREST = 200, 5

@@ -8,7 +8,7 @@ from tabga.search.moves.kind import Kind, Part
 from tabga.search.moves.order import ORDER_MOVES
 from tabga.search.moves.sampler import Sampler
 from tabga.table import Ints
-from tabga.variables.rounds import Rounds
+from tabga.variables.route.rounds import Rounds
 from tabga.variables.space import Codes
 
 TRIALS = ("rebuild", "shake", "swap-tails", "swap-vehicles")
