@@ -16,6 +16,7 @@ LEGS = "origin,destination,distance\nDepot,Mill,5\nDepot,Quay,10\nMill,Quay,6\n"
 DISTANCES = [[0, 5, 10], [5, 0, 6], [10, 6, 0]]
 FLEET = {"vehicles": "vans", "depot": "depot", "demand": "demand", "capacity": "capacity"}
 WINDOWS = {"opens": "opens", "closes": "closes", "service": "service"}
+HOURLY, HOURS = STOPS.replace("service", "hour(s)"), {"service": "hour(s)"}
 PLANE = {"travel": None, "coordinates": ["x", "y"]}
 
 
@@ -94,10 +95,10 @@ MINUTES = LEGS.replace("distance", "duration")
     ("keys", "texts"),
     [
         ({"speed": 60}, {}),
-        ({"unit": "minutes"}, {}),
+        ({"duration": "travel"}, {}),
         ({}, {"travel": LEGS.replace("distance", "drive_min")}),
         ({}, {"travel": "from,to,km,duration\nDepot,Mill,1,5\nDepot,Quay,1,10\nMill,Quay,1,6\n"}),
-        ({"duration": "secs"}, {"travel": "from,to,km,secs\nDepot,Mill,1,300\nDepot,Quay,1,600\nMill,Quay,1,360\n"}),
+        ({}, {"travel": "from,to,km,secs\nDepot,Mill,1,300\nDepot,Quay,1,600\nMill,Quay,1,360\n"}),
         (PLANE | {"duration": "times"}, {"times": MINUTES, "stops": CLOCKED.replace(",10\n", ",0:10\n")}),
     ],
 )
@@ -110,6 +111,17 @@ def test_a_vehicle_with_a_shift_leaves_when_that_begins(load):
     vans = "van,depot,capacity,opens\nRed,Depot,7,20\nBlue,Depot,9,\n"
     legs = started(load(FLEET | WINDOWS | {"start": [["Mill"], ["Quay"]]}, vans=vans))
     assert legs["arrival"].to_list() == [25, 32, 10, 22]
+
+
+def test_lengths_of_time_are_changed_to_the_unit_of_the_variable(load):
+    keys = HOURS | {"unit": "minutes", "opens": 480, "speed": 30, "start": ["Mill", "Quay"]}
+    assert started(load(keys, stops=HOURLY))["arrival"].to_list() == [490, 622, 762]
+
+
+def test_one_time_holds_for_every_vehicle(load):
+    problem = load({"opens": "7:30 am", "closes": time(8), "speed": 60, "start": ["Mill", "Quay"]})
+    assert started(problem)["arrival"].to_list() == [time(7, 35), time(7, 41), time(7, 51)]
+    assert list(problem.constraints) == ["tour_home"]
 
 
 def test_a_stop_that_only_a_detour_reaches_in_time_is_accepted(load):
@@ -163,7 +175,8 @@ REFUSALS = [
     (WINDOWS, {"stops": STOPS.replace("10,50", "95,99")}, "vehicle 1 would be back at 102, and must be by 100"),
     (WINDOWS | {"speed": 40}, {}, 'the other times are bare numbers. Give the variable unit = "minutes"'),
     (WINDOWS, {"stops": CLOCKED}, "nothing says how long a leg takes"),
-    (WINDOWS | PLANE | {"unit": "minutes"}, {"stops": CLOCKED}, "nothing says how long a leg takes"),
+    (WINDOWS | {"unit": "minutes"}, {"stops": CLOCKED}, 'If travel holds times, that is duration = "travel"'),
+    (HOURS, {"stops": HOURLY, "travel": LEGS.replace("distance", "mins")}, "mins has a unit of time of its own"),
     (WINDOWS | {"speed": 40, "service": 0.25}, {"stops": CLOCKED}, "service is typically 0.25 beside clock times"),
     (WINDOWS | {"speed": 40, "service": 600}, {"stops": CLOCKED}, "service is typically 600 beside clock times"),
     (WINDOWS | {"speed": 40, "closes": "x"}, {"stops": CLOCKED}, "is not the same kind of time as 08:00:00 in opens"),

@@ -11,7 +11,7 @@ from tabga.errors import TabgaError, unknown
 from tabga.inputs import InputTable
 from tabga.table import Array, Floats
 
-UNITS = {"seconds": 1, "minutes": 60, "hours": 3600}
+SECONDS_IN = {"seconds": 1, "minutes": 60, "hours": 3600}
 UNIT_WORDS = {"seconds": "s|secs?|seconds?", "minutes": "mins?|minutes?|minuten", "hours": "h|hrs?|hours?"}
 LAST_SECOND = 86_399
 USUAL_MINUTES = (2, 120)
@@ -23,11 +23,13 @@ class Clock:
     """Times are seconds if the windows are clock times or dates, and else numbers in the user's own unit."""
 
     def __init__(self, windows: Sequence[pl.Series], unit: str | None) -> None:
-        if unit not in (None, *UNITS):
-            raise unknown("unit", unit, UNITS)
+        if unit not in (None, *SECONDS_IN):
+            raise unknown("unit", unit, SECONDS_IN)
         self.unit, self.windows = unit, [cells for cells in windows if cells.count()]
         self.dtype = moment_type(self.windows[0]) if self.windows else pl.Float64()
         self.is_plain = self.dtype == pl.Float64
+        self.named = {named_unit(cells.name) for cells in self.windows}
+        """The units in the names of the columns so far."""
         self.per_unit = 1
         """The ticks in a second or in a plain 1."""
         self.end = LAST_SECOND if self.dtype == pl.Time else np.inf
@@ -52,16 +54,18 @@ class Clock:
 
     def spans(self, numbers: Floats, name: str, unit: str | None = None) -> Floats:
         """Lengths of time, as this clock counts. Unless their `unit` is known, they are the user's bare numbers."""
-        if unit is None and (self.is_plain or not (numbers > 0).any()):
+        if not (numbers > 0).any():
             return numbers
-        seconds = numbers * UNITS[unit or self.unit_beside_clock(numbers, name)]
-        if self.is_plain and self.unit is None:
-            raise TabgaError(f"{name} gives hours and minutes, but the other times are bare numbers. {SAY_UNIT}.")
-        return seconds / UNITS[self.unit] if self.is_plain and self.unit else seconds
+        if not self.is_plain:
+            return numbers * SECONDS_IN[unit or named_unit(name) or self.unit or self.usual_unit(numbers, name)]
+        if self.unit is not None:
+            return numbers * SECONDS_IN[unit or named_unit(name) or self.unit] / SECONDS_IN[self.unit]
+        self.named.add(named_unit(name))
+        if unit is not None or len(self.named - {None}) > 1:
+            raise TabgaError(f"{name} has a unit of time of its own, but the other times are bare numbers. {SAY_UNIT}.")
+        return numbers
 
-    def unit_beside_clock(self, numbers: Floats, name: str) -> str:
-        if unit := named_unit(name) or self.unit:
-            return unit
+    def usual_unit(self, numbers: Floats, name: str) -> str:
         typical = np.median(numbers[numbers > 0])
         if not USUAL_MINUTES[0] <= typical <= USUAL_MINUTES[1]:
             raise TabgaError(f"{name} is typically {typical:g} beside clock times, in no stated unit. {SAY_UNIT}.")
@@ -102,8 +106,8 @@ def named_unit(name: str) -> str | None:
 
 
 def name_words(name: str) -> list[str]:
-    """In lower case, of `drive_min` as of `DriveMin`."""
-    return re.findall(r"[^\W\d_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    """In lower case, of `drive_min` as of `DriveMin` and `Drive min(s)`."""
+    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=\w)(\(s\)|'s\b)", " ", name).lower())
 
 
 def seconds_in(cells: pl.Series) -> Floats:
@@ -112,7 +116,7 @@ def seconds_in(cells: pl.Series) -> Floats:
         cells = cells.dt.replace_time_zone(None).dt.cast_time_unit("us")
     else:
         cells = cells.cast(pl.Duration("us"))
-    return cells.to_physical().cast(pl.Float64).to_numpy() / 1e6
+    return np.asarray(cells.to_physical().cast(pl.Float64).to_numpy() / 1e6)
 
 
 def quantities(table: InputTable, cells: pl.Series) -> Floats:

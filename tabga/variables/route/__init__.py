@@ -1,6 +1,7 @@
 """`route`: vehicles share out the rows of a table, and each visits its share in order."""
 
 from dataclasses import dataclass
+from datetime import datetime, time
 
 from tabga.errors import TabgaError
 from tabga.variables.base import Cells, Variable
@@ -20,8 +21,8 @@ class Route(Variable):
     unit: str | None = None
     demand: str | float | None = None
     capacity: str | float | None = None
-    opens: str | None = None
-    closes: str | None = None
+    opens: str | float | time | datetime | None = None
+    closes: str | float | time | datetime | None = None
     service: str | float | None = None
 
     is_table = True

@@ -11,10 +11,11 @@ import polars as pl
 
 from tabga.errors import TabgaError, unknown
 from tabga.inputs import InputTable
+from tabga.inputs.spellings import read_times
 from tabga.table import Floats, Ints
 from tabga.variables.base import Cells
-from tabga.variables.clock import SAY_UNIT, Clock, named_unit, quantities
-from tabga.variables.route.travel import Matrix, Travel, axes_of, from_coordinates
+from tabga.variables.clock import Clock, named_unit, quantities
+from tabga.variables.route.travel import Travel, TravelMatrix, axes_of, from_coordinates
 from tabga.variables.row_keys import RowKeys
 from tabga.variables.ticks import in_ticks, ticks_per_unit
 
@@ -55,7 +56,7 @@ class Fleet:
         self.read_loads()
         distance, duration = self.read_travel()
         self.distance = distance.numbers
-        self.read_times(distance, duration)
+        self.read_clock(distance, duration)
 
     def label(self, row: int) -> str:
         return self.places.label(self.place[row])
@@ -109,16 +110,16 @@ class Fleet:
             raise TabgaError(f"{where} is empty. Fill it in, with a large number if there is no limit.")
         self.per_load = ticks_per_unit(demand.sum(), demand, capacity)
         self.demand = in_ticks(demand, self.per_load)
-        self.capacity = in_ticks(np.nan_to_num(capacity, nan=np.inf, posinf=np.inf).clip(max=1e100), self.per_load)
+        self.capacity = in_ticks(np.fmin(capacity, np.inf), self.per_load)
 
     def loads(self, ticks: Ints) -> pl.Series:
         return pl.Series(ticks / self.per_load if self.per_load > 1 else ticks)
 
-    def read_travel(self) -> tuple[Matrix, Matrix | None]:
+    def read_travel(self) -> tuple[TravelMatrix, TravelMatrix | None]:
         """The distances, and the durations if they are given."""
         route, duration = self.route, None
         travel = None if route.travel is None else Travel(self.cells.lookup(route.travel), self.places, self.depots)
-        column = travel.table.find(route.duration or "duration") if travel and not travel.is_square else None
+        column = travel.duration_column(route.duration) if travel else None
         if travel and column and route.speed is None:
             duration = travel.matrix(column)
         elif route.duration is not None:
@@ -129,23 +130,23 @@ class Fleet:
             return from_coordinates(self.places.table, self.axes), duration
         distance = travel.matrix(travel.column("distance", besides=column))
         if distance.unit:  # A matrix of times such as 0:25 stands for both, and its distances are minutes.
-            return Matrix(distance.numbers / 60, "minutes"), duration or distance
+            return TravelMatrix(distance.numbers / 60, "minutes"), duration or distance
         return distance, duration
 
-    def read_times(self, distance: Matrix, duration: Matrix | None) -> None:
-        route = self.route
-        windows = [cells for name in (route.opens, route.closes) for _, cells in self.window_columns(name)]
-        visits = self.places.table.column(route.service) if isinstance(route.service, str) else None
-        is_written = visits is not None and visits.dtype.is_temporal()
+    def read_clock(self, distance: TravelMatrix, duration: TravelMatrix | None) -> None:
+        route, name = self.route, self.route.service if isinstance(self.route.service, str) else "service"
+        opening, closing = self.window_columns("opens"), self.window_columns("closes")
+        windows = [table.column(column) for table, column in opening + closing]
+        is_written = isinstance(route.service, str) and self.places.table.column(name).dtype.is_temporal()
         has_bare_times = bool(windows) or (route.service is not None and not is_written)
-        self.clock = clock = Clock(windows, route.unit or (None if has_bare_times else "minutes"))
-        name = route.service if isinstance(route.service, str) else "service"
+        usual = None if has_bare_times else named_unit((duration or distance).name) or "minutes"
+        self.clock = clock = Clock(windows, route.unit or usual)
         service = clock.spans(self.needs("service"), name, "seconds" if is_written else None)
         drives = self.drives(distance, duration)
-        opens, closes = self.window(route.opens, np.fmax), self.window(route.closes, np.fmin)
+        opens, closes = self.window(opening, np.fmax), self.window(closing, np.fmin)
         if not clock.is_plain and (is_unknown := np.isnan(opens[self.stops :])).any():
             depot = self.places.label(self.depots[is_unknown.argmax()])
-            raise TabgaError(f"nothing says when vehicles leave {depot}. Give it a time in a column for opens.")
+            raise TabgaError(f"nothing says when vehicles leave {depot}. Give it a time in opens.")
         opens, closes = np.nan_to_num(opens), np.fmin(closes, np.inf)
         closes[self.stops :] = np.fmin(closes[self.stops :], clock.end - 1)
         if clock.is_plain:
@@ -155,30 +156,34 @@ class Fleet:
             in_ticks(times, clock.per_unit) for times in (service, opens, closes, drives)
         )
 
-    def drives(self, distance: Matrix, duration: Matrix | None) -> Floats:
+    def drives(self, distance: TravelMatrix, duration: TravelMatrix | None) -> Floats:
         route, clock = self.route, self.clock
         if route.speed is not None:
             return clock.spans(distance.numbers / route.speed, "speed, which is an hour's distance,", "hours")
-        if duration is None and not clock.is_plain and not (route.travel and (route.unit or named_unit(distance.name))):
-            fix = f" If {route.travel} holds times: {SAY_UNIT}." if route.travel else ""
+        if duration is None and not clock.is_plain and not named_unit(distance.name):
+            own = f' If {route.travel} holds times, that is duration = "{route.travel}".' if route.travel else ""
             raise TabgaError(
                 "its times are clock times, but nothing says how long a leg takes. "
-                f'Give the variable speed = an hour\'s distance, or duration = "a table or a column of times".{fix}'
+                f'Give the variable speed = an hour\'s distance, or duration = "a table or a column of times".{own}'
             )
         return clock.spans(*(duration or distance))
 
-    def window_columns(self, name: str | None) -> list[tuple[InputTable, pl.Series]]:
-        """The places' column of that name, and the vehicles', which gives their shifts."""
-        if name is None:
+    def window_columns(self, key: str) -> list[tuple[InputTable, str]]:
+        """The places' column, and the vehicles' of the same name. A single time is every vehicle's."""
+        if (given := getattr(self.route, key)) is None:
             return []
-        tables = [table for table in (self.places.table, self.vehicles.table) if table.find(name)]
-        return [(table, table.column(name)) for table in tables or [self.places.table]]
+        if isinstance(given, str) and (moment := read_times(pl.Series([given])).item()) is not None:
+            given = moment
+        if not isinstance(given, str):
+            return [(InputTable(key, pl.DataFrame({key: [given] * len(self.vehicles)})), key)]
+        tables = [table for table in (self.places.table, self.vehicles.table) if table.find(given)]
+        return [(table, given) for table in tables or [self.places.table]]
 
-    def window(self, name: str | None, tighter: np.ufunc) -> Floats:
+    def window(self, columns: list[tuple[InputTable, str]], tighter: np.ufunc) -> Floats:
         """One end of each row's window, or NaN."""
         times = np.full(len(self.place), np.nan)
-        for table, cells in self.window_columns(name):
-            moments = self.clock.moments(table, cells.name)
+        for table, column in columns:
+            moments = self.clock.moments(table, column)
             if table is self.places.table:
                 times = moments[self.place]
             else:

@@ -13,7 +13,7 @@ from tabga.variables.ticks import NO_LIMIT
 LIMITED = """select l.key as {label}, {value} as value, l.bound as {bound}
 from {table} t join (select unnest({keys}) as key, unnest({bounds}) as bound) l on t.{column} = l.key
 {rest}"""
-PARTS = {
+LIMIT_PARTS = {
     "capacity": {"column": "vehicle", "value": "t.load", "bound": "capacity", "rest": "where t.position = 1"},
     "closes": {"column": "destination", "value": "t.arrival", "bound": "closes", "rest": ""},
     "home": {"column": "vehicle", "value": "max(t.arrival)", "bound": "closes", "rest": "group by l.key, l.bound"},
@@ -32,7 +32,10 @@ def route_limits(name: str, fleet: Fleet) -> dict[str, dict[str, Any]]:
     constraints = {}
     for kind, (keys, ticks, as_seen) in limited.items():
         if len(rows := np.flatnonzero(ticks < NO_LIMIT)):
-            parts, lists = PARTS[kind], {"keys": sql_list(keys.gather(rows)), "bounds": sql_list(as_seen(ticks[rows]))}
+            parts, lists = (
+                LIMIT_PARTS[kind],
+                {"keys": sql_list(keys.gather(rows)), "bounds": sql_list(as_seen(ticks[rows]))},
+            )
             label = parts["column"] if keys.name.lower() in ("value", parts["bound"]) else keys.name
             sql = LIMITED.format(table=identifier(name), label=identifier(label), **lists, **parts)
             constraints[f"{name}_{kind}"] = {"sql": sql, "max": parts["bound"]}

@@ -106,7 +106,11 @@ class Rounds(Domain):
     @property
     def constants(self) -> pl.DataFrame:
         fleet = self.fleet
-        lists = {"vehicles": fleet.vehicles.values, "places": fleet.places.values, "place": fleet.place + 1}
+        lists: dict[str, Any] = {
+            "vehicles": fleet.vehicles.values,
+            "places": fleet.places.values,
+            "place": fleet.place + 1,
+        }
         lists |= {name: getattr(fleet, name).ravel() for name in ("distance", "duration", "opens", "service", "demand")}
         return pl.DataFrame({name: pl.Series(values).implode() for name, values in lists.items()})
 

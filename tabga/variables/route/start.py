@@ -15,7 +15,7 @@ from tabga.variables.route.fleet import Fleet
 from tabga.variables.row_keys import refuse_empty
 
 LISTS = (list, tuple, range, np.ndarray, pl.Series)
-FORMS = 'Give columns, as in ["van", "position"], a table, or lists, as in { van1 = ["A", "B"] }.'
+START_FORMS = 'Give columns, as in ["van", "position"], a table, or lists, as in { van1 = ["A", "B"] }.'
 
 
 def given_sequence(fleet: Fleet, cells: Cells) -> Ints:
@@ -28,8 +28,8 @@ def given_sequence(fleet: Fleet, cells: Cells) -> Ints:
     if isinstance(start, Mapping):
         return from_lists(fleet, {fleet.vehicles.row(vehicle): own for vehicle, own in start.items()})
     if not isinstance(start, (str, *LISTS)):
-        raise TabgaError(f"it cannot be a {type(start).__name__}. {FORMS}")
-    items = [start] if isinstance(start, str) else list(start)
+        raise TabgaError(f"it cannot be a {type(start).__name__}. {START_FORMS}")
+    items: list[Any] = [start] if isinstance(start, str) else list(start)
     if len(items) in (1, 2) and all(isinstance(item, str) and stops.find(item) for item in items):
         is_position = len(items) == 1 and len(fleet.vehicles) == 1
         vehicle, position = (None, items[0]) if is_position else (*items, None)[:2]
@@ -83,7 +83,7 @@ def from_columns(fleet: Fleet, table: InputTable, stop: str, vehicle: str | None
 
 def from_lists(fleet: Fleet, rounds: Mapping[int, Any]) -> Ints:
     if not all(isinstance(own, LISTS) for own in rounds.values()):
-        raise TabgaError(f"it needs a list of stops for each vehicle. {FORMS}")
+        raise TabgaError(f"it needs a list of stops for each vehicle. {START_FORMS}")
     if len(rounds) > len(fleet.vehicles):
         raise TabgaError(f"it has {len(rounds):,} rounds for {len(fleet.vehicles):,} vehicles. Join two of them.")
     visits = [(vehicle, fleet.places.row(name)) for vehicle, own in rounds.items() for name in own]

@@ -17,10 +17,10 @@ from tabga.variables.row_keys import RowKeys, key_cells
 EARTH_RADIUS_KM = 6371.0088
 LATITUDE, LONGITUDE = "lat|latitude?|breite(ngrad)?", "lon|lng|long|longitude?|l(ä|ae)nge(ngrad)?"
 FARTHEST = 1e12
-ENDS = (("origin", "destination"), ("from", "to"))
+END_COLUMNS = (("origin", "destination"), ("from", "to"))
 
 
-class Matrix(NamedTuple):
+class TravelMatrix(NamedTuple):
     numbers: Floats
     """From each place to each."""
     name: str
@@ -56,15 +56,15 @@ def has_word(name: str, form: str) -> bool:
     return any(re.fullmatch(form, word) for word in name_words(name))
 
 
-def from_coordinates(table: InputTable, axes: Axes) -> Matrix:
+def from_coordinates(table: InputTable, axes: Axes) -> TravelMatrix:
     """Straight lines; for latitude and longitude, great circles in kilometres."""
     if not axes.in_degrees:
         x, y = coordinate(table, axes.east, FARTHEST), coordinate(table, axes.north, FARTHEST)
-        return Matrix(np.hypot(x[:, None] - x, y[:, None] - y), "distance")
+        return TravelMatrix(np.hypot(x[:, None] - x, y[:, None] - y), "distance")
     east, north = np.radians(coordinate(table, axes.east, 360)), np.radians(coordinate(table, axes.north, 90))
     across = np.outer(np.cos(north), np.cos(north)) * np.sin((east[:, None] - east) / 2) ** 2
     haversine = np.sin((north[:, None] - north) / 2) ** 2 + across
-    return Matrix(2 * EARTH_RADIUS_KM * np.arcsin(np.sqrt(np.minimum(haversine, 1))), "distance")
+    return TravelMatrix(2 * EARTH_RADIUS_KM * np.arcsin(np.sqrt(np.minimum(haversine, 1))), "distance")
 
 
 def coordinate(table: InputTable, column: str, limit: float) -> Floats:
@@ -87,10 +87,23 @@ class Travel:
         columns = table.frame.columns
         self.headed = places.find(pl.Series(columns))
         """The place that heads each column."""
-        named = [[table.find(name) or "" for name in pair] for pair in ENDS if all(map(table.find, pair))]
+        named = [[table.find(name) or "" for name in pair] for pair in END_COLUMNS if all(map(table.find, pair))]
         self.is_square = not named and bool((self.headed[1:] >= 0).any())
         self.ends = named[0] if named else columns[:2]
         self.others = [name for name in columns if name not in self.ends]
+
+    def duration_column(self, given: str | None) -> str | None:
+        """In a table of legs, the one that is given, or else the one whose name says so."""
+        if self.is_square:
+            return None
+        if given is not None or self.table.find("duration"):
+            return self.table.find(given or "duration")
+        named = [name for name in self.others if named_unit(name) or has_word(name, "duration|time")]
+        if len(named) > 1:
+            raise TabgaError(
+                f'{" and ".join(named)} may each be how long a leg takes. Say which: duration = "{named[0]}".'
+            )
+        return next(iter(named), None)
 
     def column(self, wanted: str, besides: str | None = None) -> str | None:
         """In a table of legs, the column of that name, or else the only one that is left."""
@@ -104,7 +117,7 @@ class Travel:
             f"destination and {wanted}, or else a row and a column for each {self.places.name}."
         )
 
-    def matrix(self, column: str | None) -> Matrix:
+    def matrix(self, column: str | None) -> TravelMatrix:
         """A leg that is given one way only is the same both ways, unless other legs show that the way matters."""
         given = self.legs(column) if column else self.square()
         numbers, back = given.numbers, given.numbers.T
@@ -125,10 +138,10 @@ class Travel:
         why = "" if is_symmetric else " Some legs differ by direction, so each needs both."
         return TabgaError(
             f"{name} has no {what} from {label(origin)} to {label(destination)}{others}.{why} "
-            "Add it; for a leg that cannot be driven, give a large number."
+            "Add it; for a leg that cannot be driven, give one like 99999."
         )
 
-    def legs(self, column: str) -> Matrix:
+    def legs(self, column: str) -> TravelMatrix:
         table, count = self.table, len(self.places)
         origins, destinations = (self.places.find(key_cells(table, name)) for name in self.ends)
         given = quantities(table, cells := table.column(column))
@@ -139,9 +152,9 @@ class Travel:
             row = int(rows[differs.argmax()])
             leg = f"from {self.places.label(origins[row])} to {self.places.label(destinations[row])}"
             raise TabgaError(f"{table.where(row, column)}: another row gives the leg {leg} otherwise. Keep one.")
-        return Matrix(numbers.reshape(count, count), column, "seconds" if cells.dtype.is_temporal() else None)
+        return TravelMatrix(numbers.reshape(count, count), column, "seconds" if cells.dtype.is_temporal() else None)
 
-    def square(self) -> Matrix:
+    def square(self) -> TravelMatrix:
         table, names, count = self.table, self.table.frame.columns, len(self.places)
         origins = self.places.find(key_cells(table, names[0]))
         rows, columns = np.flatnonzero(origins >= 0), np.flatnonzero(self.headed[1:] >= 0) + 1
@@ -155,7 +168,7 @@ class Travel:
         numbers[np.ix_(origins[rows], self.headed[columns])] = without_zero_triangle(given)
         is_clock = any(each.dtype.is_temporal() for each in cells)
         name = f"{table.path.stem if table.path else ''} {names[0]} {table.name}"
-        return Matrix(numbers, name.strip() if named_unit(name) else table.name, "seconds" if is_clock else None)
+        return TravelMatrix(numbers, name.strip() if named_unit(name) else table.name, "seconds" if is_clock else None)
 
 
 def without_zero_triangle(given: Floats) -> Floats:
