@@ -125,6 +125,11 @@ def test_a_sum_that_comes_about_by_chance_is_data(lines, rows):
     assert lines(f"name,n,m / {rows}").height == rows.count("/") + 1
 
 
+def test_a_subtotal_may_keep_its_groups_name(lines):
+    with pytest.raises(TabgaError, match="row 4 has no item, and looks like a subtotal"):
+        lines("region,item,n / N,a,14 / N,b,8 / N,,22 / S,c,3 / S,d,4")
+
+
 def test_a_range_ends_where_it_says_unless_that_row_is_labelled_a_total(lines):
     assert lines("name,n / a,1 / b,2 / c,3 / d,6 / e,9", range="A1:B5")["n"].to_list() == [1, 2, 3, 6]
     assert lines("name,n / a,1 / b,2 / Total,3", range="A1:B4")["n"].to_list() == [1, 2]

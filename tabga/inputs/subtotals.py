@@ -11,8 +11,10 @@ SUM_ROUNDING = 1e-3
 """How far, relatively, a total may be from the sum of its rounded terms."""
 VARIED = 6
 """A column of fewer different numbers falls into sums by chance, so the rows need a further sign."""
-LARGEST_GROUP, MOST_GROUPS = 10_000, 1000
-"""So many groups that add up are proof enough, and no more are looked at."""
+LARGEST_GROUP, ENOUGH_SUMS = 10_000, 500
+"""The most rows that a subtotal is looked for in, and how many subtotals are proof enough."""
+LONE_ROWS = 10
+"""How many groups of one row there may be for each larger one. A column of equal numbers has no others."""
 MOST_SHOWN = 200
 """How many rows a message lists."""
 
@@ -33,18 +35,29 @@ def refuse_subtotals(body: Body, columns: list[Column], values: Floats) -> None:
                 raise doubted_subtotals(body, np.union1d(found, total))
 
 
+def refuse_nameless_sum(body: Body, columns: list[Column], values: Floats) -> None:
+    """Where only some groups have a subtotal, the first shows as a row that lacks a label and adds up those above."""
+    for column in columns:
+        if (column.leads or column.kind == "text") and column.text.has_nulls():
+            index = column.text.is_null().arg_true()[0]
+            filled = values[index] != 0
+            is_sum = np.allclose(values[:index, filled].sum(axis=0), values[index, filled], SUM_ROUNDING, 0)
+            if is_sum and filled.any() and 1 < index < len(values) - 1 and column.text.count() > len(values) / 2:
+                raise body.doubt(index, f"has no {column.name}, and looks like a subtotal")
+
+
 def closing_sums(numbers: Floats) -> Ints:
     """The last row of each group, if the rows fall into groups that each end in their sum. Two must have two terms."""
     ends: list[int] = []
     end, true_sums = len(numbers) - 1, 0
-    while end > 0 and numbers[end] != 0 and len(ends) < MOST_GROUPS:
+    while end > 0 and true_sums < ENOUGH_SUMS and len(ends) <= LONE_ROWS * (true_sums + 1):
         terms = terms_of(numbers[end], numbers[end - 1 :: -1])
         if not terms:
             break
         ends.append(end)
-        true_sums += np.count_nonzero(numbers[end - terms : end]) > 1
+        true_sums += int(np.count_nonzero(numbers[end - terms : end]) > 1)
         end -= terms + 1
-    is_whole = end < 0 or true_sums > MOST_GROUPS / 2
+    is_whole = end < 0 or true_sums == ENOUGH_SUMS
     return np.array(ends if is_whole and true_sums > 1 else [], np.int64)
 
 

@@ -10,7 +10,7 @@ from tabga.errors import TabgaError
 from tabga.inputs.columns import Column
 from tabga.inputs.header import writing_style
 from tabga.inputs.layout import Body
-from tabga.inputs.subtotals import SUM_ROUNDING, refuse_subtotals
+from tabga.inputs.subtotals import SUM_ROUNDING, refuse_nameless_sum, refuse_subtotals
 from tabga.table import Floats, Mask
 
 TOTAL_WORDS = "(?:grand |sub-? ?)?totals?|totale|totaal|sum|summe|summa|suma|somme|gesamt(?:summe)?|zwischensumme"
@@ -38,9 +38,9 @@ def ends_in_total(body: Body, columns: list[Column]) -> bool:
     labels = pl.select(pl.coalesce(column.text for column in columns)).to_series()
     labelled, mentions = labels.str.contains(TOTAL_LABEL), labels.str.contains(TOTAL_MENTION)
     refuse_subtotals(body, columns, values)
-    nameless = columns[0].text.is_null() & (columns[0].text.null_count() < last / FEW_TERMS)
+    refuse_nameless_sum(body, columns, values)
     start = 0
-    for index in (labelled | mentions | nameless).head(last).arg_true().head(MOST_MENTIONS):
+    for index in (labelled | mentions).head(last).arg_true().head(MOST_MENTIONS):
         if index - start >= (1 if labelled[index] else 2) and adds_up(values[start : index + 1]).any():
             raise doubted_total(body, index, labels[index])
         start = index + 1 if labelled[index] else start
