@@ -26,6 +26,11 @@ ROSTER = {
 COVER = "select day, count(*) as value from shifts where works group by day"
 
 
+def mentioned(tables, *words):
+    """Without the derived tables that the words do not name, since each takes a while to work out."""
+    return {name: each for name, each in tables.items() if not isinstance(each, dict) or name in repr(words)}
+
+
 def queries(maximize="1", **words):
     words = {"tables": {"items": ITEMS}, "variables": TAKE | X} | words
     return Scorer(Problem(maximize=maximize, **words)).queries

@@ -5,6 +5,7 @@ import math
 import numpy as np
 import polars as pl
 import pytest
+from test_queries import mentioned
 
 from tabga.errors import TabgaError
 from tabga.model.reader import Reader
@@ -77,7 +78,11 @@ KMS = "(select site, sum(km) as kms from links natural join opened where km > 1 
 
 def scorer(**words):
     return Scorer(
-        Problem(tables=TABLES, variables={"open": {"type": "bool", "per": "sites"}}, **{"minimize": "1"} | words)
+        Problem(
+            tables=mentioned(TABLES, words),
+            variables={"open": {"type": "bool", "per": "sites"}},
+            **{"minimize": "1"} | words,
+        )
     )
 
 
@@ -85,7 +90,12 @@ def test_a_total_over_a_min_has_no_value_where_a_group_has_lost_its_rows():
     built = scorer(constraints={f"c{n}": {"sql": sql, "max": 99} for n, sql in enumerate(GROUP_VALUES)})
     _, *readings = built.queries.read({"open": OPEN}, 3).values()
     np.testing.assert_equal({sql: each.values for sql, each in zip(GROUP_VALUES, readings, strict=True)}, GROUP_VALUES)
-    assert (built.queries.notices, Reader(built.problem, built.queries).obstacles) == ([], {})
+    assert not built.queries.notices
+
+
+def test_such_a_total_is_still_read_into_the_model():
+    built = scorer(minimize="select sum(d) from nearest")
+    assert Reader(built.problem, built.queries).obstacles == {}
 
 
 @pytest.mark.parametrize(

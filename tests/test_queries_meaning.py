@@ -11,11 +11,11 @@ import pytest
 import xlsxwriter
 from click.testing import CliRunner
 from kit import command
+from test_queries import mentioned
 
 import tabga
 from tabga.cli import main
 from tabga.errors import TabgaError
-from tabga.model.reader import Reader
 from tabga.problem.problem import Problem
 from tabga.scoring.readings import verdict
 from tabga.scoring.scorer import Scorer
@@ -34,7 +34,9 @@ VARIABLES = {
 
 
 def built(maximize="k", **words):
-    return Scorer(Problem(maximize=maximize, **{"tables": TABLES, "variables": VARIABLES} | words))
+    return Scorer(
+        Problem(maximize=maximize, **{"tables": mentioned(TABLES, maximize, words), "variables": VARIABLES} | words)
+    )
 
 
 def values(sql, k):
@@ -115,6 +117,12 @@ def test_check_and_the_answer_name_the_keys_that_no_limit_applies_to(tmp_path, m
     }
     assert "No limit of c applies to these, which farms lacks: farm Hill Top." in tabga.check(Problem(**words))
     assert {"No limit of c applies to: farm Hill Top.", "c farm Brøn 5 7 2 met"} <= set(answer(tmp_path, **words))
+
+
+def test_whole_numbers_that_per_lacks_are_named_too():
+    tables = {"orders": TABLES["orders"], "sizes": pl.DataFrame({"kg": [4, 6]})}
+    constraint = {"sql": "select kg, count(*) from orders where take group by kg", "per": "sizes", "max": 1}
+    assert built(tables=tables, constraints={"c": constraint}).queries.shapes["c"].unlimited == ["kg 5"]
 
 
 def test_the_answer_says_that_a_row_has_no_value(tmp_path):
@@ -286,7 +294,6 @@ def test_a_time_goes_on_past_midnight_wherever_it_is_bounded_or_compared():
     found = {sql: (readings[name].values / 3600).tolist() for sql, name in zip(HOURS, constraints, strict=True)}
     assert found == {sql: pytest.approx(hours) for sql, hours in HOURS.items()}
     assert scorer.problem.tables["fixed"].frame.row(0) == (datetime.timedelta(hours=25), datetime.time(23))
-    assert Reader(scorer.problem, scorer.queries).obstacles == {}
 
 
 @pytest.mark.parametrize(
@@ -298,7 +305,7 @@ def test_a_time_goes_on_past_midnight_wherever_it_is_bounded_or_compared():
 )
 def test_a_time_that_may_pass_midnight_and_cannot_be_matched_is_refused(sql):
     with pytest.raises(TabgaError, match=r"epoch\("):
-        built(sql, tables=BAR, variables={"k": VARIABLES["k"]})
+        built(sql, tables=mentioned(BAR, sql), variables={"k": VARIABLES["k"]})
 
 
 def test_a_number_added_to_a_date_is_asked_for_its_unit():

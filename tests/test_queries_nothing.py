@@ -5,6 +5,7 @@ import math
 import numpy as np
 import polars as pl
 import pytest
+from test_queries import mentioned
 
 from tabga.errors import TabgaError
 from tabga.problem.problem import Problem
@@ -119,7 +120,12 @@ ROWS = {
 
 def scorer(**words):
     words = words if "minimize" in words else {"maximize": "1"} | words
-    return Scorer(Problem(variables={"goes": {"type": "bool", "per": "crates"}}, **{"tables": TABLES} | words))
+    return Scorer(
+        Problem(
+            variables={"goes": {"type": "bool", "per": "crates"}},
+            **{"tables": TABLES if "fleet" in repr(words) else mentioned(TABLES, words)} | words,
+        )
+    )
 
 
 @pytest.fixture(scope="module")

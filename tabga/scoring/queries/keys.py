@@ -27,7 +27,7 @@ class Keys:
     @cached_property
     def outlines(self) -> dict[str, str]:
         """Each value without its case, spaces and accents."""
-        values = self.values.drop_nulls().unique(maintain_order=True)
+        values = self.values.drop_nulls().unique(maintain_order=True).cast(pl.String)
         outlines = values.str.normalize("NFKD").str.to_lowercase().str.replace_all(SLIGHT, "").str.replace_many(STROKED)
         return dict(zip(values.to_list(), outlines.to_list(), strict=True))
 
@@ -59,5 +59,6 @@ def refuse_near_misses(left: Sequence[Keys], right: Sequence[Keys], named: Colle
 
 
 def absent(ours: Sequence[Keys], theirs: Sequence[Keys]) -> list[str]:
+    """None if their keys are not known."""
     present = {value for keys in theirs for value in keys.outlines}
-    return list(dict.fromkeys(value for keys in ours for value in keys.outlines if value not in present))
+    return list(dict.fromkeys(value for keys in ours for value in keys.outlines if theirs and value not in present))

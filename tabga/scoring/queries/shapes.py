@@ -139,9 +139,10 @@ def shared_keys(query: Query, columns: list[str], per: Query, table: str) -> tup
         raise TabgaError(f"its query shares no column with {table}. Select one of {', '.join(per.columns)}.")
     unlimited = []
     for name, twin in keys.items():
-        ours, theirs = query.traces[name].keys, per.traces[twin].keys
-        refuse_near_misses(ours, theirs)
-        unlimited += [f"{name} {value}" for value in absent(ours, theirs) if theirs]
+        ours, theirs = query.traces[name], per.traces[twin]
+        refuse_near_misses(ours.keys, theirs.keys)
+        lacking = absent(ours.keys, theirs.keys) + absent(ours.figures, theirs.figures)
+        unlimited += [f"{name} {value}" for value in lacking]
     return list(keys), unlimited
 
 

@@ -112,7 +112,7 @@ def edits_of(parts: Iterable[Trace]) -> tuple[Edit, ...]:
 
 def origins_of(parts: Iterable[Trace]) -> frozenset[Origin]:
     """The columns that the values, or the choice of their rows, depend on."""
-    return frozenset().union(*(each.origins for part in parts for each in (part, *part.conditions)))
+    return frozenset().union(*(part.origins.union(*(each.origins for each in part.conditions)) for part in parts))
 
 
 def made_from_mean(parts: Sequence[Trace]) -> bool:
