@@ -96,7 +96,9 @@ def worked_out(name: str, binder: Binder, query: Query) -> ComputedTable:
     times = [column for column, type_ in query.columns.items() if type_ == "TIME"]
     complete(binder, {}, [query])
     with closing(Engine(binder.catalog, binder.types, {}, as_written=False)) as engine:
-        frame = with_durations(Statement(engine, [portable(binder, query)]).frame(binder.catalog.examples), query)
+        frame = with_durations(
+            Statement(engine, [with_plain_types(binder, query)]).frame(binder.catalog.examples), query
+        )
     frame = frame.with_columns(as_times(frame[column]) for column in times if query.columns[column] == "INTERVAL")
     if not has_order(query):
         read = [table for key, table in binder.catalog.inputs.items() if key in query.tables]
@@ -143,7 +145,7 @@ def copied(binder: Binder, query: Query) -> dict[str, list[tuple[InputTable, str
     return copies
 
 
-def portable(binder: Binder, query: Query) -> Translation:
+def with_plain_types(binder: Binder, query: Query) -> Translation:
     """A whole table, in the types that the input tables have."""
     plain = dict.fromkeys(("HUGEINT", "UHUGEINT", "INTERVAL"), "bigint")
     plain |= {"DECIMAL": "double", "ENUM": "varchar", "UUID": "varchar"}
@@ -157,7 +159,7 @@ def portable(binder: Binder, query: Query) -> Translation:
 
 
 def with_durations(frame: pl.DataFrame, query: Query) -> pl.DataFrame:
-    """Polars cannot read an INTERVAL, so `portable` gives its microseconds."""
+    """Polars cannot read an INTERVAL, so `with_plain_types` gives its microseconds."""
     return frame.with_columns(
         frame[name].cast(pl.Duration("us")) for name in frame.columns if query.columns[name] == "INTERVAL"
     )

@@ -39,7 +39,7 @@ class Condition:
 
 
 @dataclass(eq=False)
-class Grouping:
+class QueryGroups:
     """What is known of one query's groups."""
 
     may_lose: bool = False
@@ -60,7 +60,7 @@ class Grouping:
 class Term:
     """An aggregate that a value rises with (`sign` is 1) or falls with (-1), or is divided by (0)."""
 
-    grouping: Grouping
+    grouping: QueryGroups
     is_min: bool
     sign: int = 1
 

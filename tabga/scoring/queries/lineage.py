@@ -12,8 +12,8 @@ from tabga.scoring.queries.catalog import Catalog
 from tabga.scoring.queries.groups import (
     Condition,
     Definition,
-    Grouping,
     Origin,
+    QueryGroups,
     Term,
     refuse_lost_sums,
     supplies_of,
@@ -44,14 +44,14 @@ MATCHES |= {"contains", "list_contains", "array_contains", "list_has", "array_ha
 class Lineage:
     def __init__(self, parser: Parser, catalog: Catalog) -> None:
         self.parser, self.catalog, self.aggregates = parser, catalog, Aggregates(parser)
-        self.scope = Scope({name: columns_of(catalog.traces(sheet)) for name, sheet in catalog.sheets.items()})
+        self.scope = Scope({name: scope_columns(catalog.traces(sheet)) for name, sheet in catalog.sheets.items()})
         self.references: dict[int, Definition] = {}
         """What each reference to a step or a derived table stands for, if variables choose its rows."""
         self.matches: list[tuple[Trace, Trace]] = []
         self.texts: set[str] = set()
 
     def define(self, table: str, query: Node, traces: Mapping[str, Trace]) -> None:
-        self.scope = self.scope.with_table(table.lower(), columns_of(traces), Definition(query, list(traces)))
+        self.scope = self.scope.with_table(table.lower(), scope_columns(traces), Definition(query, list(traces)))
 
     def trace(self, query: Node, names: Sequence[str]) -> dict[str, Trace]:
         """The columns of a whole query. It is refused if it compares keys that only nearly match."""
@@ -74,7 +74,7 @@ class Lineage:
         is_grouped = bool(clauses.group_keys(query)) and not clauses.has_grand_total(query)
         if clauses.groups_by_all(query):
             is_grouped = any(map(syntax.column_path, clauses.items(query)))
-        scope, columns = replace(scope, query=query, grouping=Grouping(), is_grouped=is_grouped), list[ScopeColumn]()
+        scope, columns = replace(scope, query=query, grouping=QueryGroups(), is_grouped=is_grouped), list[ScopeColumn]()
         items: list[Node] = []
         for item in clauses.items(query):
             columns += (found := self.item(item, sources, scope.within([*sources, *columns])))
@@ -237,7 +237,7 @@ class Lineage:
         return replace(trace, terms=(Term(scope.grouping, trace.is_high),) * is_term)
 
 
-def columns_of(traces: Mapping[str, Trace]) -> list[ScopeColumn]:
+def scope_columns(traces: Mapping[str, Trace]) -> list[ScopeColumn]:
     return [ScopeColumn("", name.lower(), trace) for name, trace in traces.items()]
 
 

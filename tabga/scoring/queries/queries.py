@@ -14,7 +14,7 @@ from tabga.problem.measures import Measure
 from tabga.scoring.queries.batching import Translation, joins_as_written, translate, unbatched
 from tabga.scoring.queries.binding import Binder, Query
 from tabga.scoring.queries.catalog import Catalog
-from tabga.scoring.queries.derived import complete, copied, portable, with_durations, with_zeros
+from tabga.scoring.queries.derived import complete, copied, with_durations, with_plain_types, with_zeros
 from tabga.scoring.queries.engine import Engine
 from tabga.scoring.queries.failures import about_sql, interruptible
 from tabga.scoring.queries.heights import Height
@@ -87,7 +87,7 @@ class Queries:
 
     def compile_table(self, binder: Binder, name: str, query: Query) -> Translation:
         with about_sql(f"Table {name}"):
-            self.shown[f"Table {name}"] = portable(binder, query)
+            self.shown[f"Table {name}"] = with_plain_types(binder, query)
             return translate(binder, query)
 
     def compile_measure(self, binder: Binder, name: str, query: Query) -> Translation:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
 from tabga.scoring.queries import syntax
-from tabga.scoring.queries.groups import Condition, Definition, Grouping, Origin, supplies_of
+from tabga.scoring.queries.groups import Condition, Definition, Origin, QueryGroups, supplies_of
 from tabga.scoring.queries.syntax import Node
 from tabga.scoring.queries.traces import Trace
 
@@ -27,7 +27,7 @@ class Scope:
     definitions: Mapping[str, Definition] = field(default_factory=dict)
     """Those of the steps and the derived tables."""
     query: Node = field(default_factory=dict)
-    grouping: Grouping = field(default_factory=Grouping)
+    grouping: QueryGroups = field(default_factory=QueryGroups)
     is_grouped: bool = False
 
     def within(self, columns: Sequence[ScopeColumn]) -> Self:

@@ -43,7 +43,7 @@ def unit_of(type_: str) -> str | None:
     return found[1].lower() if (found := TEMPORAL.fullmatch(type_)) else None
 
 
-def filled(sql: str, stand_in: float | None) -> str:
+def or_stand_in(sql: str, stand_in: float | None) -> str:
     return sql if stand_in is None else f"coalesce({sql}, {literal(stand_in) if stand_in else 0})"
 
 
@@ -72,7 +72,7 @@ def scalar(binder: Binder, query: Query, is_minimized: bool) -> Query:
     [(name, trace)] = query.traces.items()
     query = from_zero(binder, query, trace) if is_minimized else query
     is_zero = trace.stand_in == 0 or (is_minimized and trace.stand_in == -math.inf)
-    value = filled(as_double("q", query, name), 0 if is_zero else None)
+    value = or_stand_in(as_double("q", query, name), 0 if is_zero else None)
     return binder.wrap(query, f"select {value}, {LOWEST}, {HIGHEST}, 0::double from")
 
 
@@ -101,7 +101,7 @@ def constrained(binder: Binder, query: Query, constraint: Constraint) -> Shape:
     refuse_unchecked_rows(query, trace, constraint)
     value = as_double("q", query, name, unit)
     if constraint.per is None:
-        numbers = ", ".join([filled(value, trace.stand_in), *limits])
+        numbers = ", ".join([or_stand_in(value, trace.stand_in), *limits])
         order = "" if query.is_sorted else f"order by {', '.join(f'q.{identifier(key)}' for key in [*keys, name])}"
         scored = binder.wrap(query, f"select {numbers}, {place_sql('q', keys)} from")
         labelled = binder.wrap(query, f"select {label_sql('q', keys)}, {numbers} from", order)
@@ -221,4 +221,4 @@ def bound_sql(bound: float | str, own: Query, per: Query, unit: str | None) -> s
         raise TabgaError(f"{unknown('column for a bound', bound, own.columns | per.columns)} The query must select it.")
     found = [as_double(*side, unit) for side in sides]
     _, query, name = sides[0]
-    return filled(found[0] if len(found) == 1 else f"coalesce({', '.join(found)})", query.traces[name].stand_in)
+    return or_stand_in(found[0] if len(found) == 1 else f"coalesce({', '.join(found)})", query.traces[name].stand_in)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from enum import Enum
 from typing import Self
 
-from tabga.scoring.queries.groups import Condition, Grouping, Origin, Term
+from tabga.scoring.queries.groups import Condition, Origin, QueryGroups, Term
 from tabga.scoring.queries.keys import Keys
 from tabga.scoring.queries.syntax import Node
 
@@ -89,7 +89,7 @@ class Trace:
 
     def or_missing(self) -> Self:
         """As an outer join or a scalar subquery gives it."""
-        terms = tuple(replace(term, grouping=Grouping()) for term in self.terms)
+        terms = tuple(replace(term, grouping=QueryGroups()) for term in self.terms)
         kept = replace(self, origins=origins_of([self]), conditions=(), terms=terms)
         if self.nulls is not Nulls.NEVER:
             return kept

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from tabga.scoring.queries import clauses, syntax
-from tabga.scoring.queries.groups import Grouping, Term
+from tabga.scoring.queries.groups import QueryGroups, Term
 from tabga.scoring.queries.scopes import Scope, ScopeColumn
 from tabga.scoring.queries.syntax import Node
 from tabga.scoring.queries.traces import Nulls, Trace
@@ -14,7 +14,7 @@ RANKS = {"row_number", "rank", "dense_rank"}
 
 
 def with_winners(
-    columns: Sequence[ScopeColumn], items: Sequence[Node], query: Node, grouping: Grouping
+    columns: Sequence[ScopeColumn], items: Sequence[Node], query: Node, grouping: QueryGroups
 ) -> list[ScopeColumn]:
     """A query's columns, each of which comes from one of `items`, with the one that picks its rows as a min or a max.
 
@@ -53,7 +53,7 @@ def path_of(node: Node) -> list[str]:
     return syntax.column_path(node) or [""]
 
 
-def as_winner(trace: Trace, order: Node, grouping: Grouping) -> Trace:
+def as_winner(trace: Trace, order: Node, grouping: QueryGroups) -> Trace:
     if syntax.is_descending(order):
         return Trace(Nulls.NEVER, -math.inf, keys=trace.keys, origins=trace.origins)
     return Trace(Nulls.NEVER, math.inf, keys=trace.keys, origins=trace.origins, terms=(Term(grouping, is_min=True),))
