@@ -183,7 +183,6 @@ VARIANTS = {
     "differential evolution: self-adaptation": (tuned(DifferentialEvolution, tau=0), REAL),
     "CMA-ES": (without(CMAES), REAL),
     "CMA-ES: correlations": (tuned(CMAES, max_correlated=0), REAL),
-    "CMA-ES: catching up": (tuned(CMAES, catch_up=math.inf), REAL),
     "CMA-ES: varied restarts": (tuned(CMAES, restarts=("wide",)), (rastrigin, curve_fit, design)),
     "portfolio: shares by records": (portfolio(reserve=1), (*DISCRETE, *REAL)),
     "portfolio: skewed samples": (portfolio(skews_samples=False), (knapsack,)),

@@ -24,16 +24,15 @@ class CMAESSettings:
 
     max_correlated: int = 128
     """With more numbers than this, each has a scale but no correlations."""
-    min_lambda: int = 6
+    min_lambda: int = 12
     base_lambda: int = 16
-    """Lambda is twice this or the number of numbers, if the portfolio's batch is that large."""
+    fewest_steps: int = 200
+    """Lambda is twice `base_lambda` or the number of numbers, if the budget pays for this many steps of that size."""
     min_sigma: float = 0.2
     """In steps, so that whole numbers go on changing now and then."""
     max_sigma: float = 0.5
     blank_shrink: float = 0.5
     """Sigma shrinks by this after a step that tells nothing: all samples failed, or tie below where it began."""
-    catch_up: float = 10
-    """The first search must answer early, so it jumps to a best that is this many of its own spreads ahead."""
 
     restarts: tuple[str, ...] = ("wide", "scaled", "narrow", "anywhere")
     """In turn: round the best, with each number at any order of magnitude, close to the best, and at random."""
@@ -94,7 +93,7 @@ class CMAES(Searcher):
             self.restart(elite, settings.restarts[self.starts % len(settings.restarts)])
         elif (self.anchor["codes"][0, self.held] != elite["codes"][0, self.held]).any():
             self.restart(elite, "narrow")
-        gaussian, lam = self.gaussian, max(min(status.batch, self.lam), settings.min_lambda)
+        gaussian, lam = self.gaussian, min(status.largest_batch, self.lam)
         gaussian.D = np.clip(gaussian.D, settings.min_sigma / self.top, settings.max_sigma)
         self.z = self.rng.standard_normal((lam, len(self.cells)), np.float32)
         points = into_box(gaussian.m + gaussian.steps(self.z))
@@ -113,7 +112,8 @@ class CMAES(Searcher):
         mean, sigma = self.first_distribution(elite, kind)
         self.gaussian = Gaussian(out_of_box(mean), sigma, self.is_correlated)
         doublings = rng.uniform(*settings.anywhere_doublings) if kind == "anywhere" else 1
-        self.lam = int(max(n, settings.base_lambda) * 2**doublings)
+        affordable = max(self.setup.budget // settings.fewest_steps, settings.min_lambda)
+        self.lam = min(int(max(n, settings.base_lambda) * 2**doublings), affordable)
         self.penalty.begin(elite)
 
     def first_distribution(self, elite: Table, kind: str) -> tuple[Floats, Floats]:
@@ -149,9 +149,6 @@ class CMAES(Searcher):
             self.penalty.straddle(scored)
         else:
             self.gaussian.D *= settings.blank_shrink
-        if self.starts == 1 and self.penalty.merit(head(elite))[0] - top > settings.catch_up * (top - good):
-            self.gaussian.m = out_of_box(self.best_point(elite))
-            self.parent = int(elite["individual_id"][0])
         window = settings.stagnation_steps + settings.stagnation_samples * len(self.cells) // len(order)
         self.history = np.append(self.history[1 - 2 * window :], good)
         if self.is_spent(top, window, elite) or not scored["is_new"].any():
