@@ -124,7 +124,7 @@ def test_both_ends_of_a_real_are_reached(variable):
         ({"type": "order"}, "needs per"),
         ({"type": "order", "size": 3, "start": [1, 1, 2]}, "each of the positions"),
         ({"type": "choice", "values": []}, "nothing to choose"),
-        ({"type": "choice", "values": [1, "a"]}, "all numbers"),
+        ({"type": "choice", "values": [1, len]}, "JSON values"),
         ({"type": "share", "size": 3, "max": 0.3}, "add up to 1"),
     ],
 )

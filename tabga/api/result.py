@@ -1,6 +1,6 @@
 """What a run gives back: a handle on its rows in the file."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -10,6 +10,7 @@ import polars as pl
 from tabga.database import literal
 from tabga.history.answers import Answer, answer
 from tabga.history.reader import reading
+from tabga.json_text import native
 from tabga.search.engine.ranking import best_row
 from tabga.table import Table
 
@@ -37,7 +38,7 @@ class Result:
     def best(self) -> Answer:
         run_id = self.run_id
         with reading(self.db) as history:
-            return answer(history, run_id)
+            return for_python(answer(history, run_id))
 
     def query(self, sql: str) -> pl.DataFrame:
         """Read-only SQL over every run of the file, with this problem's tables and views."""
@@ -45,3 +46,7 @@ class Result:
         with reading(self.db) as history:
             history.focus(run_id)
             return history.query(sql)
+
+
+def for_python(found: Answer) -> Answer:
+    return replace(found, variables={name: native(value) for name, value in found.variables.items()})

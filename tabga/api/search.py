@@ -14,6 +14,7 @@ from tabga.api.evolution import Evolution
 from tabga.api.result import Result
 from tabga.api.session import Session
 from tabga.errors import TabgaError
+from tabga.json_text import native
 from tabga.problem.problem import Problem
 from tabga.scoring.calls.journal import is_record
 from tabga.scoring.calls.results import NUMBER_TYPES, Cell, Want
@@ -105,7 +106,8 @@ class Search:
             return
         batch = batch.filter(~self.session.inbox.has(batch)).select("run", "individual_id", "genome", "ticket")
         new = {key: row for row in range(batch.height) if (key := candidate_id(batch, row)) not in self.rows}
-        values = self.problem.space.decode(batch["genome"][list(new.values())])
+        decoded = self.problem.space.decode(batch["genome"][list(new.values())])
+        values = {name: native(each) for name, each in decoded.items()}
         for index, (key, row) in enumerate(new.items()):
             self.rows[key] = batch.take(np.array([row]))
             if is_record(record := self.session.journal.get(f"told {key}"), len(self.wants)):

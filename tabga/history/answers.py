@@ -11,6 +11,7 @@ from tabga.database import identifier, literal, script
 from tabga.errors import TabgaError
 from tabga.history.limits import finite, judged
 from tabga.history.reader import History
+from tabga.json_text import JsonText
 from tabga.search.engine.noise import SURE
 
 Run: TypeAlias = dict[str, Any]
@@ -85,10 +86,7 @@ def assemble(run: Run, row: dict[str, Any], stored: dict[str, Any], limits: list
         fitness=row["fitness"],
         feasible=row["violation"] == 0,
         violation=row["violation"],
-        variables={
-            name: row[name] if variable["single"] else np.array(row[name])
-            for name, variable in description["variables"].items()
-        },
+        variables={name: variable_value(variable, row[name]) for name, variable in description["variables"].items()},
         constraints=constraints,
         outputs=outputs | json.loads(stored["output_details"] or "{}"),
         objectives={name: finite(measures.get((name, "value"), row["fitness"])) for name in description["objectives"]},
@@ -96,6 +94,13 @@ def assemble(run: Run, row: dict[str, Any], stored: dict[str, Any], limits: list
         bound=run["bound"],
         proved=is_answer and is_proved(run),
     )
+
+
+def variable_value(variable: dict[str, Any], stored: Any) -> Any:
+    if options := variable.get("options"):
+        texts = np.array([JsonText.of(text, options[text]) for text in np.atleast_1d(stored).tolist()], object)
+        return texts[0] if variable["single"] else texts
+    return stored if variable["single"] else np.array(stored)
 
 
 def is_proved(run: Run) -> bool:

@@ -22,6 +22,8 @@ def read_parquet(path: Path) -> pl.DataFrame:
 
 
 def read_frame(data: Any) -> pl.DataFrame:
+    if hasattr(data, "iloc") and hasattr(data, "columns"):
+        data = pandas_columns(data)
     if not isinstance(data, Mapping | pl.LazyFrame) and not hasattr(data, "__arrow_c_stream__"):
         raise TabgaError(f"a table is a file name, a frame or a mapping of columns, not {type(data).__name__}.")
     try:
@@ -36,6 +38,18 @@ def read_frame(data: Any) -> pl.DataFrame:
     for name in frame.select(cs.object()).columns:
         raise TabgaError(f"column {name} holds Python objects. Give it numbers, text, dates or truth values.")
     return widen(frame)
+
+
+def pandas_columns(data: Any) -> dict[str, Any]:
+    """Its own way to Arrow needs pyarrow. An index counts if it has a name, or is not the rows' numbers."""
+    if any(data.index.names) or data.index.dtype.kind not in "iu":
+        data = data.reset_index(drop=set(data.index.names) <= set(data.columns))
+    if data.columns.has_duplicates:
+        raise TabgaError(f"two columns are named {data.columns[data.columns.duplicated()][0]}. Rename one.")
+    return {
+        name: cells.to_numpy() if cells.dtype in (float, int, bool) else cells.astype(object).where(cells.notna(), None)
+        for name, cells in data.items()
+    }
 
 
 def to_series(name: str, cells: Any) -> pl.Series:

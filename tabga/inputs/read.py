@@ -67,7 +67,7 @@ def keys_of(source: Any) -> TableKeys:
         return TableKeys(file=source)
     # A mapping of columns holds nothing but sequences.
     if isinstance(source, Mapping) and any(
-        isinstance(value, str | Mapping | pl.DataFrame) or not isinstance(value, Collection)
+        isinstance(value, str | Mapping) or hasattr(value, "columns") or not isinstance(value, Collection)
         for value in source.values()
     ):
         return build(TableKeys, source)

@@ -11,6 +11,7 @@ import polars as pl
 
 from tabga.database import identifier
 from tabga.history.answers import Answer
+from tabga.json_text import native
 from tabga.outputs.findings import Change, Findings
 from tabga.outputs.limits import limits_text, shortfalls
 from tabga.outputs.proofs import infeasibility, proof_sentence
@@ -58,7 +59,8 @@ def as_csv(found: Findings) -> str:
 
 
 def fields(answer: Answer) -> dict[str, Any]:
-    return {field.name: getattr(answer, field.name) for field in dataclasses.fields(answer)}
+    own = {field.name: getattr(answer, field.name) for field in dataclasses.fields(answer)}
+    return own | {"variables": {name: native(value) for name, value in answer.variables.items()}}
 
 
 def is_best(found: Findings, answer: Answer) -> bool:

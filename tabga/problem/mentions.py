@@ -14,6 +14,7 @@ def mentioned_names(
 ) -> set[str]:
     """In lower case."""
     names = sql_names("\n".join([*derived, *(measure.sql or "" for measure in measures)]))
+    names += sql_names("\n".join(variable.when for variable in variables if isinstance(variable.when, str)))
     for measure in measures:
         names += re.findall(r"""(?<=["'])[^"'\n]+(?=["'])""", python_text(measure, folder))
     for owner in (*measures, *variables):  # Such as max = "capacity" and from = "shifts.code".

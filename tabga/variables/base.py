@@ -1,14 +1,14 @@
 """What all variable types share. A variable has one value a *cell*; a cell that is not fixed holds a *code*."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
 import polars as pl
 
-from tabga.checks import check_type
+from tabga.checks import check_type, plain
 from tabga.database import literal
 from tabga.errors import TabgaError, unknown
 from tabga.inputs import InputTable
@@ -18,6 +18,9 @@ from tabga.variables.row_keys import RowKeys
 
 Noise: TypeAlias = Callable[[int], Floats]
 """Gives each candidate that many uniform numbers in [0, 1)."""
+
+Numbers: TypeAlias = float | str | list[float]
+"""One for all cells, the name of a column, or one for each."""
 
 MAX_CELLS = 1_000_000
 
@@ -29,11 +32,25 @@ class Variable(ABC):
     start: Any = None
     fixed: str | None = None
     names: str | None = None
+    when: str | None = None
 
     takes_text = False
     """Whether a `start` that is text may be a value, and not only the name of a column."""
     is_table = False
     """Whether it is a table of its own though it is `per` another."""
+
+    def __post_init__(self) -> None:
+        """A bound may be any kind of array, which also gives the variable its size."""
+        for key in ("min", "max", "step"):
+            bound: Any = getattr(self, key, None)
+            if isinstance(bound, list | tuple) or len(getattr(bound, "shape", ())) == 1:
+                object.__setattr__(self, key, [plain(each) for each in bound])
+                if self.per is None and self.size is None:
+                    object.__setattr__(self, "size", len(bound))
+
+    def offers(self, start: Any) -> bool:
+        """Whether a `start` that is a list is one value, and not one for each cell."""
+        return False
 
     @property
     def tables(self) -> list[str]:
@@ -60,6 +77,8 @@ class Domain(ABC):
     """Whether neighbouring codes are too close to tell apart."""
     coupled = False
     """Whether a code's validity depends on the other codes."""
+    has_synonyms = False
+    """Whether several codes give one value. The one that is stored is what `codes` gives for that value."""
     is_generous = False
     """Whether its bounds span so many orders of magnitude that they say little of where the answer lies."""
     is_wide = False
@@ -193,20 +212,25 @@ class Cells:
             raise TabgaError(f'{key} = "{name}" names a column, so the variable needs per = "a table".')
         return self.table.column(name)
 
-    def numbers(self, key: str, value: float | str | None) -> Floats:
-        """A number or a column of numbers, for every cell."""
+    def numbers(self, key: str, value: Numbers | None) -> Floats:
+        """A number, a list or a column of numbers, for every cell."""
         if value is None:
             raise TabgaError(f"{key} is missing. Give a number, or a column of the per table.")
         if isinstance(value, str):
             column = self.column(key, value)
             self.tables[self.table.name if self.table else ""].require(value, numeric=True)
             numbers = column.cast(pl.Float64).to_numpy()
+        elif isinstance(value, list):
+            for each in value:
+                check_type(f"each of {key}", each, float)
+            if len(numbers := np.array(value, float)) != self.count:
+                raise TabgaError(f"{key} has {len(value):,} values, but the variable has {self.count:,}.")
         else:
             numbers = np.full(self.count, float(value))
         self.refuse(~np.isfinite(numbers), value, lambda cell: f"{key} must be finite, not {numbers[cell]}.")
         return numbers
 
-    def bounds(self, low: float | str | None, high: float | str | None) -> tuple[Floats, Floats]:
+    def bounds(self, low: Numbers | None, high: Numbers | None) -> tuple[Floats, Floats]:
         lows, highs = self.numbers("min", low), self.numbers("max", high)
         column = low if isinstance(low, str) else high
         self.refuse(lows > highs, column, lambda cell: f"min {lows[cell]:g} is above max {highs[cell]:g}. Swap them.")
@@ -239,7 +263,7 @@ class Cells:
         start = self.variable.start
         if isinstance(start, str) and self.table and (self.table.find(start) or not self.variable.takes_text):
             given = self.table.column(start).to_list()
-        elif isinstance(start, list | tuple | range | np.ndarray | pl.Series):
+        elif isinstance(start, Collection) and not isinstance(start, str | Mapping) and not self.variable.offers(start):
             given = list(start)
         else:
             given = [start] * self.count

@@ -1,6 +1,9 @@
 """`choice`: one of a list of values."""
 
+import ast
+import json
 from collections.abc import Hashable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, time
 from functools import cached_property
@@ -12,6 +15,7 @@ import polars as pl
 
 from tabga.database import literal
 from tabga.errors import TabgaError, unknown
+from tabga.json_text import JsonText, as_json
 from tabga.table import Array, Ints
 from tabga.variables.base import Cells, Domain, Variable, each_code
 
@@ -23,10 +27,19 @@ class Choice(Variable):
 
     takes_text = True
 
+    def offers(self, start: Any) -> bool:
+        listed = self.values if isinstance(self.values, list | tuple) else ()
+        return any(isinstance(each, list | tuple) and list(each) == list(start) for each in listed)
+
     def bind(self, cells: Cells) -> "Alternatives":
         if (self.values is None) == (self.from_ is None):
             raise TabgaError('a choice needs either values = [...] or from = "table.column".')
-        options = self.column(self.from_, cells) if self.from_ is not None else self.listed(self.values)
+        given: Any = () if self.values is None else self.values
+        values = [value.item() if isinstance(value, np.number | np.bool_ | np.str_) else value for value in given]
+        kinds = {float if type(value) is int else type(value) for value in values}
+        if len(kinds) > 1 or not all(issubclass(kind, str | Number | date | time) for kind in kinds):
+            return JsonAlternatives(cells, values)
+        options = pl.Series(values, strict=False) if self.from_ is None else self.column(self.from_, cells)
         if options.is_empty():
             raise TabgaError("there is nothing to choose from. Give it one value at least.")
         return Alternatives(cells, options.unique(maintain_order=True))
@@ -39,14 +52,6 @@ class Choice(Variable):
         table = cells.lookup(name)
         table.require(column)
         return table.column(column).drop_nulls()
-
-    @staticmethod
-    def listed(given: Any) -> pl.Series:
-        values = [value.item() if isinstance(value, np.number | np.bool_ | np.str_) else value for value in given]
-        kinds = {float if type(value) is int else type(value) for value in values}
-        if len(kinds) > 1 or not all(issubclass(kind, str | Number | date | time) for kind in kinds):
-            raise TabgaError(f"values must be all numbers, all text or all dates, not {values}.")
-        return pl.Series(values, strict=False)
 
 
 class Alternatives(Domain):
@@ -81,3 +86,36 @@ class Alternatives(Domain):
 
     def codes(self, values: Array) -> Ints:
         return np.array([self.index[value] for value in values.tolist()], np.int64)
+
+
+class JsonAlternatives(Alternatives):
+    """Options of any JSON values. Python gets them as they were given, and SQL as text."""
+
+    def __init__(self, cells: Cells, values: list[Any]) -> None:
+        try:
+            by_json = {as_json(value): value for value in values}
+        except (TypeError, ValueError):
+            fix = "Choose among names, and look the object up in your function"
+            raise TabgaError(f"values must be all dates, or else JSON values, not {values}. {fix}.") from None
+        texts = [value if isinstance(value, str) and value not in by_json else text for text, value in by_json.items()]
+        super().__init__(cells, pl.Series(texts, dtype=pl.String))
+        self.array[:] = [JsonText.of(text, value) for text, value in zip(texts, by_json.values(), strict=True)]
+        self.by_json = dict(zip(by_json, self.array, strict=True))
+
+    @property
+    def description(self) -> dict[str, Any]:
+        return {"options": {text: json.loads(spelled) for spelled, text in self.by_json.items()}}
+
+    def parse(self, value: Any, cell: int) -> Any:
+        """A file has it as text, in the spelling of JSON or of Python."""
+        if isinstance(value, str) and value in self.index:
+            return self.array[self.index[value]]
+        for read in (
+            lambda same: same,
+            json.loads,
+            ast.literal_eval,
+            lambda real: int(real) if real % 1 == 0 else real,
+        ):
+            with suppress(TypeError, ValueError, SyntaxError, KeyError, RecursionError, MemoryError):
+                return self.by_json[as_json(read(value))]
+        raise unknown("option", value, self.index)

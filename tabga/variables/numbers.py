@@ -10,7 +10,7 @@ import polars as pl
 from tabga.checks import about, check_range
 from tabga.errors import TabgaError, unknown
 from tabga.table import Array, Floats, Ints, Table
-from tabga.variables.base import Cells, Domain, Variable, each_code, number, per_cell
+from tabga.variables.base import Cells, Domain, Numbers, Variable, digits, each_code, number, per_cell
 from tabga.variables.reach import reaches
 
 MAX_BITS = 53
@@ -22,15 +22,17 @@ LEAST_REACH, REACH_SLOPE = 10, 4
 """A sensible range round a number: that many units, and this many times its distance from the origin."""
 WIDE_REACH = 5
 """The same for a wide range, in powers of e."""
+MAX_LOG_INT = 10**12
+"""Up to here a double's logarithm tells every whole number from the next."""
 START_ERROR = 1e-9
 """If the nearest code misses a `start` by more than this share of it, that code stands for the start itself."""
 
 
 @dataclass(frozen=True)
 class Number(Variable):
-    min: float | str | None = None
-    max: float | str | None = None
-    step: float | str | None = None
+    min: Numbers | None = None
+    max: Numbers | None = None
+    step: Numbers | None = None
     coding: str = "gray"
     bits: int | None = None
 
@@ -43,11 +45,15 @@ class Number(Variable):
 
 @dataclass(frozen=True)
 class Int(Number):
-    def bind(self, cells: Cells) -> "Steps":
+    log: bool | None = None
+
+    def bind(self, cells: Cells) -> Domain:
         for key, value in (("min", self.min), ("max", self.max), ("step", self.step or 1)):
             broken = cells.numbers(key, value) % 1 != 0
             cells.refuse(broken, value, f'{key} is not a whole number. Round it, or use type = "real".'.format)
-        return Steps(self, cells, pl.Int64())
+        if self.log and (self.step, self.bits) != (None, None):
+            raise TabgaError("log spaces the values itself. Leave step and bits out.")
+        return WholeRatios(self, cells) if self.log else Steps(self, cells, pl.Int64())
 
 
 @dataclass(frozen=True)
@@ -154,7 +160,7 @@ class Range(Quantity):
     That is even between -1 and 1 and logarithmic beyond, so every number keeps about 13 digits or decimals.
     """
 
-    dtype = pl.Float64()
+    dtype: pl.DataType = pl.Float64()
 
     def __init__(self, variable: Real, cells: Cells) -> None:
         self.gray = variable.is_gray()
@@ -212,3 +218,41 @@ class Range(Quantity):
         part = (self.curve.inverse(values) - self.left) / span
         codes: Ints = np.rint(np.clip(part, 0, 1) * self.top).astype(np.int64)
         return codes
+
+
+class WholeRatios(Range):
+    """An `int` with `log`: the whole number nearest to a real, whose codes are so fine that every one has its own."""
+
+    dtype = pl.Int64()
+    has_synonyms = True
+
+    def __init__(self, variable: Int, cells: Cells) -> None:
+        lows, highs = cells.bounds(variable.min, variable.max)
+        cells.refuse(highs > MAX_LOG_INT, variable.max, f"log needs a max of {MAX_LOG_INT:,} at most.".format)
+        cells.refuse(lows <= 0, variable.min, "log needs a min above 0.".format)
+        left, right = np.log(lows - 0.5), np.log(highs + 0.5)
+        bits = int((2 * (highs + 1) * (right - left)).max()).bit_length()
+        super().__init__(Real(variable.min, variable.max, coding=variable.coding, bits=bits, log=True), cells)
+        self.left, self.right = left[cells.free], right[cells.free]
+        self.counts = (self.high - self.bottom).astype(np.int64) + 1
+
+    @property
+    def magnitude(self) -> float:
+        return float(np.log10(self.counts).sum())
+
+    def values(self, codes: Array) -> Array:
+        return np.asarray(np.floor(super().values(codes) + 0.5), np.int64)
+
+    def sql(self, codes: str) -> str:
+        return f"[floor(ratio + 0.5)::bigint for ratio in {super().sql(codes)}]"
+
+    def parse(self, value: Any, cell: int) -> int:
+        if super().parse(value, cell) % 1:
+            raise TabgaError(f"{value} is not a whole number. Round it.")
+        return int(value)
+
+    def codes(self, values: Array) -> Ints:
+        return np.minimum(super().codes(np.rint(values)), self.levels - 1)
+
+    def unrank(self, numbers: Ints) -> Array:
+        return self.codes(self.bottom + digits(numbers, self.counts))

@@ -11,7 +11,18 @@ import polars as pl
 from tabga.database import literal
 from tabga.errors import TabgaError
 from tabga.table import Array, Floats, Ints, Mask
-from tabga.variables.base import Cells, Domain, Noise, Variable, count_range, each_code, number, per_cell, ranks
+from tabga.variables.base import (
+    Cells,
+    Domain,
+    Noise,
+    Numbers,
+    Variable,
+    count_range,
+    each_code,
+    number,
+    per_cell,
+    ranks,
+)
 
 UNITS = 720_720_000
 """The total is split into this many units: a multiple of 1 to 16 and of 10,000, so thirds and percents are exact."""
@@ -24,8 +35,8 @@ TOTAL_ROUNDING = 1e-12
 @dataclass(frozen=True)
 class Share(Variable):
     total: float = 1
-    min: float | str = 0
-    max: float | str | None = None
+    min: Numbers = 0
+    max: Numbers | None = None
     count: int | dict[str, int] | None = None
 
     def bind(self, cells: Cells) -> "Shares":

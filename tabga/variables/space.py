@@ -1,7 +1,7 @@
 """The search space: the variables laid side by side in one genome.
 
 Every stored genome is valid and is the only spelling of its solution: operators may make any bit pattern, and
-`repair` turns that into a valid one before it is scored.
+`repair` and `canonical` turn that into a valid one before it is scored.
 """
 
 from collections.abc import Mapping
@@ -18,8 +18,9 @@ from tabga.checks import about, check_types
 from tabga.database import literal
 from tabga.errors import TabgaError
 from tabga.inputs import InputTable
-from tabga.table import Array, Ints, Table, concat
+from tabga.table import Array, Ints, Mask, Table, concat
 from tabga.variables import Cells, Noise, Variable
+from tabga.variables.conditions import Conditions
 from tabga.variables.genomes import Fields, Genomes, words
 from tabga.variables.reach import random_decades
 
@@ -57,6 +58,12 @@ class Block:
         if isinstance(self.domain.dtype, pl.Struct):
             return dict(pl.Schema(self.domain.dtype.to_schema()))
         return {self.name if self.cells.table else "value": self.domain.dtype}
+
+    @cached_property
+    def rest(self) -> Ints:
+        """The codes that it has while it is idle: its start, or else the lowest."""
+        lowest = np.zeros((1, self.fields.count), np.int64)
+        return self.domain.repair(lowest, lambda count: np.zeros((1, count)))[0] if self.start is None else self.start
 
     def own_rows(self, tables: Mapping[str, InputTable]) -> Cells:
         """A variable that is a table is seen as one with a `size` is. What `fixed` means is up to its type."""
@@ -138,6 +145,10 @@ class Space:
         self.code_type = np.min_scalar_type(-int(self.levels.max()) - 1)
         """The narrowest type for codes, in which large batches are quickest."""
         self.can_break = any(block.can_break for block in self.blocks)
+        is_conditional = any(block.variable.when is not None for block in self.blocks)
+        self.conditions = Conditions(self.blocks, self.words) if is_conditional else None
+        self.has_synonyms = is_conditional or any(block.domain.has_synonyms for block in self.blocks)
+        """Whether several valid genomes may be one candidate."""
         self.has_start = any(block.start is not None for block in self.blocks)
 
     @cached_property
@@ -161,6 +172,26 @@ class Space:
 
     def repair(self, genomes: Genomes, noise: Noise) -> Genomes:
         return self.genomes(self.repair_codes(self.codes(genomes), noise)) if self.can_break else genomes
+
+    def idle(self, codes: Codes) -> Mask:
+        """The cells whose variable's `when` does not hold."""
+        idle = np.zeros(codes.shape, bool)
+        found = self.conditions.idle(self.genomes(codes)) if self.conditions and len(codes) else {}
+        for block, columns in zip(self.blocks, self.columns, strict=True):
+            if block.name in found:
+                idle[:, columns] = found[block.name][:, block.cells.free]
+        return idle
+
+    def canonical(self, genomes: Genomes) -> Genomes:
+        """Each candidate's one spelling, with its idle cells at rest."""
+        codes = self.codes(genomes)
+        idle = self.idle(codes)
+        for block, columns in zip(self.blocks, self.columns, strict=True):
+            if block.variable.when is not None:
+                codes[:, columns] = np.where(idle[:, columns], block.rest, codes[:, columns])
+            if block.domain.has_synonyms:
+                codes[:, columns] = block.domain.codes(block.domain.values(codes[:, columns]))
+        return self.genomes(codes)
 
     def repair_codes(self, codes: Ints, noise: Noise) -> Ints:
         """Repair in place."""

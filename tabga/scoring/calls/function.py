@@ -9,6 +9,7 @@ from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
 from tabga.errors import TabgaError
+from tabga.json_text import native
 from tabga.scoring.calls.call import SLOW, Call, Columns, Report, Trouble
 from tabga.scoring.calls.modules import Home, locate
 from tabga.scoring.calls.results import failure_text
@@ -27,10 +28,10 @@ class Argument:
     name: str
 
     def whole(self, columns: Columns) -> Any:
-        return columns[self.name].copy()
+        return native(columns[self.name]).copy()
 
     def rows(self, columns: Columns, count: int) -> Iterable[Any]:
-        column = columns[self.name]
+        column = native(columns[self.name])
         rows: Iterable[Any] = column.tolist() if column.ndim == 1 else column.copy()
         return rows
 

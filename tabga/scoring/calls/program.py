@@ -13,6 +13,7 @@ from typing import IO, Any
 from numpy.typing import NDArray
 
 from tabga.errors import TabgaError
+from tabga.json_text import native
 from tabga.scoring.calls.call import SEED, Call, Columns, Report
 from tabga.scoring.calls.results import Failure
 
@@ -53,7 +54,7 @@ class Program(Call):
 
 def jsonable(one: NDArray[Any]) -> Any:
     """One candidate's value of a variable; a table is a list of objects."""
-    value = one.tolist()[0]
+    value = native(one).tolist()[0]
     return value.to_dicts() if hasattr(value, "to_dicts") else value
 
 

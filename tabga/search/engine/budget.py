@@ -51,6 +51,8 @@ class Budget(Stateful):
         `pending` are the candidates that have their ids and await their results.
         """
         count, evaluations = batch.height, self.context.evaluations
+        if self.context.space.has_synonyms:
+            batch["genome"] = self.context.space.canonical(batch["genome"])
         issued = self.issued(pending) if pending else evaluations
         runs = batch["run"] = self.context.run_of.take(batch["group"])
         if "objectives" in self.scores:
