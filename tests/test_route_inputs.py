@@ -107,6 +107,12 @@ def test_beside_clock_times_a_length_of_time_is_read_in_its_unit(load, keys, tex
     assert legs["arrival"].to_list() == [time(8, 5), time(9, 16), time(9, 36)]
 
 
+def test_key_names_the_columns_that_tell_stops_and_vehicles_apart(load):
+    texts = {"stops": "area,stop\nN,Depot\nN,Mill\nS,Quay\n", "vans": "depot,van\nDepot,Red\nDepot,Blue\n"}
+    keys = {"key": ["stop", "van"], "vehicles": "vans", "depot": "depot", "start": {"Blue": ["Mill", "Quay"]}}
+    assert started(load(keys, **texts)).row(0)[:4] == ("Blue", 1, "Depot", "Mill")
+
+
 def test_a_vehicle_with_a_shift_leaves_when_that_begins(load):
     vans = "van,depot,capacity,opens\nRed,Depot,7,20\nBlue,Depot,9,\n"
     legs = started(load(FLEET | WINDOWS | {"start": [["Mill"], ["Quay"]]}, vans=vans))
@@ -160,6 +166,8 @@ REFUSALS = [
     ({}, {"stops": STOPS + "Mill,1,1,1,,,1\n"}, 'stops.csv row 5, column stop: "Mill" is also the key'),
     ({}, {"stops": STOPS + "Weir,1,1,1,,,1\n"}, "travel.csv has no distance for stop Weir."),
     ({}, {"travel": LEGS.replace("Mill,Quay,6", "Mill,Quay,")}, "no distance from stop Mill to stop Quay."),
+    ({}, {"travel": LEGS.replace("\nMill", "\nMil")}, 'It names "Mil", which is no stop of stops.'),
+    ({"key": "name"}, {}, 'Unknown key column "name"'),
     ({}, {"travel": LEGS + "Mill,Depot,4\n"}, "Some legs differ by direction, so each needs both"),
     ({}, {"travel": LEGS + "Mill,Quay,4\n"}, "another row gives the leg from stop Mill to stop Quay otherwise"),
     ({}, {"travel": LEGS.replace(",6", ",-6")}, "travel.csv row 4, column distance: -6 is below 0"),

@@ -10,6 +10,9 @@ from tabga.inputs import InputTable
 from tabga.inputs.source import fold_name
 from tabga.table import Ints
 
+MOST_LISTED = 20
+"""How many keys a message may offer."""
+
 
 class RowKeys:
     """The key is the table's first column, unless another is named."""
@@ -22,7 +25,7 @@ class RowKeys:
             row = repeats.arg_true()[0]
             raise TabgaError(
                 f'{table.where(row, self.name)}: "{self.values[row]}" is also the key of an earlier row. '
-                f"Give each row of {table.name} its own key, in its first column."
+                f"Give each row of {table.name} its own, or name another column as key."
             )
 
     def __len__(self) -> int:
@@ -64,7 +67,7 @@ class RowKeys:
         return rows
 
     def unknown(self, name: object) -> TabgaError:
-        if len(self) > 20:
+        if len(self) > MOST_LISTED:
             return TabgaError(f'"{name}" is not in the column {self.name} of {self.table.name}. Correct or add it.')
         return unknown(f"{self.name} of {self.table.name}", name, map(str, self.values))
 

@@ -11,7 +11,7 @@ from tabga.variables.route.rounds import Rounds
 
 @dataclass(frozen=True, kw_only=True)
 class Route(Variable):
-    key: str | None = None
+    key: str | list[str] | None = None
     vehicles: str | int | None = None
     depot: str | int | None = None
     travel: str | None = None

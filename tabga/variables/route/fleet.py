@@ -44,8 +44,7 @@ class Fleet:
         if cells.count > MAX_PLACES:
             raise TabgaError(f"it has {cells.count:,} places; the limit is {MAX_PLACES:,}. Split them by area or day.")
         self.route, self.cells = route, cells
-        self.places = RowKeys(cells.lookup(route.per or ""), route.key)
-        self.vehicles = RowKeys(self.vehicle_table())
+        self.places, self.vehicles = keyed([cells.lookup(route.per or ""), self.vehicle_table()], route.key)
         self.depots = self.depot_places()
         stops = np.setdiff1d(np.arange(cells.count), self.depots)
         if not len(stops):
@@ -189,3 +188,12 @@ class Fleet:
             else:
                 times[self.stops :] = tighter(times[self.stops :], moments)
         return times
+
+
+def keyed(tables: list[InputTable], key: str | list[str] | None) -> list[RowKeys]:
+    """`key` names the key column of one table, or those of several."""
+    names = [key] if isinstance(key, str) else list(map(str, key or ()))
+    for name in names:
+        if not any(table.find(name) for table in tables):
+            raise unknown("key column", name, [column for table in tables for column in table.frame.columns])
+    return [RowKeys(table, next(filter(table.find, names), None)) for table in tables]

@@ -12,7 +12,7 @@ from tabga.errors import TabgaError
 from tabga.inputs import InputTable
 from tabga.table import Floats, Ints, Mask
 from tabga.variables.clock import name_words, named_unit, quantities
-from tabga.variables.row_keys import RowKeys, key_cells
+from tabga.variables.row_keys import RowKeys, key_cells, refuse_empty
 
 EARTH_RADIUS_KM = 6371.0088
 LATITUDE, LONGITUDE = "lat|latitude?|breite(ngrad)?", "lon|lng|long|longitude?|l(ä|ae)nge(ngrad)?"
@@ -42,6 +42,7 @@ def axes_of(table: InputTable, given: Sequence[str]) -> Axes:
     if len(given) != 2 or not all(isinstance(name, str) for name in given) or given[0] == given[1]:
         raise TabgaError(f'coordinates must be two columns, as in ["x", "y"] or ["lat", "lon"], not {given}.')
     for name in given:
+        refuse_empty(table, table.column(name))
         table.require(name, numeric=True)
     columns = [table.column(name).name for name in given]
     for north, east in permutations(columns):
@@ -128,18 +129,26 @@ class Travel:
         return given._replace(numbers=numbers)
 
     def missing(self, missing: Mask, what: str, is_symmetric: bool) -> TabgaError:
-        name, label = self.table.label or self.table.name, self.places.label
-        if (absent := (missing & missing.T | ~self.is_driven).all(axis=1)).any() and len(missing) > 2:
-            others = f", nor for {absent.sum() - 1:,} more" if absent.sum() > 1 else ""
-            return TabgaError(f"{name} has no {what} for {label(int(absent.argmax()))}{others}. Add it, spelled alike.")
-        origin, destination = np.argwhere(missing)[0]
-        count = int(missing.sum()) // (2 if is_symmetric else 1)
-        others = f", and lacks {count - 1:,} more" if count > 1 else ""
-        why = "" if is_symmetric else " Some legs differ by direction, so each needs both."
-        return TabgaError(
-            f"{name} has no {what} from {label(origin)} to {label(destination)}{others}.{why} "
-            "Add it; for a leg that cannot be driven, give one like 99999."
-        )
+        label = self.places.label
+        absent = np.flatnonzero((missing & missing.T | ~self.is_driven).all(axis=1))
+        if len(absent):
+            lacking, count, fix = f"for {label(absent[0])}", len(absent), "Add it."
+        else:
+            origin, destination = np.argwhere(missing)[0]
+            lacking, count = f"from {label(origin)} to {label(destination)}", missing.sum() // (1 + is_symmetric)
+            fix = "Add it, as 99999 if it cannot be driven."
+            fix += " Some legs differ by direction, so each needs both." * (not is_symmetric)
+        more = f", and lacks {count - 1:,} more" * int(count > 1)
+        return TabgaError(f"{self.table.label or self.table.name} has no {what} {lacking}{more}. {fix}{self.stray()}")
+
+    def stray(self) -> str:
+        """A name that is no place's may be a misspelling."""
+        frame = self.table.frame
+        lines = [frame[:, 0], pl.Series(frame.columns[1:])] if self.is_square else [frame[end] for end in self.ends]
+        for names in map(pl.Series.drop_nulls, lines):
+            if len(strays := names.filter(self.places.find(names) < 0)):
+                return f' It names "{strays[0]}", which is no {self.places.name} of {self.places.table.name}.'
+        return ""
 
     def legs(self, column: str) -> TravelMatrix:
         table, count = self.table, len(self.places)
