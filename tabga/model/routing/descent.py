@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -26,28 +27,31 @@ FAINT, NEVER = 1e-12, 2**60
 @dataclass(frozen=True)
 class RouteDescentSettings:
     stages: int = 40
-    hot: float = 0.6
-    cold: float = 0.015
+    hot: float = 1.5
+    cold: float = 0.04
     """The first and the last temperature, in typical legs."""
     probe: float = 0.02
     longest_probe: float = 2e6
     """That share of the work, up to this, goes on a quench. It measures what trials do to the cost for each unit that
     they do to the distance: the *rate*."""
-    last_rate: float = 0.3
+    small: float = 0.2
+    memory: float = 0.6
+    first_rate: float = 0.3
+    last_rate: float = 0.1
     """A cost that has no slope is annealed down to this share of that rate."""
-    guides: tuple[float, float] = (0.05, 0.3)
+    guides: tuple[float, float] = (0.01, 0.07)
     """Distance is charged this share of what the slope lacks of the rate: when cold, and when hot."""
 
     price: float = 1.0
     firm_price: float = 10
     """What a typical stop's overload or time warp costs at first, in typical legs; and in a quench."""
     price_steps: int = 10_000
-    rise: float = 1.01
-    fall: float = 0.99
+    rise: float = 1.002
+    fall: float = 0.998
     row_price: float = 5
-    row_rise: float = 1.01
-    row_drift: float = 1.002
-    row_fall: float = 0.998
+    row_rise: float = 1.003
+    row_drift: float = 1.0005
+    row_fall: float = 0.999
     """The same for the user's rows, whose prices follow the rules of `Schedule`."""
 
     others: float = 0.3
@@ -89,18 +93,20 @@ class RouteDescent:
     def run(self, sequence: Ints, seconds: float, warmth: float, is_joint: bool, check: Callable[[], None]) -> None:
         """A *joint* descent also moves the other variables. `check` may raise an error to end it."""
         settings, state, work = self.settings, self.state, seconds * DescentSettings.work_a_second
-        measured = self.quench(sequence, min(work * settings.probe, settings.longest_probe))
-        heats = np.linspace(warmth, 0, settings.stages + 1)
-        rates = max(measured, self.slope) ** heats * (self.slope or measured * settings.last_rate) ** (1 - heats)
-        temperatures = rates * self.temperature(heats)
-        self.set_prices(rates[0], settings.price)
-        for index in range(settings.stages):
+        self.quench(sequence, min(work * settings.probe, settings.longest_probe))
+        measured = self.measure_rate() or self.slope or self.terrain.cost_units.min(initial=self.leg) / self.leg
+        for index, heats in enumerate(pairwise(np.linspace(warmth, 0, settings.stages + 1))):
             check()
+            measured = measured**settings.memory * (self.measure_rate() or measured) ** (1 - settings.memory)
+            heat = heats[0]
+            rate = max(measured * settings.first_rate, self.slope) ** heat * (self.slope or measured * settings.last_rate) ** (1 - heat)
+            if index == 0:
+                self.set_prices(rate, settings.price)
+            guide = max(rate - self.slope, 0) * settings.guides[0] ** (1 - heat) * settings.guides[1] ** heat
+            self.tally["guide"] = rate if self.tally["tie"] else guide
             share_work(self.routing.tactics)
-            self.tally["guide"] = max(rates[index] - self.slope, 0) * np.interp(heats[index], (0, 1), settings.guides)
-            self.tally["guide"] += rates[index] * self.tally["tie"]
             share = (work - state["work"]) / (settings.stages - index)
-            schedule = self.schedule(share, *temperatures[index : index + 2], work / settings.price_steps)
+            schedule = self.schedule(share, *rate * self.temperature(np.array(heats)), work / settings.price_steps)
             if is_joint:
                 self.move_others(schedule._replace(work=int(share * settings.others)))
                 schedule = schedule._replace(work=int(share * (1 - settings.others)))
@@ -115,17 +121,19 @@ class RouteDescent:
         schedule = self.schedule(work, temperature, temperature, work / settings.price_steps)
         self.stage(schedule._replace(stops_if_feasible=True), sequence)
 
-    def quench(self, sequence: Ints, work: float) -> float:
-        """Load the rounds, and measure the rate."""
+    def quench(self, sequence: Ints, work: float) -> None:
         rate = self.slope or FAINT
         self.tally["guide"] = rate - self.slope
         self.set_prices(rate, self.settings.firm_price)
         self.stage(self.schedule(work, FAINT**2, FAINT**2, NEVER), sequence)
         self.routing.tactics["gain"] = 0
+
+    def measure_rate(self) -> float:
+        """By the latest trials; 0 if they left the cost or the distance as it was."""
         costs, distances = (each[each > NOISE * each.max()] for each in np.abs(self.changes.T))
         if not len(costs) or not len(distances):
-            return self.slope or float(self.terrain.cost_units.min(initial=self.leg)) / self.leg
-        return float(np.median(costs) / np.median(distances))
+            return 0
+        return float(np.quantile(costs, self.settings.small) / np.quantile(distances, self.settings.small))
 
     def temperature(self, heats: Floats) -> Floats:
         """In units of distance."""
