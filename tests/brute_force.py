@@ -11,6 +11,7 @@ from tabga.model.model import Model
 from tabga.model.program import LinearProgram
 from tabga.model.reader import Reader
 from tabga.model.solving import Solver
+from tabga.scoring.judge import Judge
 from tabga.scoring.scorer import Scorer
 
 
@@ -71,7 +72,7 @@ class Trial:
         found = np.isfinite(self.readings[objective].values)
         for name in constraints:
             reading = self.readings[name]
-            found &= reading.judge(self.count, self.problem.constraints[name].tolerance).violation == 0
+            found &= Judge(self.problem.constraints[name])(reading, self.count).violation == 0
             found[list(reading.errors)] = False
         return found
 

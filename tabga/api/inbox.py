@@ -16,6 +16,8 @@ class Inbox:
         earlier, width = self.results, results["slacks"].shape[1]
         if earlier.height and earlier["slacks"].shape[1] != width:  # A function's rows are known once it has worked.
             earlier = earlier.add(slacks=earlier["slacks"].min(axis=1, keepdims=True).repeat(width, axis=1))
+        if earlier.height and "shortfalls" in results:
+            earlier, results = with_rows_of(results, earlier), with_rows_of(earlier, results)
         self.results = concat([results.add(serial=serials(candidates)[: results.height]), earlier]).sort("serial")
 
     def has(self, candidates: Table) -> Mask:
@@ -28,3 +30,9 @@ class Inbox:
         self.results = self.results.filter(~np.isin(self.results["serial"], wanted))
         del taken["serial"]
         return taken
+
+
+def with_rows_of(other: Table, results: Table) -> Table:
+    """With zeros for the rows of a function's vector that only the other results have."""
+    widths = [(0, 0), (0, max(other["shortfalls"].shape[1] - results["shortfalls"].shape[1], 0))]
+    return results.add(**{name: np.pad(results[name], widths) for name in ("shortfalls", "magnitudes")})

@@ -102,5 +102,6 @@ def figures(scorer: Scorer, results: Table) -> tuple[list[str], Floats]:
     for index, (name, part) in enumerate(scorer.columns):
         if part == "value" and name not in problem.outputs and problem.measures[name].sql is None:
             columns[name] = results["measures"][:, index]
-    columns["feasibility"] = results["violation"] == 0
+    if not scorer.unsized:
+        columns["feasibility"] = results["violation"] == 0
     return list(columns), np.stack(list(columns.values()), axis=1)

@@ -17,7 +17,7 @@ from tabga.errors import TabgaError
 from tabga.json_text import native
 from tabga.problem.problem import Problem
 from tabga.scoring.calls.journal import is_record
-from tabga.scoring.calls.results import NUMBER_TYPES, Cell, Want
+from tabga.scoring.calls.results import NUMBER_TYPES, Cell, Want, floats
 from tabga.scoring.readings import Reading
 from tabga.search.engine.loop import Loop
 from tabga.table import Table, concat
@@ -38,7 +38,7 @@ class Search:
         self.session = Session(self.problem, {"db": db, **options})
         weakref.finalize(self, self.session.close)
         self.wants = [
-            Want(name, measure.key, several=False, needed=name not in self.problem.outputs)
+            Want(name, measure.key, several=name in self.problem.constraints, needed=name not in self.problem.outputs)
             for name, measure in self.problem.measures.items()
             if measure.told
         ]
@@ -139,7 +139,8 @@ class Search:
         keys = [want.key or want.name for want in self.wants]
         given = value if isinstance(value, Mapping) else dict(zip(keys, [value], strict=False))
         for key, want in zip(keys, self.wants, strict=True):
-            if key not in given or (want.needed and not isinstance(given[key], NUMBER_TYPES)):
+            is_vector = want.several and floats(given.get(key)) is not None
+            if key not in given or (want.needed and not (is_vector or isinstance(given[key], NUMBER_TYPES))):
                 raise TabgaError(f"Tell a number for each of {', '.join(keys)}, or an error; not {value!r}.")
         return [want.cell(given) for want in self.wants]
 

@@ -24,7 +24,7 @@ def loop_for(
     """
     signs = list(problem.signs.values())
     refuse_unfit(settings, problem.space.bits, len(signs))
-    context = Context(problem.space, signs, settings, first_limits or limits)
+    context = Context(problem.space, signs, settings, first_limits or limits, bool(problem.constraints))
     if queries and reads_queries(problem, settings, queries):
         algorithm = memetic_for(context, problem, queries)
     else:

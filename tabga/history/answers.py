@@ -76,7 +76,7 @@ def assemble(run: Run, row: dict[str, Any], stored: dict[str, Any], limits: list
     for name, bounds in description["constraints"].items():
         own = [limit for limit in limits if limit["name"] == name]
         tightest = measures[name, "value"], measures[name, "slack"]
-        constraints[name] = judged(bounds, description["tolerances"][name], *tightest, own)
+        constraints[name] = judged(bounds, description["tolerances"][name], tightest, own, row["violation"] == 0)
     is_answer = row["individual_id"] == run["best_individual_id"]
     outputs = {name: finite(measures[name, "value"]) for name in description["outputs"]}
     return Answer(

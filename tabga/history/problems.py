@@ -9,6 +9,7 @@ import polars as pl
 from tabga.database import Connection, identifier, literal
 from tabga.history.identity import fingerprint
 from tabga.history.layout import annotate, create_view
+from tabga.history.limits import written_bounds
 from tabga.problem.problem import Problem
 from tabga.scoring.queries.catalog import registered
 from tabga.scoring.scorer import measure_columns
@@ -54,14 +55,10 @@ def describe(problem: Problem, taken: list[str]) -> dict[str, Any]:
         name: {"stored": stored_name(name, taken), "path": table.path and str(table.path)}
         for name, table in problem.tables.items()
     }
-    bounds = {
-        name: [None if bound in (float("inf"), float("-inf")) else bound for bound in constraint.bounds]
-        for name, constraint in problem.constraints.items()
-    }
     return {
         "path": problem.path and str(problem.path),
         "objectives": {name: "maximize" if sign > 0 else "minimize" for name, sign in problem.signs.items()},
-        "constraints": {name: {"min": low, "max": high} for name, (low, high) in bounds.items()},
+        "constraints": {name: written_bounds(constraint) for name, constraint in problem.constraints.items()},
         "tolerances": {name: constraint.tolerance for name, constraint in problem.constraints.items()},
         "outputs": list(problem.outputs),
         **({"output_details": True} if has_output_details(problem) else {}),

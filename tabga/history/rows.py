@@ -12,7 +12,7 @@ from tabga.variables.genomes import Genomes, to_bytes
 
 PLAIN_COLUMNS = ("individual_id", "generation", "origin", "parent_1", "parent_2", "violation")
 INDIVIDUAL = (*PLAIN_COLUMNS, "group", "genome", "fitness", "measures", "error")
-OPTIONAL = ("output_details", "call_seconds")
+OPTIONAL = ("output_details", "call_seconds", "constraint_rows")
 SAMPLE = 255
 """The members that diversity is measured on: as many as a byte can count."""
 LOW_BITS = np.uint64(0x0101010101010101)
@@ -47,13 +47,23 @@ def blobs(genomes: Genomes, bits: int) -> pl.Series:
     return pl.Series(packed).cast(pl.List(pl.UInt8)).cast(pl.Binary)
 
 
-def lists(values: Ints, sizes: Ints) -> pl.Series:
+def lists(values: Array, sizes: Ints) -> pl.Series:
     """The values, cut into consecutive lists of those sizes."""
     if (sizes == sizes[0]).all():
         return pl.Series(values.reshape(len(sizes), -1))
     owners = pl.DataFrame({"owner": np.arange(len(sizes)).repeat(sizes), "value": values}).set_sorted("owner")
     filled = owners.group_by("owner", maintain_order=True).agg("value")
     return pl.DataFrame({"owner": np.arange(len(sizes))}).join(filled, "owner", "left", maintain_order="left")["value"]
+
+
+def nested_lists(cells: Array) -> pl.Series:
+    """From a matrix of arrays, a list of lists for each row; NULL if they are all empty."""
+    sizes, kind = np.fromiter(map(len, cells.flat), np.int64, cells.size), pl.List(pl.Float64)
+    if not sizes.any():
+        return pl.repeat(None, len(cells), dtype=pl.List(kind), eager=True)
+    inner = lists(np.concatenate(cells.ravel()), sizes).cast(kind).to_frame("values")
+    owner = pl.Series("owner", np.arange(len(cells)).repeat(cells.shape[1]))
+    return inner.group_by(owner.set_sorted(), maintain_order=True).agg("values")["values"]
 
 
 def evaluations(individuals: Table, outline: Outline) -> pl.DataFrame:
@@ -70,6 +80,8 @@ def evaluations(individuals: Table, outline: Outline) -> pl.DataFrame:
         frame = frame.with_columns(measures=pl.Series(individuals["measures"]))
     if "output_details" in individuals:
         frame = frame.with_columns(output_details=pl.Series(individuals["output_details"].tolist(), dtype=pl.String))
+    if "constraint_rows" in individuals:
+        frame = frame.with_columns(constraint_rows=nested_lists(individuals["constraint_rows"]))
     if "call_seconds" in individuals:
         frame = frame.with_columns(call_seconds=pl.Series(individuals["call_seconds"]).replace(0, None))
     if len(failed := np.isinf(individuals["violation"]).nonzero()[0]):

@@ -33,6 +33,8 @@ class Buffer:
     def add(self, step: Step, genome_bytes: int) -> None:
         self.steps.append(step)
         self.size += 4000 + step.individuals.height * (genome_bytes + 100) + step.members.height * (genome_bytes + 30)
+        if "constraint_rows" in step.individuals:
+            self.size += sum(100 + values.nbytes for values in step.individuals["constraint_rows"].flat)
         if "output_details" in step.individuals:
             self.size += sum(len(text) for text in step.individuals["output_details"] if text)
 

@@ -15,7 +15,7 @@ from tabga.model.reading.measures import Sketch
 from tabga.model.rows import RowBounds
 from tabga.problem.constraints import ROUNDING
 from tabga.problem.problem import Problem
-from tabga.scoring.readings import allowance, verdict
+from tabga.scoring.readings import allowance, verdict, widening
 from tabga.table import Array, Floats, Ints
 
 
@@ -66,7 +66,9 @@ class Model:
         for row in np.flatnonzero(~is_decided).tolist():
             flag, node = int(table["there"][row]), int(table["value"][row])
             if has_fixed_bounds[row]:
-                rows.require_if(flag, node, widened(low[row], tolerance, -1), widened(high[row], tolerance, 1))
+                rows.require_if(
+                    flag, node, low[row] - widening(low[row], tolerance), high[row] + widening(high[row], tolerance)
+                )
                 continue
             for side, name in ((1, "low"), (-1, "high")):
                 if table[f"{name}_odd"][row] == 0:
@@ -95,8 +97,3 @@ class Model:
 def scale_of(graph: Graph, bound: int) -> int:
     """What a tolerance is a share of: the size of the bound, or 1 if that is 0."""
     return graph.sum([(algebra.apply(graph, ABS, bound), 1.0), (algebra.is_zero(graph, bound), 1.0)])
-
-
-def widened(bound: float, tolerance: float, side: int) -> float:
-    """The default tolerance is only there for rounding, so the model keeps to the bound itself."""
-    return bound + side * float(allowance(bound, tolerance)) if tolerance > ROUNDING else bound

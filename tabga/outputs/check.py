@@ -13,7 +13,7 @@ from tabga.api.options import Options
 from tabga.api.wiring import loop_for, reads_queries
 from tabga.checks import about
 from tabga.errors import TabgaError
-from tabga.history.limits import finite, judged
+from tabga.history.limits import finite, judged, written_bounds
 from tabga.inputs import InputTable
 from tabga.outputs.limits import limits_text
 from tabga.outputs.tables import rows_of
@@ -131,18 +131,22 @@ def candidate_text(scorer: Scorer, genome: Genomes, scores: Table) -> Iterator[s
     verdict += ", so its program was not called" * bool(np.isnan(fitness))
     yield f"{subject} is {verdict}:\n{grid(['measure', 'role', 'value'], rows)}"
     if problem.constraints:
-        yield limits_text(judged_constraints(scorer, genome, measures))
+        yield limits_text(judged_constraints(scorer, genome, scores, measures))
 
 
 def judged_constraints(
-    scorer: Scorer, genome: Genomes, measures: dict[tuple[str, str], float]
+    scorer: Scorer, genome: Genomes, scores: Table, measures: dict[tuple[str, str], float]
 ) -> dict[str, dict[str, Any]]:
     limits, found = scorer.limits(genome).to_dicts(), {}
-    for name, constraint in scorer.problem.constraints.items():
-        low, high = (bound if isinstance(bound, str) else finite(bound) for bound in constraint.bounds)
+    for index, (name, constraint) in enumerate(scorer.problem.constraints.items()):
         own = [limit for limit in limits if limit["name"] == name]
+        if constraint.sql is None and len(values := scores["constraint_rows"][0, index]):
+            for row, (value, low, high) in enumerate(np.broadcast(values, *constraint.numeric_bounds), 1):
+                own.append({"label": f"i {row}", "value": value, "min": low, "max": high, "unit": None})
         tightest = measures[name, "value"], measures[name, "slack"]
-        found[name] = judged({"min": low, "max": high}, constraint.tolerance, *tightest, own)
+        found[name] = judged(
+            written_bounds(constraint), constraint.tolerance, tightest, own, not scores["violation"][0]
+        )
     return found
 
 

@@ -35,8 +35,10 @@ def limits_frame(constraints: Constraints) -> pl.DataFrame:
 
 
 def tightest(constraint: Mapping[str, Any]) -> dict[str, Any]:
-    named = [key for key in ("min", "max") if isinstance(constraint[key], str)]
-    return {**constraint, **dict.fromkeys(named), "label": f"tightest, against {constraint[named[0]]}" if named else ""}
+    varying = [key for key in ("min", "max") if isinstance(constraint[key], str | list)]
+    columns = [constraint[key] for key in varying if isinstance(constraint[key], str)]
+    label = f"tightest, against {columns[0]}" if columns else "tightest" * bool(varying)
+    return {**constraint, **dict.fromkeys(varying), "label": label}
 
 
 def amount(number: float | None, unit: str | None) -> str | None:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from tabga.problem.constraints import ROUNDING
-from tabga.table import Floats, Ints, starts
+from tabga.table import Floats, Ints, Mask
 
 Bound: TypeAlias = Floats | float
 
@@ -14,11 +14,25 @@ NO_VALUE_VIOLATION = 100.0
 """The violation of a row whose shortfall is no number. It is large, so that a search prefers rows that come near."""
 EXACT = 2.0**53
 """Below this a double holds every whole number."""
+RESIDUE_BITS = 12
+"""A difference with no more significant bits than this is under a trillionth of the numbers that cancelled."""
 
 
-def scale(bound: Bound) -> Floats:
+class Size(NamedTuple):
+    """A bound of 0 has no size to measure a shortfall by, so its row has one of its own."""
+
+    unit: Bound = 1.0
+    """The shortfall that is a violation of 1."""
+    leeway: Bound = 0.0
+    """The shortfall that the default tolerance lets pass."""
+
+
+UNKNOWN_SIZE = Size()
+
+
+def scale(bound: Bound, unit: Bound = 1.0) -> Floats:
     """What a shortfall is measured against, so that its units do not matter."""
-    return np.where((bound == 0) | np.isinf(bound), 1, np.abs(bound))
+    return np.where((bound == 0) | np.isinf(bound), unit, np.abs(bound))
 
 
 def allowance(bound: Bound, tolerance: float) -> Floats:
@@ -26,36 +40,38 @@ def allowance(bound: Bound, tolerance: float) -> Floats:
     return tolerance * scale(bound)
 
 
+def widening(bound: Bound, tolerance: float) -> Bound:
+    """How far past a bound a search may aim. The default tolerance is only there for rounding."""
+    return allowance(bound, tolerance) if tolerance > ROUNDING else 0.0
+
+
+def is_residue(numbers: Floats) -> Mask:
+    """Whether each is what rounding leaves of numbers that cancel, as 0.1 + 0.2 - 0.3 is."""
+    digits = np.frexp(numbers)[0] * 2**RESIDUE_BITS
+    return np.asarray((np.abs(numbers) <= ROUNDING) & (digits == np.rint(digits)))
+
+
 class Verdict(NamedTuple):
     slack: Floats
     """How far a row is inside its nearer bound. Below 0 is a shortfall, and a row without a value has no end of it."""
     bound: Floats
     violation: Floats
-    """0 if the row is met, or else its shortfall as a share of the bound."""
+    """0 if the row is met, or else its shortfall as a share of the bound, or in the row's unit."""
 
 
-def verdict(values: Floats, low: Bound, high: Bound, tolerance: float) -> Verdict:
+def verdict(values: Floats, low: Bound, high: Bound, tolerance: float, size: Size = UNKNOWN_SIZE) -> Verdict:
     """Judge rows. Whole numbers have no rounding error, so only a tolerance wider than the default lets them miss."""
     with np.errstate(invalid="ignore", over="ignore"):
         above, below = values - low, high - values
         slack = np.fmax(np.fmin(above, below), -np.inf)
         bound = np.where(above <= below, low, high)
         is_broken = slack < -allowance(bound, tolerance)
+        if tolerance == ROUNDING and (is_short := (bound == 0) & (slack < 0)).any():
+            is_broken[is_short] = (slack < -size.leeway)[is_short] & ~is_residue(slack[is_short])
         if tolerance <= ROUNDING:
             is_broken |= (slack < 0) & (np.floor(values) == values) & (np.floor(bound) == bound) & (abs(bound) < EXACT)
-        shortfall = np.where(slack == -np.inf, NO_VALUE_VIOLATION, -slack / scale(bound))
+        shortfall = np.where(slack == -np.inf, NO_VALUE_VIOLATION, -slack / scale(bound, size.unit))
     return Verdict(slack, bound, np.where(is_broken, shortfall, 0))
-
-
-class Judgement(NamedTuple):
-    """A constraint's result for each candidate."""
-
-    value: Floats
-    slack: Floats
-    """Like `value`, of its tightest row."""
-    violation: Floats
-    slacks: Floats
-    """A column for each row."""
 
 
 @dataclass
@@ -74,28 +90,7 @@ class Reading:
     is_complete: bool = False
     """Whether every row was worked out, so that NaN is a broken row, and not a call that failed or was skipped."""
 
-    def judge(self, count: int, tolerance: float, width: int = 1) -> Judgement:
-        """A candidate that has not `width` rows gets its tightest slack in every column."""
-        slack, bound, violation = verdict(self.values, self.low, self.high, tolerance)
-        if not self.is_complete and (is_unknown := np.isnan(self.values)).any():
-            slack[is_unknown], violation[is_unknown] = np.nan, 0
-        if self.candidates is None:
-            return Judgement(self.values, slack, violation, slack[:, None].repeat(width, axis=1))
-        tightest = np.full((2, count), np.nan)
-        rows = self.tightest_rows(self.candidates, slack, slack / scale(bound), count)
-        tightest[:, self.candidates[rows]] = self.values[rows], slack[rows]
-        is_whole = np.bincount(self.candidates, minlength=count) == width
-        if is_whole.all():
-            slacks = slack.reshape(count, width)
-        else:
-            slacks = tightest[1, :, None].repeat(width, axis=1)
-            slacks[is_whole] = slack[is_whole[self.candidates]].reshape(-1, width)
-        return Judgement(tightest[0], tightest[1], np.bincount(self.candidates, violation, count).astype(float), slacks)
-
-    def tightest_rows(self, candidates: Ints, slack: Floats, margin: Floats, count: int) -> Ints:
-        """Each candidate's rows of least margin. Of those, the one that stands for it comes last."""
-        first = starts(candidates)
-        least = np.full(count, np.nan)
-        least[candidates[first]] = np.minimum.reduceat(margin, first)
-        rows: Ints = (margin == least[candidates]).nonzero()[0]
-        return rows[np.lexsort((slack[rows], self.values[rows]))]
+    @property
+    def owners(self) -> Ints:
+        """Each row's candidate."""
+        return np.arange(len(self.values)) if self.candidates is None else self.candidates

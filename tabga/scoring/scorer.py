@@ -10,8 +10,10 @@ import polars as pl
 from tabga.problem.problem import Problem
 from tabga.scoring.calls import Calls, Journal
 from tabga.scoring.calls.calls import Task
+from tabga.scoring.judge import Judge, Judgement, vectors
 from tabga.scoring.queries import Queries
-from tabga.scoring.readings import Judgement, Reading
+from tabga.scoring.readings import Reading
+from tabga.scoring.sizes import Leeway, reference_genomes, unsized_rows
 from tabga.table import Array, Floats, Ints, Mask, Table
 from tabga.variables.genomes import Genomes
 
@@ -49,16 +51,28 @@ class Scorer:
         self.problem, self.columns = problem, measure_columns(problem)
         self.queries = Queries(problem.measures, problem.signs, problem.space, problem.tables, problem.derived)
         self.calls = Calls(problem, workers, cluster, journal, self.queries.table)
-        self.widths = {name: height.width for name, height in self.queries.heights.items()}
-        """How many columns of `slacks` each constraint has."""
+        widths = {name: height.width for name, height in self.queries.heights.items()}
+        self.judges = {name: Judge(each, widths.get(name, 0)) for name, each in problem.constraints.items()}
+        self.unsized = [name for name, judge in self.judges.items() if judge.may_have_zero and not judge.is_query]
+        """The constraints whose final verdict is a run's to give."""
+        self.size_queries()
         self.has_details = any(output.sql is None for output in problem.outputs.values())
+
+    def size_queries(self) -> None:
+        """A query costs little, so its rows against a bound of 0 are sized before the run."""
+        space = self.problem.space
+        if names := [name for name, judge in self.judges.items() if judge.is_query and judge.may_have_zero]:
+            genomes = reference_genomes(space)
+            readings = self.queries.read(space.decode(genomes), len(genomes))
+            for name in names:
+                self.judges[name].measure(readings[name], Leeway(space))
 
     def __call__(self, genomes: Genomes, tickets: Ints, told: Mapping[str, Reading] | None = None) -> Table:
         """Columns `fitness`, `violation`, `measures`, `slacks`, `error`; perhaps `output_details`, `call_seconds`.
 
         A failed candidate has an error, a NaN fitness and an infinite violation. One that was ruled out before its
-        program was called has a NaN fitness too, but a finite violation and no error. `slacks` has a column for each
-        row of each constraint whose rows are the same for every candidate, and the tightest row of any other.
+        program was called has a NaN fitness too, but a finite violation and no error. `slacks` has the columns of
+        each constraint's `Judgement`, the queries' first. Those of `called_rows` follow.
         """
         return self.finish(self.begin(genomes, tickets), told)
 
@@ -76,6 +90,7 @@ class Scorer:
         count, readings, judged, ruled_out, tasks = scoring
         called, seconds, finished = self.calls.finish(tasks, count)
         called |= told or {}
+        called |= {name: self.judges[name].bounded(called[name], count) for name in called.keys() & self.judges.keys()}
         judged |= self.judge(called, count)
         readings |= called
 
@@ -87,8 +102,9 @@ class Scorer:
         measures = np.empty((count, len(self.columns)))
         for index, (name, part) in enumerate(self.columns):
             measures[:, index] = getattr(judged[name], part) if name in judged else readings[name].values
-        slacks = np.concatenate([measures[:, :0], *(judged[name].slacks for name in self.problem.constraints)], axis=1)
+        slacks = np.concatenate([measures[:, :0], *(each.slacks for each in judged.values())], axis=1)
         scores = Table(fitness=fitness, violation=violation, measures=measures, slacks=slacks, error=errors)
+        scores |= self.called_rows(readings, judged, count)
         if self.has_details:
             scores["output_details"] = self.details(readings, count)
         if self.calls.calls:
@@ -97,20 +113,20 @@ class Scorer:
 
     def judge(self, readings: Mapping[str, Reading], count: int) -> dict[str, Judgement]:
         """The constraints among the readings."""
-        return {
-            name: readings[name].judge(count, constraint.tolerance, self.width(name, readings[name]))
-            for name, constraint in self.problem.constraints.items()
-            if name in readings
-        }
+        return {name: judge(readings[name], count) for name, judge in self.judges.items() if name in readings}
 
-    def width(self, name: str, reading: Reading) -> int:
-        """A function's first vector tells its rows. If their number then varies, only the tightest counts."""
-        if name in self.queries.heights or reading.candidates is None:
-            return self.widths.get(name, 1)
-        heights = np.bincount(reading.candidates[~np.isnan(reading.values)])
-        if len(heights := heights[heights > 0]) and (heights != self.widths.setdefault(name, int(heights[0]))).any():
-            self.widths[name] = 1
-        return self.widths.get(name, 1)
+    def called_rows(self, readings: Mapping[str, Reading], judged: Mapping[str, Judgement], count: int) -> Table:
+        """Of the constraints that are not SQL: `constraint_rows` for the history, and the columns for `RowSizes`."""
+        columns, nothing = Table(), Reading(np.zeros(0))
+        if len(self.judges) > len(self.queries.shapes):
+            kept = [nothing if judge.is_query else readings[name] for name, judge in self.judges.items()]
+            columns["constraint_rows"] = np.stack([vectors(reading, count) for reading in kept], axis=1)
+        if self.unsized:
+            rows = [(readings[name].owners, judged[name].rows, self.judges[name].tolerance) for name in self.unsized]
+            others = {name: each for name, each in judged.items() if name not in self.unsized}
+            columns |= unsized_rows(rows, count)
+            columns["other_violation"] += total_violation(others, count)
+        return columns
 
     def details(self, readings: Mapping[str, Reading], count: int) -> Array:
         """For each candidate, its outputs that are not one number, as JSON; None if it has none."""

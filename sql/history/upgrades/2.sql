@@ -5,4 +5,5 @@ alter table tabga_store.runs add column trials bigint;
 alter table tabga_store.runs add column known integer;
 alter table tabga_store.evaluations add column output_details json;
 alter table tabga_store.evaluations add column call_seconds float;
+alter table tabga_store.evaluations add column constraint_rows double[][];
 alter table tabga_store.limits add column unit varchar;

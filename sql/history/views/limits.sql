@@ -1,3 +1,35 @@
--- One row per row of an SQL constraint, for the answer of each run that has ended.
+-- One row per row of a constraint that has rows, for the answer of each run that has ended.
+with vectors as (
+    select
+        e.run_id, e.individual_id,
+        unnest(json_keys(p.description, '$.constraints')) as name, unnest(e.constraint_rows) as row_values,
+        unnest(json_extract(p.description, '$.constraints.*')) as bounds
+    from tabga_store.evaluations as e
+    join tabga_store.runs as r on r.run_id = e.run_id and r.best_individual_id = e.individual_id
+    join tabga_store.problems as p using (problem_schema)
+    where e.constraint_rows is not null
+),
+
+called as (
+    select
+        run_id, individual_id, name, generate_subscripts(row_values, 1) as i, unnest(row_values) as value,
+        -- A bound is one number or a list of them, in which an open side is null.
+        try_cast(bounds ->> 'min' as double) as low, try_cast(bounds -> 'min' as double[]) as lows,
+        try_cast(bounds ->> 'max' as double) as high, try_cast(bounds -> 'max' as double[]) as highs
+    from vectors
+),
+
+rows_of_both as (
+    from tabga_store.limits
+    union all by name
+    (
+        select
+            run_id, individual_id, name, 'i ' || i as label, value,
+            coalesce(low, lows[i], '-inf'::double) as min, coalesce(high, highs[i], 'inf'::double) as max
+        from called
+        order by run_id, name, i
+    )
+)
+
 select * exclude (unit), least(value - min, max - value) as slack, unit
-from tabga_store.limits
+from rows_of_both

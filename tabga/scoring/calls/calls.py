@@ -76,7 +76,6 @@ class Calls:
         self.deadline = math.inf
         """The `time.monotonic()` after which no further candidate is started."""
         self.row_names = {name: (b.name, cell) for b in problem.space.blocks for cell, name in enumerate(b.names)}
-        self.bounds = {name: [*map(float, c.bounds)] for name, c in problem.constraints.items() if c.sql is None}
         spread = workers > 1 or cluster is not None
         self.away = {
             index: call
@@ -171,10 +170,7 @@ class Calls:
         return Called(readings, seconds, finished)
 
     def reading(self, want: Want, cells: ResultCells) -> Reading:
-        read = reading_of(cells, is_output=not want.needed)
-        if want.name in self.bounds:
-            read.low, read.high = self.bounds[want.name]
-        return read
+        return reading_of(cells, is_output=not want.needed)
 
     def complete(self, work: Work) -> None:
         try:

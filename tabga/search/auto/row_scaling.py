@@ -9,6 +9,8 @@ from tabga.table import Mask, Table
 
 MEMORY = 4096
 """How many of the latest infeasible individuals are remembered."""
+SAMPLES = 32
+"""The units are settled after this many evaluations."""
 LEAST, MOST = 1e-100, 1e100
 """A scaled violation stays between these, since 0 means feasible and infinity failed."""
 
@@ -16,11 +18,13 @@ LEAST, MOST = 1e-100, 1e100
 class RowScaling(Stateful):
     """It does nothing unless there are several rows."""
 
-    state = ("units", "ids", "violations")
+    state = ("units", "samples", "ids", "violations")
 
     def __init__(self) -> None:
         self.units = np.zeros(0)
-        """Each row's spread in the first batch; failing that, in the first batch that breaks it; until then 0."""
+        """Each row's spread among the samples; failing that, in the first batch that breaks it; until then 0."""
+        self.samples = np.zeros((0, 0))
+        """The slacks of the first evaluations, as long as they are too few."""
         self.ids, self.violations = np.zeros(0, np.int64), np.zeros(0)
 
     @property
@@ -32,7 +36,11 @@ class RowScaling(Stateful):
         if slacks.shape[1] < 2:
             return
         if slacks.shape[1] != len(self.units):
-            self.units = np.array([typical_deviation(row) for row in slacks.T])
+            self.samples, self.ids, self.violations = slacks[:0], self.ids[:0], self.violations[:0]
+        if self.samples.shape[1]:
+            samples = np.concatenate([self.samples, slacks])
+            self.units = np.array([typical_deviation(row) for row in samples.T])
+            self.samples = samples if len(samples) < SAMPLES else np.zeros((0, 0))
         infeasible = is_infeasible(evaluations).nonzero()[0]
         shortfalls = np.fmax(-slacks.take(infeasible, axis=0), 0)
         unknown = np.flatnonzero(self.units == 0)

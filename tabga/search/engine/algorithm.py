@@ -31,8 +31,11 @@ class Context(Stateful):
 
     state = ("rng", "evaluations", "known", "generation", "founders")
 
-    def __init__(self, space: Space, signs: Sequence[float], settings: Settings, limits: Limits) -> None:
+    def __init__(
+        self, space: Space, signs: Sequence[float], settings: Settings, limits: Limits, is_constrained: bool = False
+    ) -> None:
         self.space, self.settings, self.signs = space, settings, np.array(signs)
+        self.is_constrained = is_constrained
         self.limits = limits
         """Those that the runs started with."""
         others = np.random.default_rng(settings.seed).integers(2**40, size=settings.runs - 1)
@@ -153,7 +156,7 @@ class Algorithm(Stateful, ABC):
     def observe(self, evaluations: Table) -> None:
         """Take note of every new evaluation, before `accept`, with all the scorer's columns.
 
-        One of them is `slacks`, which has a column for each row of each constraint.
+        One of them is `slacks`, which has a column for each side of each row of each constraint.
         """
 
     def finish(self) -> None:

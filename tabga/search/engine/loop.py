@@ -15,6 +15,7 @@ from tabga.search.engine.islands import migrate
 from tabga.search.engine.leaders import Leaders
 from tabga.search.engine.ranking import best_row
 from tabga.search.engine.records import NOTHING, Outline, Snapshot, Step, Stored
+from tabga.search.engine.row_sizes import RowSizes
 from tabga.search.engine.seeding import seeded
 from tabga.search.engine.settings import Limits
 from tabga.search.engine.state import VERSION, Stateful, UnreadableState, shapes
@@ -30,7 +31,7 @@ class OutOfTime(Exception):
 class Loop(Stateful):
     """All the runs of one search, in lockstep. Its state is whole between any two calls."""
 
-    parts = ("context", "algorithm", "leaders", "budget", "stops", "backlog")
+    parts = ("context", "algorithm", "leaders", "budget", "sizes", "stops", "backlog")
     state = (*parts, "batch", "held", "owing", "waiting", "recorded")
 
     def __init__(self, algorithm: Algorithm, limits: Limits, leaders: type[Leaders] = Leaders) -> None:
@@ -38,6 +39,7 @@ class Loop(Stateful):
         self.context = context = algorithm.context
         self.leaders = leaders(context)
         self.budget = Budget(context, limits.cap)
+        self.sizes = RowSizes(context)
         self.stops = Stops(context, limits, self.leaders, algorithm.conclusions)
         self.backlog = Backlog(context)
         self.batch, self.held = Table(), Table()
@@ -133,9 +135,10 @@ class Loop(Stateful):
     def tell(self, results: Table) -> Step:
         """Take the scorer's results for what was asked, or for its first rows. The rest is held for later."""
         batch, active, self.batch = self.batch, self.active, Table()
-        new = self.budget.enter(batch, self.due[: results.height], results)
+        due = self.due[: results.height]
+        new = self.budget.enter(batch, due, self.sizes.judge(batch["run"][due], results))
         self.algorithm.observe(new)
-        del new["slacks"]  # The history keeps only each constraint's tightest row.
+        del new["slacks"]  # They are for the searchers alone.
         if self.leaders.enter(new):
             self.stops.enter(new)
         if new.height < batch.height and (unreached := self.unreached(batch)).any():
@@ -246,7 +249,8 @@ class Loop(Stateful):
         evaluations, failures, provisional = context.evaluations.copy(), self.budget.failures.copy(), []
         known = context.known.copy()
         if early.height:
-            new = self.budget.joined(find_serials(self.pending(), early["serial"]), early)
+            told = find_serials(self.pending(), early["serial"])
+            new = self.budget.joined(told, copy.deepcopy(self.sizes).judge(told["run"], early))
             leaders = copy.deepcopy(leaders, {id(context): context})
             leaders.enter(new)
             np.add.at(evaluations, new["run"], 1)
