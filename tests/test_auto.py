@@ -55,7 +55,9 @@ def wavy(variables):
 
 def loop_for(problem, evaluations, target=None, algorithm=Auto, **options):
     limits = Limits(evaluations=evaluations, target=target)
-    context = Context(problem.space, list(problem.signs.values()), settings_for(options, {}), limits)
+    context = Context(
+        problem.space, list(problem.signs.values()), settings_for(options, {}), limits, bool(problem.constraints)
+    )
     return Loop(algorithm(context), limits)
 
 

@@ -9,6 +9,7 @@ import pytest
 import tabga
 from tabga.search.auto import SEARCHERS
 from tabga.search.auto.searcher import Searcher, Terms
+from tabga.search.auto.sqp import SQP
 from tabga.search.moves import KINDS
 from tabga.search.moves.kind import Kind, edited
 from tabga.variables import TYPES, Domain, Variable
@@ -129,7 +130,8 @@ class LinearFit(Searcher):
         return self.setup.children(self.setup.repaired(untried), "fit")
 
 
-def test_a_new_searcher_learns_from_every_result_and_chooses_its_own_batch(tmp_path):
+def test_a_new_searcher_learns_from_every_result_and_chooses_its_own_batch(tmp_path, monkeypatch):
+    monkeypatch.setattr(SQP, "suits", lambda setup: False)
     limit = {"python": lambda n: [3 * n - 3 * 654_321, -n], "max": 0}
     problem = tabga.Problem(variables={"n": tabga.Int(0, 10**6)}, maximize=lambda n: n, constraints={"limit": limit})
     SEARCHERS.append(LinearFit)

@@ -11,13 +11,14 @@ from tabga.search.auto.p3 import P3
 from tabga.search.auto.portfolio import Portfolio, PortfolioSettings
 from tabga.search.auto.searcher import Searcher, Setup
 from tabga.search.auto.simulated_annealing import SimulatedAnnealing
+from tabga.search.auto.sqp import SQP
 from tabga.search.engine.algorithm import MEMBER, ORIGINS, Algorithm, Context
 from tabga.search.engine.ranking import beats, ranked, unfailed
 from tabga.search.moves import parts_of
 from tabga.search.rules.elitism import Elitism
 from tabga.table import Ints, Mask, Table, concat
 
-SEARCHERS: list[type[Searcher]] = [SimulatedAnnealing, P3, DifferentialEvolution, CMAES, ExhaustiveEnumeration]
+SEARCHERS: list[type[Searcher]] = [SimulatedAnnealing, P3, DifferentialEvolution, CMAES, ExhaustiveEnumeration, SQP]
 
 
 class Auto(Algorithm):
@@ -39,7 +40,10 @@ class Auto(Algorithm):
         self.survive = Elitism(context, self.size)
         parts, budget = parts_of(self.space), max(context.horizon // self.settings.islands, 1)
         in_flight = max((self.settings.in_flight or 1) // self.settings.islands, 1)
-        setups = [Setup(self.space, parts, budget, rng, self.origins, in_flight) for rng in self.rng.generators]
+        setups = [
+            Setup(self.space, parts, budget, rng, self.origins, in_flight, context.is_constrained)
+            for rng in self.rng.generators
+        ]
         self.portfolios = [Portfolio(setup, searchers, settings, self.settings.population) for setup in setups]
         self.newcomers, self.offered = Table(), np.zeros(context.groups, np.int64)
         """This generation's candidates that may enter the population, and how many it has had in all."""

@@ -37,6 +37,7 @@ class Setup:
     """The run's names for the codes in the column `origin`."""
     in_flight: int = 1
     """How many evaluations are kept going. Those that are out stand in `archive.pending`."""
+    is_constrained: bool = False
 
     @cached_property
     def archive(self) -> Archive:

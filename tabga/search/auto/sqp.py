@@ -1,0 +1,131 @@
+"""Sequential quadratic programming with restarts: steps on a linear model of each row, so that equalities are met."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from tabga.search.auto.searcher import Searcher, Setup, Status, Terms, head
+from tabga.search.auto.sqp_descent import ENDED, DescentSettings, SQPDescent
+from tabga.search.moves import mutants
+from tabga.table import Table
+from tabga.variables.space import Codes
+
+
+@dataclass(frozen=True)
+class SQPSettings:
+    weight: float = 6
+    prior: float = 2
+    most_numbers: int = 200
+    fading: float = 30
+    """Its evaluations are charged double after this many descents without a record."""
+    step_cost: float = 1e-4
+    """Its steps are small, so each is charged this share of the budget too, which keeps a long run quick."""
+    restarts: tuple[str, ...] = ("neighbour", "mutant", "anywhere", "neighbour", "mutant", "redrawn")
+    """In turn: the best with a number one step on, or with a move in a cell that is neither a number nor a share;
+    at random; and the best with some cells redrawn."""
+    redrawn: tuple[float, float] = (0.1, 0.6)
+    """The share of those cells."""
+    least_record: float = 1e-6
+    """A best that gains less than this share of its cost is the same one."""
+    descent: DescentSettings = field(default_factory=DescentSettings)
+
+
+class SQP(Searcher):
+    learns = True
+    state = ("descent", "starts", "fruitless", "record", "parent")
+    settings = SQPSettings()
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        self.descent = SQPDescent(setup, self.settings.descent)
+        self.others = [part for part in setup.parts if not part.kind.is_numeric]
+        self.stepped = setup.numeric[~self.descent.is_real]
+        is_idle = {"mutant": not self.others, "neighbour": not len(self.stepped)}
+        self.restarts = [kind for kind in self.settings.restarts if not is_idle.get(kind)]
+        self.is_cellwise = np.zeros(setup.cells, bool)
+        for part in setup.parts:
+            self.is_cellwise[part.cells] = part.kind.is_cellwise or part.kind.is_numeric
+        self.starts = self.fruitless = self.parent = 0
+        self.record = np.inf
+        """The least cost that a descent has started from or found."""
+
+    @classmethod
+    def origins(cls) -> Sequence[str]:
+        return ("sqp",)
+
+    @classmethod
+    def suits(cls, setup: Setup) -> bool:
+        return setup.is_constrained and setup.fine_share > 0 and len(setup.numeric) <= cls.settings.most_numbers
+
+    def terms(self) -> Terms:
+        share = len(self.setup.numeric) / self.setup.cells
+        return Terms(self.settings.weight, prior=self.settings.prior * share)
+
+    def cost(self, new: int, repeats: int) -> float:
+        settings = self.settings
+        cost = super().cost(new, repeats) + settings.step_cost * self.setup.budget
+        return cost * (1 + self.fruitless / settings.fading)
+
+    def propose(self, status: Status) -> Table:
+        if self.descent.phase == ENDED:
+            best = head(status.elite)
+            kind, self.parent = self.next_restart(best), int(best["individual_id"][0])
+            self.descent.begin(self.setup.repaired(self.start(best["codes"].copy(), kind)), kind != "neighbour")
+        return self.setup.children(self.descent.proposed, "sqp", self.parent)
+
+    def next_restart(self, best: Table) -> str:
+        """It starts from the best candidate if another searcher has just found that."""
+        self.fruitless += 1
+        is_new = self.note_record(best) or not self.descent.centre
+        if is_new and best["individual_id"][0] in self.setup.archive.points["individual_id"]:
+            return "best"
+        self.starts += 1
+        return self.restarts[self.starts % len(self.restarts)]
+
+    def start(self, codes: Codes, kind: str) -> Codes:
+        rng = self.rng
+        if kind == "best":
+            return codes
+        if kind == "mutant":
+            return mutants(self.space, self.others, codes, rng)
+        if kind == "neighbour":
+            cell = rng.choice(self.stepped)
+            codes[0, cell] += rng.choice(
+                [step for step in (-1, 1) if 0 <= codes[0, cell] + step < self.space.levels[cell]]
+            )
+            return codes
+        sample = self.setup.sample(1)
+        if kind == "anywhere":
+            self.parent = 0
+            return sample
+        rolls = np.where(self.is_cellwise, rng.random(codes.shape), 1)
+        return np.where(rolls <= max(rng.uniform(*self.settings.redrawn), rolls.min()), sample, codes)
+
+    def note_record(self, best: Table) -> bool:
+        cost = feasible_cost(best)
+        is_new = cost + self.settings.least_record * abs(cost) < self.record
+        self.record = min(self.record, cost)
+        return is_new
+
+    def accept(self, scored: Table, elite: Table) -> None:
+        if elite["individual_id"][0] in scored["individual_id"] and self.note_record(elite):
+            self.fruitless = 0
+        points, descent = self.points(scored), self.descent
+        if descent.centre and descent.centre["values"].shape[1] != points["values"].shape[1]:
+            descent.phase = ENDED
+            return
+        descent.accept(points, feasible_cost(elite))
+        self.parent = int(descent.centre["individual_id"][0])
+
+    def points(self, scored: Table) -> Table:
+        """With their `values`, which are NaN for one that failed, or that was tested too long ago."""
+        archive = self.setup.archive.points
+        rows = archive["individual_id"].searchsorted(scored["individual_id"]) % archive.height
+        is_known = (archive["individual_id"][rows] == scored["individual_id"]) & np.isfinite(scored["score"])
+        values = np.where(is_known[:, None], np.column_stack([-scored["score"], archive["slacks"][rows]]), np.nan)
+        return scored.select("codes", "individual_id", "violation").add(values=values)
+
+
+def feasible_cost(elite: Table) -> float:
+    return float(-elite["score"][0]) if elite["violation"][0] == 0 else np.inf

@@ -1,0 +1,288 @@
+"""One descent of sequential quadratic programming: forward differences, damped BFGS and a trust region.
+
+A *point* is a table of one row, with `codes`, `violation`, and `values`: its cost, and then its slacks.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tabga.search.auto.quadratic_program import Region, best_step, restoring_step
+from tabga.search.auto.searcher import Setup
+from tabga.search.engine.state import Stateful
+from tabga.table import Floats, Mask, Table
+from tabga.variables.reach import reach
+from tabga.variables.share import Shares
+from tabga.variables.space import Codes
+
+ENDED, STARTING, PROBING, TRYING, RESTORING = range(5)
+
+
+@dataclass(frozen=True)
+class DescentSettings:
+    """Lengths are shares of a sensible range of each number."""
+
+    first_radius: float = 0.4
+    growth: float = 2
+    shrinkage: float = 0.3
+    least_ratio: float = 0.05
+    good_ratio: float = 0.6
+    """A step is taken if it gains that share of what was expected, and the radius grows if it gains this share."""
+    probe: float = 1e-3
+    least_probe: float = 1e-8
+    """A probe is that share of the last step, so that a model's noise does not drown it, and this long at least."""
+    damping: float = 0.2
+    """Powell's: a BFGS update keeps this share of the curvature along the step at least."""
+    least_scaling: float = 0.5
+    """Where a step finds less curvature than was assumed, all of it is first scaled down, to this share at least."""
+    rescaling: float = 10
+    """Between generous bounds it starts afresh where a number's sensible range has changed by this factor."""
+    mark_up: float = 1.5
+    """The price of a shortfall is this many times its multipliers."""
+
+    corrections: int = 2
+    restorations: int = 10
+    """The steps back to the rows: before a trial is given up, and to make a point feasible."""
+    restoring_interval: int = 5
+    """A point that promises a record is made feasible at the end, and once in this many iterations."""
+    margin: float = 0.01
+    """Those steps aim inside the rows by this share of the shortfall."""
+
+    iterations: int = 100
+    least_step: float = 1e-8
+    least_gain: float = 1e-11
+    """It ends at a step that short, or at one that promises this share of the cost."""
+    rough_step: float = 0.05
+    rough_gain: float = 0.05
+    """Behind the best it ends at a step that short, if it promises under this share of the gap."""
+    least_progress: float = 5e-3
+    """Where the rows cannot be met, it ends if a step promises under this share of the shortfall."""
+
+
+class SQPDescent(Stateful):
+    state = (
+        *("phase", "proposed", "centre", "latest", "units", "slopes", "secants", "hessian", "multipliers", "moved"),
+        *("radius", "probe", "price", "expected", "length", "iterations", "tries", "is_settled", "is_free"),
+    )
+
+    def __init__(self, setup: Setup, settings: DescentSettings) -> None:
+        self.setup, self.settings, self.cells = setup, settings, setup.numeric
+        self.bottom, self.top = np.zeros(len(self.cells)), setup.space.levels[self.cells] - 1.0
+        self.is_real = np.zeros(len(self.cells), bool)
+        totals = []
+        for block, columns in zip(setup.space.blocks, setup.space.columns, strict=True):
+            is_own = (columns.start <= self.cells) & (self.cells < columns.stop)
+            self.is_real[is_own] = block.domain.continuous
+            if isinstance(block.domain, Shares) and is_own.any():
+                self.bottom[is_own] = block.domain.low[self.cells[is_own] - columns.start] * (not block.domain.counted)
+                totals += [is_own * 1.0, is_own * -1.0]
+        self.totals = np.array(totals).reshape(-1, len(self.cells))
+        """Rows that keep each share's total."""
+        self.begin(np.zeros((0, setup.cells), setup.space.code_type))
+        self.phase = ENDED
+
+    def begin(self, start: Codes, moves_steps: bool = True) -> None:
+        """`moves_steps` says whether the numbers that have steps may move, as well as the reals."""
+        self.phase, self.proposed, self.is_settled = STARTING, start, False
+        self.is_free = self.is_real | moves_steps
+        self.centre, self.latest = Table(), Table()
+        """The point that steps are made from, and the one that the last correction was made from."""
+        self.units, self.multipliers, self.moved = np.zeros((3, 0))
+        """Each cell's codes for a length of 1; and the multipliers and the step that led to the centre."""
+        self.slopes, self.secants, self.hessian = np.zeros((3, 0, 0))
+        """A row for each of the values: at the centre, and as corrections have found them."""
+        self.radius = self.length = self.settings.first_radius
+        self.probe = self.price = self.expected = 0.0
+        self.iterations = self.tries = 0
+
+    def accept(self, points: Table, record: float) -> None:
+        """Take the results of `proposed`, and choose the next. `record` is the least cost of a feasible candidate."""
+        if self.phase == STARTING:
+            self.start_at(points)
+        elif self.phase == PROBING:
+            self.differentiate(points)
+            self.plan(record)
+        elif self.phase == TRYING:
+            self.judge(points, record)
+        else:
+            self.restore(points)
+
+    def start_at(self, point: Table) -> None:
+        self.centre, self.phase = point, ENDED
+        self.units, self.hessian, self.radius = self.reaches(point), self.hessian[:0], self.settings.first_radius
+        self.slopes = np.zeros((point["values"].shape[1], len(self.cells)))
+        if np.isfinite(point["values"][0, 0]):
+            self.send_probes()
+
+    # Slopes and curvature.
+
+    def send_probes(self) -> None:
+        """A real that may move is probed towards the middle of its range; a number with steps, on both sides."""
+        settings, codes = self.settings, self.centre["codes"][0, self.cells]
+        self.probe = max(settings.probe * self.length, settings.least_probe)
+        is_free = self.strides(self.radius) > 0
+        steps = np.diag(np.ceil(self.probe * self.units) * np.where(2 * codes < self.top, 1, -1) / self.units)
+        self.send(PROBING, self.centre, np.concatenate([steps[is_free], -steps[is_free & ~self.is_real]]))
+        if self.is_settled or self.iterations >= settings.iterations or not is_free.any():
+            self.phase = ENDED
+
+    def differentiate(self, probes: Table) -> None:
+        """By least squares, since a probe may have failed, or have been repaired."""
+        steps, changes = self.steps(self.centre, probes), probes["values"] - self.centre["values"]
+        lengths = np.abs(steps).max(axis=1, keepdims=True)
+        is_sound = np.isfinite(changes[:, 0]) & (lengths[:, 0] > 0)
+        steps, changes = (np.nan_to_num(each / lengths, posinf=0, neginf=0)[is_sound] for each in (steps, changes))
+        before, is_probed = self.slopes.copy(), steps.any(axis=0)
+        self.slopes[:, is_probed] = np.linalg.lstsq(steps[:, is_probed], changes)[0].T
+        if not len(self.hessian):
+            self.hessian = np.eye(len(self.cells)) * (np.abs(self.slopes[0]).max() or 1) / self.radius
+        elif len(self.moved):
+            self.update_hessian(np.append(1, -self.multipliers) @ (self.slopes - before))
+        self.iterations, self.moved = self.iterations + 1, self.moved[:0]
+
+    def update_hessian(self, change: Floats) -> None:
+        """`change` is that of the Lagrangian's gradient."""
+        step, damping = self.moved, self.settings.damping
+        if (ratio := (step @ change) / (step @ self.hessian @ step)) < 1:
+            self.hessian = self.hessian * max(ratio, self.settings.least_scaling)
+        bend = self.hessian @ step
+        assumed, found = step @ bend, step @ change
+        if found < damping * assumed:
+            share = (1 - damping) * assumed / (assumed - found)
+            change = share * change + (1 - share) * bend
+        hessian = self.hessian + np.outer(change, change) / (step @ change) - np.outer(bend, bend) / assumed
+        self.hessian = hessian if np.isfinite(hessian).all() else self.hessian
+
+    # Steps.
+
+    def plan(self, record: float) -> None:
+        settings, region = self.settings, self.region(self.centre, self.slopes, self.radius)
+        step, multipliers = best_step(self.slopes[0], self.hessian, region)
+        if step[~self.is_real].any():
+            rounded = np.rint(step * self.units) / self.units
+            step, multipliers = best_step(self.slopes[0], self.hessian, region.holding(~self.is_real, rounded))
+        self.multipliers = np.zeros(len(self.slopes) - 1)
+        self.multipliers[self.rows] = multipliers[len(self.totals) :] / self.norms
+        self.length, before = float(np.abs(step).max()), self.shortfall(self.centre)
+        after = float(np.linalg.norm(region.shortfalls(step)))
+        if after > max(settings.least_progress * before, settings.least_step / settings.probe * self.radius):
+            self.price, self.expected = np.inf, before - after
+            is_held_back = self.length > max(self.radius, 1) * settings.good_ratio and self.expected > 0
+            is_settled = self.expected < settings.least_progress * before and not is_held_back
+        else:
+            wanted = settings.mark_up * float(np.linalg.norm(multipliers)) or float(np.linalg.norm(self.slopes[0])) or 1
+            self.price = max(wanted, (wanted + self.price) / 2 if self.price < np.inf else 0)
+            self.expected = self.price * (before - after) - self.slopes[0] @ step - step @ self.hessian @ step / 2
+            merit = self.merit(self.centre)
+            is_rough = self.length < settings.rough_step and self.expected < settings.rough_gain * (merit - record)
+            is_settled = is_rough or self.expected <= settings.least_gain * abs(merit)
+        self.tries, self.is_settled = 0, bool(is_settled or not self.length > settings.least_step)
+        if self.is_settled and step[~self.is_real].any():
+            self.shrink(record)
+        elif self.is_settled:
+            self.go_on(record)
+        else:
+            self.send(TRYING, self.centre, step[None])
+
+    def judge(self, trial: Table, record: float) -> None:
+        settings = self.settings
+        ratio = (self.merit(self.centre) - self.merit(trial)) / self.expected
+        if ratio >= settings.least_ratio:
+            self.radius = max(self.radius, settings.growth * self.length * (ratio >= settings.good_ratio))
+            self.moved = self.steps(self.centre, trial)[0] if self.price < np.inf else self.moved
+            self.centre, self.tries = trial, 0
+            if (np.abs(np.log(self.reaches(trial) / self.units)) > np.log(settings.rescaling)).any():
+                self.start_at(trial)
+            else:
+                self.go_on(record)
+        elif not (self.tries < settings.corrections and self.correct(trial, TRYING)):
+            self.shrink(record)
+
+    def shrink(self, record: float) -> None:
+        """Probes that are long beside the radius may be to blame, so they are made again."""
+        settings = self.settings
+        self.radius = self.length = settings.shrinkage * self.length
+        self.is_settled = False
+        if settings.least_probe < self.probe > self.radius * settings.shrinkage**2:
+            self.send_probes()
+        else:
+            self.plan(record)
+
+    def go_on(self, record: float) -> None:
+        settings = self.settings
+        self.is_settled |= self.iterations >= settings.iterations
+        is_due = self.is_settled or self.iterations % settings.restoring_interval == 0 or record == np.inf
+        if is_due and self.price < np.inf and self.merit(self.centre) < record:
+            self.restore(self.centre)
+        else:
+            self.send_probes()
+
+    def restore(self, point: Table) -> None:
+        if point["violation"][0] == 0:
+            self.centre = point if self.is_settled else self.centre
+        elif self.tries < self.settings.restorations and self.correct(point, RESTORING):
+            return
+        self.send_probes()
+
+    def correct(self, point: Table, phase: int) -> bool:
+        """Step back to the rows by Broyden's method, unless that has stopped helping."""
+        shortfall = self.shortfall(point)
+        if not (0 < shortfall < np.inf and (not self.tries or shortfall < self.shortfall(self.latest))):
+            return False
+        if not self.tries:
+            self.secants = self.slopes
+        elif (step := self.steps(self.latest, point)[0]) @ step > self.settings.least_probe**2:
+            surprise = np.nan_to_num((point["values"] - self.latest["values"])[0] - self.secants @ step, posinf=0)
+            self.secants = self.secants + np.outer(surprise, step) / (step @ step)
+        region = self.region(point, self.secants, self.radius + shortfall)
+        is_held = ~self.is_real & self.is_real.any()
+        margins = self.settings.margin * shortfall + np.abs(region.normals) @ (~is_held / self.units)
+        region = region._replace(slacks=region.slacks - margins).holding(is_held, 0 * self.units)
+        self.latest, self.tries = point, self.tries + 1
+        self.send(phase, point, restoring_step(region)[None])
+        return True
+
+    # The geometry of points.
+
+    @property
+    def rows(self) -> Mask:
+        """The slacks that the numbers have any bearing on."""
+        return np.asarray(self.slopes[1:].any(axis=1) & np.isfinite(self.centre["values"][0, 1:]))
+
+    @property
+    def norms(self) -> Floats:
+        """A row's slack is measured as a distance, which has none of the row's units."""
+        return np.asarray(np.linalg.norm(self.slopes[1:][self.rows], axis=1))
+
+    def shortfall(self, point: Table) -> float:
+        return float(np.linalg.norm(np.minimum(point["values"][0, 1:][self.rows] / self.norms, 0)))
+
+    def merit(self, point: Table) -> float:
+        """To be lowered. While the rows cannot be met, only their shortfall counts."""
+        cost, shortfall = float(point["values"][0, 0]), self.shortfall(point)
+        return cost + self.price * shortfall if self.price < np.inf else shortfall + 0 * cost
+
+    def region(self, point: Table, slopes: Floats, radius: float) -> Region:
+        codes, strides, rows, norms = point["codes"][0, self.cells], self.strides(radius), self.rows, self.norms
+        totals = self.totals * self.units / np.linalg.norm(self.totals * self.units, axis=1, keepdims=True)
+        return Region(
+            np.concatenate([totals, slopes[1:][rows] / norms[:, None]]),
+            np.append(np.zeros(len(totals)), point["values"][0, 1:][rows] / norms),
+            np.maximum(self.bottom - codes, -strides) / self.units,
+            np.minimum(self.top - codes, strides) / self.units,
+        )
+
+    def reaches(self, point: Table) -> Floats:
+        return reach(self.setup.space.reaches.take(self.cells), point["codes"][0, self.cells])
+
+    def strides(self, radius: float) -> Floats:
+        """How many codes each number may move."""
+        return np.asarray(np.floor(radius * self.units) * self.is_free)
+
+    def steps(self, origin: Table, points: Table) -> Floats:
+        return np.asarray((points["codes"][:, self.cells] - origin["codes"][:, self.cells]) / self.units)
+
+    def send(self, phase: int, origin: Table, steps: Floats) -> None:
+        codes = origin["codes"].astype(np.int64).repeat(len(steps), axis=0)
+        codes[:, self.cells] += np.rint(np.nan_to_num(steps) * self.units).astype(np.int64)
+        self.phase, self.proposed = phase, self.setup.repaired(np.clip(codes, 0, self.setup.space.levels - 1))
