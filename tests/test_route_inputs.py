@@ -184,7 +184,7 @@ REFUSALS = [
     (WINDOWS | {"speed": 40}, {}, 'the other times are bare numbers. Give the variable unit = "minutes"'),
     (WINDOWS, {"stops": CLOCKED}, "nothing says how long a leg takes"),
     (WINDOWS | {"unit": "minutes"}, {"stops": CLOCKED}, 'If travel holds times, that is duration = "travel"'),
-    (HOURS, {"stops": HOURLY, "travel": LEGS.replace("distance", "mins")}, "mins has a unit of time of its own"),
+    (HOURS | {"opens": 0}, {"stops": HOURLY, "travel": LEGS.replace("distance", "mins")}, "mins has its own unit"),
     (WINDOWS | {"speed": 40, "service": 0.25}, {"stops": CLOCKED}, "service is typically 0.25 beside clock times"),
     (WINDOWS | {"speed": 40, "service": 600}, {"stops": CLOCKED}, "service is typically 600 beside clock times"),
     (WINDOWS | {"speed": 40, "closes": "x"}, {"stops": CLOCKED}, "is not the same kind of time as 08:00:00 in opens"),

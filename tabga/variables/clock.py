@@ -62,7 +62,7 @@ class Clock:
             return numbers * SECONDS_IN[unit or named_unit(name) or self.unit] / SECONDS_IN[self.unit]
         self.named.add(named_unit(name))
         if unit is not None or len(self.named - {None}) > 1:
-            raise TabgaError(f"{name} has a unit of time of its own, but the other times are bare numbers. {SAY_UNIT}.")
+            raise TabgaError(f"{name} has its own unit of time, but the other times are bare numbers. {SAY_UNIT}.")
         return numbers
 
     def usual_unit(self, numbers: Floats, name: str) -> str:

@@ -137,9 +137,9 @@ class Fleet:
         opening, closing = self.window_columns("opens"), self.window_columns("closes")
         windows = [table.column(column) for table, column in opening + closing]
         is_written = isinstance(route.service, str) and self.places.table.column(name).dtype.is_temporal()
-        has_bare_times = bool(windows) or (route.service is not None and not is_written)
-        usual = None if has_bare_times else named_unit((duration or distance).name) or "minutes"
-        self.clock = clock = Clock(windows, route.unit or usual)
+        is_bare = route.service is not None and not is_written
+        usual = named_unit(name) if is_bare else named_unit((duration or distance).name) or "minutes"
+        self.clock = clock = Clock(windows, route.unit or (None if windows else usual))
         service = clock.spans(self.needs("service"), name, "seconds" if is_written else None)
         drives = self.drives(distance, duration)
         opens, closes = self.window(opening, np.fmax), self.window(closing, np.fmin)
@@ -158,7 +158,7 @@ class Fleet:
     def drives(self, distance: TravelMatrix, duration: TravelMatrix | None) -> Floats:
         route, clock = self.route, self.clock
         if route.speed is not None:
-            return clock.spans(distance.numbers / route.speed, "speed, which is an hour's distance,", "hours")
+            return clock.spans(distance.numbers / route.speed, "speed", "hours")
         if duration is None and not clock.is_plain and not named_unit(distance.name):
             own = f' If {route.travel} holds times, that is duration = "{route.travel}".' if route.travel else ""
             raise TabgaError(
