@@ -12,6 +12,8 @@ from tabga.search.rules.runner import WHEELS, wheel_steps
 FORMAT_VERSION = 2
 """To add to the store, write the next file of sql/history/upgrades, and raise this."""
 DEFAULT_WHEEL = "roulette"
+MOST_COMMENTED_COLUMNS = 300
+"""DuckDB copies all of a table's columns for each comment, which for a matrix takes hundreds of megabytes."""
 
 
 def stored_format(connection: Connection) -> int:
@@ -71,7 +73,8 @@ def create_view(connection: Connection, name: str, query: str, columns: Mapping[
 def annotate(connection: Connection, kind: str, name: str, comment: str, own: Mapping[str, str] | None = None) -> None:
     comments = {**COLUMN_COMMENTS, **(own or {})}
     statements = [f"comment on {kind} {name} is {literal(comment)}"]
-    for column in connection.sql(f"from {name}").columns:
+    columns = connection.sql(f"from {name}").columns
+    for column in columns if len(columns) <= MOST_COMMENTED_COLUMNS else ():
         statements.append(f"comment on column {name}.{identifier(column)} is {literal(comments.get(column))}")
     connection.execute(";".join(statements))
 
