@@ -31,6 +31,12 @@ class Table(dict[str, Array]):
         rows = keep.nonzero()[0]
         return self if len(rows) == len(keep) else self.take(rows)
 
+    def split(self, count: int) -> tuple["Table", "Table"]:
+        """The first rows, and the rest."""
+        if count == self.height:
+            return self, Table()
+        return self.take(np.arange(count)), self.take(np.arange(count, self.height))
+
     def select(self, *names: str) -> "Table":
         return Table({name: self[name] for name in names})
 

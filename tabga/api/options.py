@@ -16,7 +16,7 @@ from tabga.search.engine.settings import Limits, Settings
 from tabga.search.presets import ALGORITHMS, foreign, settings_for
 
 MAX_WORKERS = 1024
-IN_FLIGHT_A_WORKER = 2.5
+IN_FLIGHT_A_WORKER = 2.25
 """Results are used in order, so the others must have work for as long as a slow call takes."""
 
 

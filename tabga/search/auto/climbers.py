@@ -9,6 +9,7 @@ from tabga.search.auto.penalty import Penalty
 from tabga.search.auto.searcher import POINT, Setup
 from tabga.search.engine.state import Stateful
 from tabga.table import Floats, Ints, Mask, Table, concat
+from tabga.variables.space import Codes
 
 REVISITS = 0.3
 """The chance that a warm climber may move to a candidate that was tested before. It keeps to new ground."""
@@ -18,33 +19,45 @@ IS_PARTIAL = np.isin(np.arange(PARTIAL_MERGES[-1] + 2), PARTIAL_MERGES)
 
 
 class Climbers(Stateful):
-    state = ("points", "merges", "owners")
+    state = ("points", "merges", "out")
 
     def __init__(self, setup: Setup, may_merge: bool) -> None:
         self.setup, self.rng, self.may_merge = setup, setup.rng, may_merge
         self.points, self.merges = Table(), Table()
-        self.owners = np.zeros(0, np.int64)
-        """The climber of each trial that is being scored."""
+        self.out = Table()
+        """The trials that are being scored, oldest first: `owner`, `allowance` and the point that each left."""
+        self.left, self.owners, self.leads = Table(), np.zeros(0, np.int64), np.zeros(0)
+        """Of the trials that came back last: their rows of `out`, their climbers, and their gains on those now."""
 
     def place(self, points: Table, rows: Ints) -> None:
         self.points, self.merges = points.select(*POINT).take(rows), Table()
 
     def trials(self, moves: list[Table], owners: list[Ints]) -> Table:
         """The moves, each from the climber that `owners` names, and then the merges; all repaired."""
-        self.owners = np.concatenate([*owners, self.merges["owner"]] if self.merges else owners)
-        trials = concat([*moves, self.merges])
-        parents = self.points["individual_id"].take(self.owners)
-        return trials.add(codes=self.setup.repaired(trials["codes"]), parent_1=parents)
+        merges, self.merges = self.merges, Table()
+        owner = np.concatenate([*owners, merges["owner"]] if merges else owners)
+        allowance = np.zeros(len(owner))
+        allowance[len(owner) - merges.height :] = merges.get("allowance", 0)
+        # A climber moves on under its trials only if several batches are in flight.
+        left = self.points.select(*(POINT if self.setup.in_flight > 1 else ["individual_id"])).take(owner)
+        self.out, trials = concat([self.out, left.add(owner=owner, allowance=allowance)]), concat([*moves, merges])
+        return trials.add(codes=self.setup.repaired(trials["codes"]), parent_1=left["individual_id"])
 
     def gains(self, scored: Table, penalty: Penalty) -> Floats:
-        return penalty.merit(scored) - penalty.merit(self.points).take(self.owners)
+        """Take back the oldest trials. Gives what each gained on the point that it left."""
+        self.left, self.out = self.out.split(scored.height)
+        self.owners = self.left["owner"] % self.points.height
+        merits = penalty.merit(scored)
+        self.leads = merits - penalty.merit(self.points).take(self.owners)
+        return merits - penalty.merit(self.left) if "codes" in self.left else self.leads
 
     def advance(self, scored: Table, gains: Floats, temperature: float, random_merges: int = 0) -> None:
         """Move on by Metropolis's rule: a trial wins if it loses less than its random allowance."""
+        is_late = self.left["individual_id"] != self.points["individual_id"].take(self.owners)
+        late = (is_late & (gains > 0) & (self.leads != 0)).nonzero()[0]
+        late, gains = late[np.argsort(-gains[late], kind="stable")], self.leads
         luck = self.rng.standard_exponential(len(gains))
-        allowance = temperature * luck
-        if self.merges:
-            allowance[-self.merges.height :] += self.merges["allowance"]
+        allowance = temperature * luck + self.left["allowance"]
         margin = gains + allowance
         may_revisit = self.rng.random(len(gains)) < (REVISITS if temperature else 1)
         winners = ((margin >= 0) & (scored["is_new"] | may_revisit)).nonzero()[0]
@@ -52,15 +65,30 @@ class Climbers(Stateful):
         winners = winners.take(np.lexsort((luck.take(winners), -margin.take(winners), self.owners.take(winners))))
         owners = self.owners.take(winners)
         bests = (owners.searchsorted(owners) == np.arange(len(winners))).nonzero()[0]
-        self.merges = Table()
+        movers, rows = owners.take(bests), winners.take(bests)
         if self.may_merge and len(bests) < len(winners):
             # A merge may lose what its moves lost. Level moves come in crowds and may clash, so they bring some slack.
             carried = np.where(gains == 0, allowance, np.maximum(-gains, 0))
             moves = scored.select("codes", "individual_id").add(allowance=carried)
             self.plan_merges(moves.take(winners), owners, random_merges)
-        movers, rows = owners.take(bests), winners.take(bests)
+        overtaken = rows[is_late.take(rows)]
+        lost = self.points.take(self.owners.take(overtaken)) if len(overtaken) else Table()
         for name in POINT:
             self.points[name][movers] = scored[name].take(rows, axis=0)
+        if self.may_merge and len(late) + len(overtaken):
+            rows = np.concatenate([overtaken, late])
+            self.catch_up(concat([lost, scored.select(*POINT).take(late)]), self.left["codes"][rows], self.owners[rows])
+
+    def catch_up(self, gainers: Table, before: Codes, owners: Ints) -> None:
+        """Plan to add to each climber the changes that gained on points which it has left, if they still apply."""
+        codes, changed = self.points["codes"], gainers["codes"] != before
+        applies = ~(changed & (codes[owners] != before)).any(axis=1, keepdims=True)
+        rows, cells = unclaimed(changed & applies, owners)
+        merged = codes.copy()
+        merged[owners[rows], cells] = gainers["codes"][rows, cells]
+        climbers, first = np.unique(owners[rows], return_index=True)
+        children = self.setup.children(merged[climbers], "merge", parent_2=gainers["individual_id"][rows[first]])
+        self.merges = concat([children.add(owner=climbers, allowance=np.zeros(len(climbers))), self.merges])
 
     def plan_merges(self, winners: Table, owners: Ints, random_merges: int) -> None:
         """Plan to add to each climber's best winner some of its others."""
@@ -80,7 +108,7 @@ class Climbers(Stateful):
         is_taken = picks[merges[:, None], source.take(climbers, axis=0)]
         merged = np.where(is_taken, changed.take(climbers, axis=0), codes.take(climbers, axis=0))
         children = self.setup.children(merged, "merge", parent_2=winners["individual_id"].take(lasts))
-        self.merges = children.add(owner=climbers, allowance=allowance)
+        self.merges = concat([children.add(owner=climbers, allowance=allowance), self.merges])
 
 
 def merge_picks(is_usable: Mask, owners: Ints, random_merges: int, rng: np.random.Generator) -> tuple[Ints, Ints, Mask]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from tabga.search.auto.dd_cma import Gaussian
 from tabga.search.auto.searcher import Searcher, Setup, Status, Terms, has_converged, head
-from tabga.table import Floats, Table
+from tabga.table import Floats, Table, concat
 from tabga.variables.reach import reach
 
 EDGE = 0.02
@@ -31,6 +31,8 @@ class CMAESSettings:
     min_sigma: float = 0.2
     """In steps, so that whole numbers go on changing now and then."""
     max_sigma: float = 0.5
+    way_back: float = 0.5
+    """With samples in flight, the share of the mean's move since they were drawn that their update takes back."""
     blank_shrink: float = 0.5
     """Sigma shrinks by this after a step that tells nothing: all samples failed, or tie below where it began."""
 
@@ -55,8 +57,9 @@ class CMAESSettings:
 
 
 class CMAES(Searcher):
-    state = ("penalty", "gaussian", "anchor", "z", "history", "starts", "lam", "parent")
+    state = ("penalty", "gaussian", "anchor", "out", "history", "starts", "lam", "parent")
     settings = CMAESSettings()
+    overlaps = True
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
@@ -67,7 +70,8 @@ class CMAES(Searcher):
         self.is_generous = self.reaches["least"] < self.reaches["levels"]
         self.is_correlated = len(self.cells) <= self.settings.max_correlated
         self.gaussian = Gaussian(self.top, self.top, self.is_correlated)
-        self.z = np.zeros((0, 0), np.float32)
+        self.out = Table()
+        """The samples that are being scored, oldest first: the `start` that drew each, and its `z` or its step."""
         self.anchor = Table()
         """The candidate that supplies the held cells; none when a restart is due."""
         self.history = np.zeros(0)
@@ -95,8 +99,11 @@ class CMAES(Searcher):
             self.restart(elite, "narrow")
         gaussian, lam = self.gaussian, min(status.largest_batch, self.lam)
         gaussian.D = np.clip(gaussian.D, settings.min_sigma / self.top, settings.max_sigma)
-        self.z = self.rng.standard_normal((lam, len(self.cells)), np.float32)
-        points = into_box(gaussian.m + gaussian.steps(self.z))
+        z = self.rng.standard_normal((lam, len(self.cells)), np.float32)
+        steps, drawn = gaussian.steps(z), Table(start=np.full(lam, self.starts))
+        # The distribution may change while they are out.
+        drawn.update({"step": steps, "mean": np.tile(gaussian.m, (lam, 1))} if self.setup.in_flight > 1 else {"z": z})
+        self.out, points = concat([self.out, drawn]), into_box(gaussian.m + steps)
         codes = self.anchor["codes"].repeat(lam, axis=0)
         codes[:, self.cells if len(self.held) else slice(None)] = np.rint(points * self.top)
         return self.setup.children(self.setup.repaired(codes), "covariance", self.parent)
@@ -138,6 +145,9 @@ class CMAES(Searcher):
         return np.where(self.is_generous, np.abs(out_of_box(inwards) - out_of_box(mean)), sigma)
 
     def accept(self, scored: Table, elite: Table) -> None:
+        drawn, self.out = self.out.split(scored.height)
+        if not self.anchor or drawn["start"][0] != self.starts:
+            return
         settings, merit = self.settings, self.penalty.merit(scored)
         order = np.argsort(-merit, kind="stable")
         top = merit[order[0]]
@@ -145,7 +155,7 @@ class CMAES(Searcher):
         is_on_low_plateau = merit[order[-1]] == top and top < self.penalty.merit(self.anchor)[0]
         if top > -np.inf and not is_on_low_plateau:
             self.parent = int(scored["individual_id"][order[0]])
-            self.gaussian.update(self.z.take(order, axis=0).astype(float))
+            self.update(drawn.take(order))
             self.penalty.straddle(scored)
         else:
             self.gaussian.D *= settings.blank_shrink
@@ -153,6 +163,14 @@ class CMAES(Searcher):
         self.history = np.append(self.history[1 - 2 * window :], good)
         if self.is_spent(top, window, elite) or not scored["is_new"].any():
             self.anchor = Table()
+
+    def update(self, drawn: Table) -> None:
+        """Late samples point the way from where the mean was, which it has partly gone since."""
+        gaussian = self.gaussian
+        if "z" in drawn:
+            return gaussian.update(drawn["z"].astype(float))
+        way_back = gaussian.whitened(self.settings.way_back * (drawn["mean"][:1] - gaussian.m))[0]
+        return gaussian.update(gaussian.whitened(drawn["step"]), way_back)
 
     def is_spent(self, top: float, window: int, elite: Table) -> bool:
         history, latest = self.history, self.settings.flat_steps

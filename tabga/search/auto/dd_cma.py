@@ -36,14 +36,21 @@ class Gaussian(Stateful):
     def steps(self, z: Array) -> Floats:
         return (z @ self.sqrt_C if self.C.size else z) * self.D
 
-    def update(self, z: Floats) -> None:
-        """Take the z behind the samples, best first."""
+    def whitened(self, steps: Floats) -> Floats:
+        """The z behind steps that an earlier distribution made, cut to a length that this one might give."""
+        z, n = steps / self.D, len(self.m)
+        z = np.linalg.solve(self.sqrt_C, z.T).T if self.C.size else z
+        longest = math.sqrt(n) + 2 * n / (n + 2)
+        return np.asarray(z * (longest / np.maximum(np.linalg.norm(z, axis=1, keepdims=True), longest)))
+
+    def update(self, z: Floats, offset: Floats | float = 0) -> None:
+        """Take the z behind the samples, best first. The mean moves by their weighted mean, and by `offset`."""
         lam, n = z.shape
         mu = lam // 2
         w = math.log((lam + 1) / 2) - np.log(np.arange(1, lam + 1))
         w /= w[:mu].sum()
         mu_eff = 1 / float(w[:mu] @ w[:mu])
-        z_w = w[:mu] @ z[:mu]
+        z_w = w[:mu] @ z[:mu] + offset
         self.m = self.m + self.steps(z_w)
 
         c_sigma = (mu_eff + 2) / (n + mu_eff + 5)

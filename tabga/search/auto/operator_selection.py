@@ -33,7 +33,7 @@ class OperatorSettings:
 
 
 class OperatorSelection(Stateful):
-    state = ("samplers", "counts", "gains", "costs")
+    state = ("samplers", "out", "gains", "costs")
 
     def __init__(self, setup: Setup, settings: OperatorSettings) -> None:
         self.setup, self.settings = setup, settings
@@ -44,8 +44,8 @@ class OperatorSelection(Stateful):
         weights = np.array([len(part.cells) ** 0.5 / len(part.moves) for part in parts])
         self.prior = weights / weights.sum()
         self.gains, self.costs = self.prior.copy(), np.ones(len(parts))
-        self.counts = np.zeros(len(parts), np.int64)
-        """How many of the children that are being scored each operator made."""
+        self.out = np.zeros((0, len(parts)), np.int64)
+        """For each batch that is being scored, oldest first, how many of its children each operator made."""
 
     def draw(self, parents: Codes, count: int) -> tuple[list[Table], list[Ints]]:
         """Children in lots, spread evenly over the parents, and each one's parent."""
@@ -54,26 +54,28 @@ class OperatorSelection(Stateful):
         edges = probability_matching(quality, settings.reserve, self.prior).cumsum()
         pointers = (np.arange(settings.lots) + rng.random()) / settings.lots  # Stochastic universal sampling.
         lot_size = -(-count // settings.lots)
-        self.counts = np.bincount(edges[:-1].searchsorted(pointers), minlength=len(edges)) * lot_size
-        made, owners = [], []
-        for index in self.counts.nonzero()[0]:
+        counts = np.bincount(edges[:-1].searchsorted(pointers), minlength=len(edges)) * lot_size
+        self.out, made, owners = np.concatenate([self.out, counts[None]]), [], []
+        for index in counts.nonzero()[0]:
             name, part, move = self.operators[index]
-            size, offset = self.counts[index], int(rng.random() * len(parents))
+            size, offset = counts[index], int(rng.random() * len(parents))
             owners.append((np.arange(size) * len(parents) + offset) // size)
             sampler = self.samplers[index] if settings.adapts_samplers else Sampler(rng)
             made.append(self.setup.children(part.apply(move, parents, owners[-1], sampler), name))
+            self.samplers[index].close_lot()
         return made, owners
 
     def learn(self, gains: Floats, is_new: Mask) -> None:
-        """Take what each of those children gained. A repeat earns nothing."""
+        """Take what each child of the oldest batch gained. A repeat earns nothing."""
+        counts, self.out = self.out[0], self.out[1:]
         rewards = self.rewards(gains) * is_new
         won = np.fmax(gains, 0) * is_new
         won = np.fmin(won / (won.max() or 1), 1) + self.settings.level_gain * ((gains == 0) & is_new)
         self.gains = self.settings.memory * self.gains
-        self.costs = self.settings.memory * self.costs + REPEAT_COST * self.counts + 1e-9
-        ends = self.counts.cumsum()
-        for index in self.counts.nonzero()[0]:
-            rows = slice(ends[index] - self.counts[index], ends[index])
+        self.costs = self.settings.memory * self.costs + REPEAT_COST * counts + 1e-9
+        ends = counts.cumsum()
+        for index in counts.nonzero()[0]:
+            rows = slice(ends[index] - counts[index], ends[index])
             self.samplers[index].learn(rewards[rows], gains[rows])
             self.gains[index] += won[rows].sum()
             self.costs[index] += (1 - REPEAT_COST) * np.count_nonzero(is_new[rows])

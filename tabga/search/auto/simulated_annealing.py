@@ -86,6 +86,7 @@ class AnnealingSettings:
 class SimulatedAnnealing(Searcher):
     state = ("penalty", "climbers", "operators", "begin", "end", "progress", "base_temperature", "stagnation")
     settings = AnnealingSettings()
+    overlaps = True
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
@@ -184,7 +185,8 @@ class SimulatedAnnealing(Searcher):
 
     def accept(self, scored: Table, elite: Table) -> None:
         settings, gains = self.settings, self.climbers.gains(scored, self.penalty)
-        moves = self.operators.counts.sum()  # The merges come after them.
+        counts = self.operators.out[0]
+        moves = counts.sum()  # The merges come after them.
         move_gains, is_new = gains[:moves], scored["is_new"][:moves]
         self.operators.learn(move_gains, is_new)
         if self.is_greedy:
@@ -194,7 +196,7 @@ class SimulatedAnnealing(Searcher):
             pace = settings.time_constants * len(gains) / (self.end - self.begin)
             pace = min(max(pace, settings.min_pace), settings.max_pace)
             # A step in a real can be as small as you like, so it says nothing about the barriers between optima.
-            coarse = ~self.operators.is_fine.repeat(self.operators.counts)
+            coarse = ~self.operators.is_fine.repeat(counts)
             self.adapt_temperature(move_gains[coarse], is_new[coarse], pace)
             feasible = settings.first_feasible + settings.feasible_rise * self.progress**settings.feasible_power
         is_on_plateau = self.is_greedy and gains.max() == 0

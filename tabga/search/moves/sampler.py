@@ -50,7 +50,7 @@ class Sampler:
 class AdaptiveSampler(Sampler, Stateful):
     """Serves one move. It favours the attributes that have done well, and those that have waited long."""
 
-    state = ("quality", "last_tried", "clock", "chosen", "cell_halvings", "steps")
+    state = ("quality", "last_tried", "clock", "chosen", "cell_halvings", "steps", "lots")
 
     def __init__(self, rng: np.random.Generator, attributes: int, cells: int) -> None:
         super().__init__(rng)
@@ -59,6 +59,8 @@ class AdaptiveSampler(Sampler, Stateful):
         self.clock = 1
         self.chosen = np.zeros(0, np.int64)
         """The slots of the moves that are being scored, one choice after another."""
+        self.lots = np.zeros((0, 2), np.int64)
+        """How many slots and steps each lot of those moves has, oldest first."""
         self.cell_halvings = np.full(cells, FIRST_HALVINGS)
         self.steps = np.zeros((3, 0))
         """Of each step that is being scored: its cell, its halvings, and the most halvings, or 0 if it was blind."""
@@ -77,20 +79,26 @@ class AdaptiveSampler(Sampler, Stateful):
     def halvings(self, cells: Ints, fewest: Floats | float, most: Floats) -> Floats:
         blind = self.rng.random(len(cells)) < BLIND_STEPS
         halvings = np.where(blind, super().halvings(cells, fewest, most), self.cell_halvings.take(cells))
-        self.steps = np.array([cells, halvings, np.where(blind, 0, most)])
+        self.steps = np.concatenate([self.steps, [cells, halvings, np.where(blind, 0, most)]], axis=1)
         return halvings
 
-    def learn(self, rewards: Floats, gains: Floats) -> None:
-        """Take a reward from 0 to 1 for each move that was made, and what it gained."""
-        if len(self.chosen):
-            slots = self.chosen.reshape(-1, len(rewards))
-            self.quality[slots] += LEARNING_RATE * (rewards + LEAST_QUALITY - self.quality[slots])
-            self.last_tried[slots] = self.clock
+    def close_lot(self) -> None:
+        """The moves since the last lot go out together."""
+        slots, steps = self.lots.sum(axis=0).tolist()
+        self.lots = np.concatenate([self.lots, [[len(self.chosen) - slots, self.steps.shape[1] - steps]]])
+        if len(self.chosen) > slots:
+            self.last_tried[self.chosen[slots:]] = self.clock
             self.clock += 1
-            self.chosen = self.chosen[:0]
-        if self.steps.size:
-            cells, (halvings, most) = self.steps[0].astype(np.int64), self.steps[1:]
+
+    def learn(self, rewards: Floats, gains: Floats) -> None:
+        """Take a reward from 0 to 1 for each move of the oldest lot, and what it gained."""
+        (chosen, stepped), self.lots = self.lots[0].tolist(), self.lots[1:]
+        if chosen:
+            slots, self.chosen = self.chosen[:chosen].reshape(-1, len(rewards)), self.chosen[chosen:]
+            self.quality[slots] += LEARNING_RATE * (rewards + LEAST_QUALITY - self.quality[slots])
+        if stepped:
+            cells, (halvings, most) = self.steps[0, :stepped].astype(np.int64), self.steps[1:, :stepped]
             lost, won = (gains < 0) & (most > 0), gains > 0
             self.cell_halvings[cells[lost]] = np.minimum(halvings + SHRINK, most)[lost]
             self.cell_halvings[cells[won]] = np.maximum(halvings[won] - GROW, 0)
-            self.steps = self.steps[:, :0]
+            self.steps = self.steps[:, stepped:]
