@@ -63,7 +63,7 @@ class Trial:
     def model(self, objective, sign, constraints):
         """Of some of the measures alone."""
         limits = {name: self.problem.constraints[name] for name in constraints}
-        part = SimpleNamespace(objectives=[objective], signs={objective: sign}, constraints=limits)
+        part = SimpleNamespace(own_constraints={}, objectives=[objective], signs={objective: sign}, constraints=limits)
         sketches = {name: self.reader.sketches[name] for name in (objective, *constraints)}
         return Model(part, self.reader.encoding, sketches)
 

@@ -10,6 +10,7 @@ from tabga.model import algebra, logic
 from tabga.model.circuit import Circuit
 from tabga.model.encoding import Encoding
 from tabga.model.graph import FALSE, TRUE, Graph
+from tabga.model.learning import NOT_LEARNED, Learned
 from tabga.model.operations import ABS
 from tabga.model.reading.measures import Sketch
 from tabga.model.rows import RowBounds
@@ -20,21 +21,25 @@ from tabga.table import Array, Floats, Ints
 
 
 class Model:
-    def __init__(self, problem: Problem, encoding: Encoding, sketches: Mapping[str, Sketch]) -> None:
+    def __init__(self, problem: Problem, encoding: Encoding, sketches: Mapping[str, Sketch], learned: Learned = NOT_LEARNED) -> None:
         self.encoding, self.graph, self.space = encoding, encoding.graph, encoding.space
-        self.has_objectives = all(name in sketches for name in problem.objectives)
-        self.is_complete = self.has_objectives and problem.constraints.keys() <= {*sketches, *problem.own_constraints}
+        names = {*sketches, *learned.names, *problem.own_constraints}
+        self.has_objectives = problem.objectives.keys() <= names
+        self.is_complete = self.has_objectives and problem.constraints.keys() <= names
         self.doubts = {name: each.doubt for name, each in sketches.items() if each.doubt}
         self.can_prove = self.is_complete and not self.doubts
+        """Whether a bound on the model holds for the measures, if those that were learned are as they seem."""
         self.has_hazards = any(each.hazard != FALSE for each in sketches.values())
         rows = RowBounds(self.graph)
         encoding.require_validity(rows)
         objectives = problem.signs if self.has_objectives else {}
-        self.costs = [self.cost(rows, sketches[name], sign) for name, sign in objectives.items()]
+        self.costs = learned.costs or [self.cost(rows, sketches[name], sign) for name, sign in objectives.items()]
         """A node for each objective: its score, negated."""
         for name, constraint in problem.constraints.items():
             if name in sketches:
                 self.constrain(rows, sketches[name], constraint.tolerance)
+        for row in learned.rows:
+            rows.require(*row)
         self.rows = dict(rows.finish())
         """What every feasible candidate meets."""
         for sketch in sketches.values():

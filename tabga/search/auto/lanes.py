@@ -194,6 +194,12 @@ class Lanes(Stateful):
         is_optimal = is_feasible and abs(cost - bound) <= margin
         return (cost if is_optimal else bound), bool(is_optimal)
 
+    def rest(self) -> None:
+        """Drop every job, and plan no more."""
+        self.restart()
+        for job in self.jobs:
+            job.due = np.inf
+
     def restart(self) -> None:
         """Forget all that came of the model, which has changed."""
         for job in self.jobs:

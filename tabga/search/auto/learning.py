@@ -1,0 +1,165 @@
+"""`auto` with a model that is learned from probes, where the measures that were not read prove to be linear.
+
+Probing is evidence and not proof. So the model's bound only tells the lanes when to rest, and is never reported.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from tabga.model import solving
+from tabga.model.encoding import Encoding
+from tabga.model.graph import Graph
+from tabga.model.model import Model
+from tabga.model.reader import Reader
+from tabga.problem.problem import Problem
+from tabga.scoring.queries import Queries
+from tabga.search.auto import Auto, by_group
+from tabga.search.auto.jobs import IDLE
+from tabga.search.auto.memetic import MemeticAuto
+from tabga.search.auto.prober import ABANDONED, LEARNED, WEIGHING, Prober
+from tabga.search.auto.workshop import Workshop
+from tabga.search.engine.algorithm import Context, proposals
+from tabga.table import Ints, Mask, Table, aligned, concat
+
+UNSOLVED = -1
+
+
+@dataclass(frozen=True)
+class LearningSettings:
+    head_start: float = 3
+    """The nominal seconds for which the lanes work alone, since an evaluation may cost much more than a query does."""
+    confirmations: int = 100
+    """Once the model is solved, a run with no stop rule ends if so many further evaluations agree with it."""
+
+
+class LearningAuto(MemeticAuto):
+    state = (*MemeticAuto.state, "probers", "is_learned", "solved_at")
+    learning = LearningSettings()
+
+    def __init__(self, context: Context, problem: Problem, queries: Queries) -> None:
+        self.has_queries = bool(queries.measures.keys() - problem.outputs.keys())
+        if not self.has_queries:
+            self.portfolio_settings = Auto.portfolio_settings
+        super().__init__(context, problem, queries)
+        self.origins, self.repairs = (*self.origins, "probe"), self.repairs and self.has_queries
+        self.probers = [Prober(portfolio.setup, lambda: self.encoding) for portfolio in self.portfolios]
+        self.is_learned, self.solved_at = np.zeros(context.groups, bool), np.full(context.groups, UNSOLVED)
+        """Whether a group's lanes have a learned model, and its run's evaluations when they had solved it."""
+        self.conclusions.is_proving[:] = self.has_queries
+        self.learned: dict[tuple[bytes, ...], Workshop] = {}
+
+    @cached_property
+    def encoding(self) -> Encoding:
+        return Encoding(Graph(), self.space)
+
+    @cached_property
+    def unread(self) -> list[str]:
+        if not self.has_queries:
+            return self.names
+        super().workshop(0)
+        assert self.reader
+        return list(self.reader.obstacles)
+
+    def unread_columns(self, count: int) -> Mask:
+        """Which of the cost and the slacks, of which the queries' come first, are those of unread measures."""
+        owners = list(self.problem.objectives)
+        for name, height in self.queries.heights.items():
+            owners += [name] * height.width * sum(self.problem.constraints[name].sides)
+        return np.append(np.isin(owners, self.unread), np.ones(count - len(owners), bool))
+
+    def is_probing(self, group: int) -> bool:
+        return self.probers[group].is_due and self.lanes[group].turn == IDLE and bool(self.unread)
+
+    # The model.
+
+    def workshop(self, group: int) -> Workshop | None:
+        """Each learned model has a graph of its own, so that it does not depend on what other groups have learned."""
+        if not self.is_learned[group]:
+            return super().workshop(group) if self.has_queries else None
+        prober, dropped = self.probers[group], self.dropped[group]
+        if (key := (prober.fit.digest, dropped.tobytes())) not in self.learned:
+            reader = Reader(self.problem, self.queries)
+            encoding = reader.encoding if self.has_queries else Encoding(reader.graph, self.space)
+            kept = {name: each for name, each in reader.sketches.items() if not dropped[self.names.index(name)]}
+            learned = prober.fit.nodes(encoding, self.unread, has_cost=bool(prober.is_needed[0]))
+            self.learned[key] = Workshop(Model(self.problem, encoding, kept, learned))
+        return self.learned[key]
+
+    def is_due(self, group: int) -> bool:
+        lanes = self.lanes[group]
+        if self.is_probing(group):
+            return False
+        is_ahead = self.is_learned[group] and lanes.now < self.learning.head_start and lanes.due < np.inf
+        return is_ahead or super().is_due(group)
+
+    def is_as_expected(self, group: int, workshop: Workshop, children: Table) -> bool:
+        return not self.has_queries or super().is_as_expected(group, workshop, children)
+
+    def conclude(self, group: int, workshop: Workshop) -> None:
+        if not self.is_learned[group]:
+            return super().conclude(group, workshop)
+        lanes, evaluations = self.lanes[group], self.context.evaluations[self.context.run_of[group]]
+        bound, is_optimal = lanes.proof(workshop)
+        if self.solved_at[group] == UNSOLVED and (is_optimal or bound == np.inf):
+            self.solved_at[group] = evaluations
+            lanes.rest()
+        if self.solved_at[group] == UNSOLVED:
+            is_finished = self.is_stale(group, workshop) and self.suffices(workshop)
+        else:
+            is_finished = evaluations >= self.solved_at[group] + self.learning.confirmations
+        conclusions = self.conclusions
+        conclusions.is_finished[group], conclusions.trials[group] = is_finished, lanes.trials
+
+    # Probing.
+
+    def overlaps(self, groups: Ints) -> Mask:
+        return super().overlaps(groups) & ~np.array([self.is_probing(group) for group in groups.tolist()], bool)
+
+    def propose(self, active: Ints) -> Table:
+        is_probing = np.array([self.is_probing(group) for group in active.tolist()])
+        if not is_probing.any():
+            return super().propose(active)
+        made = [self.probes(group) for group in active[is_probing].tolist()]
+        made += [] if is_probing.all() else [super().propose(active[~is_probing])]
+        return concat(aligned(made)).sort("group")
+
+    def probes(self, group: int) -> Table:
+        prober = self.probers[group]
+        if not len(prober.is_needed):
+            prober.attend(self.unread_columns(prober.seen["columns"].shape[1]))
+        if prober.phase == WEIGHING:
+            solving.warm_up()
+        genomes = self.space.genomes(prober.propose())
+        return proposals(np.full(len(genomes), group), genomes, self.origins.index("probe"))
+
+    @np.errstate(all="ignore")
+    def observe(self, evaluations: Table) -> None:
+        super().observe(evaluations)
+        groups = np.array([group for group, prober in enumerate(self.probers) if prober.phase != ABANDONED], int)
+        if not len(groups) or (self.reader and not self.unread):
+            return
+        results = evaluations.select("group", "individual_id", "genome", "score", "violation")
+        results["columns"] = np.column_stack([-evaluations["score"], evaluations["slacks"]])
+        for group, rows in by_group(self.with_codes(results.filter(results["score"] > -np.inf)), groups):
+            if rows.height:
+                self.probers[group].observe(rows.select("individual_id", "codes", "score", "violation", "columns"))
+
+    @np.errstate(all="ignore")
+    def accept(self, scored: Table, active: Ints) -> Ints:
+        if not (self.has_queries or self.is_learned.any() or any(each.phase or each.is_out for each in self.probers)):
+            return Auto.accept(self, scored, active)
+        is_out = np.array([prober.is_out for prober in self.probers])
+        others = active[~is_out[active]]
+        ended = super().accept(scored.filter(~is_out[scored["group"]]), others) if len(others) else others
+        for group, probes in by_group(scored, active[is_out[active]]):
+            self.adopt(probes, np.array([group]))  # They end no generation, or a run would stall on them.
+            self.probers[group].accept(probes)
+            self.after_blind_step(group, probes)
+        for group in active.tolist():
+            if self.is_learned[group] != (self.probers[group].phase == LEARNED):
+                self.is_learned[group], self.solved_at[group] = not self.is_learned[group], UNSOLVED
+                self.conclusions.is_finished[group] = self.conclusions.is_proving[group] = False
+                self.lanes[group].restart()
+        return ended

@@ -1,0 +1,162 @@
+"""One group's probing of the measures that were not read: first whether they are linear, and then their weights."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from tabga.model.encoding import Encoding
+from tabga.model.learning import AGREEMENT, NOISE, LinearFit
+from tabga.model.linear import MAX_ENTRIES
+from tabga.model.probes import base_codes, feature_count, parallelogram, probe_codes, probe_plan, whole_point
+from tabga.search.auto.searcher import Setup, head
+from tabga.search.engine.ranking import best_first
+from tabga.search.engine.state import Stateful
+from tabga.table import Ints, Mask, Table, concat
+from tabga.variables.space import Codes
+
+ABANDONED, SCREENING, WEIGHING, LEARNED = range(4)
+
+
+@dataclass(frozen=True)
+class ProberSettings:
+    share: float = 0.9
+    doubtful_share: float = 0.03
+    """Probes may take that share of the budget; or this one, if a row is 0 wherever it is met and may hide several."""
+    most_probes: int = 20_000
+    least_budget: int = 100
+    """Without constraints a smaller budget is left to the other searchers."""
+    small_space: int = 1000
+    """So few candidates are better all tried, if the budget allows."""
+    least_seen: int = 8
+    most_seen: int = 1000
+    """The results that screening starts from, and that the weights must agree with."""
+    screenings: int = 3
+    batch_cells: int = 2_000_000
+
+
+class Prober(Stateful):
+    state = ("phase", "is_out", "done", "seen", "corner", "is_doubtful", "base", "levels", "changes", "is_needed")
+    settings = ProberSettings()
+
+    def __init__(self, setup: Setup, encoding: Callable[[], Encoding]) -> None:
+        self.setup, self.space, self.encoding = setup, setup.space, encoding
+        self.probes = feature_count(setup.space)
+        self.phase = SCREENING if self.is_worthwhile() else ABANDONED
+        self.is_out = self.is_doubtful = False
+        self.done = 0
+        """The screenings or the probes so far."""
+        self.seen, self.corner, self.changes = Table(), Table(), Table()
+        """Results, with `codes` and `columns`; the worst of them; and what `LinearFit` takes."""
+        self.base, self.levels = np.zeros(0, np.int64), np.zeros(0)
+        self.is_needed: Mask = np.zeros(0, bool)
+        """Which of the cost and the slacks are its `columns`; all of them until it is told."""
+
+    def is_worthwhile(self) -> bool:
+        """Numbers that no row ties together are soon at their bounds anyway."""
+        setup, settings = self.setup, self.settings
+        if not setup.is_constrained and (len(setup.numeric) == setup.cells or setup.budget < settings.least_budget):
+            return False
+        is_affordable = 0 < self.probes <= min(settings.share * setup.budget, settings.most_probes)
+        return bool(is_affordable and self.space.magnitude > np.log10(min(settings.small_space, setup.budget)))
+
+    @property
+    def is_due(self) -> bool:
+        return self.phase == WEIGHING or (self.phase == SCREENING and self.seen.height >= self.settings.least_seen)
+
+    @property
+    def is_slack(self) -> Mask:
+        return np.flatnonzero(self.is_needed) > 0
+
+    @cached_property
+    def plan(self) -> Table:
+        return probe_plan(self.encoding(), self.base)
+
+    @cached_property
+    def fit(self) -> LinearFit:
+        return LinearFit(self.encoding(), self.plan, self.base, self.levels, self.changes)
+
+    def attend(self, is_unread: Mask) -> None:
+        """Keep to those columns, but for the open sides of rows."""
+        self.is_needed = is_unread & (self.seen["columns"] < np.inf).any(axis=0)
+        self.seen["columns"] = self.seen["columns"][:, self.is_needed]
+
+    def observe(self, results: Table) -> None:
+        """They have `individual_id`, `codes`, `score`, `violation` and `columns`, and none has failed."""
+        width = results["columns"].shape[1]
+        if self.seen and width != (len(self.is_needed) or self.seen["columns"].shape[1]):
+            return self.abandon()
+        if len(self.is_needed):
+            results = results.add(columns=results["columns"][:, self.is_needed])
+        if self.phase != LEARNED:
+            seen = concat([self.seen, results])
+            self.seen = seen if self.is_out else head(seen, self.settings.most_seen)
+        elif not self.agrees(results):
+            self.abandon()
+
+    def agrees(self, results: Table) -> bool:
+        return self.fit.agrees(results["codes"], results["columns"], self.is_slack)
+
+    def abandon(self) -> None:
+        self.phase, self.seen = ABANDONED, Table()
+
+    def propose(self) -> Codes:
+        self.is_out = True
+        return self.setup.repaired(self.next_codes())
+
+    def next_codes(self) -> Ints:
+        rng = self.setup.rng
+        if self.phase == SCREENING:
+            order = best_first(self.seen.add(group=np.zeros(self.seen.height)))
+            self.corner = self.seen.take(order[-1:]) if not self.done else self.corner
+            other = order[0] if not self.done else rng.choice(order[:-1])
+            return parallelogram(self.encoding(), self.corner["codes"][0], self.seen["codes"][other], rng)
+        if not len(self.levels):
+            return np.array([self.base, whole_point(self.encoding(), self.base, rng)])
+        rows = np.arange(self.done, self.plan.height)[: max(self.settings.batch_cells // self.setup.cells, 1)]
+        return probe_codes(self.plan.take(rows), self.base)
+
+    def accept(self, scored: Table) -> None:
+        self.is_out = False
+        if self.phase == ABANDONED:
+            return
+        ids = self.seen["individual_id"]
+        rows = ids.searchsorted(scored["individual_id"]) % len(ids)
+        if (ids[rows] != scored["individual_id"]).any():
+            self.abandon()
+        elif self.phase == SCREENING:
+            self.screen(self.seen.take(rows))
+        elif not len(self.levels):
+            self.levels = self.seen["columns"][rows[0]]
+        else:
+            probes, is_new = self.seen.take(rows), np.isin(ids, scored["individual_id"][scored["is_new"]])
+            self.seen = self.seen.filter(~is_new)
+            self.weigh(probes)
+
+    def screen(self, corners: Table) -> None:
+        columns, settings = np.concatenate([self.corner["columns"], corners["columns"]]), self.settings
+        spread = np.ptp(columns, axis=0) + np.ptp(np.percentile(self.seen["columns"], [25, 75], axis=0), axis=0)
+        room = AGREEMENT * spread + 8 * NOISE * np.abs(columns).max(axis=0)
+        is_bent = ~(np.abs(np.array([1, -1, -1, 1]) @ columns) <= room)
+        self.is_doubtful |= bool(is_bent.any())
+        is_clamped = self.is_slack & (self.seen["columns"].max(axis=0) == 0)
+        is_affordable = not self.is_doubtful or self.probes <= settings.doubtful_share * self.setup.budget
+        self.done += 1
+        if (is_bent & ~is_clamped).any() or not is_affordable or not np.ptp(self.seen["columns"], axis=0).any():
+            self.abandon()
+        elif self.done == settings.screenings:
+            self.phase, self.done = WEIGHING, 0
+            self.base = base_codes(self.space, self.corner["codes"][0] if self.is_doubtful else None)
+
+    def weigh(self, probes: Table) -> None:
+        changes = probes["columns"] - self.levels
+        rows, columns = changes.nonzero()
+        found = Table(probe=rows + self.done, column=columns, change=changes[rows, columns])
+        self.changes, self.done = concat([found, self.changes]), self.done + probes.height
+        if self.changes.height > MAX_ENTRIES:
+            self.abandon()
+        elif self.done == self.plan.height:
+            self.phase = LEARNED
+            if not self.agrees(self.seen):
+                self.abandon()
