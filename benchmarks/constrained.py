@@ -130,7 +130,7 @@ def variable(design, index):
     return tabga.Real(low, high) if kind is None else tabga.Int(low, high) if kind == "int" else tabga.Choice(kind)
 
 
-def with_tabga(design, model, budget, seed):
+def with_tabga(design, model, budget, seed, in_flight=None):
     """The answer after each batch, with the evaluations so far."""
     names = [f"x{index}" for index in range(len(design.low))]
 
@@ -143,7 +143,7 @@ def with_tabga(design, model, budget, seed):
     variables = {name: variable(design, index) for index, name in enumerate(names)}
     problem = tabga.Problem(variables=variables, minimize=measure, constraints=constraints)
     scorer = Scorer(problem)
-    loop = loop_for(problem, settings_for({"seed": seed}, {}), Limits(budget), queries=scorer.queries)
+    loop = loop_for(problem, settings_for({"seed": seed, "in_flight": in_flight}, {}), Limits(budget), queries=scorer.queries)
     try:
         while not loop.is_done:
             asked = loop.ask()
@@ -173,7 +173,7 @@ def with_slsqp(design, model, budget, seed):
     return ((low + span * point, count) for count, point in enumerate(results, 1))
 
 
-TOOLS = {"tabga": with_tabga, "slsqp": with_slsqp}
+TOOLS = {"tabga": with_tabga, "tabga-16-in-flight": partial(with_tabga, in_flight=16), "slsqp": with_slsqp}
 
 
 def evaluations_to_solve(tool, design, budget, seed, is_rescaled, is_whole):
@@ -183,7 +183,7 @@ def evaluations_to_solve(tool, design, budget, seed, is_rescaled, is_whole):
     for x, count in TOOLS[tool](design, model, budget, seed):
         if not np.array_equal(x, last):
             last, found = x, (found or count) if design.is_solved(x) else None
-        if found and not (is_whole and tool == "tabga"):
+        if found and not (is_whole and tool != "slsqp"):
             break
     return found
 
@@ -191,7 +191,7 @@ def evaluations_to_solve(tool, design, budget, seed, is_rescaled, is_whole):
 @click.command(help=__doc__)
 @click.option("--tuning", is_flag=True, help="Run the problems on which the settings were chosen.")
 @click.option("--only", multiple=True, type=click.Choice([*REPORTED, *TUNING]))
-@click.option("--tool", "tools", multiple=True, type=click.Choice(TOOLS), default=list(TOOLS))
+@click.option("--tool", "tools", multiple=True, type=click.Choice(TOOLS), default=["tabga", "slsqp"])
 @click.option("--budget", default=3000, show_default=True)
 @click.option("--seeds", default=10, show_default=True)
 @click.option("--rescaled/--as-published", default=True)

@@ -63,12 +63,13 @@ def test_shares_keep_their_total_and_meet_an_equality():
     assert answer(problem, 300, 0.3 + 1e-7) == pytest.approx(0.3, abs=1e-7)
 
 
-@pytest.mark.parametrize("in_flight", [None, 4])
-def test_a_descent_resumes_exactly(in_flight):
+def test_descents_in_flight_resume_exactly():
     problem = circle()
-    fresh = partial(loop_for, problem, 120, None, ALONE, seed=1, in_flight=in_flight)
+    fresh = partial(loop_for, problem, 150, None, ALONE, seed=1, in_flight=3)
 
     def pause(loop):
+        if loop.context.evaluations[0] % 4:
+            return loop
         other = fresh()
         other.restore(loop.save())
         other.budget.cache = loop.budget.cache

@@ -17,6 +17,8 @@ class SQPSettings:
     weight: float = 6
     prior: float = 2
     most_numbers: int = 200
+    most_descents: int = 8
+    """A descent waits for its results, so there is one for each evaluation in flight, up to this many."""
     fading: float = 30
     """Its evaluations are charged double after this many descents without a record."""
     step_cost: float = 1e-4
@@ -32,21 +34,24 @@ class SQPSettings:
 
 
 class SQP(Searcher):
-    learns = True
-    state = ("descent", "starts", "fruitless", "record", "parent")
+    learns = overlaps = True
+    state = ("descents", "out", "starts", "fruitless", "record")
     settings = SQPSettings()
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        self.descent = SQPDescent(setup, self.settings.descent)
+        count = min(setup.in_flight, self.settings.most_descents)
+        self.descents = [SQPDescent(setup, self.settings.descent) for _ in range(count)]
+        self.out = np.zeros(0, np.int64)
+        """The descents that wait for results, oldest first."""
         self.others = [part for part in setup.parts if not part.kind.is_numeric]
-        self.stepped = setup.numeric[~self.descent.is_real]
+        self.stepped = setup.numeric[~self.descents[0].is_real]
         is_idle = {"mutant": not self.others, "neighbour": not len(self.stepped)}
         self.restarts = [kind for kind in self.settings.restarts if not is_idle.get(kind)]
         self.is_cellwise = np.zeros(setup.cells, bool)
         for part in setup.parts:
             self.is_cellwise[part.cells] = part.kind.is_cellwise or part.kind.is_numeric
-        self.starts = self.fruitless = self.parent = 0
+        self.starts = self.fruitless = 0
         self.record = np.inf
         """The least cost that a descent has started from or found."""
 
@@ -68,19 +73,22 @@ class SQP(Searcher):
         return cost * (1 + self.fruitless / settings.fading)
 
     def propose(self, status: Status) -> Table:
-        if self.descent.phase == ENDED:
-            best = head(status.elite)
-            kind, self.parent = self.next_restart(best), int(best["individual_id"][0])
-            self.descent.begin(self.setup.repaired(self.start(best["codes"].copy(), kind)), kind != "neighbour")
-        return self.setup.children(self.descent.proposed, "sqp", self.parent)
+        if not len(free := np.setdiff1d(np.arange(len(self.descents)), self.out)):
+            return Table()
+        descent, self.out = self.descents[free[0]], np.append(self.out, free[0])
+        if descent.phase != ENDED:
+            return self.setup.children(descent.proposed, "sqp", descent.centre["individual_id"][0])
+        best = head(status.elite)
+        kind = self.next_restart(best)
+        descent.begin(self.setup.repaired(self.start(best["codes"].copy(), kind)), kind != "neighbour")
+        return self.setup.children(descent.proposed, "sqp", 0 if kind == "anywhere" else best["individual_id"][0])
 
     def next_restart(self, best: Table) -> str:
-        """It starts from the best candidate if another searcher has just found that."""
-        self.fruitless += 1
-        is_new = self.note_record(best) or not self.descent.centre
+        """It starts from the best candidate at first, and whenever another searcher has just found that."""
+        is_new = self.note_record(best) or not self.starts
+        self.starts, self.fruitless = self.starts + 1, self.fruitless + 1
         if is_new and best["individual_id"][0] in self.setup.archive.points["individual_id"]:
             return "best"
-        self.starts += 1
         return self.restarts[self.starts % len(self.restarts)]
 
     def start(self, codes: Codes, kind: str) -> Codes:
@@ -97,7 +105,6 @@ class SQP(Searcher):
             return codes
         sample = self.setup.sample(1)
         if kind == "anywhere":
-            self.parent = 0
             return sample
         rolls = np.where(self.is_cellwise, rng.random(codes.shape), 1)
         return np.where(rolls <= max(rng.uniform(*self.settings.redrawn), rolls.min()), sample, codes)
@@ -111,12 +118,11 @@ class SQP(Searcher):
     def accept(self, scored: Table, elite: Table) -> None:
         if elite["individual_id"][0] in scored["individual_id"] and self.note_record(elite):
             self.fruitless = 0
-        points, descent = self.points(scored), self.descent
+        points, descent, self.out = self.points(scored), self.descents[self.out[0]], self.out[1:]
         if descent.centre and descent.centre["values"].shape[1] != points["values"].shape[1]:
             descent.phase = ENDED
-            return
-        descent.accept(points, feasible_cost(elite))
-        self.parent = int(descent.centre["individual_id"][0])
+        else:
+            descent.accept(points, feasible_cost(elite))
 
     def points(self, scored: Table) -> Table:
         """With their `values`, which are NaN for one that failed, or that was tested too long ago."""
