@@ -88,6 +88,11 @@ def test_a_join_that_would_lose_legs_to_a_spelling_is_refused():
         Scorer(deliveries("select sum(toll) from tour join tolls on place = destination", tables=tolls))
 
 
+def test_check_says_how_the_route_was_read():
+    notes = "vehicles start from stop Yard, stop Dock", "distances are straight lines", "service is read as minutes"
+    assert "".join(f"tour: {note}.\n" for note in notes) in tabga.check(deliveries({"told": True}))
+
+
 def test_a_constraint_may_not_hide_one_of_the_route():
     with pytest.raises(tabga.TabgaError, match="the built-in constraint tour_home"):
         deliveries(constraints={"tour_home": {"sql": "select max(load) from tour", "max": 3}})

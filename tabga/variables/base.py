@@ -145,6 +145,11 @@ class Domain(ABC):
         return {}
 
     @property
+    def notes(self) -> list[str]:
+        """How its keys were read, where that is not plain to see."""
+        return []
+
+    @property
     def identity(self) -> object:
         """What else than its levels and its SQL decides which codes are valid, and what they mean."""
         return None

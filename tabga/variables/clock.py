@@ -1,4 +1,4 @@
-"""How a route tells the time: in plain numbers, by the clock, or by date and clock."""
+"""How a variable tells the time: in plain numbers, by the clock, or by date and clock."""
 
 import re
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ from tabga.table import Array, Floats
 SECONDS_IN = {"seconds": 1, "minutes": 60, "hours": 3600}
 UNIT_WORDS = {"seconds": "s|secs?|seconds?", "minutes": "mins?|minutes?|minuten", "hours": "h|hrs?|hours?"}
 LAST_SECOND = 86_399
-USUAL_MINUTES = (2, 120)
+USUAL_MINUTES = (5, 120)
 """A typical visit or drive that is in this range would be far-fetched in hours or in seconds."""
 SAY_UNIT = 'Give the variable unit = "minutes", "seconds" or "hours"'
 
@@ -30,6 +30,8 @@ class Clock:
         self.is_plain = self.dtype == pl.Float64
         self.named = {named_unit(cells.name) for cells in self.windows}
         """The units in the names of the columns so far."""
+        self.readings: dict[str, str] = {}
+        """The unit that each column of bare numbers beside clock times was read in."""
         self.per_unit = 1
         """The ticks in a second or in a plain 1."""
         self.end = LAST_SECOND if self.dtype == pl.Time else np.inf
@@ -57,7 +59,9 @@ class Clock:
         if not (numbers > 0).any():
             return numbers
         if not self.is_plain:
-            return numbers * SECONDS_IN[unit or named_unit(name) or self.unit or self.usual_unit(numbers, name)]
+            if unit is None:
+                unit = self.readings[name] = named_unit(name) or self.unit or self.usual_unit(numbers, name)
+            return numbers * SECONDS_IN[unit]
         if self.unit is not None:
             return numbers * SECONDS_IN[unit or named_unit(name) or self.unit] / SECONDS_IN[self.unit]
         self.named.add(named_unit(name))
@@ -111,11 +115,8 @@ def name_words(name: str) -> list[str]:
 
 
 def seconds_in(cells: pl.Series) -> Floats:
-    """Of clock times, spans or dates, as their own clock shows them."""
-    if isinstance(cells.dtype, pl.Datetime):
-        cells = cells.dt.replace_time_zone(None).dt.cast_time_unit("us")
-    else:
-        cells = cells.cast(pl.Duration("us"))
+    """Of clock times, spans or dates."""
+    cells = cells.dt.cast_time_unit("us") if cells.dtype == pl.Datetime else cells.cast(pl.Duration("us"))
     return np.asarray(cells.to_physical().cast(pl.Float64).to_numpy() / 1e6)
 
 

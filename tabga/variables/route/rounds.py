@@ -124,6 +124,15 @@ class Rounds(Domain):
         return {"places": places.table.name, "key": places.name, "axes": axes and axes._asdict()}
 
     @property
+    def notes(self) -> list[str]:
+        fleet = self.fleet
+        depots = ", ".join(fleet.places.label(place) for place in np.unique(fleet.depots))
+        notes = [f"vehicles start from {depots}"]
+        if fleet.axes and fleet.route.travel is None:
+            notes.append(f"distances are {'great circles, in km' if fleet.axes.in_degrees else 'straight lines'}")
+        return notes + [f"{name} is read as {unit}" for name, unit in fleet.clock.readings.items()]
+
+    @property
     def identity(self) -> object:
         return self.fleet.vehicles.values.to_list(), self.fleet.places.values.gather(self.fleet.place).to_list()
 

@@ -176,6 +176,8 @@ class Travel:
         numbers = np.full((count, count), np.nan)
         numbers[np.ix_(origins[rows], self.headed[columns])] = without_zero_triangle(given)
         is_clock = any(each.dtype.is_temporal() for each in cells)
+        if is_clock and (bare := [each.name for each in cells if each.dtype.is_numeric() and each.sum()]):
+            raise TabgaError(f"column {bare[0]} of {table.name} has bare numbers among times. Write them like 0:25.")
         name = f"{table.path.stem if table.path else ''} {names[0]} {table.name}"
         return TravelMatrix(numbers, name.strip() if named_unit(name) else table.name, "seconds" if is_clock else None)
 
