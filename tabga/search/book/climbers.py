@@ -125,6 +125,7 @@ class RandomMutation(HillClimber):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
+        self.judge = climbing.Judge(climbing.random_mutation)
         self.ahead = 1 if self.space.can_break else LOCI_AHEAD  # Repairs draw from the same stream, between the loci.
         self.loci = np.zeros((context.groups, self.ahead), np.int64)
         self.used = np.zeros(context.groups, np.int64)
@@ -138,7 +139,7 @@ class RandomMutation(HillClimber):
         return flipped(self.population, groups, self.loci[groups, used], FLIP, self.context)
 
     def climb(self, trials: Table) -> Ints:
-        self.move(trials, trials["group"], climbing.judge(climbing.random_mutation, self.population, trials))
+        self.move(trials, trials["group"], self.judge(self.population, trials))
         return self.count(trials["group"])
 
 
@@ -149,6 +150,7 @@ class NextAscent(HillClimber):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
+        self.judge = climbing.Judge(climbing.next_ascent, "locus")
         self.population["locus"], self.loci = np.zeros((2, context.groups), np.int64)
         """`loci` has each group's next flip."""
 
@@ -162,7 +164,7 @@ class NextAscent(HillClimber):
     def climb(self, trials: Table) -> Ints:
         groups = trials["group"]
         trials = trials.add(locus=self.loci.take(groups))
-        self.move(trials, groups, climbing.judge(climbing.next_ascent, self.population, trials, "locus"))
+        self.move(trials, groups, self.judge(self.population, trials))
         self.loci[groups] = self.successor.take(trials["locus"])
         return self.count(groups)
 

@@ -31,7 +31,7 @@ class Eclectic(Genetic):
         self.origins = (*self.origins, "climb")
         self.columns = (*self.columns, "origin")
         self.rates[:, [CLIMB_LENGTH, CLIMB]] = np.mean(CLIMB_IN_POPULATIONS) * self.size, ETA_MIN
-        self.strings = no_strings(context)
+        self.strings, self.judge = no_strings(context), climbing.Judge(climbing.random_mutation)
         self.sources = Table(genome=self.strings["genome"].copy(), strategy=np.zeros((context.groups, 1), np.uint64))
         """What each climb started from."""
         self.left = np.zeros(context.groups, np.int64)
@@ -71,7 +71,7 @@ class Eclectic(Genetic):
         if not np.count_nonzero(is_climbing):
             return super().accept(scored, active)
         tried = scored.filter(is_climbing)
-        slots = climbing.judge(climbing.random_mutation, self.strings, tried)
+        slots = self.judge(self.strings, tried)
         self.strings = moved(self.strings, tried, kept(slots, tried))
         self.left[tried["group"]] -= 1
         done: Ints = active[self.left.take(active) == 0]

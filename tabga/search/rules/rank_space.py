@@ -4,9 +4,9 @@ import numpy as np
 import polars as pl
 
 from tabga.search.engine.algorithm import Context
-from tabga.search.rules.frames import frame_of, rows_at, rows_where
-from tabga.search.rules.runner import MERIT, frame_for, wheel_rule
-from tabga.table import Array, Floats, Ints, Table, places, starts
+from tabga.search.rules.frames import FrameBuffer, in_order
+from tabga.search.rules.runner import MERIT, rule_columns, wheel_rule
+from tabga.table import Array, Floats, Ints, Table, starts
 from tabga.variables.space import Space
 
 CROWDING_DIGITS = 12
@@ -17,8 +17,8 @@ WHEEL_PLACES = 64
 
 def by_quality(candidates: pl.DataFrame) -> pl.DataFrame:
     """Each run's candidates, best first. Equals are ordered at random."""
-    keys, descending = ("run_id", "violation", "score", "random"), (False, False, True, False)
-    return candidates.sort(keys, descending=descending, multithreaded=False)
+    loss = (candidates["score"] * -1.0).alias("loss")
+    return in_order(candidates["run_id"], candidates["violation"], loss, candidates["random"], candidates["slot"])
 
 
 def by_rank_sum(best_first: pl.DataFrame) -> pl.DataFrame:
@@ -26,29 +26,33 @@ def by_rank_sum(best_first: pl.DataFrame) -> pl.DataFrame:
 
     The ranks run on from one run to the next, which adds the same to every sum of a run.
     """
-    ranked = best_first.with_row_index("quality").sort("run_id", "crowding", "quality", multithreaded=False)
-    ranked = ranked.with_row_index("diversity")
+    ranked = best_first.with_row_index("quality")
+    crowding = ranked["crowding"].round_sig_figs(CROWDING_DIGITS)
+    ranked = in_order(ranked["run_id"], crowding, ranked["quality"], ranked["slot"]).with_row_index("diversity")
     rank_sum = (ranked["quality"] + ranked["diversity"]).alias("rank_sum")
-    return ranked.hstack([rank_sum]).sort("rank_sum", "diversity", multithreaded=False)
+    return in_order(rank_sum, ranked["diversity"], ranked["slot"])
 
 
-def spun(ordered: pl.DataFrame, wheel: pl.DataFrame, points: Floats) -> pl.DataFrame:
-    """One row a run: the candidate in whose slice its point lies. The last candidate takes the rest of the wheel."""
-    runs = ordered["run_id"].to_numpy()
-    place = places(runs)
-    slices = rows_at(wheel, np.minimum(place, wheel.height - 1))
-    is_first = place == 0
-    point = pl.Series(points.take(is_first.cumsum() - 1))
-    is_last = pl.Series(np.concatenate((is_first[1:], [True])))
-    return rows_where(ordered, (slices["start"] <= point) & ((point < slices["cdf"]) | is_last))
+def spun(slices: pl.DataFrame) -> pl.DataFrame:
+    """One row a spin, given one for each spin and slice: the place in whose slice its point lies."""
+    point = slices["point"]
+    return slices["place"].filter((slices["start"] <= point) & (point < slices["cdf"])).to_frame()
 
 
-def rank_wheel(context: Context) -> pl.DataFrame:
-    """The slices of `sql/wheels/rank.sql`. They are the same whoever holds the places, so they are worked out once."""
-    zeros = np.zeros(WHEEL_PLACES)
-    holders = Table(group=zeros, score=zeros, violation=zeros)
-    rule = wheel_rule(context, "rank", "select (running - slice) / total as start, cdf from wheel order by rank")
-    return pl.DataFrame(rule(population=frame_for(holders, rule.columns, context)))
+class RankWheel:
+    """The slices of `sql/wheels/rank.sql`. They are the same whoever holds the places, so they are cut once."""
+
+    def __init__(self, context: Context) -> None:
+        query = "select rank - 1 as place, (running - slice) / total as start, cdf from wheel where slice > 0"
+        rule, zeros = wheel_rule(context, "rank", query), np.zeros(WHEEL_PLACES)
+        self.slices = Table(rule(population=rule.frame(Table(group=zeros, score=zeros, violation=zeros))))
+        self.buffer = FrameBuffer()
+
+    def __call__(self, points: Floats) -> Ints:
+        """The place, from 0, that each point picks."""
+        spins, slices = np.divmod(np.arange(len(points) * self.slices.height), self.slices.height)
+        pairs = self.slices.take(slices).add(point=points[spins])
+        return spun(self.buffer(len(spins), pairs))["place"].to_numpy()
 
 
 class RankSurvival:
@@ -58,30 +62,40 @@ class RankSurvival:
     """
 
     def __init__(self, context: Context, diversity: bool) -> None:
-        self.context, self.diversity, self.wheel = context, diversity, rank_wheel(context)
+        self.context, self.diversity = context, diversity
+        self.candidates, self.contenders = FrameBuffer(), FrameBuffer()
+        self.wheel = RankWheel(context)
 
     def __call__(self, candidates: Table, count: int) -> Ints:
         """The rows of up to `count` survivors a group, best first."""
-        groups = candidates["group"]
-        ranked = by_quality(frame_for(candidates, (*MERIT, "random"), self.context))
-        ranked = frame_of([ranked["run_id"], ranked["slot"]])
-        slots = ranked["slot"].to_numpy()
+        columns = rule_columns(candidates, (*MERIT, "random"), self.context)
+        ranked: Ints = by_quality(self.candidates(candidates.height, columns))["slot"].to_numpy().astype(np.int64)
         crowding = Crowding(self.context.space, candidates) if self.diversity else None
-        survives, latest = np.zeros(candidates.height, bool), slots[starts(groups)]
-        survives[latest] = True
-        for _ in range(count - 1):
-            left = rows_where(ranked, pl.Series(~survives[slots]))
-            if not left.height:
-                break
-            runs = left["run_id"].to_numpy()
-            points = self.context.rng(runs[starts(runs)]).uniform(1)[:, 0]
+        best, *draws = self.draws(candidates["group"], count)
+        is_left, latest = np.ones(candidates.height, bool), ranked[best]
+        is_left[latest] = False
+        for drawn in draws:
+            left = ranked[is_left[ranked]]
             if crowding:
                 crowding.add(latest)
-                left = by_rank_sum(left.hstack([crowding.of(left["slot"])]))
-            latest = spun(left, self.wheel, points)["slot"].to_numpy()
-            survives[latest] = True
-        rows: Ints = slots[survives[slots]].astype(np.int64)
-        return rows
+                contenders = {"run_id": columns["run_id"][left], "slot": left, "crowding": crowding.sums[left]}
+                left = by_rank_sum(self.contenders(len(left), contenders))["slot"].to_numpy()
+            latest = left[drawn]
+            is_left[latest] = False
+        return ranked[~is_left[ranked]]
+
+    def draws(self, groups: Ints, count: int) -> list[Ints]:
+        """For each turn, every group's pick as a row of the candidates that are left. The first turn picks the best."""
+        first_row = starts(groups)
+        sizes = np.bincount(groups)[groups[first_row]]
+        left = np.maximum(sizes[:, None] - np.arange(min(count, sizes.max())), 0)
+        places = np.zeros_like(left)
+        spinning, turns = left[:, 1:].nonzero()
+        points = self.context.rng(groups[first_row[spinning]]).uniform(1)[:, 0]
+        places[spinning, turns + 1] = self.wheel(points)
+        # The last candidate takes the rest of the wheel.
+        rows = left.cumsum(axis=0) - left + np.minimum(places, left - 1)
+        return [picks[has_any] for picks, has_any in zip(rows.T, left.T > 0, strict=True)]
 
 
 class Crowding:
@@ -96,9 +110,6 @@ class Crowding:
         """Count one more survivor for each group. A group that has none left to pick from may be missing."""
         latest = survivors.take(np.searchsorted(self.groups[survivors], self.groups), mode="clip")
         self.sums += 1 / squared_distances(self.space, self.codes, self.codes[latest])
-
-    def of(self, slots: pl.Series) -> pl.Series:
-        return pl.Series("crowding", self.sums[slots.to_numpy()]).round_sig_figs(CROWDING_DIGITS)
 
 
 def squared_distances(space: Space, codes: Array, others: Array) -> Floats:

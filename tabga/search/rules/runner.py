@@ -13,7 +13,7 @@ from tabga.database import Connection, Stream, confine, connect, script
 from tabga.errors import TabgaError
 from tabga.search.engine.algorithm import Context
 from tabga.search.engine.ranking import best_first
-from tabga.search.rules.frames import frame_of, slot_column
+from tabga.search.rules.frames import FrameBuffer
 from tabga.table import Array, Ints, Table, places
 from tabga.variables.genomes import fingerprints, unpack
 
@@ -41,25 +41,21 @@ MERIT = ("run_id", "slot", "score", "violation")
 STORED = ("individual_id", "score", "violation", "is_child")
 DERIVED: dict[str, Callable[[Table, Context], Array]] = {
     "run_id": lambda table, context: table["group"].astype(np.int32),
+    "slot": lambda table, context: np.arange(table.height, dtype=np.int32),
     "fitness": lambda table, context: table["score"] * context.signs[0],
     "rank": rank_column,
     "genome": genome_column,
     "fingerprint": lambda table, context: fingerprints(table["genome"]),
     "random": lambda table, context: context.rng(table["group"]).uniform(1)[:, 0],
 }
-"""With STORED and `slot`, what a rule can read of an individual."""
+"""With STORED, what a rule can read of an individual."""
 
 
-def frame_for(table: Table, names: Sequence[str], context: Context) -> pl.DataFrame:
+def rule_columns(table: Table, names: Sequence[str], context: Context) -> dict[str, Array]:
     """Those columns of a table of individuals, as rules see them."""
-
-    def column(name: str) -> pl.Series:
-        if name == "slot":
-            return slot_column(table.height)
-        is_derived = name == "genome" or name not in table
-        return pl.Series(name, DERIVED[name](table, context) if is_derived else table[name])
-
-    return frame_of([column(name) for name in names])
+    return {
+        name: table[name] if name in table and name != "genome" else DERIVED[name](table, context) for name in names
+    }
 
 
 def without_comments(query: str) -> str:
@@ -68,8 +64,8 @@ def without_comments(query: str) -> str:
 
 def named_columns(query: str) -> list[str]:
     """The columns that a query names, which are the only ones worth working out."""
-    words = set(re.findall(r"\w+", without_comments(query).lower())) | {"run_id"}
-    return ["slot", *(name for name in (*STORED, *DERIVED) if name in words)]
+    words = set(re.findall(r"\w+", without_comments(query).lower())) | {"run_id", "slot"}
+    return [name for name in (*STORED, *DERIVED) if name in words]
 
 
 @cache
@@ -85,6 +81,7 @@ class Rule:
     ) -> None:
         self.context, self.query, self.columns, self.steps, self.constants = context, query, columns, steps, constants
         self.streams: dict[str, Stream] = {}
+        self.buffer = FrameBuffer()
 
     def open(self, frames: Mapping[str, pl.DataFrame]) -> None:
         self.connection = self.connect(max(frame.height for frame in frames.values()))
@@ -113,9 +110,12 @@ class Rule:
             self.streams[name].frame = frame
         return self.connection.execute(self.statement).fetchnumpy()
 
+    def frame(self, table: Table) -> pl.DataFrame:
+        return self.buffer(table.height, rule_columns(table, self.columns, self.context))
+
     def picks(self, name: str, table: Table, **others: pl.DataFrame) -> Table:
         """What the rule gives when it sees the table under that name, in order of group. `slot` is a row of it."""
-        picks = Table(self(**{name: frame_for(table, self.columns, self.context)}, **others))
+        picks = Table(self(**{name: self.frame(table)}, **others))
         self.check(picks, table)
         picks["slot"] = picks["slot"].astype(np.int64)
         if "spin" in picks:

@@ -1,7 +1,7 @@
 """Selection: from the members that did not fail to the rows of the parents. Mates follow one another."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 from typing import TypeAlias
 
 import numpy as np
@@ -9,7 +9,7 @@ import polars as pl
 
 from tabga.search.engine.algorithm import Context
 from tabga.search.engine.ranking import best_first
-from tabga.search.rules.frames import frame_of, halves, is_better, merit_frame, rows_at, slot_column, slots_from
+from tabga.search.rules.frames import FrameBuffer, is_better, merit_names, slots_from
 from tabga.search.rules.rank_space import RankSurvival
 from tabga.search.rules.runner import WHEELS, OwnRule, Rule, book_query, book_rule, wheel_rule
 from tabga.table import Ints, Table, places, stretches
@@ -18,37 +18,43 @@ Selection: TypeAlias = Callable[[Table, Ints], Ints]
 """Takes the members, and the group of each parent that is wanted. A rule with its own idea may give more or fewer."""
 
 PAIRINGS = ("vasconcelos", "nietzsche")
+PAIRED_SHAPES = 4
+"""For how many different sizes of the populations a pairing's answer is kept."""
 RANK_SPACE_SHARE = 0.25
 """The share of a population that the rank-space method lets breed."""
 
 
-def tournament(population: pl.DataFrame, drawn: Ints) -> pl.DataFrame:
+def tournament(population: pl.DataFrame, drawn: pl.DataFrame) -> pl.DataFrame:
     """One row a contest: the better of the two members drawn for it. The first drawn wins a tie.
 
     `drawn` has every contest's first slot, and then every contest's second.
     """
-    first, second = halves(rows_at(population, drawn))
-    return slots_from(is_better(second, first), second, first)
+    slots, contests = drawn["slot"], drawn.height // 2
+    entrants = drawn.hstack([column[slots] for column in population.get_columns()])
+    first, second = entrants.slice(0, contests), entrants.slice(contests, contests)
+    return slots_from(is_better(second, first), second, first).to_frame()
 
 
 def by_tournament(context: Context) -> Selection:
+    populations, draws = FrameBuffer(), FrameBuffer()
+
     def select(members: Table, wanted: Ints) -> Ints:
         first_row, size = stretches(members["group"], wanted)
-        drawn = np.multiply(context.rng(wanted).uniform(2).T, size, order="C").astype(np.int64) + first_row
-        population = merit_frame(members["score"], members["violation"])
-        return tournament(population, drawn.ravel()).get_column("slot").to_numpy().astype(np.int64)
+        slots = np.multiply(context.rng(wanted).uniform(2).T, size, order="C").astype(np.int64) + first_row
+        population = populations(members.height, {name: members[name] for name in merit_names(members)})
+        drawn = draws(slots.size, {"slot": slots.ravel().astype(np.uint32)})
+        return tournament(population, drawn)["slot"].to_numpy().astype(np.int64)
 
     return select
 
 
 def by_spins(rule: Rule, context: Context) -> Selection:
+    buffer = FrameBuffer()
+
     def select(members: Table, wanted: Ints) -> Ints:
-        spins = [
-            pl.Series("run_id", wanted.astype(np.int32)),
-            slot_column(len(wanted)).alias("spin"),
-            pl.Series("point", context.rng(wanted).uniform(1)[:, 0]),
-        ]
-        return rule.picks("population", members, spins=frame_of(spins))["slot"]
+        points = context.rng(wanted).uniform(1)[:, 0]
+        spins = {"run_id": wanted.astype(np.int32), "spin": np.arange(len(wanted), dtype=np.int32), "point": points}
+        return rule.picks("population", members, spins=buffer(len(wanted), spins))["slot"]
 
     return select
 
@@ -58,20 +64,29 @@ def by_wheel(name: str, context: Context) -> Selection:
     return by_spins(rule, context)
 
 
+def couples_of(groups: Ints, mates: Ints) -> Ints:
+    """For members that stand best first, each with its mate's rank or 0: the rows of the couples, in turn."""
+    mothers = mates.nonzero()[0]
+    fathers = groups.searchsorted(groups[mothers]) + mates[mothers] - 1
+    return np.array((mothers, fathers)).T.ravel()
+
+
 def by_pairing(name: str, context: Context) -> Selection:
-    rule = book_rule(context, name, ranked="ranked")
+    rule = book_rule(context, name)
+
+    @lru_cache(maxsize=PAIRED_SHAPES)
+    def pair_up(group_column: bytes) -> Ints:
+        """The table `ranked` is the same for as long as the groups keep their sizes, and so is the rule's answer."""
+        groups = np.frombuffer(group_column, np.int64)
+        ranked = Table(slot=np.arange(len(groups)), rank=places(groups) + 1, size=stretches(groups, groups)[1])
+        return couples_of(groups, Table(rule(ranked=ranked.frame())).sort("slot")["mate"])
 
     def select(members: Table, wanted: Ints) -> Ints:
-        rows = np.arange(members.height)
+        rows = best_first(members)
         # Full elitism has paired its survivors. That holds unless a noisy measure has ranked them anew since.
-        if "mate" in members and (best_first(members) == rows).all():
-            pairs = Table(slot=rows, mate=members["mate"])
-        else:
-            pairs = rule.picks("population", members)
-        first_row = rows - places(members["group"])
-        mothers = pairs["mate"].nonzero()[0]
-        fathers = first_row[mothers] + pairs["mate"][mothers] - 1
-        return pairs["slot"].take(np.array((mothers, fathers)).T.ravel())
+        if "mate" in members and not np.count_nonzero(rows - np.arange(len(rows))):
+            return couples_of(members["group"], members["mate"])
+        return rows[pair_up(members["group"].tobytes())]
 
     return select
 
