@@ -6,7 +6,10 @@ from (
     from (
         select run_id, arg_min(slot, standing) as slot, min(standing) as standing
         from (
-            select *, create_sort_key((violation, -score, -individual_id, slot), 'asc nulls last') as standing
+            select *, create_sort_key(
+                violation, 'asc nulls last', score, 'desc nulls last',
+                individual_id, 'desc nulls last', slot, 'asc nulls last'
+            ) as standing
             from candidates
             where violation < 'infinity'
         )

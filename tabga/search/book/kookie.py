@@ -7,9 +7,11 @@ from tabga.search.book.mutation import Mutation
 from tabga.search.book.sga import CROSSED, MUTATED
 from tabga.search.engine.algorithm import MEMBER, ORIGINS, Algorithm, Context, novel, proposals
 from tabga.search.engine.ranking import unfailed
+from tabga.search.rules import drawing
+from tabga.search.rules.frames import FrameBuffer
 from tabga.search.rules.rank_space import RankSurvival
-from tabga.search.rules.runner import MAX_SURVIVORS, book_query, wheel_rule
-from tabga.table import Ints, Table, concat, places, stretches
+from tabga.search.rules.runner import MERIT, Weights, rule_columns
+from tabga.table import Floats, Ints, Table, concat, places, stretches
 
 SURVIVALS = ("roulette", "sigma", "rank", "rank-space")
 
@@ -21,10 +23,8 @@ class Kookie(Algorithm):
         super().__init__(context)
         method = self.settings.selection
         self.wheel = "roulette" if method == "rank-space" else method
-        mating, survival = book_query(context, "kookie_mates"), book_query(context, "kookie_survival")
-        self.mating = wheel_rule(context, "roulette", mating, "random", "suitor", "is_suitor")
-        size = min(self.size, MAX_SURVIVORS)
-        self.by_weight = wheel_rule(context, self.wheel, survival, "random", "tie_break", population_size=size)
+        self.mate_weights, self.weights = Weights("roulette", context), Weights(self.wheel, context)
+        self.prospects, self.candidates = FrameBuffer(), FrameBuffer()
         self.by_rank = RankSurvival(context, diversity=method == "rank-space") if method.startswith("rank") else None
         self.mutate, self.layout = Mutation(context), Layout.of(self.space)
 
@@ -50,12 +50,20 @@ class Kookie(Algorithm):
         first_row, size = stretches(groups, groups)
         suitors = np.arange(survivors.height).repeat(size)
         others = first_row[suitors] + places(suitors)
-        is_suitor, random = suitors == others, np.zeros(len(suitors))
-        random[~is_suitor] = self.rng(groups[suitors[~is_suitor]]).uniform(1)[:, 0]
-        wheels = survivors.select("score", "violation").take(others)
-        wheels.update(group=groups[suitors], suitor=suitors, is_suitor=is_suitor, random=random)
-        drawn = np.sort(self.mating.picks("population", wheels)["slot"])
-        return np.array((suitors[drawn], others[drawn])).T
+        is_other = suitors != others
+        suitors, others = suitors[is_other], others[is_other]
+        prospects = {
+            "suitor": suitors,
+            "slot": others,
+            "weight": self.mate_weights(survivors)[others],
+            "exponential": self.exponentials(groups[suitors]),
+        }
+        mates = drawing.mates(self.prospects(len(others), prospects))["slot"].to_numpy()
+        return np.array(((size > 1).nonzero()[0], mates)).T
+
+    def exponentials(self, groups: Ints) -> Floats:
+        numbers: Floats = -np.log1p(-self.rng(groups).uniform(1)[:, 0])
+        return numbers
 
     def children(self, survivors: Table) -> Table:
         """Two for each couple."""
@@ -74,6 +82,6 @@ class Kookie(Algorithm):
         """The best, and the rest drawn without replacement."""
         if self.by_rank:
             return self.by_rank(candidates, self.size)
-        draws = self.rng(candidates["group"])
-        candidates = candidates.add(random=draws.uniform(1)[:, 0], tie_break=draws.uniform(1)[:, 0])
-        return self.by_weight.picks("population", candidates)["slot"]
+        columns = {"weight": self.weights(candidates), "exponential": self.exponentials(candidates["group"])}
+        columns |= rule_columns(candidates, (*MERIT, "random"), self.context)
+        return drawing.survivors(self.candidates(candidates.height, columns), self.size)["slot"].to_numpy()

@@ -33,26 +33,10 @@ def by_rank_sum(best_first: pl.DataFrame) -> pl.DataFrame:
     return in_order(rank_sum, ranked["diversity"], ranked["slot"])
 
 
-def spun(slices: pl.DataFrame) -> pl.DataFrame:
-    """One row a spin, given one for each spin and slice: the place in whose slice its point lies."""
-    point = slices["point"]
-    return slices["place"].filter((slices["start"] <= point) & (point < slices["cdf"])).to_frame()
-
-
-class RankWheel:
-    """The slices of `sql/wheels/rank.sql`. They are the same whoever holds the places, so they are cut once."""
-
-    def __init__(self, context: Context) -> None:
-        query = "select rank - 1 as place, (running - slice) / total as start, cdf from wheel where slice > 0"
-        rule, zeros = wheel_rule(context, "rank", query), np.zeros(WHEEL_PLACES)
-        self.slices = Table(rule(population=rule.frame(Table(group=zeros, score=zeros, violation=zeros))))
-        self.buffer = FrameBuffer()
-
-    def __call__(self, points: Floats) -> Ints:
-        """The place, from 0, that each point picks."""
-        spins, slices = np.divmod(np.arange(len(points) * self.slices.height), self.slices.height)
-        pairs = self.slices.take(slices).add(point=points[spins])
-        return spun(self.buffer(len(spins), pairs))["place"].to_numpy()
+def rank_cdf(context: Context) -> Floats:
+    """The CDF of `sql/wheels/rank.sql`. It is the same whoever holds the places, so it is worked out once."""
+    rule, zeros = wheel_rule(context, "rank", "select cdf from wheel order by rank"), np.zeros(WHEEL_PLACES)
+    return rule(population=rule.frame(Table(group=zeros, score=zeros, violation=zeros)))["cdf"]
 
 
 class RankSurvival:
@@ -64,7 +48,7 @@ class RankSurvival:
     def __init__(self, context: Context, diversity: bool) -> None:
         self.context, self.diversity = context, diversity
         self.candidates, self.contenders = FrameBuffer(), FrameBuffer()
-        self.wheel = RankWheel(context)
+        self.cdf = rank_cdf(context)
 
     def __call__(self, candidates: Table, count: int) -> Ints:
         """The rows of up to `count` survivors a group, best first."""
@@ -92,7 +76,7 @@ class RankSurvival:
         places = np.zeros_like(left)
         spinning, turns = left[:, 1:].nonzero()
         points = self.context.rng(groups[first_row[spinning]]).uniform(1)[:, 0]
-        places[spinning, turns + 1] = self.wheel(points)
+        places[spinning, turns + 1] = self.cdf.searchsorted(points, side="right")
         # The last candidate takes the rest of the wheel.
         rows = left.cumsum(axis=0) - left + np.minimum(places, left - 1)
         return [picks[has_any] for picks, has_any in zip(rows.T, left.T > 0, strict=True)]

@@ -187,13 +187,11 @@ def wheel_steps(wheel: str) -> dict[str, str]:
     return {"merits": script("rules/merits"), "weighted": script(f"wheels/{wheel}"), "wheel": script("rules/wheel")}
 
 
-def wheel_rule(context: Context, wheel: str, query: str, *extra: str, **constants: int) -> Rule:
-    """A query that may read those steps, given the table `population`, which has any extra columns too."""
+def wheel_rule(context: Context, wheel: str, query: str, **constants: int) -> Rule:
+    """A query that may read those steps, given the table `population`."""
     steps = {"members": "select *, false as generation, false as island from population"}
     steps |= {name: narrowed(step, context) for name, step in wheel_steps(wheel).items()}
-    if "random" in extra:
-        steps["waits"] = book_query(context, "waits")
-    return Rule(context, query, (*MERIT, *extra), steps, **constants)
+    return Rule(context, query, MERIT, steps, **constants)
 
 
 class Weights:
@@ -203,4 +201,6 @@ class Weights:
         self.rule = wheel_rule(context, wheel, "select slot, weight from weighted")
 
     def __call__(self, members: Table) -> Array:
-        return self.rule.picks("population", members).sort("slot")["weight"]
+        weighted, weights = self.rule(population=self.rule.frame(members)), np.empty(members.height)
+        weights[weighted["slot"]] = weighted["weight"]
+        return weights
