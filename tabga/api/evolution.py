@@ -35,11 +35,11 @@ class Evolution:
         calls, is_first = self.scorer.calls, True
         calls.deadline = self.loop.stops.deadline()
         while not self.loop.is_done:
-            if not self.prepare():
+            if self.loop.has_preparations and not self.prepare():
                 continue
-            batch, began = self.affordable(self.session.ask()), time.perf_counter()
-            results = self.score(batch, self.pipeline)
-            self.pace = (time.perf_counter() - began) / batch.height if batch.height else self.pace
+            batch = self.session.ask()
+            # Functions and programs watch the time themselves.
+            results = self.score(batch, self.pipeline) if calls.calls else self.score_in_time(batch)
             is_cut, is_ahead = results.height < batch.height, bool(self.pipeline and self.pipeline.has_started)
             self.session.has_unused_calls = is_ahead or (is_cut and len(calls.calls) > 1)
             self.loop.stops.has_calls_in_hand = is_ahead and not is_cut
@@ -66,13 +66,15 @@ class Evolution:
         self.interrupts.allowed = False
         return True
 
-    def affordable(self, batch: Table) -> Table:
-        """The first rows of a batch, as many as there is time for. Functions and programs watch the time themselves."""
-        calls = self.scorer.calls
-        seconds = max(calls.deadline - time.monotonic(), 0) + OVERTIME
-        if calls.calls or batch.height * self.pace <= seconds:
-            return batch
-        return batch.take(np.arange(math.ceil(seconds / self.pace)))
+    def score_in_time(self, batch: Table) -> Table:
+        """Score the first rows of a batch, as many as there is time for."""
+        seconds = max(self.scorer.calls.deadline - time.monotonic(), 0) + OVERTIME
+        if batch.height * self.pace > seconds:
+            batch = batch.take(np.arange(math.ceil(seconds / self.pace)))
+        began = time.perf_counter()
+        results = self.score(batch, None)
+        self.pace = (time.perf_counter() - began) / batch.height if batch.height else self.pace
+        return results
 
     def score(self, batch: Table, pipeline: Pipeline | None) -> Table:
         self.interrupts.allow()
@@ -82,12 +84,13 @@ class Evolution:
 
     def count_failures(self, batch: Table, results: Table) -> None:
         """Stop the search if its candidates keep failing, and the best one, which once worked, now fails too."""
-        for first in (track.first for track in self.scorer.calls.tracks if track.first.is_broken):
-            self.fail(
-                batch,
-                f"{first.label}: Every candidate has failed, {len(first.reasons)} so far, so the run has stopped. "
-                f"Mend the code, and run again. The error: {first.reasons[0]}",
-            )
+        for track in self.scorer.calls.tracks:
+            if (first := track.first).is_broken:
+                self.fail(
+                    batch,
+                    f"{first.label}: Every candidate has failed, {len(first.reasons)} so far, so the run has stopped. "
+                    f"Mend the code, and run again. The error: {first.reasons[0]}",
+                )
         if not math.isnan(results["fitness"].item(-1)):
             self.streak = 0
             return

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from tabga.checks import about
 from tabga.errors import TabgaError
 from tabga.problem.problem import Problem
 from tabga.scoring.calls.call import SEED, Call, Columns
@@ -178,9 +177,11 @@ class Calls:
                 self.dispatcher().complete(work, self.most_at_once)
             while work.waiting:
                 chunk, columns = work.take(1)
-                with about(work.call.label):
+                try:
                     work.record(chunk, work.call.run(columns, chunk.stop - chunk.start))
-                if work.is_late():
+                except TabgaError as error:
+                    raise TabgaError(f"{work.call.label}: {error}") from None
+                if work.waiting and work.is_late():
                     work.cut(work.reached)
         except BaseException:
             self.close()  # Calls that are under way must not outlive an error or Ctrl-C.

@@ -9,7 +9,7 @@ from tabga.search.book.mutation import flip_each
 from tabga.search.engine.algorithm import MEMBER, ORIGINS, Algorithm, Context, proposals
 from tabga.search.rules import climbing
 from tabga.search.rules.runner import book_rule
-from tabga.table import Ints, Table, concat
+from tabga.table import Ints, Table, concat, constant
 
 FLIP, RESTART = len(ORIGINS), len(ORIGINS) + 1
 LOCI_AHEAD = 64
@@ -31,7 +31,8 @@ def no_strings(context: Context) -> Table:
 def flipped(strings: Table, groups: Ints, loci: Ints, origin: int, context: Context) -> Table:
     """Trials: those groups' strings, each with one bit flipped."""
     genomes = flip_each(strings["genome"].take(groups, axis=0), loci)
-    return proposals(groups, context.repair(genomes, groups), origin, strings["individual_id"].take(groups))
+    origins = constant(len(groups), origin)
+    return proposals(groups, context.repair(genomes, groups), origins, strings["individual_id"][groups])
 
 
 def moved(strings: Table, newcomers: Table, rows: Ints) -> Table:
@@ -49,7 +50,7 @@ def moved(strings: Table, newcomers: Table, rows: Ints) -> Table:
 
 def kept(slots: Ints, trials: Table) -> Ints:
     """The rows of the trials among the slots that a climbing rule picked."""
-    return slots.compress(slots < trials.height)
+    return slots[slots < trials.height]
 
 
 class HillClimber(Algorithm):
@@ -77,7 +78,7 @@ class HillClimber(Algorithm):
         """Judge the trials, and give the groups whose sweep they end."""
 
     def propose(self, active: Ints) -> Table:
-        stuck = self.stuck.take(active)
+        stuck = self.stuck[active]
         if not np.count_nonzero(stuck):
             return self.trials(active)
         starts = self.context.random(active[stuck])
@@ -88,7 +89,7 @@ class HillClimber(Algorithm):
         return concat([starts, self.trials(active[~stuck])]).sort("group")
 
     def accept(self, scored: Table, active: Ints) -> Ints:
-        stuck = self.stuck.take(scored["group"])
+        stuck = self.stuck[scored["group"]]
         if not np.count_nonzero(stuck):
             return self.climb(scored)
         starts = scored.select(*MEMBER).filter(stuck & (scored["violation"] < np.inf))
@@ -113,8 +114,8 @@ class HillClimber(Algorithm):
 
     def count(self, groups: Ints) -> Ints:
         """Count one trial for each group, and give those whose sweep it ends."""
-        self.tried[groups] = tried = self.successor.take(self.tried.take(groups))
-        ended: Ints = groups.compress(tried == 0)
+        self.tried[groups] = tried = self.successor[self.tried[groups]]
+        ended: Ints = groups[tried == 0]
         return ended
 
 
@@ -125,13 +126,13 @@ class RandomMutation(HillClimber):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self.judge = climbing.Judge(climbing.random_mutation)
+        self.judge = climbing.Acceptance(climbing.random_mutation)
         self.ahead = 1 if self.space.can_break else LOCI_AHEAD  # Repairs draw from the same stream, between the loci.
         self.loci = np.zeros((context.groups, self.ahead), np.int64)
         self.used = np.zeros(context.groups, np.int64)
 
     def trials(self, groups: Ints) -> Table:
-        used = self.used.take(groups)
+        used = self.used[groups]
         if np.count_nonzero(used) < len(groups):
             spent = groups[used == 0]
             self.loci[spent] = self.rng(spent).uniform(self.ahead) * self.space.bits
@@ -150,7 +151,7 @@ class NextAscent(HillClimber):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self.judge = climbing.Judge(climbing.next_ascent, "locus")
+        self.judge = climbing.Acceptance(climbing.next_ascent, "locus")
         self.population["locus"], self.loci = np.zeros((2, context.groups), np.int64)
         """`loci` has each group's next flip."""
 
@@ -159,13 +160,13 @@ class NextAscent(HillClimber):
         self.loci[starts["group"]] = 0
 
     def trials(self, groups: Ints) -> Table:
-        return flipped(self.population, groups, self.loci.take(groups), FLIP, self.context)
+        return flipped(self.population, groups, self.loci[groups], FLIP, self.context)
 
     def climb(self, trials: Table) -> Ints:
         groups = trials["group"]
-        trials = trials.add(locus=self.loci.take(groups))
+        trials = trials.add(locus=self.loci[groups])
         self.move(trials, groups, self.judge(self.population, trials))
-        self.loci[groups] = self.successor.take(trials["locus"])
+        self.loci[groups] = self.successor[trials["locus"]]
         return self.count(groups)
 
 

@@ -31,7 +31,7 @@ class Eclectic(Genetic):
         self.origins = (*self.origins, "climb")
         self.columns = (*self.columns, "origin")
         self.rates[:, [CLIMB_LENGTH, CLIMB]] = np.mean(CLIMB_IN_POPULATIONS) * self.size, ETA_MIN
-        self.strings, self.judge = no_strings(context), climbing.Judge(climbing.random_mutation)
+        self.strings, self.judge = no_strings(context), climbing.Acceptance(climbing.random_mutation)
         self.sources = Table(genome=self.strings["genome"].copy(), strategy=np.zeros((context.groups, 1), np.uint64))
         """What each climb started from."""
         self.left = np.zeros(context.groups, np.int64)

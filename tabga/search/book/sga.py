@@ -80,7 +80,10 @@ class Genetic(Algorithm):
 
     def admit(self, migrants: Table) -> None:
         super().admit(migrants)
-        self.population = self.population.select(*self.columns)  # Any pairs are out of date.
+        self.rescore(self.population)
+
+    def rescore(self, population: Table) -> None:
+        self.population = population.select(*self.columns)  # Any pairs are out of date.
 
     def adapt(self, members: Table) -> None:
         if self.adapts:

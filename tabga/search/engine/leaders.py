@@ -30,7 +30,8 @@ class Leaders(Stateful):
 
     def enter(self, new: Table) -> bool:
         """Take note of new evaluations. Says whether any run's answer changed."""
-        better = beats(new, self.best.select("score", "violation").take(new["run"]))
+        holders = self.best if len(self.improved) == 1 else self.best.select("score", "violation").take(new["run"])
+        better = beats(new, holders)
         if not np.count_nonzero(better):
             return False
         gains = new.select("run", *LEADER).filter(better)

@@ -5,6 +5,7 @@ import dataclasses
 import math
 import time
 from collections.abc import Mapping
+from functools import cached_property
 
 import numpy as np
 
@@ -61,10 +62,15 @@ class Loop(Stateful):
         self.resuming = bool((going & self.owing).any())
         self.active = (going & (self.owing if self.resuming else ready)).nonzero()[0]
         self.runs = self.context.run_of[self.active]
+        self.is_stepping = np.bincount(self.runs, minlength=len(self.recorded)) > 0
 
     @property
     def is_done(self) -> bool:
         return not len(self.active)
+
+    @cached_property
+    def has_preparations(self) -> bool:
+        return type(self.algorithm).prepare is not Algorithm.prepare
 
     def prepare(self) -> None:
         """Wait for what the next step needs. This changes no state, so it may be interrupted."""
@@ -81,7 +87,7 @@ class Loop(Stateful):
         self.choose()
 
     def ask(self) -> Table:
-        """The candidates to evaluate now: `run`, `individual_id`, `genome` and `ticket`. There may be none."""
+        """The candidates to evaluate now, with `run`, `individual_id`, `genome` and `ticket`. There may be none."""
         if self.resuming:
             wanted = self.algorithm.among(self.active)[self.held["group"]]
             self.batch, self.held = self.held.take(wanted.nonzero()[0]), self.held.filter(~wanted)
@@ -91,8 +97,7 @@ class Loop(Stateful):
             if self.context.settings.in_flight:
                 self.propose_ahead()
         self.due = self.budget.due(self.batch)
-        asked = self.batch.select("run", "individual_id", "genome")
-        return self.budget.ticketed(asked if len(self.due) == asked.height else asked.take(self.due))
+        return self.budget.ticketed(self.batch if len(self.due) == self.batch.height else self.batch.take(self.due))
 
     def propose(self, groups: Ints, pending: Table = NOTHING) -> Table:
         return self.budget.number(self.leaders.extend(self.algorithm.propose(groups)), pending)
@@ -149,7 +154,8 @@ class Loop(Stateful):
         ended = self.review(batch, active) if len(active) else active
         step = self.end_generations(new, ended) if len(ended) else Step(new)
         is_regular = not (self.resuming or self.backlog.rows or self.context.settings.islands > 1)
-        if self.stops.check(self.runs, new) or not is_regular:
+        self.stops.count_idle(self.is_stepping, new)
+        if self.stops.check() or not is_regular:
             self.choose()
         return step
 
@@ -177,7 +183,7 @@ class Loop(Stateful):
             migrations = migrate(self.algorithm, runs)
         self.leaders.close(runs, self.stops.about_to_stall(runs))
         step = Step(new, *self.generations(runs), migrations) if len(runs) else Step(new)
-        self.recorded[runs] = self.context.evaluations.take(runs)
+        self.recorded[runs] = self.context.evaluations[runs]
         self.context.generation[runs] += 1
         return step
 
@@ -185,19 +191,19 @@ class Loop(Stateful):
         """One row a group of those runs, and the groups' members."""
         context, islands = self.context, self.context.settings.islands
         groups = runs if islands == 1 else (runs[:, None] * islands + np.arange(islands)).ravel()
-        members, runs = self.algorithm.members(groups).select(*MEMBER), context.run_of.take(groups)
+        members, runs, best = self.algorithm.members(groups), context.run_of[groups], self.leaders.best
         rows = Table(
             group=groups,
-            generation=context.generation.take(runs),
-            evaluations=context.evaluations.take(runs),
-            size=np.bincount(members["group"], minlength=context.groups).take(groups),
-            score=self.leaders.best["score"].take(runs),
-            violation=self.leaders.best["violation"].take(runs),
-            hypervolume=self.leaders.hypervolume.take(runs),
+            generation=context.generation[runs],
+            evaluations=context.evaluations[runs],
+            size=np.bincount(members["group"], minlength=context.groups)[groups],
+            score=best["score"][runs],
+            violation=best["violation"][runs],
+            hypervolume=self.leaders.hypervolume[runs],
             is_partial=constant(len(groups), is_partial),
             rates=self.algorithm.rates.take(groups, axis=0),
         )
-        return rows, members
+        return rows, members.select(*MEMBER)
 
     def finish(self) -> Step:
         """The last generation of each run that stopped inside one, as far as it got.

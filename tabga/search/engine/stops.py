@@ -10,7 +10,7 @@ from tabga.search.engine.algorithm import Conclusions, Context
 from tabga.search.engine.leaders import Leaders
 from tabga.search.engine.settings import Limits
 from tabga.search.engine.state import Stateful
-from tabga.table import Array, Floats, Ints, Table, constant, starts
+from tabga.table import Array, Floats, Ints, Mask, Table, constant, starts
 
 FAILED_STARTS = 100
 """A climber's first population: it gives up if this many starts all fail."""
@@ -62,11 +62,12 @@ class Stops(Stateful):
             return constant(len(runs), False)
         return np.take(self.context.generation - self.leaders.improved >= self.limits.stall, runs)
 
-    def check(self, stepped: Ints | slice = slice(0), new: Table | None = None) -> bool:
+    def count_idle(self, has_stepped: Mask, new: Table) -> None:
+        self.idle += has_stepped
+        self.idle[new["run"]] = 0
+
+    def check(self) -> bool:
         """Stop the runs that have met a rule, and say whether there were any."""
-        self.idle[stepped] += 1
-        if new is not None:
-            self.idle[new["run"]] = 0
         stopped = False
         for reason, met in self.rules():
             if np.count_nonzero(met) and np.count_nonzero(met := met & self.going):

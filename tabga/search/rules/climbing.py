@@ -28,7 +28,7 @@ def next_ascent(strings: pl.DataFrame, trials: pl.DataFrame) -> pl.DataFrame:
     return slots_from(better, trials, strings).filter(better | on_the_way).to_frame()
 
 
-class Judge:
+class Acceptance:
     """Runs a climbing rule, which sees the columns of merit and any extra ones."""
 
     def __init__(self, rule: ClimbingRule, *extra: str) -> None:

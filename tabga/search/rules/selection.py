@@ -82,11 +82,9 @@ def by_pairing(name: str, context: Context) -> Selection:
         return couples_of(groups, Table(rule(ranked=ranked.frame())).sort("slot")["mate"])
 
     def select(members: Table, wanted: Ints) -> Ints:
-        rows = best_first(members)
-        # Full elitism has paired its survivors. That holds unless a noisy measure has ranked them anew since.
-        if "mate" in members and not np.count_nonzero(rows - np.arange(len(rows))):
+        if "mate" in members:  # Full elitism has paired its survivors.
             return couples_of(members["group"], members["mate"])
-        return rows[pair_up(members["group"].tobytes())]
+        return best_first(members)[pair_up(members["group"].tobytes())]
 
     return select
 
