@@ -199,9 +199,9 @@ def rank_space_survivors(count, qualities=MOAT, runs=2500):
 )
 def test_rank_space_orders_the_candidates_as_in_winstons_tables(monkeypatch, picked, by_chance):
     for place, cookie in enumerate(by_chance):
-        # A tie-break, the likeliest draw for each earlier pick, and a draw just inside this place's slice.
-        points = iter([0] * len(picked) + [1.001 - 3.0**-place if place < 4 else 0.999])
-        monkeypatch.setattr(Draws, "uniform", lambda self, columns, at=points: np.full((self.rows, 1), float(next(at))))
+        # The tie-breaks; then the likeliest draw for each earlier pick, and a draw just inside this place's slice.
+        draws = iter([[0] * len(MOAT), [0] * (len(picked) - 1) + [1.001 - 3.0**-place if place < 4 else 0.999]])
+        monkeypatch.setattr(Draws, "uniform", lambda self, columns, at=draws: np.array(next(at), float)[:, None])
         assert rank_space_survivors(len(picked) + 1, runs=1) == [{*picked, cookie}]
 
 

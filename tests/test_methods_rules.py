@@ -14,8 +14,8 @@ from tabga.search.book.crossover import CROSSOVERS
 from tabga.search.engine.ranking import ranked
 from tabga.search.engine.settings import Limits
 from tabga.search.presets import settings_for
-from tabga.search.rules import climbing, rank_space, runner, selection
-from tabga.search.rules.frames import is_better, slots_from
+from tabga.search.rules import climbing, drawing, rank_space, runner, selection
+from tabga.search.rules.frames import FrameBuffer, is_better, slots_from
 from tabga.table import Table
 from tabga.variables.genomes import pack
 
@@ -54,12 +54,10 @@ def rewrite(monkeypatch, path, old, new):
         ("wheels/rank", "pow(1 / 3", "pow(0.9", {"algorithm": "sga", "selection": "rank"}),
         ("wheels/rank", "pow(1 / 3", "pow(0.9", {"algorithm": "kookie", "selection": "rank"}),
         ("wheels/rank", "pow(1 / 3", "pow(0.9", {"algorithm": "kookie", "selection": "rank-space"}),
-        ("rules/kookie_mates", "arg_min", "arg_max", {"algorithm": "kookie"}),
-        ("rules/kookie_survival", "-score", "score", {"algorithm": "kookie"}),
         ("rules/vasconcelos", "size + 1 - rank", "size", {"algorithm": "vasconcelos"}),
         ("rules/nietzsche", "rank + 1", "size", {"algorithm": "sga", "selection": "nietzsche"}),
-        ("rules/ranked", "score desc", "score", {"algorithm": "sga", "selection": "nietzsche"}),
-        ("rules/full_elitism", "-individual_id", "individual_id", {"algorithm": "vasconcelos"}),
+        ("rules/spin", "select spin, slot", "select spin, slot // 2 as slot", {"algorithm": "sga"}),
+        ("rules/full_elitism", "individual_id, 'desc", "individual_id, 'asc", {"algorithm": "vasconcelos"}),
         ("rules/partial_elitism", "score desc", "score", {"algorithm": "sga", "elitism": "partial"}),
         ("rules/steepest_ascent", "where best.is_child", "", {"algorithm": "sahc"}),
     ],
@@ -71,7 +69,7 @@ def test_changing_a_rules_sql_changes_the_run(monkeypatch, path, old, new, optio
 
 
 def strictly_better(strings, trials):
-    return slots_from(is_better(trials, strings), trials, strings)
+    return slots_from(is_better(trials, strings), trials, strings).to_frame()
 
 
 def never_moves(strings, trials):
@@ -81,9 +79,11 @@ def never_moves(strings, trials):
 @pytest.mark.parametrize(
     ("module", "name", "rule", "options"),
     [
-        (selection, "tournament", lambda population, drawn: population[drawn[::2]], {"selection": "tournament"}),
+        (selection, "tournament", lambda population, drawn: drawn[::2], {"selection": "tournament"}),
         (rank_space, "by_quality", lambda candidates: candidates, {"algorithm": "kookie", "selection": "rank"}),
         (rank_space, "by_rank_sum", lambda candidates: candidates, {"selection": "rank-space", "population": 12}),
+        (drawing, "mates", lambda prospects: prospects.unique("suitor", keep="last"), {"algorithm": "kookie"}),
+        (drawing, "survivors", lambda candidates, count: candidates.head(count), {"algorithm": "kookie"}),
         (climbing, "random_mutation", never_moves, {"algorithm": "rmhc"}),
         (climbing, "random_mutation", never_moves, {"algorithm": "eclectic", "population": 6, "runs": 20}),
         (climbing, "next_ascent", strictly_better, {"algorithm": "nahc", "steps": 30}),
@@ -113,8 +113,20 @@ def test_the_climbers_rules_put_violation_first_and_differ_on_ties_and_restarts(
 
 
 def test_a_tournament_puts_violation_first_and_the_first_drawn_wins_a_tie():
-    population = pl.DataFrame({"slot": range(4), "score": [1.0, 2, 2, 9], "violation": [0.0, 0, 0, 1]})
-    assert selection.tournament(population, np.array([0, 2, 1, 3, 1, 1, 2, 0]))["slot"].to_list() == [1, 2, 1, 0]
+    population = pl.DataFrame({"score": [1.0, 2, 2, 9], "violation": [0.0, 0, 0, 1]})
+    drawn = pl.DataFrame({"slot": [0, 2, 1, 3, 1, 1, 2, 0]})
+    assert selection.tournament(population, drawn)["slot"].to_list() == [1, 2, 1, 0]
+
+
+def test_a_frame_buffer_shows_each_table_whatever_came_before_it_and_changes_none():
+    rng, buffer, shown = np.random.default_rng(1), FrameBuffer(), []
+    for height in [0, 1, 1, 3, 3, 2, 0, 5, 4, 5] * 3:
+        numbers = rng.integers(9, size=height)
+        table = Table(slot=numbers, score=numbers / 2, is_child=numbers > 4, genome=numbers.astype(str))
+        table = table.select(*rng.choice(list(table), 3 + (len(shown) < 20), replace=False))
+        shown.append((table, table.frame().rows()))
+        assert buffer(height, table).to_dict(as_series=False) == table.frame().to_dict(as_series=False)
+    assert all(table.frame().rows() == rows for table, rows in shown)
 
 
 def noisy_ones():
@@ -151,15 +163,16 @@ def test_pairs_are_made_again_when_the_members_scores_have_changed():
     loop = search(ones(16), algorithm="nietzsche", population=4, crossover_rate=1)
     step(loop)
     members = loop.algorithm.population
-    loop.algorithm.population = members.add(score=np.arange(4.0))
+    loop.algorithm.rescore(members.add(score=np.arange(4.0)))
     assert step(loop)["parent_1"].tolist() == members["individual_id"][::-1].tolist()
 
 
-def test_pairing_and_full_elitism_are_one_statement_a_generation(monkeypatch):
+@pytest.mark.parametrize(("elitism", "statements"), [("full", 5), ("partial", 5 + 1), ("none", 1)])
+def test_pairing_costs_no_statement_a_generation(monkeypatch, elitism, statements):
     calls, run = [], runner.Rule.__call__
     monkeypatch.setattr(runner.Rule, "__call__", lambda rule, **frames: calls.append(rule) or run(rule, **frames))
-    lineage(steps=5, algorithm="vasconcelos")
-    assert len(calls) == 5
+    lineage(steps=5, algorithm="vasconcelos", elitism=elitism)
+    assert len(calls) == statements
 
 
 def odd_loci(layout, draws):
