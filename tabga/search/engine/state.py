@@ -38,18 +38,24 @@ def shapes(arrays: Mapping[str, Array]) -> str:
     return hashlib.sha256(repr(listed).encode()).hexdigest()[:16]
 
 
+def as_generators(value: Any) -> list[np.random.Generator]:
+    """A generator, or a list of them, is saved as one array, since each array costs a part of an archive."""
+    items = value if isinstance(value, list) else [value]
+    return items if all(isinstance(item, np.random.Generator) for item in items) else []
+
+
 def flatten(value: Any, path: str) -> Iterator[tuple[str, Array]]:
     if isinstance(value, Stateful):
         for name in value.state:
             yield from flatten(getattr(value, name), f"{path}/{name}")
+    elif generators := as_generators(value):
+        yield path, np.array([json.dumps(generator.bit_generator.state).encode() for generator in generators])
     elif isinstance(value, list):
         for index, item in enumerate(value):
             yield from flatten(item, f"{path}/{index}")
     elif isinstance(value, Table):
         yield path, np.array(list(value), str)
         yield from ((f"{path}/{name}", column.copy()) for name, column in value.items())
-    elif isinstance(value, np.random.Generator):
-        yield path, np.array(json.dumps(value.bit_generator.state).encode())
     else:
         yield path, np.array(value)
 
@@ -59,11 +65,12 @@ def rebuild(value: Any, path: str, arrays: Mapping[str, Array]) -> Any:
         for name in value.state:
             setattr(value, name, rebuild(getattr(value, name), f"{path}/{name}", arrays))
         return value
+    if generators := as_generators(value):
+        for generator, state in zip(generators, arrays[path].tolist(), strict=True):
+            generator.bit_generator.state = json.loads(state)
+        return value
     if isinstance(value, list):
         return [rebuild(item, f"{path}/{index}", arrays) for index, item in enumerate(value)]
     if isinstance(value, Table):
         return Table({name: arrays[f"{path}/{name}"] for name in arrays[path].tolist()})
-    if isinstance(value, np.random.Generator):
-        value.bit_generator.state = json.loads(arrays[path].item())
-        return value
     return arrays[path] if arrays[path].ndim else arrays[path].item()
