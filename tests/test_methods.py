@@ -17,7 +17,7 @@ from tabga.search.engine.settings import Limits
 from tabga.search.presets import settings_for
 from tabga.search.rules.elitism import Elitism
 from tabga.search.rules.rank_space import RankSurvival
-from tabga.search.rules.runner import Weights
+from tabga.search.rules.runner import Weights, wheel_rule
 from tabga.search.rules.selection import SELECTIONS
 from tabga.table import Table
 from tabga.variables.genomes import pack, unpack
@@ -88,6 +88,12 @@ def shown(tmp_path):
     return shown
 
 
+def wheel(name, scores):
+    """The probabilities and the CDF, best first."""
+    rule = wheel_rule(context(), name, "select probability, cdf from wheel order by rank")
+    return {name: column.tolist() for name, column in rule(population=rule.frame(members(scores))).items()}
+
+
 def test_the_populations_view_is_the_books_table(shown):
     table = shown(QUADRATIC[::-1])
     assert table["normalized_fitness"] == [381, 255, 221, 191, 143, 125, 95, 93]
@@ -121,8 +127,8 @@ def test_no_spin_lands_on_a_fitness_of_zero(spin):
         ("sigma", [24, 8, 0, 0], np.array([1.5, 1, 0.5918, 0.5918]) / 3.6836),
     ],
 )
-def test_a_wheel_shows_and_spins_the_books_probabilities(shown, selection, values, chances):
-    assert shown(values, selection=selection)["probability"] == approx(chances, abs=5e-4)
+def test_a_wheel_has_and_spins_the_books_probabilities(selection, values, chances):
+    assert wheel(selection, values)["probability"] == approx(chances, abs=5e-4)
     assert follows(select(selection, values, 10_000), {row: chance for row, chance in enumerate(chances) if chance})
 
 
@@ -135,17 +141,17 @@ def test_sigma_truncation_keeps_weights_within_zero_and_one_and_a_half(values, w
 
 
 @pytest.mark.parametrize("selection", ["roulette", "sigma", "rank"])
-@pytest.mark.parametrize(("sense", "best"), [("maximize", 3), ("minimize", -3)])
-def test_negative_scores_make_a_proper_wheel_in_either_sense(shown, selection, sense, best):
-    table = shown([-3, -1, 1, 3], sense, selection=selection)
-    assert table["fitness"][0] == best
+def test_the_view_shows_the_wheel_that_spins_which_is_proper_for_negative_scores_and_minimising(shown, selection):
+    table = shown([-3, -1, 1, 4], "minimize", selection=selection)
+    assert table["fitness"][0] == -3
+    assert table["probability"] == wheel(selection, [3, 1, -1, -4])["probability"]
     assert table["probability"] == sorted(table["probability"], reverse=True)
     assert table["probability"][-1] > 0
     assert table["cdf"][-1] == 1
 
 
-def test_four_zeros_share_the_wheel_equally(shown, spin):
-    assert shown([0] * 4)["cdf"] == [0.25, 0.5, 0.75, 1]
+def test_four_zeros_share_the_wheel_equally(spin):
+    assert wheel("roulette", [0] * 4)["cdf"] == [0.25, 0.5, 0.75, 1]
     assert spin("roulette", [0] * 4, [0, 0.25, 0.49, 0.5, 0.75, 0.99]) == [0, 1, 1, 2, 3, 3]
 
 

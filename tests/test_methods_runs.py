@@ -1,9 +1,13 @@
-"""Whole algorithms against the books' descriptions, read back from the history of real runs."""
+"""Whole algorithms against the books' descriptions, read back from the rows of real runs."""
+
+from collections import Counter
 
 import numpy as np
 import polars as pl
 import pytest
+from kit import batch
 from pytest import approx
+from unstored import Unstored
 
 import tabga
 from tabga.api.wiring import loop_for
@@ -15,20 +19,21 @@ from tabga.table import Table
 from tabga.variables.genomes import from_bytes, unpack
 
 
+def run(variables, options, **objective):
+    return Unstored(tabga.Problem(variables=variables, **objective), **options)
+
+
 @pytest.fixture
-def run(tmp_path):
-    def run(variables, options, **objective):
+def stored(tmp_path):
+    def stored(variables, options, **objective):
         return tabga.run(tabga.Problem(variables=variables, **objective), tmp_path / "a.duckdb", seed=1, **options)
 
-    return run
-
-
-def batch(function):
-    return {"python": function, "batch": True}
+    return stored
 
 
 ONES, FLAT = batch(lambda bits: bits.sum(axis=1)), batch(lambda bits: np.zeros(len(bits)))
-BUMP = "9 - abs(flour - 5) - abs(sugar - 5)"
+BUMP = batch(lambda flour, sugar: 9 - abs(flour - 5) - abs(sugar - 5))
+PARABOLA = batch(lambda x: 2 * x * x - 3)
 FAMILIES = """
     select child.*, child.fitness - parent.fitness as gain, parent.generation as parents_generation,
         bit_count(xor(child.genome, parent.genome))::int as flips,
@@ -61,15 +66,15 @@ def advance(search, score):
     return search.tell(scores.add(error=np.empty(count, object)))
 
 
-def test_the_simple_ga_meets_447_within_five_populations_in_nine_runs_of_ten(run):
+def test_the_simple_ga_meets_447_within_five_populations_in_nine_runs_of_ten():
     options = {"algorithm": "sga", "population": 8, "crossover_rate": 1, "mutation_rate": 0.1, "generations": 4}
-    result = run({"x": tabga.Int(0, 15, coding="binary")}, options | {"runs": 2000}, maximize="2*x*x - 3")
-    assert (result.runs["best"] == 447).mean() == approx(0.894, abs=4 * 0.31 / 2000**0.5)
+    result = run({"x": tabga.Int(0, 15, coding="binary")}, options | {"runs": 2000}, maximize=PARABOLA)
+    assert (result.scores == 447).mean() == approx(0.894, abs=4 * 0.31 / 2000**0.5)
     first = result.query("select avg((best = 447)::int) from generations where generation = 0").item()
     assert first == approx(1 - (15 / 16) ** 8, abs=4 * 0.5 / 2000**0.5)
 
 
-def test_the_simple_ga_replaces_everybody_crosses_at_its_rate_and_only_mutates_the_odd_one(run):
+def test_the_simple_ga_replaces_everybody_crosses_at_its_rate_and_only_mutates_the_odd_one():
     options = {"algorithm": "sga", "population": 101, "crossover_rate": 0.7, "mutation_rate": 0.05, "generations": 20}
     children = run(bits(40), options, maximize=ONES).query(FAMILIES).filter(pl.col("generation") > 0)
     assert children.height == 20 * 101
@@ -79,41 +84,41 @@ def test_the_simple_ga_replaces_everybody_crosses_at_its_rate_and_only_mutates_t
     assert children.group_by("generation").last()["parent_2"].count() == 0
 
 
-def test_full_elitism_holds_the_best_of_everything_tried(run):
-    result = run(bits(12), {"algorithm": "vasconcelos", "population": 10, "generations": 20}, maximize=ONES)
+def test_full_elitism_holds_the_best_of_everything_tried(stored):
+    result = stored(bits(12), {"algorithm": "vasconcelos", "population": 10, "generations": 20}, maximize=ONES)
     members = result.query("select individual_id from populations where generation = 20")
     assert set(members.to_series()) == set(result.query("from elite(1, 20, 10)")["individual_id"])
 
 
 @pytest.mark.parametrize("algorithm", ["sahc", "nahc"])
-def test_the_ascents_follow_the_books_path(run, algorithm):
+def test_the_ascents_follow_the_books_path(stored, algorithm):
     variables = {"x": tabga.Int(0, 63, coding="binary", start=0b010110)}
-    result = run(variables, {"algorithm": algorithm, "target": -3}, minimize="2*x*x - 3")
+    result = stored(variables, {"algorithm": algorithm, "target": -3}, minimize=PARABOLA)
     path = result.query("select genome, fitness from ancestors(1, (select best_individual_id from runs))").rows()
     assert path[::-1] == [("010110", 965), ("000110", 69), ("000010", 5), ("000000", -3)]
     assert result.runs["evaluations"].item() == {"sahc": 1 + 3 * 6, "nahc": 1 + 5}[algorithm]
 
 
 @pytest.mark.parametrize("algorithm", ["sahc", "nahc"])
-def test_the_ascents_restart_after_every_flip_has_failed_and_pay_for_the_start(run, algorithm):
+def test_the_ascents_restart_after_every_flip_has_failed_and_pay_for_the_start(algorithm):
     trials = run(bits(3), {"algorithm": algorithm, "evaluations": 12}, maximize=FLAT).query(FAMILIES)
     assert trials["locus"].to_list() == [None, 1, 2, 3] * 3
     assert trials["parent_1"].to_list() == [None, 1, 1, 1, None, 5, 5, 5, None, 9, 9, 9]
 
 
-def test_next_ascent_carries_on_from_the_next_bit_and_starts_a_new_string_at_the_left(run):
+def test_next_ascent_carries_on_from_the_next_bit_and_starts_a_new_string_at_the_left():
     start = bits(3, start=[True, False, True])
     trials = run(start, {"algorithm": "nahc", "evaluations": 9}, maximize=ONES).query(FAMILIES)
     assert trials["locus"].to_list() == [None, 1, 2, 3, 1, 2, None, 1, 2]
 
 
-def test_steepest_ascent_breaks_ties_at_random(run):
+def test_steepest_ascent_breaks_ties_at_random():
     result = run(bits(4, start=False), {"algorithm": "sahc", "evaluations": 6, "runs": 400}, maximize=ONES)
     chosen = result.query("select count(*) from individuals where individual_id = 6 group by parent_1").to_series()
     assert chosen.to_list() == approx([100] * 4, abs=4 * 8.7)
 
 
-def test_random_mutation_keeps_a_flip_that_is_equal_or_better_and_never_restarts(run):
+def test_random_mutation_keeps_a_flip_that_is_equal_or_better_and_never_restarts():
     first_two = batch(lambda bits: bits[:, :2].sum(axis=1))
     trials = run(bits(4), {"algorithm": "rmhc", "evaluations": 200}, maximize=first_two).query(FAMILIES)[1:]
     held = pl.when(pl.col("gain") >= 0).then("individual_id").otherwise("parent_1")
@@ -124,16 +129,16 @@ def test_random_mutation_keeps_a_flip_that_is_equal_or_better_and_never_restarts
 @pytest.mark.parametrize(
     ("start", "chances"), [((1, 1), {(1, 2): 0.5, (2, 1): 0.5}), ((5, 1), {(4, 1): 0.25, (5, 2): 0.5, (6, 1): 0.25})]
 )
-def test_kookie_starts_from_one_cookie_and_a_step_off_the_edge_goes_the_other_way(run, start, chances):
+def test_kookie_starts_from_one_cookie_and_a_step_off_the_edge_goes_the_other_way(start, chances):
     result = run(cookies(*start), {"algorithm": "kookie", "generations": 1, "runs": 1000}, maximize=BUMP)
-    rows = result.query("select generation, flour, sugar, count(*) / 1000 from solutions group by all").rows()
-    assert {row[:3]: row[3] for row in rows} == approx(
-        {(0, *start): 1} | {(1, *cookie): chance for cookie, chance in chances.items()}, abs=4 * 0.5 / 1000**0.5
-    )
+    first, second = (result.loop.context.space.codes(step.individuals["genome"]) + 1 for step in result.steps)
+    assert Counter(map(tuple, first.tolist())) == {start: 1000}
+    expected = {cookie: 1000 * chance for cookie, chance in chances.items()}
+    assert Counter(map(tuple, second.tolist())) == approx(expected, abs=4 * 0.5 * 1000**0.5)
 
 
 @pytest.mark.parametrize("selection", ["roulette", "rank", "rank-space"])
-def test_kookie_adds_nothing_twice_and_keeps_the_best_and_three_more(run, selection):
+def test_kookie_adds_nothing_twice_and_keeps_the_best_and_three_more(selection):
     result = run(
         cookies(), {"algorithm": "kookie", "selection": selection, "generations": 12, "runs": 20}, maximize=BUMP
     )
@@ -215,7 +220,7 @@ def test_the_climb_rate_is_the_flagged_share_within_its_bounds():
     assert climb_rate(np.array([1, 10, 40]) / 50) == approx([0.05, 0.2, 0.5])
 
 
-def test_the_eclectic_ga_climbs_instead_of_breeding_from_one_of_its_best_five(run):
+def test_the_eclectic_ga_climbs_instead_of_breeding_from_one_of_its_best_five():
     result = run(bits(60), {"algorithm": "eclectic", "population": 10, "generations": 30, "runs": 20}, maximize=ONES)
     made = result.query("""
         select climb_rate, climb_length, born.*, (
@@ -239,7 +244,7 @@ def test_the_eclectic_ga_climbs_instead_of_breeding_from_one_of_its_best_five(ru
     assert set(climbs["source_rank"]) == {1, 2, 3, 4, 5}
 
 
-def test_only_what_the_climber_made_is_flagged(run):
+def test_only_what_the_climber_made_is_flagged():
     result = run(bits(60), {"algorithm": "eclectic", "population": 10, "generations": 30, "runs": 5}, maximize=ONES)
     rates = result.query("""
         select climb_rate, avg((origin = 'climb')::int) as flagged
