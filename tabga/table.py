@@ -52,7 +52,7 @@ class Table(dict[str, Array]):
 
 def concat(tables: Sequence[Table], names: Sequence[str] = ()) -> Table:
     """The rows of all the tables, with the columns of the first that has any rows, or at least the named ones."""
-    filled = [table for table in tables if table.height] or tables[:1]
+    filled = [table for table in tables if table and table.height] or tables[:1]
     if len(filled) == 1:
         return filled[0]
     return Table({name: np.concatenate([table[name] for table in filled]) for name in names or filled[0]})
@@ -75,13 +75,14 @@ def constant(count: int, value: float) -> Array:
     return column
 
 
-def places(groups: Ints) -> Ints:
-    """Each row's place, from 0, within its stretch of a sorted column."""
+def places(groups: Ints, first: int = 0) -> Ints:
+    """Each row's place within its stretch of a sorted column, counted from `first`."""
+    numbers = np.arange(first, first + len(groups))
     if len(groups) == 0 or groups.item(0) == groups.item(-1):
-        return np.arange(len(groups))
+        return numbers
     sizes = np.bincount(groups)
-    first: Ints = (sizes.cumsum() - sizes)[groups]
-    return np.arange(len(groups)) - first
+    earlier: Ints = (sizes.cumsum() - sizes)[groups]
+    return numbers - earlier
 
 
 def starts(groups: Ints) -> Ints:

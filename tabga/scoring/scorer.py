@@ -80,7 +80,7 @@ class Scorer:
         """Read the queries, and queue the calls. Without tickets nothing is called, and `finish` is told it all."""
         count, values = len(genomes), self.problem.space.decode(genomes)
         readings = self.queries.read(values, count)
-        judged = self.judge(readings, count)
+        judged = self.judge(readings, count) if readings else {}
         ruled_out = total_violation(judged, count) > 0 if judged else None
         tasks = [] if tickets is None else self.calls.begin(values, tickets, ruled_out)
         return Scoring(count, readings, judged, ruled_out, tasks)
@@ -90,8 +90,9 @@ class Scorer:
         count, readings, judged, ruled_out, tasks = scoring
         called, seconds, finished = self.calls.finish(tasks, count)
         called |= told or {}
-        called |= {name: self.judges[name].bounded(called[name], count) for name in called.keys() & self.judges.keys()}
-        judged |= self.judge(called, count)
+        if self.judges:
+            called |= {name: self.judges[name].bounded(called[name], count) for name in called if name in self.judges}
+            judged |= self.judge(called, count)
         readings |= called
 
         errors, violation = np.empty(count, object), total_violation(judged, count)
@@ -102,9 +103,10 @@ class Scorer:
         measures = np.empty((count, len(self.columns)))
         for index, (name, part) in enumerate(self.columns):
             measures[:, index] = getattr(judged[name], part) if name in judged else readings[name].values
-        slacks = np.concatenate([measures[:, :0], *(each.slacks for each in judged.values())], axis=1)
-        scores = Table(fitness=fitness, violation=violation, measures=measures, slacks=slacks, error=errors)
-        scores |= self.called_rows(readings, judged, count)
+        scores = Table(fitness=fitness, violation=violation, measures=measures, slacks=measures[:, :0], error=errors)
+        if judged:
+            scores["slacks"] = np.concatenate([each.slacks for each in judged.values()], axis=1)
+            scores |= self.called_rows(readings, judged, count)
         if self.has_details:
             scores["output_details"] = self.details(readings, count)
         if self.calls.calls:

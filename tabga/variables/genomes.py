@@ -75,7 +75,8 @@ class Fields:
         if self.width == 1:
             return unpack(genomes, self.end)[:, self.offset :].view(np.uint8)
         codes = genomes.take(self.first_word, axis=1) << self.shift
-        codes |= genomes.take(self.last_word, axis=1) >> (64 - self.shift)
+        if len(self.split):
+            codes |= genomes.take(self.last_word, axis=1) >> (64 - self.shift)
         codes >>= np.uint64(64 - self.width)
         for shift in self.gray_shifts:
             codes ^= codes >> np.uint64(shift)
@@ -91,7 +92,8 @@ class Fields:
             top = (codes ^ (codes >> 1) if self.gray else codes).astype(np.uint64) << np.uint64(64 - self.width)
             heads = np.bitwise_or.reduceat(top >> self.shift, self.word_starts, axis=1)
             genomes[:, self.first_word[self.word_starts]] |= heads
-            genomes[:, self.last_word[self.split]] |= top[:, self.split] << (64 - self.shift[self.split])
+            if len(self.split):
+                genomes[:, self.last_word[self.split]] |= top[:, self.split] << (64 - self.shift[self.split])
 
     def sql(self, genome: str) -> str:
         """`read` in SQL: the list of codes in a BIT expression."""

@@ -18,7 +18,7 @@ from tabga.scoring.calls.plan import plan, takes_seed
 from tabga.scoring.calls.results import Cell, ResultCells, Want
 from tabga.scoring.calls.work import Track, Work, unwrapped
 from tabga.scoring.readings import Reading
-from tabga.table import Floats, Ints, Mask
+from tabga.table import Floats, Ints, Mask, constant
 from tabga.variables.genomes import GOLDEN, scramble
 from tabga.variables.space import Values
 
@@ -152,7 +152,7 @@ class Calls:
 
     def finish(self, tasks: list[Task], count: int) -> Called:
         """Wait for a batch's calls, or for as many of its first candidates as there is time for."""
-        readings, seconds, finished = {}, np.zeros(count), count
+        readings, seconds, finished = {}, constant(count, 0.0), count
         for task in tasks:
             work = task.work
             if work.track.index:
@@ -163,7 +163,7 @@ class Calls:
             if work.reached < len(task.rows):
                 finished = min(finished, task.rows[work.reached])
             found, took = task.results(count)
-            seconds += took
+            seconds = seconds + took if work.track.index else took
             for want, cells in zip(work.call.wants, found, strict=True):
                 readings[want.name] = self.reading(want, cells)
         return Called(readings, seconds, finished)

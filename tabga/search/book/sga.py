@@ -68,7 +68,7 @@ class Genetic(Algorithm):
     def accept(self, scored: Table, active: Ints) -> Ints:
         parents = self.members(active)
         members = self.survive(parents, scored.select(*self.columns))
-        if parents and np.count_nonzero(members["violation"] == np.inf):
+        if parents and np.count_nonzero(np.isinf(members["violation"])):
             # If every child failed, the parents get another try.
             alive = self.among(unfailed(members)["group"])
             tables = members.filter(alive[members["group"]]), parents.filter(~alive[parents["group"]])
@@ -95,15 +95,16 @@ class Genetic(Algorithm):
         parents = self.select(members, active.repeat(self.size))
         couples, crossed, spare = self.matings(members, parents)
         own, mates = both_ways(couples)
-        groups, ids = members["group"].take(own), members["individual_id"]
+        groups, ids = members["group"][own], members["individual_id"]
         is_crossed = crossed.repeat(CHILDREN)
+        donors = np.where(is_crossed, mates, own)
 
         def cross(genomes: Genomes, masks: Genomes) -> Genomes:
-            return exchange(genomes.take(own, axis=0), genomes.take(mates, axis=0), masks * is_crossed[:, None])
+            return exchange(genomes.take(own, axis=0), genomes.take(donors, axis=0), masks)
 
         genomes = cross(members["genome"], self.crossings(groups))
         origins = MUTATED + is_crossed.view(np.uint8)
-        born = proposals(groups, genomes, origins, ids.take(own), ids.take(mates) * is_crossed)
+        born = proposals(groups, genomes, origins, ids[own], ids[mates] * is_crossed)
         if self.adapts:
             born["strategy"] = cross(members["strategy"], self.strategy_crossings(groups))
         return self.mutated(born if spare is None else born.filter(~spare))
@@ -121,7 +122,7 @@ class Genetic(Algorithm):
 
     def matings(self, members: Table, parents: Ints) -> Matings:
         """Parents mate in the order in which they were picked. The odd one of a group is only mutated."""
-        groups = members["group"].take(parents)
+        groups = members["group"][parents]
         counts = np.bincount(groups)
         is_odd = counts & 1
         if np.count_nonzero(is_odd):

@@ -1,5 +1,7 @@
 """The one counted route to fitness. It numbers evaluations, and owns their cap and the cache."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from tabga.search.engine.algorithm import Context
@@ -32,6 +34,11 @@ def find_serials(evaluations: Table, wanted: Ints) -> Table:
     return evaluations.take(order[own.searchsorted(wanted, sorter=order)])
 
 
+@lru_cache(maxsize=4)
+def unscored(count: int) -> Table:
+    return Table(score=constant(count, -np.inf), violation=constant(count, np.inf), is_new=constant(count, True))
+
+
 class Budget(Stateful):
     state = ("failures", "excused")
 
@@ -54,14 +61,11 @@ class Budget(Stateful):
         if self.context.space.has_synonyms:
             batch["genome"] = self.context.space.canonical(batch["genome"])
         issued = self.issued(pending) if pending else evaluations
-        runs = batch["run"] = self.context.run_of.take(batch["group"])
+        runs = batch["run"] = self.context.run_of[batch["group"]]
         if "objectives" in self.scores:
             batch["objectives"] = np.full((count, len(self.context.signs)), -np.inf)
         if self.cache is None:
-            batch.update(
-                score=constant(count, -np.inf), violation=constant(count, np.inf), is_new=constant(count, True)
-            )
-            batch["individual_id"] = (issued + 1).take(runs) + places(runs)
+            batch.update(unscored(count), individual_id=issued[runs] + places(runs, first=1))
             return batch
         batch.update(score=np.full(count, -np.inf), violation=np.full(count, np.inf), key=Cache.keys(batch))
         batch.update(individual_id=np.zeros(count, np.int64), is_new=np.zeros(count, bool))
@@ -69,7 +73,7 @@ class Budget(Stateful):
         if pending:
             unknown = unknown[~np.isin(batch["key"][unknown], pending["key"])]
         new = np.sort(unknown[np.unique(batch["key"][unknown], return_index=True)[1]])
-        batch["individual_id"][new] = issued[runs[new]] + 1 + places(runs[new])
+        batch["individual_id"][new] = issued[runs[new]] + places(runs[new], first=1)
         batch["is_new"][new] = True
         return batch
 
@@ -81,13 +85,13 @@ class Budget(Stateful):
     def due(self, batch: Table) -> Ints:
         """The rows to evaluate now."""
         ids, runs = batch["individual_id"], batch["run"]
-        is_allowed = ids <= (self.context.known + self.cap).take(runs)
+        is_allowed = ids <= self.context.known[runs] + self.cap
         if "is_known" in batch:
             is_allowed |= batch["is_known"]
-        return ((ids > self.context.evaluations.take(runs)) & is_allowed).nonzero()[0]
+        return ((ids > self.context.evaluations[runs]) & is_allowed).nonzero()[0]
 
     def ticketed(self, candidates: Table) -> Table:
-        return candidates.add(ticket=self.tickets.take(candidates["run"]) + candidates["individual_id"])
+        return Table(candidates, ticket=self.tickets[candidates["run"]] + candidates["individual_id"])
 
     def enter(self, batch: Table, due: Ints, results: Table) -> Table:
         """Count the due rows and fill in the batch's scores. Gives the evaluations, with their results."""
@@ -96,7 +100,7 @@ class Budget(Stateful):
         context.evaluations += np.bincount(new["run"], minlength=len(context.evaluations))
         if "is_known" in new:
             np.add.at(context.known, new["run"][new["is_known"]], 1)
-        if np.count_nonzero(failed := new["violation"] == np.inf):
+        if np.count_nonzero(failed := np.isinf(new["violation"])):
             np.add.at(self.failures, new["run"][failed], 1)
         for name in self.scores:
             batch[name] = new[name] if whole else scattered(batch[name], due, new[name])
@@ -107,8 +111,11 @@ class Budget(Stateful):
         return new
 
     def joined(self, candidates: Table, results: Table) -> Table:
-        generation = self.context.generation.take(candidates["run"])
-        return Table(candidates, **results, **self.signed(results), generation=generation)
+        generation = self.context.generation[candidates["run"]]
+        joined = Table(candidates, generation=generation)
+        joined |= results
+        joined |= self.signed(results)
+        return joined
 
     def signed(self, results: Table) -> Table:
         """Scores from fitnesses. `fmax` turns NaN into minus infinity."""

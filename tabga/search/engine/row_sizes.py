@@ -24,11 +24,12 @@ class RowSizes(Stateful):
         """For each run and row: its first shortfall, and its largest value."""
         self.leeway = Leeway(context.space)
 
-    @np.errstate(all="ignore")
     def judge(self, runs: Ints, results: Table) -> Table:
         """The scorer's results, in order of run and id, with the final violations."""
-        if "shortfalls" not in results:
-            return results
+        return self.sized(runs, results) if "shortfalls" in results else results
+
+    @np.errstate(all="ignore")
+    def sized(self, runs: Ints, results: Table) -> Table:
         results, is_living = Table(results), results["violation"] < np.inf
         shortfalls, magnitudes = (np.fmax(results.pop(name), 0) for name in ("shortfalls", "magnitudes"))
         violation = results.pop("other_violation").copy()

@@ -53,7 +53,7 @@ def by_spins(rule: Rule, context: Context) -> Selection:
 
     def select(members: Table, wanted: Ints) -> Ints:
         points = context.rng(wanted).uniform(1)[:, 0]
-        spins = {"run_id": wanted.astype(np.int32), "spin": np.arange(len(wanted), dtype=np.int32), "point": points}
+        spins = Table(run_id=wanted.astype(np.int32), spin=np.arange(len(wanted), dtype=np.int32), point=points)
         return rule.picks("population", members, spins=buffer(len(wanted), spins))["slot"]
 
     return select
