@@ -143,7 +143,9 @@ def with_tabga(design, model, budget, seed, in_flight=None):
     variables = {name: variable(design, index) for index, name in enumerate(names)}
     problem = tabga.Problem(variables=variables, minimize=measure, constraints=constraints)
     scorer = Scorer(problem)
-    loop = loop_for(problem, settings_for({"seed": seed, "in_flight": in_flight}, {}), Limits(budget), queries=scorer.queries)
+    loop = loop_for(
+        problem, settings_for({"seed": seed, "in_flight": in_flight}, {}), Limits(budget), queries=scorer.queries
+    )
     try:
         while not loop.is_done:
             asked = loop.ask()

@@ -56,7 +56,10 @@ def transport(rng):
     return case(tabga.Real(0, 1e30, size=2500), costs, margins(50, 50), low, high, np.inf, False)
 
 
-FAMILIES = {each.__name__.replace("_", "-"): each for each in (knapsack, set_cover, assignment, assignment_as_an_order, transport)}
+FAMILIES = {
+    each.__name__.replace("_", "-"): each
+    for each in (knapsack, set_cover, assignment, assignment_as_an_order, transport)
+}
 
 
 @click.command(help=__doc__)
@@ -71,7 +74,13 @@ def main(only, seed):
             optimal = f"violation = 0 and fitness <= {exact.fun + 1e-9 * abs(exact.fun)}"
             first = result.query(f"select min(individual_id) from individuals where {optimal}").item()
             run = result.runs.row(0, named=True)
-        row(name, f"{len(exact.x):,}", f"{first:,}" if first else "never", f"{run['evaluations']:,}", f"{run['seconds']:.1f}")
+        row(
+            name,
+            f"{len(exact.x):,}",
+            f"{first:,}" if first else "never",
+            f"{run['evaluations']:,}",
+            f"{run['seconds']:.1f}",
+        )
 
 
 if __name__ == "__main__":

@@ -77,7 +77,10 @@ def test_probes_are_valid_and_give_the_weights_of_any_linear_measure(variable):
 
     levels, probes = measure(base[None])[0], np.arange(plan.height)
     changes = Table(probe=probes, column=0 * probes, change=(measure(probe_codes(plan, base)) - levels).ravel())
-    fit, points = LinearFit(encoding, plan, base, levels, changes), space.codes(space.sample(lambda n: rng.random((9, n))))
+    fit, points = (
+        LinearFit(encoding, plan, base, levels, changes),
+        space.codes(space.sample(lambda n: rng.random((9, n)))),
+    )
     assert fit.agrees(points, measure(points), np.array([False]))
     assert not fit.agrees(points, measure(points) * 1.001, np.array([False]))
     assert np.array_equal(fit.weights.data, fit.weights.data.round(1))
@@ -99,7 +102,11 @@ def test_a_knapsack_is_solved_in_an_evaluation_an_item_and_ends_unproved(tmp_pat
         knapsack(python=lambda x: max(x @ WEIGHTS - ROOM, 0) / 7, max=0),
         knapsack(python=lambda x: [(x @ WEIGHTS - ROOM) * 1.3e-9, x.sum() * 1e9], max=[0, 3e10]),
         knapsack(f"select sum(value::int * {VALUES.tolist()}[i]) from x"),
-        knapsack({"python": lambda x: x @ VALUES, "batch": True}, sql=f"select sum(value::int * {WEIGHTS.tolist()}[i]) from x", max=ROOM),
+        knapsack(
+            {"python": lambda x: x @ VALUES, "batch": True},
+            sql=f"select sum(value::int * {WEIGHTS.tolist()}[i]) from x",
+            max=ROOM,
+        ),
     ],
     ids=["a shortfall", "other units", "an SQL objective", "an SQL constraint"],
 )
@@ -112,7 +119,9 @@ def test_a_plan_in_unbounded_reals_meets_its_equalities():
     costs = np.array([[4, 6, 9], [5, 3, 8.5]])
     rows = {"python": lambda x: [*x.reshape(2, 3).sum(axis=1), *x.reshape(2, 3).sum(axis=0)]}
     rows |= {"min": [0, 0, 30, 20.5, 40], "max": [50, 60, 30, 20.5, 40]}
-    problem = Problem(variables={"x": Real(0, 1e30, size=6)}, minimize=lambda x: x @ costs.ravel(), constraints={"c": rows})
+    problem = Problem(
+        variables={"x": Real(0, 1e30, size=6)}, minimize=lambda x: x @ costs.ravel(), constraints={"c": rows}
+    )
     loop, rows = searched(problem)
     assert loop.leaders.best["violation"][0] == 0 and rows.height < 250
     assert -loop.leaders.best["score"][0] == pytest.approx(30 * 4 + 20.5 * 3 + 39.5 * 8.5 + 0.5 * 9, rel=1e-9)
@@ -143,8 +152,12 @@ def test_a_measure_that_is_linear_only_at_fractions_is_not_learned():
 
 
 def test_a_later_result_that_disagrees_ends_the_model():
-    loop, rows = searched(knapsack(lambda x: x @ VALUES - 50 * (x @ VALUES == most_value() and x @ WEIGHTS <= ROOM)), 300)
-    assert "exact" in rows["origin"] and not loop.algorithm.is_learned[0] and not loop.algorithm.conclusions.is_finished[0]
+    loop, rows = searched(
+        knapsack(lambda x: x @ VALUES - 50 * (x @ VALUES == most_value() and x @ WEIGHTS <= ROOM)), 300
+    )
+    assert (
+        "exact" in rows["origin"] and not loop.algorithm.is_learned[0] and not loop.algorithm.conclusions.is_finished[0]
+    )
 
 
 @pytest.mark.parametrize("options", [{}, {"in_flight": 8, "islands": 2}], ids=str)

@@ -139,7 +139,8 @@ def variable_probes(stretch: Stretch, base: Ints) -> Iterator[Table]:
         yield edits((moved, places), (places, 0), (0, moved), reference=places - 1)
     else:
         labels = np.arange(domain.levels.max(initial=0))
-        yield edits(tuple(np.argwhere((labels != base[:, None]) & (labels < domain.levels[:, None])).T))
+        cells, labels = ((labels != base[:, None]) & (labels < domain.levels[:, None])).nonzero()
+        yield edits((cells, labels))
 
 
 def far_codes(domain: Quantity, base: Ints) -> Ints:

@@ -75,8 +75,8 @@ class Judge:
         if not reading.is_complete and (is_unknown := np.isnan(reading.values)).any():
             slack[is_unknown], violation[is_unknown] = np.nan, 0
         slacks = np.hstack([self.columns(reading, side, count) for side in self.side_slacks(reading, slack)])
-        totals = violation if reading.candidates is None else np.bincount(reading.candidates, violation, count) * 1.0
-        return Judgement(*tightest(reading, found, size, count), totals, slacks, found)
+        totals = violation if reading.candidates is None else np.bincount(reading.candidates, violation, count)
+        return Judgement(*tightest(reading, found, size, count), totals.astype(float, copy=False), slacks, found)
 
     def count_rows(self, reading: Reading) -> None:
         """A function's first vector tells its rows. If their number then varies, only the tightest counts."""

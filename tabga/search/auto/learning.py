@@ -115,7 +115,7 @@ class LearningAuto(MemeticAuto):
     # Probing.
 
     def overlaps(self, groups: Ints) -> Mask:
-        return super().overlaps(groups) & ~np.array([self.is_probing(group) for group in groups.tolist()], bool)
+        return np.logical_and(super().overlaps(groups), [not self.is_probing(group) for group in groups.tolist()])
 
     def propose(self, active: Ints) -> Table:
         is_probing = np.array([self.is_probing(group) for group in active.tolist()])

@@ -36,7 +36,7 @@ class Region(NamedTuple):
         is_free = self.low < self.high
         ends = self.normals * self.low, self.normals * self.high
         can_break = (self.slacks + np.minimum(*ends).sum(axis=1) < 0) & self.normals[:, is_free].any(axis=1)
-        normals, box = self.normals[can_break], np.eye(np.count_nonzero(is_free))
+        normals, box = self.normals[can_break], np.eye(is_free.sum())
         slacks = self.slacks[can_break] + normals @ np.where(is_free, 0, self.low)
         sides = np.concatenate([-slacks, self.low[is_free], -self.high[is_free]])
         return np.concatenate([normals[:, is_free], box, -box]), sides, is_free, can_break
@@ -71,7 +71,7 @@ def least_distance(rows: Floats, sides: Floats) -> tuple[Floats, Floats] | None:
 def restoring_step(region: Region) -> Floats:
     """The shortest step that meets the rows, or comes as near as it can."""
     rows, sides, _, can_break = region.inequalities()
-    stretches = ELASTICITY * np.eye(len(rows), np.count_nonzero(can_break))
+    stretches = ELASTICITY * np.eye(len(rows), can_break.sum())
     found = least_distance(np.hstack([rows, stretches]), sides)
     return region.filled(found[0][: rows.shape[1]] if found else np.zeros(rows.shape[1]))
 

@@ -35,6 +35,8 @@ class DescentSettings:
     """Powell's: a BFGS update keeps this share of the curvature along the step at least."""
     least_scaling: float = 0.5
     """Where a step finds less curvature than was assumed, all of it is first scaled down, to this share at least."""
+    met: float = 1e-5
+    """A step meets the rows if it misses them by this share of the radius."""
     rescaling: float = 10
     """Between generous bounds it starts afresh where a number's sensible range has changed by this factor."""
     mark_up: float = 1.5
@@ -101,11 +103,14 @@ class SQPDescent(Stateful):
             self.start_at(points)
         elif self.phase == PROBING:
             self.differentiate(points)
-            self.plan(record)
+            is_stuck = record < np.inf and self.centre["violation"][0] > 0 and not self.shortfall(self.centre)
+            self.phase = ENDED
+            if not is_stuck and np.isfinite(self.slopes @ self.hessian).all():
+                self.plan(record)
         elif self.phase == TRYING:
             self.judge(points, record)
         else:
-            self.restore(points)
+            self.make_feasible(points)
 
     def start_at(self, point: Table) -> None:
         self.centre, self.phase = point, ENDED
@@ -143,7 +148,7 @@ class SQPDescent(Stateful):
     def update_hessian(self, change: Floats) -> None:
         """`change` is that of the Lagrangian's gradient."""
         step, damping = self.moved, self.settings.damping
-        if (ratio := (step @ change) / (step @ self.hessian @ step)) < 1:
+        if (ratio := float(step @ change / (step @ self.hessian @ step))) < 1:
             self.hessian = self.hessian * max(ratio, self.settings.least_scaling)
         bend = self.hessian @ step
         assumed, found = step @ bend, step @ change
@@ -163,26 +168,29 @@ class SQPDescent(Stateful):
             step, multipliers = best_step(self.slopes[0], self.hessian, region.holding(~self.is_real, rounded))
         self.multipliers = np.zeros(len(self.slopes) - 1)
         self.multipliers[self.rows] = multipliers[len(self.totals) :] / self.norms
-        self.length, before = float(np.abs(step).max()), self.shortfall(self.centre)
-        after = float(np.linalg.norm(region.shortfalls(step)))
-        if after > max(settings.least_progress * before, settings.least_step / settings.probe * self.radius):
-            self.price, self.expected = np.inf, before - after
-            is_held_back = self.length > max(self.radius, 1) * settings.good_ratio and self.expected > 0
-            is_settled = self.expected < settings.least_progress * before and not is_held_back
-        else:
-            wanted = settings.mark_up * float(np.linalg.norm(multipliers)) or float(np.linalg.norm(self.slopes[0])) or 1
-            self.price = max(wanted, (wanted + self.price) / 2 if self.price < np.inf else 0)
-            self.expected = self.price * (before - after) - self.slopes[0] @ step - step @ self.hessian @ step / 2
-            merit = self.merit(self.centre)
-            is_rough = self.length < settings.rough_step and self.expected < settings.rough_gain * (merit - record)
-            is_settled = is_rough or self.expected <= settings.least_gain * abs(merit)
-        self.tries, self.is_settled = 0, bool(is_settled or not self.length > settings.least_step)
+        self.length, self.tries = float(np.abs(step).max()), 0
+        is_promising = self.appraise(step, float(np.linalg.norm(region.shortfalls(step))), multipliers, record)
+        self.is_settled = not (is_promising and self.length > settings.least_step)
         if self.is_settled and step[~self.is_real].any():
             self.shrink(record)
         elif self.is_settled:
             self.go_on(record)
         else:
             self.send(TRYING, self.centre, step[None])
+
+    def appraise(self, step: Floats, after: float, multipliers: Floats, record: float) -> bool:
+        """Price the shortfall, and say whether a step that leaves that much of it is expected to gain enough."""
+        settings, gradient, before = self.settings, self.slopes[0], self.shortfall(self.centre)
+        if after > max(settings.least_progress * before, settings.met * self.radius):
+            self.price, self.expected = np.inf, before - after
+            is_held_back = self.length > max(self.radius, 1) * settings.good_ratio and self.expected > 0
+            return is_held_back or self.expected > settings.least_progress * before
+        wanted = float(settings.mark_up * np.linalg.norm(multipliers) or np.linalg.norm(gradient) or 1)
+        self.price = max(wanted, (wanted + self.price) / 2 if self.price < np.inf else 0)
+        self.expected = float(self.price * (before - after) - step @ (gradient + self.hessian @ step / 2))
+        merit = self.merit(self.centre)
+        is_rough = self.length < settings.rough_step and self.expected < settings.rough_gain * (merit - record)
+        return not is_rough and self.expected > settings.least_gain * abs(merit)
 
     def judge(self, trial: Table, record: float) -> None:
         settings = self.settings
@@ -213,11 +221,11 @@ class SQPDescent(Stateful):
         self.is_settled |= self.iterations >= settings.iterations
         is_due = self.is_settled or self.iterations % settings.restoring_interval == 0 or record == np.inf
         if is_due and self.price < np.inf and self.merit(self.centre) < record:
-            self.restore(self.centre)
+            self.make_feasible(self.centre)
         else:
             self.send_probes()
 
-    def restore(self, point: Table) -> None:
+    def make_feasible(self, point: Table) -> None:
         if point["violation"][0] == 0:
             self.centre = point if self.is_settled else self.centre
         elif self.tries < self.settings.restorations and self.correct(point, RESTORING):
