@@ -6,9 +6,13 @@ from graphlib import TopologicalSorter
 
 import numpy as np
 
-from tabga.table import Ints, Mask, Table
+from tabga.table import Floats, Ints, Mask, Table
 
-BOOKING_COLUMNS = ("resource", "amount", "start", "finish")
+ARC_COLUMNS, BOOKING_COLUMNS = ("task", "predecessor", "lag"), ("resource", "amount", "start", "finish")
+
+
+def no_rows(*columns: str) -> Table:
+    return Table(dict.fromkeys(columns, np.zeros(0, np.int64)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,8 +24,12 @@ class Tasks:
     needs: Table
     """A `task` holds an `amount` of a `resource` while it lasts. Neither that amount nor its duration is 0."""
     capacities: Ints
-    bookings: Table = field(default_factory=lambda: Table(dict.fromkeys(BOOKING_COLUMNS, np.zeros(0, np.int64))))
+    bookings: Table = field(default_factory=lambda: no_rows(*BOOKING_COLUMNS))
     """What is taken before any of these tasks is placed."""
+    gaps: Table = field(default_factory=lambda: no_rows(*ARC_COLUMNS))
+    """Arcs that hold only if the predecessor is placed first, as between two tasks that may not overlap."""
+    bans: Table = field(default_factory=lambda: no_rows("task", "first", "end"))
+    """A `task` does not start from `first` until `end`. They are sorted."""
 
     @cached_property
     def topological(self) -> Ints:
@@ -35,18 +43,23 @@ class Tasks:
     def heads(self) -> Ints:
         """When each task could start if it needed no resource."""
         heads, arcs = self.releases.tolist(), self.arcs.take(self.topological.argsort()[self.arcs["task"]].argsort())
-        for task, predecessor, lag in zip(
-            *(arcs[name].tolist() for name in ("task", "predecessor", "lag")), strict=True
-        ):
+        for task, predecessor, lag in zip(*(arcs[name].tolist() for name in ARC_COLUMNS), strict=True):
             heads[task] = max(heads[task], heads[predecessor] + lag)
         return np.array(heads, np.int64)
 
     def mirrored(self, releases: Ints) -> "Tasks":
-        """The same backwards in time, without the bookings. A start is then the time from a finish to the end."""
-        early, late = self.arcs["predecessor"], self.arcs["task"]
-        lags = self.arcs["lag"] - self.durations[early] + self.durations[late]
-        arcs = self.arcs.add(task=early, predecessor=late, lag=lags)
-        return Tasks(self.durations, releases, arcs, self.needs, self.capacities)
+        """The same backwards in time, without bookings and bans. A start is then the time from a finish to the end."""
+
+        def turned(arcs: Table) -> Table:
+            early, late = arcs["predecessor"], arcs["task"]
+            return Table(task=early, predecessor=late, lag=arcs["lag"] - self.durations[early] + self.durations[late])
+
+        return Tasks(self.durations, releases, turned(self.arcs), self.needs, self.capacities, gaps=turned(self.gaps))
+
+    def urgencies(self, uniform: Floats) -> Floats:
+        """Of a mirror: random keys, by which tasks with long chains behind them tend to come first."""
+        tails = self.heads + self.durations
+        return np.asarray(uniform * (np.ptp(tails) + self.durations.max()) - tails)
 
     def bookings_of(self, starts: Ints, are_placed: Mask) -> Table:
         needs = self.needs.filter(are_placed[self.needs["task"]])

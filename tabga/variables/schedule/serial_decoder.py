@@ -2,14 +2,14 @@
 
 from tabga.compiling import entry, inline, inner
 from tabga.table import Array, Ints
-from tabga.variables.project import UNPLACED, Profiles, Project
+from tabga.variables.schedule.project import UNPLACED, Profiles, Project
 
 
 @inline
-def first_room(steps: Array, first: int, end: int, guards: int, amount: int, start: int, duration: int) -> int:
+def first_room(steps: Array, end: int, guards: int, amount: int, start: int, duration: int) -> int:
     """The first time from `start` on when a pool has that amount free for so long."""
     step = end - 1
-    while step > first and steps[step].time > start:
+    while steps[step].time > start:
         step -= 1
     while steps[step].time < start + duration:
         step += 1
@@ -40,30 +40,37 @@ def book(steps: Array, end: int, amount: int, start: int, finish: int) -> int:
 @inner
 def decode(project: Project, profiles: Profiles, order: Ints, earliest: Ints, starts: Ints) -> None:
     """Fill in `starts`. The list `order` has each task after its predecessors; none starts before its `earliest`."""
-    tasks, arcs, needs, pools, booked, _ = project
+    tasks, arcs, needs, bans, pools, booked, _ = project
     steps, ends = profiles
-    for pool in range(len(pools)):
-        ends[pool] = pools[pool].first_step + pools[pool].last_booked - pools[pool].first_booked
-        for step in range(pools[pool].first_booked, pools[pool].last_booked):
-            own = steps[pools[pool].first_step + step - pools[pool].first_booked]
-            own.time, own.free = booked[step].time, booked[step].free
+    for index in range(len(pools)):
+        pool = pools[index]
+        ends[index] = pool.first_step + pool.last_booked - pool.first_booked if pool.guards else 0
+        for step in range(pool.first_step, ends[index]):
+            given = booked[pool.first_booked + step - pool.first_step]
+            steps[step].time, steps[step].free = given.time, given.free
     for index in range(len(starts)):
         starts[index] = UNPLACED
-    for index in order:
-        task = tasks[index]
+    for place in range(len(order)):
+        index, task, asked = order[place], tasks[order[place]], UNPLACED
         start = max(task.release, earliest[index])
-        for arc in range(task.first_arc, task.last_arc):
+        for arc in range(task.first_arc, task.last_gap):
             start = max(start, starts[arcs[arc].task] + arcs[arc].lag)
-        need, unsure = task.first_need, task.last_need - task.first_need
-        while unsure:
-            pool, asked = pools[needs[need].pool], start
-            end = ends[needs[need].pool]
-            start = first_room(steps, pool.first_step, end, pool.guards, needs[need].amount, start, task.duration)
-            unsure = (unsure if start == asked else task.last_need - task.first_need) - 1
-            need = need + 1 if need + 1 < task.last_need else task.first_need
+        while start != asked:
+            asked = start
+            for need in range(task.first_need, task.last_need):
+                pool, end = pools[needs[need].pool], ends[needs[need].pool]
+                if pool.guards:
+                    start = first_room(steps, end, pool.guards, needs[need].amount, start, task.duration)
+                else:
+                    start = max(start, end)
+                asked = start if need == task.first_need else asked
+            for ban in range(task.first_ban, task.last_ban):
+                if bans[ban].first > start:
+                    break
+                start = max(start, bans[ban].end)
         for need in range(task.first_need, task.last_need):
-            pool = needs[need].pool
-            ends[pool] = book(steps, ends[pool], needs[need].amount, start, start + task.duration)
+            own, finish = needs[need].pool, start + task.duration
+            ends[own] = book(steps, ends[own], needs[need].amount, start, finish) if pools[own].guards else finish
         starts[index] = start
 
 

@@ -15,10 +15,10 @@ from tabga.table import Floats, Ints, Mask, Table
 from tabga.variables.base import Cells, Variable
 from tabga.variables.clock import Clock, quantities
 from tabga.variables.row_keys import RowKeys
-from tabga.variables.task_tables import Resources, filled, needed_amounts, own_table, read_precedences, task_rows
-from tabga.variables.tasks import Tasks, usage
-from tabga.variables.timescale import Timescale
-from tabga.variables.timetable import Timetable
+from tabga.variables.schedule.tables import Resources, filled, needed_amounts, own_table, read_precedences, task_rows
+from tabga.variables.schedule.tasks import Tasks, no_rows, usage
+from tabga.variables.schedule.timescale import Timescale
+from tabga.variables.schedule.timetable import Timetable
 
 MAX_TASKS = 10_000
 SPANS = (pl.Time, pl.Duration)
@@ -110,7 +110,7 @@ class TaskReader:
 
     def precedences(self) -> Table:
         if (after := self.variable.after) is None:
-            return Table(task=np.zeros(0, np.int64), predecessor=np.zeros(0, np.int64))
+            return no_rows("task", "predecessor")
         return read_precedences(own_table(self.cells, self.table, "after", after), after, self.keys)
 
     def read_resources(self) -> Resources:

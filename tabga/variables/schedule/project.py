@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tabga.table import Array, Ints
-from tabga.variables.tasks import Tasks, usage
+from tabga.table import Array, Ints, concat
+from tabga.variables.schedule.tasks import Tasks, usage
 
 UNPLACED, FOREVER = -(2**60), 2**60
 POOL_BITS = 62
@@ -19,11 +19,16 @@ def record_of(*names: str) -> np.dtype[np.void]:
     return np.dtype([(name, np.int64) for name in names])
 
 
-TASK_RECORD = record_of("duration", "release", "first_arc", "last_arc", "first_need", "last_need")
+TASK_RECORD = record_of(
+    "duration", "release", "first_arc", "last_arc", "last_gap", "first_need", "last_need", "first_ban", "last_ban"
+)
+"""A task's gaps are in the list of arcs, after its own."""
 ARC_RECORD = record_of("task", "lag")
 """The task that has the arc starts at least `lag` after this one does."""
 NEED_RECORD = record_of("pool", "amount")
 POOL_RECORD = record_of("guards", "first_step", "first_booked", "last_booked")
+"""A pool without guards is a *queue*: a machine that takes its tasks in the order of the list."""
+BAN_RECORD = record_of("first", "end")
 STEP_RECORD = record_of("time", "free")
 
 
@@ -31,6 +36,7 @@ class Project(NamedTuple):
     tasks: Array
     arcs: Array
     needs: Array
+    bans: Array
     pools: Array
     booked: Array
     """Each pool's steps before any task is placed."""
@@ -38,7 +44,7 @@ class Project(NamedTuple):
 
 
 class Profiles(NamedTuple):
-    """The decoder's own memory: each pool's steps, and where they end."""
+    """The decoder's own memory: each pool's steps, and where they end or when a queue is free."""
 
     steps: Array
     ends: Ints
@@ -67,7 +73,8 @@ def packing(capacities: Ints) -> tuple[Ints, Ints, Ints]:
     return pools, shifts, guards
 
 
-def project_of(tasks: Tasks) -> Project:
+def project_of(tasks: Tasks, has_queues: bool = False) -> Project:
+    """With queues, decoding is much quicker, but a task never fills an idle time that is before an earlier one."""
     count, needs, bookings = len(tasks.durations), tasks.needs, tasks.bookings
     pool_of, shifts, guard_of = packing(tasks.capacities)
     pools = pool_of.max(initial=-1) + 1
@@ -82,11 +89,17 @@ def project_of(tasks: Tasks) -> Project:
         booked.append(records(STEP_RECORD, np.append(times, FOREVER), guards[pool] + full[pool] - np.append(used, 0)))
     edges = np.cumsum([len(steps) for steps in booked])
     room = np.diff(edges) + 2 * np.bincount(needed, minlength=pools)
-    arcs = tasks.arcs.sort("task")
+    if has_queues:
+        guards[np.setdiff1d(pool_of[tasks.capacities == 1], pool_of[bookings["resource"]])] = 0
+    arcs = concat([tasks.arcs, tasks.gaps]).sort("task")
+    first_arc, last_gap = spans(arcs["task"], count)
+    own_arcs = first_arc, first_arc + np.bincount(tasks.arcs["task"], minlength=count), last_gap
+    ranges = *own_arcs, *spans(owners, count), *spans(tasks.bans["task"], count)
     return Project(
-        records(TASK_RECORD, tasks.durations, tasks.releases, *spans(arcs["task"], count), *spans(owners, count)),
+        records(TASK_RECORD, tasks.durations, tasks.releases, *ranges),
         records(ARC_RECORD, arcs["predecessor"], arcs["lag"]),
         records(NEED_RECORD, needed, amounts),
+        records(BAN_RECORD, tasks.bans["first"], tasks.bans["end"]),
         records(POOL_RECORD, guards, room.cumsum() - room, edges[:-1], edges[1:]),
         np.concatenate(booked),
         tasks.topological,
@@ -102,3 +115,13 @@ def totals(groups: Ints, values: Ints, count: int) -> Ints:
 def profiles_for(project: Project) -> Profiles:
     steps = np.zeros(len(project.booked) + 2 * len(project.needs), STEP_RECORD)
     return Profiles(steps, np.zeros(len(project.pools), np.int64))
+
+
+def decoded(project: Project, keys: Array, earliest: Array | None = None) -> Ints:
+    """For each row, the schedule in which tasks are placed in the order of their keys, each as early as it can."""
+    from tabga.variables.schedule.serial_decoder import decode_keys  # It brings in numba.
+
+    starts = np.array(keys, np.int64, order="C")
+    earliest = np.zeros_like(starts) if earliest is None else np.array(earliest, np.int64, order="C")
+    decode_keys(project, profiles_for(project), np.empty(len(project.tasks), np.int64), starts, earliest)
+    return starts

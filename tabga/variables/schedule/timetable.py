@@ -8,9 +8,9 @@ import numpy as np
 
 from tabga.table import Array, Floats, Ints
 from tabga.variables.base import Domain, Noise, each_code
-from tabga.variables.project import Project, profiles_for, project_of
-from tabga.variables.tasks import Tasks
-from tabga.variables.timescale import WAITING_ROOM, Timescale
+from tabga.variables.schedule.project import Project, decoded, project_of
+from tabga.variables.schedule.tasks import Tasks
+from tabga.variables.schedule.timescale import WAITING_ROOM, Timescale
 
 LEAST_HORIZON = 10_000
 """In ticks. However short the tasks are, they may be put off for so long."""
@@ -58,23 +58,12 @@ class Timetable(Domain):
         """At most: each task may start at any time up to the length of all."""
         return len(self.levels) * math.log10(self.length + 2)
 
-    def decoded(self, keys: Array, earliest: Array | None = None) -> Ints:
-        """For each row, the schedule in which tasks are placed in the order of their keys, each as early as it can."""
-        from tabga.variables.serial_decoder import decode_keys  # It brings in numba.
-
-        starts = np.array(keys, np.int64, order="C")
-        earliest = np.zeros_like(starts) if earliest is None else np.array(earliest, np.int64, order="C")
-        decode_keys(self.project, profiles_for(self.project), np.empty(len(self.levels), np.int64), starts, earliest)
-        return starts
-
     def sample(self, uniform: Floats, decades: Floats | None) -> Ints:
-        """Tasks with long chains behind them tend to come first."""
-        tails = self.mirror.heads + self.tasks.durations
-        return self.decoded(uniform * (tails.max(initial=0) + 1) - tails)
+        return decoded(self.project, self.mirror.urgencies(uniform))
 
     def repair(self, codes: Array, noise: Noise) -> Array:
         """A schedule that is not valid keeps only the order of its starts."""
-        is_invalid = (self.decoded(codes, codes) != codes).any(axis=1)
+        is_invalid = (decoded(self.project, codes, codes) != codes).any(axis=1)
         repaired = codes.copy()
-        repaired[is_invalid] = self.decoded(codes[is_invalid])
+        repaired[is_invalid] = decoded(self.project, codes[is_invalid])
         return repaired
