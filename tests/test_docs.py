@@ -1,6 +1,7 @@
 """The commands and the Python that the docs show run as they stand, on smaller budgets, and say what the file holds."""
 
 import contextlib
+import datetime
 import os
 import re
 import shlex
@@ -50,8 +51,8 @@ def numbers(text):
 def assert_shows(output, values):
     """Text stands in the output as it is, and a number to the few digits that every output keeps."""
     for value in values:
-        if isinstance(value, str):
-            assert value in output
+        if isinstance(value, str | datetime.time):
+            assert str(value) in output
         elif value is not None and not isinstance(value, bool):
             assert pytest.approx(float(value), rel=1e-3, abs=1e-9) in numbers(output)
 

@@ -44,7 +44,7 @@ class Encoding:
     def __init__(self, graph: Graph, space: Space) -> None:
         self.graph, self.space = graph, space
         for block in space.blocks:
-            if block.domain.kind not in READ_KINDS:
+            if block.domain.kind not in (HELD_KINDS if block.is_table else READ_KINDS):
                 raise Unreadable(f"the variable {block.name} is of a type that is not read", "Use a built-in type")
         stretches = [self.add_cells(block, cells) for block, cells in zip(space.blocks, space.columns, strict=True)]
         self.stretches = [self.add_slots(stretch) for stretch in stretches]

@@ -1,6 +1,7 @@
 """The variable types. Each is one file: what the user writes, and the domain of codes that it becomes."""
 
-from tabga.variables.base import Cells, Domain, Noise, Variable
+from tabga.variables.base import Domain, Noise, Variable
+from tabga.variables.cells import Cells
 from tabga.variables.choice import Choice
 from tabga.variables.flags import Bool
 from tabga.variables.numbers import Int, Real

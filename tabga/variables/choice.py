@@ -17,7 +17,8 @@ from tabga.database import literal
 from tabga.errors import TabgaError, unknown
 from tabga.json_text import JsonText, as_json
 from tabga.table import Array, Ints
-from tabga.variables.base import Cells, Domain, Variable, each_code
+from tabga.variables.base import Domain, Variable, each_code
+from tabga.variables.cells import Cells
 
 
 @dataclass(frozen=True)

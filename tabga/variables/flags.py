@@ -9,7 +9,8 @@ import polars as pl
 
 from tabga.errors import TabgaError
 from tabga.table import Array, Ints, Mask
-from tabga.variables.base import Cells, Domain, Noise, Variable, count_range, each_code, ranks
+from tabga.variables.base import Domain, Noise, Variable, count_range, each_code, ranks
+from tabga.variables.cells import Cells
 
 SPELLINGS = dict.fromkeys(("true", "yes", "y", "1", "1.0"), True) | dict.fromkeys(
     ("false", "no", "n", "0", "0.0"), False

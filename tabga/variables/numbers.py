@@ -10,7 +10,8 @@ import polars as pl
 from tabga.checks import about, check_range
 from tabga.errors import TabgaError, unknown
 from tabga.table import Array, Floats, Ints, Table
-from tabga.variables.base import Cells, Domain, Numbers, Variable, digits, each_code, number, per_cell
+from tabga.variables.base import Domain, Variable, digits, each_code, number, per_cell
+from tabga.variables.cells import Cells, Numbers
 from tabga.variables.reach import reaches
 
 MAX_BITS = 53

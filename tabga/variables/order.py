@@ -10,7 +10,8 @@ import polars as pl
 from tabga.database import literal
 from tabga.errors import TabgaError
 from tabga.table import Array, Ints, Mask
-from tabga.variables.base import Cells, Domain, Noise, Variable, digits, each_code, number, ranks
+from tabga.variables.base import Domain, Noise, Variable, digits, each_code, number, ranks
+from tabga.variables.cells import Cells
 
 
 @dataclass(frozen=True, kw_only=True)

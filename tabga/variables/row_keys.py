@@ -10,7 +10,7 @@ from tabga.inputs import InputTable
 from tabga.inputs.source import fold_name
 from tabga.table import Ints
 
-MOST_LISTED = 20
+MOST_OFFERED = 20
 """How many keys a message may offer."""
 
 
@@ -67,7 +67,7 @@ class RowKeys:
         return rows
 
     def unknown(self, name: object) -> TabgaError:
-        if len(self) > MOST_LISTED:
+        if len(self) > MOST_OFFERED:
             return TabgaError(f'"{name}" is not in the column {self.name} of {self.table.name}. Correct or add it.')
         return unknown(f"{self.name} of {self.table.name}", name, map(str, self.values))
 

@@ -11,18 +11,8 @@ import polars as pl
 from tabga.database import literal
 from tabga.errors import TabgaError
 from tabga.table import Array, Floats, Ints, Mask
-from tabga.variables.base import (
-    Cells,
-    Domain,
-    Noise,
-    Numbers,
-    Variable,
-    count_range,
-    each_code,
-    number,
-    per_cell,
-    ranks,
-)
+from tabga.variables.base import Domain, Noise, Variable, count_range, each_code, number, per_cell, ranks
+from tabga.variables.cells import Cells, Numbers
 
 UNITS = 720_720_000
 """The total is split into this many units: a multiple of 1 to 16 and of 10,000, so thirds and percents are exact."""

@@ -15,6 +15,7 @@ from tabga.scoring.queries.keys import Keys
 from tabga.scoring.queries.syntax import PREFIX
 from tabga.scoring.queries.traces import Nulls, Trace
 from tabga.variables import Choice
+from tabga.variables.choice import Alternatives
 from tabga.variables.genomes import words
 from tabga.variables.space import Block, Values
 
@@ -85,10 +86,11 @@ class Catalog:
 
     def options(self, block: Block) -> tuple[Keys, ...]:
         """The text that a variable may take."""
-        if not isinstance(choice := block.variable, Choice) or block.domain.dtype != pl.String:
+        choice, domain = block.variable, block.domain
+        if not (isinstance(choice, Choice) and isinstance(domain, Alternatives)) or domain.dtype != pl.String:
             return ()
         if choice.from_ is None:
-            return (Keys(Choice.listed(choice.values), lambda _: f"a value of {block.name}", are_listed=True),)
+            return (Keys(domain.options, lambda _: f"a value of {block.name}", are_listed=True),)
         name, _, column = choice.from_.partition(".")
         table = block.cells.lookup(name)
         return column_keys(table, table.column(column).name)

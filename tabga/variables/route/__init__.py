@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from datetime import datetime, time
 
 from tabga.errors import TabgaError
-from tabga.variables.base import Cells, Variable
+from tabga.variables.base import Variable
+from tabga.variables.cells import Cells
 from tabga.variables.route.fleet import Fleet
 from tabga.variables.route.rounds import Rounds
 

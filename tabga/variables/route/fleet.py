@@ -13,7 +13,7 @@ from tabga.errors import TabgaError, unknown
 from tabga.inputs import InputTable
 from tabga.inputs.spellings import read_times
 from tabga.table import Floats, Ints
-from tabga.variables.base import Cells
+from tabga.variables.cells import Cells
 from tabga.variables.clock import Clock, named_unit, quantities
 from tabga.variables.route.travel import Travel, TravelMatrix, axes_of, from_coordinates
 from tabga.variables.row_keys import RowKeys

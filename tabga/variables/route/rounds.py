@@ -8,7 +8,8 @@ import polars as pl
 
 from tabga.database import identifier, script
 from tabga.table import Array, Ints, Mask
-from tabga.variables.base import Cells, Domain, Noise, constants_name, ranks
+from tabga.variables.base import Domain, Noise, constants_name, ranks
+from tabga.variables.cells import Cells
 from tabga.variables.order import insertions, is_permutation
 from tabga.variables.route.checks import refuse_hopeless
 from tabga.variables.route.fleet import Fleet

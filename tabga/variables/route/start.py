@@ -10,7 +10,7 @@ import polars as pl
 from tabga.errors import TabgaError, unknown
 from tabga.inputs import InputTable
 from tabga.table import Ints
-from tabga.variables.base import Cells
+from tabga.variables.cells import Cells
 from tabga.variables.route.fleet import Fleet
 from tabga.variables.row_keys import refuse_empty
 

@@ -12,7 +12,8 @@ from tabga.checks import about, check_range
 from tabga.errors import TabgaError
 from tabga.inputs import InputTable
 from tabga.table import Floats, Ints, Mask, Table
-from tabga.variables.base import Cells, Variable
+from tabga.variables.base import Variable
+from tabga.variables.cells import Cells
 from tabga.variables.clock import Clock, quantities
 from tabga.variables.row_keys import RowKeys
 from tabga.variables.schedule.tables import Resources, filled, needed_amounts, own_table, read_precedences, task_rows

@@ -10,7 +10,7 @@ from tabga.errors import TabgaError, unknown
 from tabga.inputs import InputTable
 from tabga.inputs.columns import NO_VALUE
 from tabga.table import Floats, Ints, Table
-from tabga.variables.base import Cells
+from tabga.variables.cells import Cells
 from tabga.variables.clock import quantities
 from tabga.variables.row_keys import RowKeys, outline
 from tabga.variables.ticks import in_ticks, ticks_per_unit
