@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.2.0"
 
 if TYPE_CHECKING:
-    from tabga.api import Candidate, Result, Search, run
+    from tabga.api import Candidate, Progress, Result, Search, run
     from tabga.errors import TabgaError
     from tabga.history.answers import Answer
     from tabga.outputs.check import check
@@ -28,6 +28,7 @@ __all__ = [
     "Measure",
     "Order",
     "Problem",
+    "Progress",
     "Real",
     "Result",
     "Route",
@@ -48,7 +49,7 @@ HOMES = {
     "problem.constraints": ["Constraint"],
     "problem.problem": ["Problem"],
     "history.answers": ["Answer"],
-    "api": ["Candidate", "Result", "Search", "run"],
+    "api": ["Candidate", "Progress", "Result", "Search", "run"],
     "outputs.check": ["check"],
     "outputs.compare": ["compare"],
     "outputs.export": ["export"],

@@ -1,12 +1,13 @@
 """What those who come from SciPy, Optuna and notebooks write without thinking."""
 
 import json
+import traceback
 from datetime import datetime
 
 import numpy as np
 import pytest
 from click.testing import CliRunner
-from kit import batch, sql
+from kit import batch, ones, sql
 
 import tabga
 from tabga.cli import main
@@ -105,3 +106,51 @@ def test_a_pandas_frame_is_a_table():
         problem = tabga.Problem(variables={"take": tabga.Bool(per="t")}, tables={"t": source}, maximize={"told": True})
         assert problem.tables["t"].frame.rows() == [("nut", 1, "a", datetime(2026, 1, 2), 1.5), ("bolt", *[None] * 4)]
     assert space_of(x=tabga.Real(0, pd.Series([1, 2], ["a", "b"]), start=pd.Series([1, 1]))).levels.size == 2
+
+
+def test_a_callback_sees_the_best_so_far_and_stops_the_run(db, capsys):
+    seen = []
+
+    def enough(progress):
+        seen.append((progress.fitness, progress.variables["x"].sum()))
+        return progress.evaluations >= 20
+
+    options = {"algorithm": "sga", "population": 10, "evaluations": 50}
+    result = tabga.run(ones(), db, callback=enough, progress=True, **options)
+    assert result.runs.select("evaluations", "stop_reason").rows() == [(20, "callback")]
+    assert seen[1:] == [(result.best.fitness,) * 2]
+    assert f"40%  best {result.best.fitness:g}, 20 evaluations" in capsys.readouterr().err
+    assert tabga.run(ones(), db, resume=True).runs["evaluations"][0] == 50
+
+
+def test_a_result_has_the_front_and_each_variables_importance(db):
+    variables = {"idle": tabga.Real(0, 1, size=3), "x": tabga.Int(0, 9), "kind": tabga.Choice(["a", "b", "c"])}
+    objectives = {"low": {"minimize": batch(lambda x, kind: x + 3 * (kind == "b"))}, "high": {"maximize": lambda x: x}}
+    result = tabga.run(tabga.Problem(variables=variables, objectives=objectives), db, evaluations=200, seed=1)
+    assert {(each.variables["x"], *each.objectives.values()) for each in result.front} == {(x, x, x) for x in range(10)}
+    assert list(result.importance) == ["x", "kind", "idle"]
+    assert sum(result.importance.values()) == pytest.approx(1)
+    assert result.importance["idle"] < 0.05
+
+
+@pytest.mark.parametrize("options", [{}, {"batch": True}, {"timeout": 60}])
+def test_a_mistake_in_the_model_stops_the_run_after_a_few_calls_and_is_chained(db, options):
+    problem = tabga.Problem(variables={"x": tabga.Bool(size=30)}, minimize={"python": lambda x: x.summ(), **options})
+    with pytest.raises(tabga.TabgaError, match=r"8 so far.*summ") as raised:
+        tabga.run(problem, db)
+    assert type(raised.value.__cause__) is AttributeError
+    assert "in <lambda>" in "".join(traceback.format_exception(raised.value.__cause__))
+    assert sql(db, "select evaluations, status from runs") == [(8, "failed")]
+
+
+def test_a_model_that_turns_most_candidates_down_is_reported_and_goes_on(db, caplog):
+    calls = []
+
+    def picky(x):
+        calls.append(x)
+        if len(calls) < 20:
+            raise ValueError("no convergence")
+        return x.sum()
+
+    assert tabga.run(tabga.Problem(variables={"x": tabga.Bool(size=30)}, maximize=picky), db, evaluations=600).best
+    assert "the first 8 calls failed, and the run goes on. ValueError: no convergence" in caplog.text

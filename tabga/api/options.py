@@ -22,13 +22,14 @@ IN_FLIGHT_A_WORKER = 2.25
 
 @dataclasses.dataclass(frozen=True)
 class Place:
-    """Where a search runs and is stored, which never changes its rows."""
+    """Where a search runs and is stored, which never changes the rows of one that has started."""
 
     db: str | Path | None = None
     resume: bool = False
     run: int | None = None
     workers: int = 1
     cluster: str | None = None
+    known: Any = None
 
     def __post_init__(self) -> None:
         check_types(self)
@@ -49,6 +50,7 @@ class Options:
         if "algorithm" in self.given:  # The file's parts were written for the file's algorithm.
             self.written = {k: v for k, v in self.written.items() if k not in foreign(self.given["algorithm"])}
         self.place = build(Place, part(self.written | self.given, Place))
+        self.written.pop("known", None)  # It may be a frame, and the run has its rows.
         default = problem.path.with_suffix(".duckdb") if problem.path else f"{problem.name}.duckdb"
         self.db = Path(self.place.db or default).resolve()
         self.problem = problem
@@ -86,6 +88,7 @@ class Options:
     def resumed(self, saved: Saved) -> tuple[Settings, Limits]:
         settings = build(Settings, part(saved.options, Settings))
         self.written, before = written(self.problem, settings.algorithm), saved.options.get("written", {})
+        self.written.pop("known", None)
         edited = {key: value for key, value in self.written.items() if before.get(key) != value}
         edited = {key: value for key, value in edited.items() if key not in foreign(settings.algorithm)}
         new = edited | self.given
@@ -133,8 +136,10 @@ def clean(options: Mapping[str, Any], folder: Path) -> dict[str, Any]:
             raise TabgaError(
                 f'db cannot be "{value}": a run is kept in a file. Name one, in a temporary folder if need be.'
             )
-        if isinstance(value, str | Path) and (key == "db" or (key in OWN_RULES and is_sql_file(value))):
+        if isinstance(value, str | Path) and (key in ("db", "known") or (key in OWN_RULES and is_sql_file(value))):
             value = str(folder / os.path.expanduser(value))
+        elif key == "known" and isinstance(value, Mapping) and isinstance(value.get("file"), str | Path):
+            value = {**value, "file": folder / os.path.expanduser(value["file"])}
         elif isinstance(value := plain(value), float) and value.is_integer() and key != "target":
             value = int(value)
         if value is not None:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from tabga.errors import TabgaError, log
-from tabga.history.resume import Saved, change_error
+from tabga.errors import log
+from tabga.history.resume import Changed, Saved, change_error
 from tabga.scoring.calls.reach import Value
 from tabga.scoring.scorer import Scorer
 from tabga.table import Floats, Mask, Table
@@ -15,6 +15,8 @@ DRIFT, BATCH_DRIFT = 1e-12, 1e-6
 REPEATS, DEVIATIONS = 6, 4
 """How often a random model scores each sample again, and how many standard deviations off a stored result is far."""
 SLOW_SAMPLES = 2
+EXACT_VALUES = "values of "
+"""Before a variable's name, a column of samples."""
 
 
 def refuse_stale(scorer: Scorer, saved: Saved, samples: Table, changed: dict[str, Value], workers: int) -> None:
@@ -50,6 +52,13 @@ def has_unknown_data(scorer: Scorer) -> bool:
     return any(measure.sql is None and measure.files is None for measure in scorer.problem.measures.values())
 
 
+def again(scorer: Scorer, samples: Table) -> Table:
+    """Other bounds round a real otherwise, so a sample may bring the values that it had."""
+    decoded = scorer.problem.space.decode(samples["genome"])
+    values = {name: samples.get(EXACT_VALUES + name, each) for name, each in decoded.items()}
+    return scorer.finish(scorer.begin_values(values, samples.height, samples["ticket"]))
+
+
 def rescore(scorer: Scorer, saved: Saved, samples: Table, count: int, doubts: list[str]) -> None:
     """Score that many of the samples again, and refuse if one comes out otherwise."""
     drift = BATCH_DRIFT if any(measure.batch for measure in scorer.problem.measures.values()) else DRIFT
@@ -59,16 +68,17 @@ def rescore(scorer: Scorer, saved: Saved, samples: Table, count: int, doubts: li
     def differing(first: Floats, second: Floats) -> Mask:
         return ~np.isclose(first, second, drift, floor, equal_nan=True)
 
-    genomes, tickets = samples["genome"][:count], samples["ticket"][:count]
-    results = scorer(genomes, tickets)
+    tried = samples.take(np.arange(count))
+    results = again(scorer, tried)
     after = figures(scorer, results)[1]
     if not len(changes := np.argwhere(differing(before[:count], after))):
         return
     row, column = changes[0]
     subject = f"individual {samples['individual_id'][row]} of run {saved.first_run + samples['run'][row]}"
     if error := results["error"][row]:
-        raise TabgaError(f"Run {saved.first_run} cannot be resumed yet: {subject} fails now. Mend this first: {error}")
-    if not doubts and differing(after, figures(scorer, scorer(genomes, tickets))[1]).any():
+        message = f"Run {saved.first_run} cannot be resumed yet: {subject} fails now. Mend this first: {error}"
+        raise Changed(message, f"a change by which {subject} fails now: {error}")
+    if not doubts and differing(after, figures(scorer, again(scorer, tried))[1]).any():
         if not saved.is_noisy:
             log.warning(f"The result of {subject} differs each time, so the best may be luck. Set noisy = true.")
         if has_unknown_data(scorer):
@@ -81,13 +91,12 @@ def rescore(scorer: Scorer, saved: Saved, samples: Table, count: int, doubts: li
 
 def refuse_shift(scorer: Scorer, saved: Saved, samples: Table) -> None:
     """A model that draws its own random numbers has changed if most stored results lie far from its new ones."""
-    rows = slice(None) if saved.pace <= QUICK else slice(-SLOW_SAMPLES, None)
-    genomes, tickets = samples["genome"][rows], samples["ticket"][rows]
+    rows = np.arange(samples.height)[0 if saved.pace <= QUICK else -SLOW_SAMPLES :]
     names, before = figures(scorer, samples)
-    after = np.stack([figures(scorer, scorer(genomes, tickets))[1] for _ in range(REPEATS)])
+    after = np.stack([figures(scorer, again(scorer, samples.take(rows)))[1] for _ in range(REPEATS)])
     means, spreads = after.mean(axis=0), after.std(axis=0, ddof=1)
     is_far = ~np.isclose(before[rows], means, BATCH_DRIFT, DEVIATIONS * spreads) & np.isfinite(before[rows] + means)
-    for column in np.flatnonzero(is_far.sum(axis=0) > max(1, len(genomes) / 2)):
+    for column in np.flatnonzero(is_far.sum(axis=0) > max(1, len(rows) / 2)):
         row = is_far[:, column].argmax()
         evidence = (
             f": a candidate's {names[column]} was {before[rows][row, column]:.4g}, and is now "

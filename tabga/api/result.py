@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 
 from tabga.database import literal
-from tabga.history.answers import Answer, answer
+from tabga.history.answers import Answer, answer, answers, front
+from tabga.history.importance import importance
 from tabga.history.reader import reading
 from tabga.json_text import native
 from tabga.search.engine.ranking import best_row
@@ -39,6 +40,29 @@ class Result:
         run_id = self.run_id
         with reading(self.db) as history:
             return for_python(answer(history, run_id))
+
+    @cached_property
+    def front(self) -> list[Answer]:
+        """A trade-off's feasible answers that no other beats in every objective, by the first. Otherwise the best."""
+        best = self.best
+        if len(best.objectives) == 1:
+            return [best] * best.feasible
+        with reading(self.db) as history:
+            run = history.run(best.run_id)
+            return [for_python(each) for each in answers(history, run, front(history, run))] if best.feasible else []
+
+    @cached_property
+    def importance(self) -> dict[str, float]:
+        """Each variable's share in the variation of the objective, over what the best run tried."""
+        run_id = self.run_id
+        with reading(self.db) as history:
+            return importance(history, history.run(run_id))
+
+    def report(self, out: str | Path | None = None) -> Path:
+        """Write the best run's page, and give its path."""
+        from tabga.outputs.report import report  # It brings in matplotlib.
+
+        return report(self.db, out, run=self.run_id)
 
     def query(self, sql: str) -> pl.DataFrame:
         """Read-only SQL over every run of the file, with this problem's tables and views."""

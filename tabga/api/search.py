@@ -1,6 +1,7 @@
 """`run`, and `Search` for objectives that tabga cannot call."""
 
 import hashlib
+import sys
 import weakref
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -11,16 +12,22 @@ from typing import Any, Self
 import numpy as np
 
 from tabga.api.evolution import Evolution
+from tabga.api.known import start_genomes
+from tabga.api.progress import Progress, Watcher, python_values
 from tabga.api.result import Result
 from tabga.api.session import Session
 from tabga.errors import TabgaError
-from tabga.json_text import native
 from tabga.problem.problem import Problem
+from tabga.scoring.calls.calls import reading_of
 from tabga.scoring.calls.journal import is_record
 from tabga.scoring.calls.results import NUMBER_TYPES, Cell, Want, floats
 from tabga.scoring.readings import Reading
+from tabga.search.engine.algorithm import KNOWN, START
 from tabga.search.engine.loop import Loop
 from tabga.table import Table, concat
+from tabga.variables.points import genomes_of
+
+CLOSED = "This search is closed. Open it again with resume=True, and tell that one."
 
 
 @dataclass(frozen=True)
@@ -68,14 +75,20 @@ class Search:
             self.session.writer.sync(always=self.session.inbox.results.height > 0)
         return Result(self.session.db, self.session.search)
 
-    def run(self, watch: Callable[[Loop], None] | None = None) -> Result:
-        """Search to the end, and close."""
+    def run(self, watch: Callable[[Loop], bool | None] | None = None) -> Result:
+        """Search to the end, or until `watch` returns True after a step, and close."""
+
+        def follow(loop: Loop) -> None:
+            if watch and watch(loop) and not loop.is_done:
+                with self.session.writer.gate:
+                    loop.stop(loop.stops.going.nonzero()[0], "callback")
+
         with self.session.interrupts.deferred(), self:
             if self.wants:
                 raise TabgaError(
                     f"{self.wants[0].name} is told, so nothing can call it. Use Search.ask and Search.tell."
                 )
-            Evolution(self.session).run(watch)
+            Evolution(self.session).run(watch and follow)
         if not self.session.loop.leaders.best["individual_id"].any():
             try:
                 self.result.best  # noqa: B018 - raises, with the first failure
@@ -85,8 +98,7 @@ class Search:
 
     def ask(self) -> list[Candidate]:
         """The candidates that wait to be told, `in_flight` of them at most. None are left once the search has ended."""
-        if not self.wants:
-            raise TabgaError('Nothing is there to tell. Mark the objective, as in minimize={"told": True}.')
+        self.refuse_untold()
         session, loop = self.session, self.session.loop
         while session.is_open and not loop.is_done:
             session.ask()
@@ -106,29 +118,58 @@ class Search:
             return
         batch = batch.filter(~self.session.inbox.has(batch)).select("run", "individual_id", "genome", "ticket")
         new = {key: row for row in range(batch.height) if (key := candidate_id(batch, row)) not in self.rows}
-        decoded = self.problem.space.decode(batch["genome"][list(new.values())])
-        values = {name: native(each) for name, each in decoded.items()}
-        for index, (key, row) in enumerate(new.items()):
+        values = python_values(self.problem.space, batch["genome"][list(new.values())])
+        for (key, row), variables in zip(new.items(), values, strict=True):
             self.rows[key] = batch.take(np.array([row]))
             if is_record(record := self.session.journal.get(f"told {key}"), len(self.wants)):
                 self.told[key] = record
             else:
-                cells = {
-                    name: each[index].copy() if each.ndim > 1 else each.item(index) for name, each in values.items()
-                }
-                self.waiting[key] = Candidate(key, cells)
+                self.waiting[key] = Candidate(key, variables)
 
-    def tell(self, candidate: Candidate | int, value: Any = None, error: str | None = None) -> None:
-        """Give a candidate's number, a mapping from each told measure to its value, or why there is none."""
+    def tell(self, candidate: Candidate | int | Mapping[str, Any], value: Any = None, error: str | None = None) -> None:
+        """Give a candidate's number, a mapping from each told measure to its value, or why there is none.
+
+        The candidate may also be the variables of one that was not asked for.
+        """
+        self.refuse_untold()
+        cells = self.cells(value) if error is None else [str(error)] * len(self.wants)
+        if isinstance(candidate, Mapping):
+            return self.tell_unasked(candidate, cells)
         key = candidate.id if isinstance(candidate, Candidate) else candidate
         if not isinstance(key, Integral) or key not in self.waiting:
             self.ask()
         if self.waiting and not self.session.is_open:
-            raise TabgaError("This search is closed. Open it again with resume=True, and tell that one.")
+            raise TabgaError(CLOSED)
         if not isinstance(key, Integral) or key not in self.waiting:
             raise TabgaError(f"No candidate {key} is waiting: it was told already, or belongs to another search.")
-        self.note(key, self.cells(value) if error is None else [str(error)] * len(self.wants))
+        self.note(key, cells)
         self.advance()
+
+    def tell_unasked(self, variables: Mapping[str, Any], cells: list[Cell]) -> None:
+        """It takes its turn after the candidates that were proposed before it, and the history shows it meanwhile."""
+        session, loop, space = self.session, self.session.loop, self.problem.space
+        if not session.is_open:
+            raise TabgaError(CLOSED)
+        genomes, misfits = genomes_of(space, [variables])
+        if misfits:
+            raise TabgaError(f"That is no candidate of this problem. {misfits[0]}")
+        with session.writer.gate:
+            is_first = not (loop.context.evaluations.any() or loop.pending().height)
+            loop.insert(genomes, KNOWN, is_known=True)
+            if is_first and space.has_start:
+                loop.insert(start_genomes(space), START, is_known=False)
+        self.enrol()
+        # It may be one that waits already. Each run has it under an id of its own.
+        own = {self.rows[key]["run"].item(): key for key in self.waiting if (self.rows[key]["genome"] == genomes).all()}
+        if not own:
+            raise TabgaError("That candidate was told already. To use every reading, give the measure noisy = true.")
+        for key in own.values():
+            self.note(key, cells)
+        session.writer.sync(always=True)  # A later process could not propose it again.
+
+    def refuse_untold(self) -> None:
+        if not self.wants:
+            raise TabgaError('Nothing is there to tell. Mark the objective, as in minimize={"told": True}.')
 
     def note(self, key: int, cells: list[Cell]) -> None:
         self.session.journal.add({f"told {key}": cells})
@@ -177,7 +218,7 @@ class Search:
 
     def readings(self, keys: list[int]) -> dict[str, Reading]:
         return {
-            want.name: self.session.scorer.calls.reading(want, [self.told[key][index] for key in keys])
+            want.name: reading_of([self.told[key][index] for key in keys], not want.needed)
             for index, want in enumerate(self.wants)
         }
 
@@ -188,6 +229,19 @@ def candidate_id(batch: Table, row: int) -> int:
     return int.from_bytes(digest.digest())
 
 
-def run(problem: Problem | str | Path, db: str | Path | None = None, **options: Any) -> Result:
-    """Search a problem, or a problem file, into `db`. The options are those of `tabga run`, with underscores."""
-    return Search(problem, db, **options).run()
+def run(
+    problem: Problem | str | Path,
+    db: str | Path | None = None,
+    *,
+    callback: Callable[[Progress], object] | None = None,
+    progress: bool | None = None,
+    **options: Any,
+) -> Result:
+    """Search a problem, or a problem file, into `db`. The options are those of `tabga run`, with underscores.
+
+    `callback` is called after each batch, and stops the run by returning True. `progress` is on in a notebook.
+    """
+    if not (callback is None or callable(callback)):
+        raise TabgaError(f"callback must be a function, not {callback!r}.")
+    shows_line = "ipykernel" in sys.modules if progress is None else progress
+    return Search(problem, db, **options).run(Watcher(callback, shows_line) if callback or shows_line else None)

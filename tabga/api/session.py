@@ -12,6 +12,7 @@ import polars as pl
 
 from tabga.api.inbox import Inbox
 from tabga.api.interrupts import Interrupts
+from tabga.api.known import Known
 from tabga.api.options import KEYS, Options, part
 from tabga.api.rescoring import refuse_stale
 from tabga.api.wiring import loop_for
@@ -28,7 +29,7 @@ from tabga.history.writer import Writer, withdrawal
 from tabga.problem.problem import Problem
 from tabga.scoring.calls.reach import Value
 from tabga.scoring.scorer import Scorer
-from tabga.search.engine.records import Snapshot
+from tabga.search.engine.records import Snapshot, Step
 from tabga.search.engine.settings import Limits
 from tabga.search.engine.state import UnreadableState
 from tabga.table import Ints, Table
@@ -52,6 +53,7 @@ class Session:
             self.resources.callback(self.scorer.close)
             self.values = identity.values(problem, self.scorer.calls.functions)
             """Those of the functions' values that a resume must find as they are."""
+            self.known = Known(self.options.place.known, self.scorer)
             if saved:
                 self.take_up(saved)
             else:
@@ -60,7 +62,8 @@ class Session:
             if self.options.limits_calls and self.settings.in_flight:
                 self.scorer.calls.most_at_once = self.settings.in_flight * self.settings.runs
             self.journal = self.scorer.calls.journal = JournalFile(self.db, self.search)
-            self.writer = self.start_writer(saved)
+            first_step = None if saved or self.known.is_empty else self.known.enter(self.loop)
+            self.writer = self.start_writer(saved, first_step)
             self.resources = self.resources.pop_all()
 
     def find(self) -> Saved | None:
@@ -90,14 +93,25 @@ class Session:
         is_noisy = self.scorer.calls.is_noisy
         self.settings, self.limits = self.options.resolve(None, is_noisy, self.scorer.calls.slots())
         self.first_limits = self.limits
+        earlier = self.settings.from_run
+        # Without the cache, the books' algorithms pay for every individual.
+        if earlier is not None and (self.settings.cache or self.settings.algorithm == "auto"):
+            self.known.carry(self.db, earlier, self.record, self.values, self.options.place.workers)
+        if not (self.known.is_empty or is_noisy or "cache" in self.options.written | self.options.given):
+            self.settings = dataclasses.replace(self.settings, cache=True)
         self.make_loop(is_noisy)
-        if (earlier := self.settings.from_run) is not None:
+        if earlier is not None and not self.known.has_carried:
             with reading(self.db) as history:
                 count = max(self.loop.algorithm.size, self.loop.context.groups)
                 self.loop.context.founders = founders(history, self.problem, earlier, count)
         self.claim(secrets.token_hex(6))
 
     def take_up(self, saved: Saved) -> None:
+        if self.known.digest not in (None, saved.options.get("known_digest")):
+            raise TabgaError(
+                f"Run {saved.first_run} was not started with these known trials, and resuming cannot add any. "
+                f"Leave out --known, or give --from-run {saved.first_run} for --resume, which keeps its results too."
+            )
         with reading(self.db) as history:
             self.settings, self.limits = self.options.resolve(saved)
             self.first_limits = build(Limits, part(saved.options.get("first_limits", saved.options), Limits))
@@ -152,10 +166,11 @@ class Session:
         except OSError as error:
             raise cannot_write(self.db, error) from None
 
-    def start_writer(self, saved: Saved | None) -> Writer:
+    def start_writer(self, saved: Saved | None, first_step: Step | None) -> Writer:
         options = self.options.record(self.settings, self.limits)
         options["first_limits"] = dataclasses.asdict(self.first_limits)
         options |= {"fingerprint": self.record["fingerprint"], "values": digests(self.values)}
+        options["known_digest"] = saved.options.get("known_digest") if saved else self.known.digest
         if saved:
             first = Parcel(
                 self.search, saved.parcels + 1, {"options": options, **withdrawal(self.loop.final())}, b"", {}
@@ -167,7 +182,7 @@ class Session:
         constants = {"search": self.search, "problem": self.problem.name, "problem_schema": self.record["schema"]}
         constants["started"] = saved.started if saved else now()
         constants["origins"] = list(dict.fromkeys([*(saved.origins if saved else ()), *outline.origins]))
-        return Writer(self.db, first, outline, constants, self.snapshot)
+        return Writer(self.db, first, outline, constants, self.snapshot, first_step)
 
     def snapshot(self) -> Snapshot:
         return self.loop.snapshot(early=self.inbox.results)

@@ -7,25 +7,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import click
-import numpy as np
 
+from tabga.api.progress import share_done
 from tabga.outputs.proofs import proof_label
 from tabga.search.engine.loop import Loop
 
 STEPS = 1000
 BAR_COLUMNS = 36
 """What the bar, its percentage and its time take. A line that wraps would be printed again and again."""
-
-
-def share_done(loop: Loop) -> float:
-    """The mean, over the runs, of the share of its nearest limit that each has used."""
-    context, stops, limits = loop.context, loop.stops, loop.stops.limits
-    shares = [context.evaluations / limits.cap, ~stops.going]
-    if limits.generations is not None:
-        shares.append(context.generation / (limits.generations + 1))
-    if limits.time:
-        shares.append(stops.seconds / limits.time)
-    return float(np.max(shares, axis=0).clip(max=1).mean())
 
 
 def best_so_far(loop: Loop) -> str:

@@ -77,9 +77,13 @@ def translated(history: History, run: Run, problem: Problem, ids: Sequence[int])
     if not codes:
         raise misfit(run, reasons[0])
     if reasons:
-        log.warning(f"{len(reasons):,} of {len(ids):,} individuals of run {run['run_id']} no longer fit. {reasons[0]}")
+        mention_misfits(run, reasons, len(ids))
     repaired = problem.space.repair_codes(np.array(codes), lambda count: np.zeros((len(codes), count)))
     return problem.space.genomes(repaired)
+
+
+def mention_misfits(run: Run, reasons: Sequence[object], count: int) -> None:
+    log.warning(f"{len(reasons):,} of {count:,} individuals of run {run['run_id']} no longer fit. {reasons[0]}")
 
 
 def recoded(block: Block, stored_value: Any, rows: Ints | None) -> Ints:

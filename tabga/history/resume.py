@@ -56,6 +56,14 @@ from own left join last_generations as g using (run_id) left join totals as t us
 order by run"""
 
 
+class Changed(TabgaError):
+    """The measures may no longer give a run's stored results."""
+
+    def __init__(self, message: str, cause: str = "") -> None:
+        super().__init__(message)
+        self.cause = cause
+
+
 @dataclass
 class Saved:
     search: str
@@ -120,6 +128,11 @@ def find_search(history: History, problem: dict[str, Any], run_id: int | None) -
 
 
 def refuse_changes(saved: Saved, problem: Problem, record: dict[str, Any]) -> None:
+    if changed := changed_parts(saved, problem, record):
+        raise change_error(saved, changed)
+
+
+def changed_parts(saved: Saved, problem: Problem, record: dict[str, Any]) -> list[str]:
     before, after = dict(saved.options.get("fingerprint", saved.fingerprint)), record["fingerprint"]
     if saved.is_format_1:  # A callable's part cannot be compared, but its sense and its bounds can.
         for name, measure in problem.measures.items():
@@ -127,15 +140,13 @@ def refuse_changes(saved: Saved, problem: Problem, record: dict[str, Any]) -> No
             is_same = saved.description[kind].get(name) == record["description"][kind].get(name)
             if callable(measure.python) and is_same and (subject := identity.subject_of(problem, name)) in before:
                 before[subject] = after[subject]
-    if changed := identity.changes(before, after):
-        raise change_error(saved, changed)
+    return identity.changes(before, after)
 
 
-def change_error(saved: Saved, changed: list[str], evidence: str = "") -> TabgaError:
-    return TabgaError(
-        f"Run {saved.first_run} cannot be resumed, because of a change to {', '.join(changed)}{evidence}. "
-        "Undo the change, or leave out --resume to start a new run in the same file."
-    )
+def change_error(saved: Saved, changed: list[str], evidence: str = "") -> Changed:
+    fix = "Undo the change, or leave out --resume to start a new run in the same file."
+    cause = f"a change to {', '.join(changed)}{evidence}"
+    return Changed(f"Run {saved.first_run} cannot be resumed, because of {cause}. {fix}", cause)
 
 
 def recall(history: History, saved: Saved, objectives: int, has_cache: bool, goal: float | None) -> Stored:
@@ -177,10 +188,14 @@ def fittest(history: History, saved: Saved, count: int) -> Table:
 
 
 def samples(history: History, saved: Saved) -> Table:
-    """The answer of the first run that has one, and then some evaluations from all along that run."""
-    query = f"""select {EVALUATION}
+    """The answer of the first run that has one, and then some evaluations from all along that run.
+
+    The results that it was given may have been rounded, so they are not among them.
+    """
+    query = f"""select {EVALUATION}, lateral (select coalesce(known, 0) as given)
         where run = (select min(run) from own where best_individual_id is not null) and error is null
-            and (individual_id = best_individual_id or (individual_id - 1) % (evaluations // {SAMPLES - 1} + 1) = 0)
+            and individual_id > given and (individual_id = best_individual_id
+                or (individual_id - given - 1) % ((evaluations - given) // {SAMPLES - 1} + 1) = 0)
         order by individual_id != best_individual_id, individual_id"""
     return stored(history, saved.own(query))
 

@@ -58,12 +58,20 @@ class Writer:
     """The search holds `gate` whenever the loop's state is changing, and the thread takes it to ask for a snapshot."""
 
     def __init__(
-        self, path: Path, first: Parcel, outline: Outline, constants: dict[str, Any], snapshot: Callable[[], Snapshot]
+        self,
+        path: Path,
+        first: Parcel,
+        outline: Outline,
+        constants: dict[str, Any],
+        snapshot: Callable[[], Snapshot],
+        step: Step | None,
     ) -> None:
         """`constants` are columns of `runs`. Their `origins` name every code that the runs have stored or will."""
         self.store, self.next, self.outline = Store(path), first, outline
         self.constants, self.snapshot, self.options = constants, snapshot, first.header["options"]
         self.buffer, self.pause = Buffer(), COMMIT_SECONDS
+        if step:  # It was made before there was a writer.
+            self.buffer.add(step, outline.bits // 8)
         self.has_stored = self.is_large = self.wanted = self.closing = False
         self.is_whole = True
         """False while the loop is changing, and for good if it raised an error meanwhile."""

@@ -53,7 +53,8 @@ def standing(path: Path, run: Run) -> str:
 def full_text(found: Findings) -> str:
     """The answer, after a line about its run."""
     run = found.run
-    facts = [counted(run["evaluations"], "evaluation"), standing(found.path, run), f"seed {run['seed']}"]
+    known = f" ({run['known']:,} known before)" if run["known"] else ""
+    facts = [counted(run["evaluations"], "evaluation") + known, standing(found.path, run), f"seed {run['seed']}"]
     line = f"Run {run['run_id']} ({run['algorithm']}): {', '.join(facts)}, {run['seconds']:.1f} s, {nearby(found.path)}"
     return f"{printable(line)}\n\n{as_text(found)}"
 

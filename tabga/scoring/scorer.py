@@ -16,6 +16,7 @@ from tabga.scoring.readings import Reading
 from tabga.scoring.sizes import Leeway, reference_genomes, unsized_rows
 from tabga.table import Array, Floats, Ints, Mask, Table
 from tabga.variables.genomes import Genomes
+from tabga.variables.space import Values
 
 LARGEST = 1e300
 """A violation stays finite, since infinity means that the candidate failed."""
@@ -77,8 +78,10 @@ class Scorer:
         return self.finish(self.begin(genomes, tickets), told)
 
     def begin(self, genomes: Genomes, tickets: Ints | None) -> Scoring:
+        return self.begin_values(self.problem.space.decode(genomes), len(genomes), tickets)
+
+    def begin_values(self, values: Values, count: int, tickets: Ints | None) -> Scoring:
         """Read the queries, and queue the calls. Without tickets nothing is called, and `finish` is told it all."""
-        count, values = len(genomes), self.problem.space.decode(genomes)
         readings = self.queries.read(values, count)
         judged = self.judge(readings, count) if readings else {}
         ruled_out = total_violation(judged, count) > 0 if judged else None

@@ -15,7 +15,7 @@ from tabga.scoring.calls.call import SEED, Call, Columns
 from tabga.scoring.calls.function import DerivedTable, Function, TableArgument
 from tabga.scoring.calls.journal import TOOK, Journal, recalled, record_key
 from tabga.scoring.calls.plan import plan, takes_seed
-from tabga.scoring.calls.results import Cell, ResultCells, Want
+from tabga.scoring.calls.results import Cell, ResultCells
 from tabga.scoring.calls.work import Track, Work, unwrapped
 from tabga.scoring.readings import Reading
 from tabga.table import Floats, Ints, Mask, constant
@@ -165,11 +165,8 @@ class Calls:
             found, took = task.results(count)
             seconds = seconds + took if work.track.index else took
             for want, cells in zip(work.call.wants, found, strict=True):
-                readings[want.name] = self.reading(want, cells)
+                readings[want.name] = reading_of(cells, is_output=not want.needed)
         return Called(readings, seconds, finished)
-
-    def reading(self, want: Want, cells: ResultCells) -> Reading:
-        return reading_of(cells, is_output=not want.needed)
 
     def complete(self, work: Work) -> None:
         try:

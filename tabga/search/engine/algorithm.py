@@ -11,7 +11,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from tabga.search.engine.ranking import ranked
+from tabga.search.engine.ranking import ranked, unfailed
 from tabga.search.engine.rng import RNG
 from tabga.search.engine.settings import DEFAULT_EVALUATIONS, Limits, Settings
 from tabga.search.engine.state import Stateful
@@ -103,7 +103,7 @@ class Conclusions(Stateful):
 
 
 class Algorithm(Stateful, ABC):
-    state: ClassVar[tuple[str, ...]] = ("population", "rates")
+    state: ClassVar[tuple[str, ...]] = ("population", "rates", "adopted")
     origins: Sequence[str] = ORIGINS
     """The names of the codes in the column `origin`."""
     wheel = "roulette"
@@ -115,6 +115,7 @@ class Algorithm(Stateful, ABC):
         self.size = context.settings.population or 1
         self.population = Table()
         """The members of every group: the columns MEMBER, and any of the algorithm's own. Replaced, never changed."""
+        self.adopted = Table()
         self.rates = np.full((context.groups, len(RATES)), np.nan)
 
     def prepare(self, active: Ints, poll: Callable[[], None]) -> None:
@@ -150,7 +151,13 @@ class Algorithm(Stateful, ABC):
         return np.zeros(len(groups), bool)
 
     def adopt(self, scored: Table, groups: Ints) -> Ints:
-        """Like `accept`, for candidates that it did not propose. One that ignores them has the best as founders."""
+        """Like `accept`, for candidates that it did not propose. By default the best become founders."""
+        adopted = concat(
+            [self.adopted, unfailed(scored.select(*MEMBER).filter(scored["group"] < self.settings.islands))]
+        )
+        best = ranked(adopted.add(group=np.zeros(adopted.height, np.int64)))
+        self.adopted = best.take(np.arange(min(best.height, max(self.size, self.context.groups))))
+        self.context.founders = self.adopted["genome"]
         return groups[:0]
 
     def observe(self, evaluations: Table) -> None:

@@ -41,7 +41,12 @@ class Backlog(Stateful):
         return groups
 
     def push(self, batch: Table) -> None:
-        batch = batch.add(place=self.depths()[batch["run"]])
+        """Known results that follow one another make one batch, and so one generation."""
+        places = self.depths()
+        if "is_known" in self.rows and "is_known" in batch and batch["is_known"].all():
+            last = self.rows.filter(self.rows["is_known"] & (self.rows["place"] == places[self.rows["run"]] - 1))
+            places[last["run"]] = last["place"]
+        batch = batch.add(place=places[batch["run"]])
         self.rows = concat(aligned([self.rows, batch])).sort("group").sort("place")
 
     def pop(self, runs: Ints) -> Table:

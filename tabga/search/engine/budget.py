@@ -27,6 +27,10 @@ def serials(evaluations: Table) -> Ints:
     return numbers
 
 
+def first_tickets(seeds: list[int]) -> Ints:
+    return (np.array(seeds, np.uint64) * GOLDEN >> np.uint64(2)).astype(np.int64)
+
+
 def find_serials(evaluations: Table, wanted: Ints) -> Table:
     """The rows that have those `serials`, in that order."""
     own = serials(evaluations)
@@ -49,7 +53,7 @@ class Budget(Stateful):
         self.failures = np.zeros(len(context.seeds), np.int64)
         self.excused = np.zeros(0, np.int64)
         """The `serials` of failures that were not their candidates' fault, so that the cache does not hold them."""
-        self.tickets = (np.array(context.seeds, np.uint64) * GOLDEN >> np.uint64(2)).astype(np.int64)
+        self.tickets = first_tickets(context.seeds)
         """Added to an id, a run's entry makes the evaluation's ticket."""
 
     def number(self, batch: Table, pending: Table = NOTHING) -> Table:

@@ -126,16 +126,16 @@ class Loop(Stateful):
         pending = self.pending()
         return self.budget.ticketed(pending.take(self.budget.due(pending))) if pending else pending
 
-    def insert(self, genomes: Genomes, origin: int, is_known: bool) -> Table:
-        """Queue candidates that the algorithm did not propose, for each run. Gives those that are new to it."""
+    def insert(self, genomes: Genomes, origins: Ints | int, is_known: bool) -> None:
+        """Queue candidates that the algorithm did not propose, for each run. Its islands share them out."""
         settings, count = self.context.settings, len(genomes)
         runs, rows = np.divmod(np.arange(settings.runs * count), count)
-        batch = proposals(runs * settings.islands + rows % settings.islands, genomes[rows], origin).sort("group")
+        groups = runs * settings.islands + rows * settings.islands // count
+        batch = proposals(groups, genomes[rows], np.broadcast_to(origins, count)[rows])
         batch = self.budget.number(batch, self.pending())
         self.backlog.push(batch.add(is_inserted=np.ones(batch.height, bool), is_known=np.full(batch.height, is_known)))
         if not self.batch:
             self.choose()
-        return self.budget.ticketed(batch.filter(batch["is_new"]))
 
     def tell(self, results: Table) -> Step:
         """Take the scorer's results for what was asked, or for its first rows. The rest is held for later."""
