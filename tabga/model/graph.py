@@ -71,6 +71,8 @@ class Graph:
         """For a flag that is a sum of flags that exclude each other: those."""
         self.gated: set[tuple[int, int]] = set()
         """Pairs of a flag, and a node that is 0 unless the flag holds."""
+        self.implied: dict[int, int] = {}
+        """For a flag that holds only if another does: that one."""
         self.stepped: set[int] = set()
         """The nodes that are a variable with steps."""
         self.constant(0)
@@ -100,6 +102,7 @@ class Graph:
         self.negations = {one: other for one, other in self.negations.items() if max(one, other) < count}
         self.alternatives = {flag: parts for flag, parts in self.alternatives.items() if flag < count}
         self.gated = {pair for pair in self.gated if max(pair) < count}
+        self.implied = {one: other for one, other in self.implied.items() if max(one, other) < count}
         self.stepped = {node for node in self.stepped if node < count}
 
     def constant(self, value: float) -> int:

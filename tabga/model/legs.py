@@ -3,6 +3,8 @@
 A stop's row stays the same row wherever the stop goes, so a join on `destination` is plain.
 """
 
+from itertools import cycle
+
 import numpy as np
 import polars as pl
 
@@ -57,7 +59,10 @@ class Legs:
         if name == "origin":
             return self.keys(self.nodes[name], places)
         if name == "vehicle":
-            return stacked(self.graph, [self.keys(self.nodes[name][:stops], vehicles), Cases.plain(vehicles)])
+            visits = self.keys(self.nodes[name][:stops], vehicles)
+            if len(vehicles) > 1:
+                self.graph.implied.update(zip(visits.flags.tolist(), cycle(self.there[stops:].tolist())))
+            return stacked(self.graph, [visits, Cases.plain(vehicles)])
         return Computed.of(self.nodes[name])
 
     def keys(self, cells: Ints, keys: pl.Series) -> Cases:

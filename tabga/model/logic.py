@@ -76,6 +76,7 @@ def both(graph: Graph, one: int, other: int) -> int:
 
 def any_of(graph: Graph, flags: Iterable[int]) -> int:
     distinct = set(flags)
+    distinct -= {flag for flag in distinct if graph.implied.get(flag) in distinct}
     if TRUE in distinct or len(distinct) == 1:
         return TRUE if TRUE in distinct else distinct.pop()
     return negation(graph, all_of(graph, [negation(graph, flag) for flag in distinct], longest=len(graph.nodes)))

@@ -21,6 +21,7 @@ DETAIL_RECORD = np.dtype(
 )
 """`least` and `most` are the node's range. `broken_at` is a row's place among the broken ones."""
 EDGE_RECORD = np.dtype([("node", np.int64), ("weight", np.float64)])
+"""A use that is a switch has a cell for its `weight`, and its `node` is ~ where its products begin in `literals`."""
 MAX_AXES, NEIGHBOURS = 3, 8
 CELL_RECORD = np.dtype(
     [

@@ -68,9 +68,12 @@ def propagate(network: Network, cells: Array, state: Record) -> None:
             work += node.last_use - node.first_use
             for edge in range(node.first_use, node.last_use):
                 use = network.uses[edge]
-                user = nodes[use.node]
+                target = use.node if use.node >= 0 else network.literals[~use.node + int(cells[int(use.weight)].value)]
+                if target == NONE:
+                    continue
+                user = nodes[target]
                 if user.next_due == NOT_DUE:
-                    remember(log[logged], use.node, user)
+                    remember(log[logged], target, user)
                     logged += 1
                 user.total += use.weight * change
                 if user.depth == LEAF:
@@ -78,7 +81,7 @@ def propagate(network: Network, cells: Array, state: Record) -> None:
                     penalty += user.price * (shortfall(user, user.total) - shortfall(user, user.value))
                     user.value = user.total
                 elif user.next_due == NOT_DUE:
-                    user.next_due, due[user.depth], deepest = due[user.depth], use.node, max(deepest, user.depth)
+                    user.next_due, due[user.depth], deepest = due[user.depth], target, max(deepest, user.depth)
         depth += 1
     state.logged, state.cost, state.penalty = logged, cost, penalty
     state.work += work + deepest // 4

@@ -21,11 +21,12 @@ from tabga.model.climbing.layout import (
 from tabga.model.encoding import Stretch
 from tabga.model.grids import coordinates
 from tabga.model.model import Model
-from tabga.model.operations import ABS, LITERAL, RELU, SUM
-from tabga.table import Array, Floats, Ints
+from tabga.model.operations import ABS, LITERAL, PRODUCT, RELU, SUM
+from tabga.table import Array, Floats, Ints, Mask
 
 LOG_LENGTH = chains.LONGEST_CHAIN + 3
 """One move runs through the network fewer times than this."""
+SWITCHED_USES = 4
 HEAVY = 0.1
 """A wish has this share of the weight of the heaviest."""
 
@@ -62,14 +63,32 @@ class Terrain:
 
     def link(self, circuit: Circuit) -> tuple[Array, Array]:
         """The nodes, and each one's uses. A literal is no use of its cell: only two of them change at a time."""
-        used = np.flatnonzero(circuit.operation[self.owner] != LITERAL)
+        uses, is_use = edges(self.owner, circuit.weight), circuit.operation[self.owner] != LITERAL
+        self.add_switches(circuit, uses, is_use)
+        used = np.flatnonzero(is_use)
         used = used[np.argsort(circuit.child[used], kind="stable")]
         ends = circuit.child[used].searchsorted(np.arange(len(circuit.nodes) + 1))
         nodes = np.zeros(len(circuit.nodes), layout.NODE_RECORD)
         nodes["first_use"], nodes["last_use"] = ends[:-1], ends[1:]
         nodes["low"], nodes["high"], nodes["next_due"] = -np.inf, np.inf, NOT_DUE
         nodes["depth"] = np.where((circuit.operation == SUM) & (ends[:-1] == ends[1:]), LEAF, circuit.depth)
-        return nodes, edges(self.owner[used], circuit.weight[used])
+        return nodes, uses[used]
+
+    def add_switches(self, circuit: Circuit, uses: Array, is_use: Mask) -> None:
+        """Of a node's products with one cell's literals, all but one are 0. One *switch* stands for those uses."""
+        firsts = circuit.first[:-1][circuit.operation == PRODUCT]
+        own, others = np.append(firsts, firsts + 1), circuit.child[np.append(firsts + 1, firsts)]
+        own, literals = (each[circuit.operation[others] == LITERAL] for each in (own, others))
+        cells = circuit.child[circuit.first[literals]]
+        keys = circuit.child[own] * len(self.cells) + cells
+        _, examples, switch_of, counts = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)
+        sizes = (circuit.high[cells[examples]].astype(np.int64) + 1) * (counts >= SWITCHED_USES)
+        starts, is_switched = len(self.literals) + sizes.cumsum() - sizes, sizes[switch_of] > 0
+        self.literals = np.append(self.literals, np.full(sizes.sum(), NONE))
+        places = starts[switch_of] + circuit.parameter[literals].astype(np.int64)
+        self.literals[places[is_switched]], is_use[own[is_switched]] = self.owner[own[is_switched]], False
+        examples, starts = examples[sizes > 0], starts[sizes > 0]
+        uses[own[examples]], is_use[own[examples]] = edges(~starts, cells[examples].astype(float)), True
 
     def describe(self, circuit: Circuit) -> Array:
         details = np.zeros(len(circuit.nodes), layout.DETAIL_RECORD)

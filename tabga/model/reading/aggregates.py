@@ -134,8 +134,18 @@ def sum_of(groups: Grouping, plain: Callable[[Floats], Floats], node: Callable[[
         rows = groups.rows.showing().take(origins).given(values.flags[entries])
         return totals(bench.graph, groups.count, groups.of_row[origins], rows, weights)
     nodes = per_row(node, bench.graph, as_numbers(bench.graph, values).nodes)
+    nodes, factors = unscaled(bench.graph, nodes)
     gated = per_row(algebra.product, bench.graph, groups.rows.presence(bench.graph), nodes)
-    return per_group(weighted_sum, bench.graph, groups.count, groups.of_row, gated, np.ones(len(gated)))
+    return per_group(weighted_sum, bench.graph, groups.count, groups.of_row, gated, factors)
+
+
+def unscaled(graph: Graph, nodes: Ints) -> tuple[Ints, Floats]:
+    """Each node as a multiple of another, so that a distance at many rates is still one factor of many products."""
+    distinct, which = np.unique(nodes, return_inverse=True)
+    forms = zip(distinct.tolist(), map(graph.form, distinct.tolist()), strict=True)
+    pairs = [terms[0] if len(terms) == 1 and not constant else (node, 1.0) for node, (terms, constant) in forms]
+    cores, factors = np.array(pairs).reshape(-1, 2)[which].T
+    return cores.astype(np.int64), factors
 
 
 def total(groups: Grouping, summary: Summary) -> Computed:

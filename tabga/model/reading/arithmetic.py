@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from functools import partial, reduce
+from functools import cache, partial, reduce
 
 import numpy as np
 
@@ -212,15 +212,17 @@ def extreme(graph: Graph, count: int, groups: Ints, flags: Ints, nodes: Ints, is
     """The greatest or least in each group of the nodes whose flags hold; NULL if none does."""
     side = 1 if is_greatest else -1
 
+    @cache
+    def lead(node: int, worst: float) -> int:
+        return graph.scaled(node, side, -worst)
+
     def best(graph: Graph, flags: list[int], nodes: list[int]) -> int:
         worst = min((min(side * end for end in algebra.ends(graph, node)) for node in nodes), default=0.0)
         if math.isinf(worst) and set(flags) != {TRUE}:
             raise Unreadable("it takes the least or greatest of ratios that have no bound", "Keep each divisor above 0")
-        options = [
-            graph.sum([(product(graph, flag, node), side), (logic.negation(graph, flag), 0 if flag == TRUE else worst)])
-            for flag, node in zip(flags, nodes, strict=True)
-        ]
-        return graph.scaled(algebra.maximum(graph, options or [FALSE]), side)
+        worst = 0 if set(flags) == {TRUE} else worst
+        leads = (product(graph, flag, lead(node, worst)) for flag, node in zip(flags, nodes, strict=True))
+        return graph.scaled(algebra.maximum(graph, [*leads] or [FALSE]), side, side * worst)
 
     null = each_not(graph, per_group(logic.any_of, graph, count, groups, flags))
     return Computed(per_group(best, graph, count, groups, flags, nodes), null)

@@ -16,7 +16,7 @@ from tabga.model.routing.ruin import any_round, exchange_tails, near_cuts, remov
 from tabga.problem.constraints import MAX_PRICE
 from tabga.table import Floats, Ints
 
-TRIAL_WORK_A_STOP = 20
+TRIAL_WORK_A_STOP = 30
 
 
 @entry
@@ -75,7 +75,7 @@ def surcharge(tally: Record) -> float:
 
 @inline
 def repriced(tally: Record, price: float, excess: int) -> float:
-    return float(min(max(price * (tally.rise if excess else tally.fall), 1 / MAX_PRICE), MAX_PRICE))
+    return float(min(max(price * tally.step if excess else price / tally.step, 1 / MAX_PRICE), MAX_PRICE))
 
 
 @inline

@@ -12,7 +12,7 @@ from tabga.model.climbing.metropolis import anneal
 from tabga.model.climbing.terrain import Terrain
 from tabga.model.legs import LEAF_FIELDS, Legs
 from tabga.model.routing.annealing import anneal_rounds
-from tabga.model.routing.preparing import empty_routing, roads_of, set_prices, typical_leg
+from tabga.model.routing.preparing import empty_routing, price_excesses, roads_of, typical_leg
 from tabga.model.routing.rings import write_sequence
 from tabga.model.routing.tactics import JUDGED_TACTICS, PLAIN_TACTICS, share_work, tactic_records
 from tabga.table import Floats, Ints
@@ -27,32 +27,30 @@ FAINT, NEVER = 1e-12, 2**60
 @dataclass(frozen=True)
 class RouteDescentSettings:
     stages: int = 40
-    hot: float = 1.5
-    cold: float = 0.04
-    """The first and the last temperature, in typical legs."""
+    temperatures: tuple[float, float] = (0.04, 1.5)
+    """Like all pairs here, when cold and when hot. These are in typical legs, at the *rate* that distance costs."""
+    rates: tuple[float, float] = (0.1, 0.3)
+    """A cost that has no slope is given these shares of the rate that is measured."""
+    guides: tuple[float, float] = (0.01, 0.07)
+    """Distance is charged these shares of what the slope lacks of the rate, which leads the search over plateaus."""
     probe: float = 0.02
     longest_probe: float = 2e6
-    """That share of the work, up to this, goes on a quench. It measures what trials do to the cost for each unit that
-    they do to the distance: the *rate*."""
-    small: float = 0.2
+    """That share of the work, up to this, goes on a first quench."""
+    small_change: float = 0.2
     memory: float = 0.6
-    first_rate: float = 0.3
-    last_rate: float = 0.1
-    """A cost that has no slope is annealed down to this share of that rate."""
-    guides: tuple[float, float] = (0.01, 0.07)
-    """Distance is charged this share of what the slope lacks of the rate: when cold, and when hot."""
+    """The rate is measured at each stage, as the ratio of that quantile of the changes in cost and in distance."""
 
-    price: float = 1.0
+    price: float = 1
     firm_price: float = 10
-    """What a typical stop's overload or time warp costs at first, in typical legs; and in a quench."""
-    price_steps: int = 10_000
-    rise: float = 1.002
-    fall: float = 0.998
     row_price: float = 5
-    row_rise: float = 1.003
-    row_drift: float = 1.0005
-    row_fall: float = 0.999
-    """The same for the user's rows, whose prices follow the rules of `Schedule`."""
+    """In typical legs: a typical stop's overload or time warp at first, and in a quench; and a unit of a user's row."""
+    price_steps: int = 10_000
+    step: float = 1.002
+    row_factors: tuple[float, float, float] = (1.003, 1.0005, 0.999)
+    """The `rise`, `drift` and `fall` of the user's rows."""
+    urgency: float = 4
+    hasty: float = 0.25
+    """Prices change that much faster in this share of the descents, and in any that is half over and never feasible."""
 
     others: float = 0.3
     """In a joint descent the other variables get this share of each stage."""
@@ -80,7 +78,10 @@ class RouteDescent:
         self.tally, self.state = self.routing.tally[0], self.climber.state[0]
         self.tally["first_leaf"], self.tally["is_used"] = legs.first, np.isin(LEAF_FIELDS, used)
         self.tally["slope"], self.tally["tie"] = self.slope, not len(weights)
-        self.tally["rise"], self.tally["fall"] = self.settings.rise, self.settings.fall
+        self.tally["step"], self.is_hasty = (
+            self.settings.step,
+            np.random.default_rng(seed).random() < self.settings.hasty,
+        )
         self.changes = np.zeros((SAMPLED_TRIALS, 2))
 
     def measure_slope(self, cells: Floats, weights: Floats) -> float:
@@ -92,40 +93,40 @@ class RouteDescent:
 
     def run(self, sequence: Ints, seconds: float, warmth: float, is_joint: bool, check: Callable[[], None]) -> None:
         """A *joint* descent also moves the other variables. `check` may raise an error to end it."""
-        settings, state, work = self.settings, self.state, seconds * DescentSettings.work_a_second
+        settings, work = self.settings, seconds * DescentSettings.work_a_second
         self.quench(sequence, min(work * settings.probe, settings.longest_probe))
         measured = self.measure_rate() or self.slope or self.terrain.cost_units.min(initial=self.leg) / self.leg
-        for index, heats in enumerate(pairwise(np.linspace(warmth, 0, settings.stages + 1))):
+        self.set_prices(self.rate(measured, warmth), settings.price)
+        for index, heats in enumerate(pairwise(np.linspace(warmth, 0, settings.stages + 1).tolist())):
             check()
-            measured = measured**settings.memory * (self.measure_rate() or measured) ** (1 - settings.memory)
-            heat = heats[0]
-            rate = max(measured * settings.first_rate, self.slope) ** heat * (self.slope or measured * settings.last_rate) ** (1 - heat)
-            if index == 0:
-                self.set_prices(rate, settings.price)
-            guide = max(rate - self.slope, 0) * settings.guides[0] ** (1 - heat) * settings.guides[1] ** heat
+            measured = between((self.measure_rate() or measured, measured), settings.memory)
+            rate = self.rate(measured, heats[0])
+            guide = max(rate - self.slope, 0) * between(settings.guides, heats[0])
             self.tally["guide"] = rate if self.tally["tie"] else guide
-            share_work(self.routing.tactics)
-            share = (work - state["work"]) / (settings.stages - index)
-            schedule = self.schedule(share, *rate * self.temperature(np.array(heats)), work / settings.price_steps)
+            is_urgent = self.is_hasty or (2 * index > settings.stages and not self.is_feasible)
+            share = (work - self.state["work"]) / (settings.stages - index)
+            schedule = self.schedule(share, rate, heats, work / settings.price_steps / settings.urgency**is_urgent)
             if is_joint:
                 self.move_others(schedule._replace(work=int(share * settings.others)))
-                schedule = schedule._replace(work=int(share * (1 - settings.others)))
+                schedule = schedule._replace(work=schedule.work - int(share * settings.others))
+            share_work(self.routing.tactics)
             self.stage(schedule)
 
     def repair(self, sequence: Ints) -> None:
         """Stop at the first rounds that are feasible."""
         settings, work = self.settings, self.settings.repair * self.fleet.stops
-        self.tally["guide"], temperature = 1, float(self.temperature(np.array(settings.repair_heat)))
+        self.tally["guide"] = 1
         self.set_prices(1, settings.firm_price)
         share_work(self.routing.tactics)
-        schedule = self.schedule(work, temperature, temperature, work / settings.price_steps)
+        schedule = self.schedule(work, 1, (settings.repair_heat,) * 2, work / settings.price_steps)
         self.stage(schedule._replace(stops_if_feasible=True), sequence)
 
     def quench(self, sequence: Ints, work: float) -> None:
+        """Load the rounds, and make the first trials to measure."""
         rate = self.slope or FAINT
         self.tally["guide"] = rate - self.slope
         self.set_prices(rate, self.settings.firm_price)
-        self.stage(self.schedule(work, FAINT**2, FAINT**2, NEVER), sequence)
+        self.stage(self.schedule(work, rate * FAINT, (0, 0), NEVER), sequence)
         self.routing.tactics["gain"] = 0
 
     def measure_rate(self) -> float:
@@ -133,21 +134,24 @@ class RouteDescent:
         costs, distances = (each[each > NOISE * each.max()] for each in np.abs(self.changes.T))
         if not len(costs) or not len(distances):
             return 0
-        return float(np.quantile(costs, self.settings.small) / np.quantile(distances, self.settings.small))
+        return float(
+            np.quantile(costs, self.settings.small_change) / np.quantile(distances, self.settings.small_change)
+        )
 
-    def temperature(self, heats: Floats) -> Floats:
-        """In units of distance."""
-        return self.leg * self.settings.hot**heats * self.settings.cold ** (1 - heats)
+    def rate(self, measured: float, heat: float) -> float:
+        """It ends at the slope, if there is one: the last gains are in the distance."""
+        cold, hot = (share * measured for share in self.settings.rates)
+        return between((self.slope or cold, max(hot, self.slope)), heat)
 
     def set_prices(self, rate: float, price: float) -> None:
         prices = self.climber.network.nodes["price"]
         prices[self.rows] = self.settings.row_price * rate * self.leg / self.units
         prices[self.legs.first_excess : self.legs.cells.stop] = 0
-        set_prices(self.routing, self.fleet, rate * price)
+        price_excesses(self.routing, self.fleet, rate * price)
 
-    def schedule(self, work: float, hot: float, cold: float, period: float) -> Schedule:
-        factors = self.settings.row_rise, self.settings.row_drift, self.settings.row_fall
-        return Schedule(max(int(work), 1), float(hot), float(cold), max(int(period), 1), *factors)
+    def schedule(self, work: float, rate: float, heats: tuple[float, float], period: float) -> Schedule:
+        hot, cold = (float(rate * self.leg * between(self.settings.temperatures, heat)) for heat in heats)
+        return Schedule(max(int(work), 1), hot, cold, max(int(period), 1), *self.settings.row_factors)
 
     def stage(self, schedule: Schedule, sequence: Ints = GOING_ON) -> None:
         cost = self.state["best_cost"]
@@ -176,3 +180,8 @@ class RouteDescent:
     @property
     def seconds(self) -> float:
         return float(self.state["work"] / DescentSettings.work_a_second)
+
+
+def between(ends: tuple[float, float], share: float) -> float:
+    """That share of the way from one number to another, by ratios."""
+    return float(ends[0] ** (1 - share) * ends[1] ** share)

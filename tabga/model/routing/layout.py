@@ -22,7 +22,10 @@ VISIT_RECORD = np.dtype(
 """
 ROUND_RECORD = np.dtype(
     [
-        *((name, np.int64) for name in ("home", "size", "load", "capacity", "warp", "like", "offered_at", "ruined_at")),
+        *(
+            (name, np.int64)
+            for name in ("home", "size", "load", "capacity", "warp", "like", "offered_at", "near_at", "ruined_at")
+        ),
         *((name, np.bool_) for name in ("is_retimed", "is_published")),
     ],
     align=True,
@@ -34,17 +37,18 @@ GAP_RECORD = np.dtype([("after", np.int64), ("detour", np.float64), ("estimate",
 """A gap that a stop might go into. Its `estimate` is the detour, overload and time warp at their prices."""
 TACTIC_RECORD = np.dtype(
     [
-        *((name, np.int64) for name in ("ruin", "gaps", "is_one_a_round", "is_lazy")),
+        *((name, np.int64) for name in ("ruin", "reach", "gaps", "is_one_a_round", "is_lazy")),
         *((name, np.float64) for name in ("blink", "share", "edge", "gain", "work", "trials")),
     ]
 )
 """A way to make a trial. The graph chooses among the `gaps` with the best estimates, if those are several.
 
+One with a `reach` looks only at idle vehicles, and at the rounds of that many of a stop's nearest neighbours.
 A lazy tactic does not ask about a gap whose estimate is above a loss that it has found.
 """
 TALLY_RECORD = np.dtype(
     [
-        *((name, np.float64) for name in ("distance", "slope", "guide", "load_price", "time_price", "rise", "fall")),
+        *((name, np.float64) for name in ("distance", "slope", "guide", "load_price", "time_price", "step")),
         *((name, np.float64) for name in ("tie", "per_load", "per_unit")),
         *((name, np.int64) for name in ("stops", "overload", "warp", "removed", "offers", "is_timed", "first_leaf")),
         ("is_used", np.int8, len(LEAF_FIELDS)),
@@ -53,7 +57,8 @@ TALLY_RECORD = np.dtype(
 )
 """A unit of distance adds `slope` to the user's cost, as a rule, and the search charges `guide` for it besides.
 
-The prices change by the factor `rise` while there is an excess, and else by `fall`. `is_used` says which leaves matter.
+A price rises by the factor `step` while there is an excess, and else falls by it. Of two feasible candidates the better
+has less cost plus `tie` times distance. `is_used` says which leaves the graph needs.
 """
 
 NEAR_STRINGS, WHOLE_ROUND, TAILS, VEHICLES = range(4)

@@ -6,7 +6,7 @@ from tabga.model.climbing.descent import NEVER_COLD
 from tabga.model.climbing.layout import Schedule
 from tabga.model.routing.annealing import anneal_rounds
 from tabga.model.routing.layout import NEAR_STRINGS, TAILS, VEHICLES
-from tabga.model.routing.preparing import blank_climber, empty_routing, roads_of, set_prices
+from tabga.model.routing.preparing import blank_climber, empty_routing, price_excesses, roads_of
 from tabga.model.routing.rings import write_sequence
 from tabga.model.routing.tactics import Tactic, tactic_records
 from tabga.table import Ints
@@ -28,7 +28,7 @@ def after_trials(fleet: Fleet, sequences: Ints, name: str, seed: int) -> Ints:
     roads, climber, changes = roads_of(fleet), blank_climber(seed), np.zeros((1, 2))
     empty = empty_routing(fleet, tactic_records(MOVE_TACTICS[name]))
     empty.tally["guide"] = 1
-    set_prices(empty, fleet, FORBIDDING)
+    price_excesses(empty, fleet, FORBIDDING)
     for sequence in sequences:
         routing = empty._replace(visits=empty.visits.copy(), rounds=empty.rounds.copy(), tally=empty.tally.copy())
         anneal_rounds(routing, roads, climber, ONE_TRIAL, sequence, changes)

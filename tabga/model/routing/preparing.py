@@ -59,7 +59,7 @@ def empty_routing(fleet: Fleet, tactics: Array) -> Routing:
     rounds["like"] = like_vehicles(fleet)
     tally = np.zeros(1, TALLY_RECORD)
     tally["stops"], tally["is_timed"], tally["first_leaf"] = stops, (fleet.closes < NO_LIMIT).any(), NO_GRAPH
-    tally["per_load"], tally["per_unit"] = fleet.per_load, fleet.clock.per_unit
+    tally["per_load"], tally["per_unit"], tally["step"] = fleet.per_load, fleet.clock.per_unit, 1
     removals, gaps = np.zeros(stops, REMOVAL_RECORD), np.zeros(tactics["gaps"].max(), GAP_RECORD)
     return Routing(visits, rounds, removals, gaps, tactics, np.zeros(rows, np.int64), tally)
 
@@ -77,7 +77,7 @@ def typical_leg(fleet: Fleet) -> float:
     return float(near.mean() if near.any() else fleet.distance.mean() or 1)
 
 
-def set_prices(routing: Routing, fleet: Fleet, price: float) -> None:
+def price_excesses(routing: Routing, fleet: Fleet, price: float) -> None:
     """Of overload and time warp, given that of a typical stop's in typical legs."""
     leg, stops = typical_leg(fleet), fleet.stops
     legs_time = fleet.duration[fleet.place[:stops, None], fleet.place[roads_of(fleet).neighbours[:, : 1 + NEAREST]]]

@@ -52,8 +52,14 @@ def list_gaps(routing: Routing, roads: Roads, state: Record, tactic: Record, row
     visit, rate, first = visits[row], tally.slope + tally.guide, below(state, len(rounds))
     count, bar, place, work = 0, math.inf, visit.place, 0
     tally.offers += 1
+    for index in range(min(tactic.reach, roads.neighbours.shape[1])):
+        vehicle = visits[roads.neighbours[row, index]].vehicle
+        if vehicle != NONE:
+            rounds[vehicle].near_at = tally.offers
     for step in range(first, first + len(rounds)):
         own = rounds[step if step < len(rounds) else step - len(rounds)]
+        if tactic.reach and count and own.size and own.near_at != tally.offers:
+            continue
         fine = tally.load_price * max(min(own.load + visit.demand - own.capacity, visit.demand), 0)
         if fine >= bar or (own.size == 0 and tactic.is_lazy and is_offered(rounds[own.like], tally)):
             continue
@@ -74,7 +80,7 @@ def list_gaps(routing: Routing, roads: Roads, state: Record, tactic: Record, row
                 bar = gaps[count - 1].estimate if count == tactic.gaps else math.inf
                 own_bar = estimate if tactic.is_one_a_round else bar
             after, work = previous.next, work + 1
-    state.work += (work + len(rounds)) // 2
+    state.work += work + (len(rounds) + tactic.reach) // 2
     return count
 
 

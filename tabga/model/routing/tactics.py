@@ -21,18 +21,24 @@ class Tactic(NamedTuple):
     is_lazy: bool = True
     blink: float = 0.01
     share: float = 0
+    reach: int = 0
 
 
-BY_DISTANCE = (Tactic(NEAR_STRINGS), Tactic(TAILS, share=0.04), Tactic(VEHICLES, share=0.01))
+BY_DISTANCE = (
+    Tactic(NEAR_STRINGS),
+    Tactic(NEAR_STRINGS, reach=30),
+    Tactic(TAILS, share=0.04),
+    Tactic(VEHICLES, share=0.01),
+)
 PLAIN_TACTICS = (*BY_DISTANCE, Tactic(WHOLE_ROUND, share=0.02))
 """Where the cost is the distance, and there is no further rule."""
 JUDGED_TACTICS = (
+    Tactic(NEAR_STRINGS, 256, is_one_a_round=True, is_lazy=False),
     *BY_DISTANCE,
     Tactic(WHOLE_ROUND, 8, is_one_a_round=True, share=0.05),
-    Tactic(NEAR_STRINGS, 8, is_one_a_round=True),
-    Tactic(NEAR_STRINGS, 32, is_one_a_round=True, is_lazy=False),
-    Tactic(NEAR_STRINGS, 32),
-    Tactic(NEAR_STRINGS, 6, is_lazy=False),
+    Tactic(NEAR_STRINGS, 8, is_one_a_round=True, reach=60),
+    Tactic(NEAR_STRINGS, 32, reach=60),
+    Tactic(NEAR_STRINGS, 6, is_lazy=False, reach=30),
 )
 
 
