@@ -32,7 +32,7 @@ class Legs:
             (0, len(fleet.places) - 1, True),
             (0, stops + 1, True),
             (min(fleet.distance.min(), 0), fleet.distance.max(), False),
-            (fleet.opens[stops:].min() / fleet.clock.per_unit, self.latest, False),
+            (fleet.opens[stops:].min() / fleet.clock.per_unit, self.latest, not fleet.clock.is_plain),
             (0, heaviest, fleet.per_load == 1),
             (0, 1, True),
         )

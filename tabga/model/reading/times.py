@@ -56,7 +56,7 @@ def in_units(bench: Workbench, column: Attribute, type_: str, unit: int = 1) -> 
 
 def time_arithmetic(bench: Workbench, formula: Formula, arguments: Sequence[Attribute], rows: Relation) -> Attribute:
     types = [each.type for each in formula.arguments]
-    unit = DAY if formula.name in AS_FOR_NUMBERS and not {"TIMESTAMP", "INTERVAL"} & {*types, formula.type} else 1
+    unit = DAY if formula.name in AS_FOR_NUMBERS and not {"TIMESTAMP", "INTERVAL", "TIME"} & {*types, formula.type} else 1
     columns = [in_units(bench, column, type_, unit) for column, type_ in zip(arguments, types, strict=True)]
     if formula.name in TIME_DIFFERENCES:
         return units_between(bench.graph, formula, *(as_numbers(bench.graph, column) for column in columns[1:]))
@@ -64,12 +64,13 @@ def time_arithmetic(bench: Workbench, formula: Formula, arguments: Sequence[Attr
         return on_clock(bench.graph, columns[0], *CLOCK_PARTS[formula.name])
     if formula.name in AS_FOR_NUMBERS:
         found = calculate(bench, formula, rows.showing(*columns))
-        return on_clock(bench.graph, found, None, DAY) if formula.type == "TIME" and formula.name in "+-" else found
+        return on_clock(bench.graph, found, None, DAY) if formula.type == "TIME" and "INTERVAL" in types else found
     return multiple(bench.graph, columns[0], SECONDS.get(formula.name, 1))
 
 
 def whole_units(graph: Graph, node: int, seconds: int) -> int:
-    return apply(graph, FLOOR, graph.scaled(node, 1 / seconds))
+    """Half a second is added to whole ones, so that the end of a unit is no tie."""
+    return apply(graph, FLOOR, graph.scaled(node, 1 / seconds, graph.whole[node] / (2 * seconds)))
 
 
 def on_clock(graph: Graph, column: Attribute, unit: int | None, period: int) -> Computed:

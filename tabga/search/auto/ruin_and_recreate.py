@@ -22,13 +22,14 @@ RUIN_RECREATE, ROUTE_EXCHANGE = range(2)
 class RuinAndRecreateSettings:
     first_a_stop: float = 1e-3
     """The first descent takes this many seconds for each stop."""
-    growth: float = 0.15
-    """A later one takes this share of the time so far."""
+    growth: float = 0.1
+    fresh_growth: float = 0.4
+    """A later one takes that share of the time so far, or this if it is fresh."""
     longest_in_trade_off: float = 3
     """There it takes no more than this many first ones, since the front needs many points."""
     fresh: float = 0.3
     """The share of the descents that start hot, and so forget their parent."""
-    warmth: tuple[float, float] = (0.4, 0.8)
+    warmth: tuple[float, float] = (0.35, 0.75)
     crossing: float = 0.5
     """The share of the others that start from a child of two."""
     patience: float = 40
@@ -53,10 +54,11 @@ class RuinAndRecreate(ModelSearcher):
         settings, rng, best, first = self.settings, self.rng, standing.best, self.first_seconds(workshop)
         if not len(job.weights) and not best["violation"][0] and standing.now > settings.by_distance * first:
             return None
-        seconds = max(first, settings.growth * standing.now)
+        is_fresh = not standing.optima.height or rng.random() < settings.fresh
+        seconds = max(first, standing.now * (settings.fresh_growth if is_fresh else settings.growth))
         job.seconds = min(seconds, first * settings.longest_in_trade_off) if len(job.weights) > 1 else seconds
         job.parents, job.shape = best, int(rng.integers(len(workshop.model.encoding.routes)))
-        if standing.optima.height and rng.random() > settings.fresh:
+        if not is_fresh:
             job.warmth = rng.uniform(*settings.warmth)
             mates = standing.optima.filter(standing.optima["cost"] != best["cost"][0])
             if mates.height and rng.random() < settings.crossing:
