@@ -14,11 +14,18 @@ from tabga.search.auto.exact_breeding import ExactBreeding
 from tabga.search.auto.graph_annealing import GraphAnnealing
 from tabga.search.auto.jobs import IDLE, Job, JobReport, ModelSearcher, Standing
 from tabga.search.auto.ruin_and_recreate import RuinAndRecreate
+from tabga.search.auto.schedule_breeding import ScheduleBreeding
 from tabga.search.auto.workshop import Workshop
 from tabga.search.engine.state import Stateful
 from tabga.table import Floats, Ints, Table, concat
 
-MODEL_SEARCHERS: list[type[ModelSearcher]] = [BranchAndBound, GraphAnnealing, ExactBreeding, RuinAndRecreate]
+MODEL_SEARCHERS: list[type[ModelSearcher]] = [
+    BranchAndBound,
+    GraphAnnealing,
+    ExactBreeding,
+    RuinAndRecreate,
+    ScheduleBreeding,
+]
 """Specialists come after these three."""
 LANES = 3
 PROVING, ANNEALING, BREEDING = range(LANES)

@@ -11,6 +11,7 @@ from tabga.model.linear import NotLinear
 from tabga.model.model import Model
 from tabga.model.program import LinearProgram, Matrix
 from tabga.model.reader import uncollected
+from tabga.model.scheduling.goal import ScheduleGoal
 from tabga.model.solving import Solver
 from tabga.table import Floats, Ints
 
@@ -48,6 +49,10 @@ class Workshop:
     @cached_property
     def coordinates(self) -> list[Ints]:
         return [coordinates(block) for block in self.model.space.blocks]
+
+    @cached_property
+    def schedule_goals(self) -> list[ScheduleGoal]:
+        return [ScheduleGoal(self.model, stretch) for stretch in self.model.encoding.of_kind("schedule")]
 
     def cells(self, codes: Ints) -> Floats:
         return self.model.encoding.cells_of(codes)

@@ -1,0 +1,211 @@
+"""Three ways to breed schedules. Each crosses two parents and improves the child, and suits its own kind of problem."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from tabga.model.climbing.layout import Schedule, first_state
+from tabga.model.scheduling.goal import ScheduleGoal
+from tabga.model.scheduling.shop import relinking_keys, window_keys
+from tabga.table import Floats, Ints
+from tabga.variables.schedule.project import decoded
+
+if TYPE_CHECKING:
+    from tabga.model.climbing.terrain import Terrain
+
+SAMPLED_LOSSES = 1024
+FROZEN = 1e-300
+
+
+@dataclass(frozen=True)
+class BreederSettings:
+    work_a_second: float = 1.5e8
+    generations: int = 14
+    most_members: int = 50
+    tabu_members: float = 5
+    annealed_members: float = 2
+    """A population has this many members, times the root of its trials, over the number of tasks."""
+    justified_generations: int = 120
+    most_justified_nodes: int = 1_000_000
+    """A population that is only justified has fewer members than this, over the nodes of the graph."""
+    ample: int = 8
+    """A smaller population starts from earlier optima. A larger one takes them in when it is half way."""
+
+    blind: float = 0.2
+    """The share of the annealer's moves that do not ask the graph."""
+    hot: float = 0.7
+    warm: float = 0.35
+    cold: float = 0.07
+    """Temperatures, as shares of a typical loss: where a founder starts, where a child does, and where both end."""
+    spread: float = 2
+    """Each population's temperatures are up to this many times those, or as many times less."""
+    probe: float = 0.02
+    """The share of the work that measures a typical loss."""
+    price_steps: int = 100
+    rise: float = 1.01
+    drift: float = 1.01
+    fall: float = 0.99
+
+
+class Commission(NamedTuple):
+    """What a breeder is to do."""
+
+    goal: ScheduleGoal
+    terrain: "Terrain"
+    cells: Floats
+    """A candidate, whose other variables stay as they are."""
+    weights: Floats
+    limits: Floats
+    seconds: float
+    seed: int
+    check: Callable[[], None]
+    """Called often, so that it can raise an error to end the work."""
+
+    def cells_with(self, starts: Ints) -> Floats:
+        cells = np.tile(self.cells, (len(starts), 1))
+        cells[:, self.goal.cells] = starts
+        return cells
+
+    @property
+    def starts(self) -> Ints:
+        return self.cells[None, self.goal.cells].astype(np.int64)
+
+
+class Breeder(ABC):
+    settings = BreederSettings()
+    size: int
+    generations: int
+
+    def __init__(self, commission: Commission) -> None:
+        self.commission, self.shop = commission, commission.goal.shop_to_beat(commission.starts)
+        self.rng, self.state = np.random.default_rng(commission.seed), first_state(commission.seed)
+        self.budget = commission.seconds * self.settings.work_a_second
+
+    @staticmethod
+    @abstractmethod
+    def suits(goal: ScheduleGoal) -> bool: ...
+
+    @abstractmethod
+    def improved(self, starts: Ints) -> Ints:
+        """It may change them in place."""
+
+    @abstractmethod
+    def children(self, mothers: Ints, fathers: Ints) -> Ints: ...
+
+    @property
+    def seconds(self) -> float:
+        return float(self.state["work"][0] / self.settings.work_a_second)
+
+    @property
+    def trials(self) -> int:
+        return int(self.state["trials"][0])
+
+    def divide(self, trial_work: float, members: float) -> int:
+        """Choose the population's size and its generations. Gives the work for each child."""
+        wanted = members * math.sqrt(self.budget / trial_work) / self.shop.count
+        self.size = int(np.clip(wanted, 1, self.settings.most_members))
+        self.generations = min(self.size, self.settings.generations)
+        return int(self.budget / self.size / self.generations)
+
+
+class TabuBreeder(Breeder):
+    """For the finish of a job shop: path relinking, and tabu search."""
+
+    def __init__(self, commission: Commission) -> None:
+        super().__init__(commission)
+        self.work = self.divide(2 * self.shop.count, self.settings.tabu_members)
+
+    @staticmethod
+    def suits(goal: ScheduleGoal) -> bool:
+        return goal.tails is not None and goal.shop.is_job_shop
+
+    def improved(self, starts: Ints) -> Ints:
+        from tabga.model.scheduling.tabu_search import sequences_for, tabu_search  # It brings in numba.
+
+        sequences = sequences_for(self.shop.tasks)
+        for row in starts:
+            self.commission.check()
+            tabu_search(self.shop.project, self.shop.mirror, sequences, row, self.work, self.state)
+        return starts
+
+    def children(self, mothers: Ints, fathers: Ints) -> Ints:
+        return self.improved(decoded(self.shop.project, relinking_keys(mothers, fathers, self.rng)))
+
+
+class JustifyingBreeder(Breeder):
+    """For the finish of any other project: two-point crossover, and forward-backward improvement."""
+
+    def __init__(self, commission: Commission) -> None:
+        super().__init__(commission)
+        settings, self.work = self.settings, 3 * self.shop.decoding_work(self.shop.project)
+        most = settings.most_justified_nodes // len(commission.goal.model.circuit.nodes)
+        self.size = max(min(int(self.budget / self.work / settings.justified_generations), most), settings.ample)
+        self.generations = min(math.ceil(self.budget / self.work / self.size), 2 * settings.justified_generations)
+
+    @staticmethod
+    def suits(goal: ScheduleGoal) -> bool:
+        return goal.tails is not None and not goal.shop.is_job_shop
+
+    def improved(self, starts: Ints) -> Ints:
+        self.commission.check()
+        self.state["work"] += self.work * len(starts)
+        self.state["trials"] += len(starts)
+        return self.shop.improved(starts)
+
+    def children(self, mothers: Ints, fathers: Ints) -> Ints:
+        return self.improved(decoded(self.shop.project, window_keys(mothers, fathers, self.rng)))
+
+
+class AnnealingBreeder(Breeder):
+    """For any cost and any rules: either crossover, and annealing in which the graph judges every move."""
+
+    def __init__(self, commission: Commission) -> None:
+        from tabga.model.scheduling.list_annealing import course_for  # It brings in numba.
+
+        super().__init__(commission)
+        settings, terrain = self.settings, commission.terrain
+        self.climber = terrain.climber(commission.cells, commission.seed, commission.weights)
+        self.course = course_for(commission.goal, terrain.costs[commission.weights > 0], settings.blind)
+        self.state, self.losses = self.climber.state, np.zeros(SAMPLED_LOSSES)
+        rows, units = terrain.limit(self.climber, commission.limits)
+        self.work = int(settings.probe * self.budget)
+        self.annealed(commission.starts, FROZEN, FROZEN)
+        losses, details = self.losses[self.losses > 0], self.climber.network.details[rows]
+        self.scale = (float(np.median(losses)) if len(losses) else 1) * settings.spread ** self.rng.uniform(-1, 1)
+        # A row costs a typical loss for what a move of one task's length does to it.
+        changes = np.minimum(units * max(self.shop.tasks.durations.mean(), 1), details["most"] - details["least"])
+        self.climber.network.nodes["price"][rows] = self.scale / np.where(changes > 0, changes, 1)
+        self.work = self.divide(2 * self.course.trial_work, settings.annealed_members)
+
+    @staticmethod
+    def suits(goal: ScheduleGoal) -> bool:
+        return goal.tails is None or bool(goal.model.rows)
+
+    def annealed(self, starts: Ints, hot: float, cold: float) -> Ints:
+        from tabga.model.scheduling.list_annealing import anneal_list
+
+        settings, period = self.settings, self.work // self.settings.price_steps
+        paces = settings.rise, settings.drift, settings.fall
+        schedule = Schedule(self.work, hot, cold, period, *paces, stops_if_feasible=not len(self.course.costs))
+        for row in starts:
+            self.commission.check()
+            anneal_list(self.course, self.climber, schedule, row, self.losses)
+        return starts
+
+    def improved(self, starts: Ints) -> Ints:
+        return self.annealed(starts, self.settings.hot * self.scale, self.settings.cold * self.scale)
+
+    def children(self, mothers: Ints, fathers: Ints) -> Ints:
+        cross = relinking_keys if self.rng.integers(2) else window_keys
+        starts = decoded(self.shop.project, cross(mothers, fathers, self.rng))
+        return self.annealed(starts, self.settings.warm * self.scale, self.settings.cold * self.scale)
+
+    def feasible_near(self) -> Ints | None:
+        """With no weights: the first schedule that breaks no row, from the commission's own."""
+        self.work = int(self.budget)
+        starts = self.improved(self.commission.starts)
+        return None if self.state["broken"][0] else starts
