@@ -14,13 +14,13 @@ import numpy as np
 from cases import LANDSCAPES, Case, landscape, trap
 
 import tabga
+from tabga.api.wiring import context_for
 from tabga.scoring.scorer import Scorer
 from tabga.search.auto import SEARCHERS, Auto
 from tabga.search.auto.cma_es import CMAES
 from tabga.search.auto.differential_evolution import DifferentialEvolution
 from tabga.search.auto.p3 import P3
 from tabga.search.auto.simulated_annealing import SimulatedAnnealing
-from tabga.search.engine.algorithm import Context
 from tabga.search.engine.loop import Loop
 from tabga.search.engine.settings import Limits
 from tabga.search.presets import settings_for
@@ -196,7 +196,7 @@ VARIANTS = {
 
 def evaluated(algorithm, problem, seed, limits):
     """The results of each batch of a run that keeps no history."""
-    context = Context(problem.space, list(problem.signs.values()), settings_for({"seed": seed}, {}), limits)
+    context = context_for(problem, settings_for({"seed": seed}, {}), limits)
     loop, scorer = Loop(algorithm(context), limits), Scorer(problem)
     while not loop.is_done:
         asked = loop.ask()

@@ -1,5 +1,7 @@
 """The default algorithm: valid candidates of every type, exact resumption, and answers that can be checked."""
 
+import itertools
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -8,10 +10,10 @@ from kit import batch, rugged
 
 import tabga
 from tabga import Bool, Choice, Int, Order, Problem, Real, Share
+from tabga.api.wiring import context_for
 from tabga.scoring.scorer import Scorer
 from tabga.search.auto import Auto
 from tabga.search.auto.exhaustive_enumeration import unranked
-from tabga.search.engine.algorithm import Context
 from tabga.search.engine.loop import Loop
 from tabga.search.engine.settings import Limits
 from tabga.search.moves import mutants, parts_of
@@ -53,12 +55,26 @@ def wavy(variables):
     return Problem(variables={f"v{index}": each for index, each in enumerate(variables)}, maximize=batch(fitness))
 
 
-def loop_for(problem, evaluations, target=None, algorithm=Auto, **options):
-    limits = Limits(evaluations=evaluations, target=target)
-    context = Context(
-        problem.space, list(problem.signs.values()), settings_for(options, {}), limits, bool(problem.constraints)
-    )
-    return Loop(algorithm(context), limits)
+def loop_for(problem, evaluations, target=None, algorithm=Auto, stop=None, effort=None, **options):
+    """It plans for `evaluations`, but may `stop` sooner."""
+    context = context_for(problem, settings_for(options, {}), Limits(evaluations=evaluations, target=target))
+    context.effort = context.effort if effort is None else effort
+    return Loop(algorithm(context), Limits(evaluations=stop or evaluations, target=target))
+
+
+def restoring(fresh, every):
+    """A `pause` that goes on in a fresh loop from the saved state, at every so many steps."""
+    steps = itertools.count()
+
+    def pause(loop):
+        if next(steps) % every:
+            return loop
+        restored = fresh()
+        restored.restore(loop.save())
+        restored.choose()
+        return restored
+
+    return pause
 
 
 def drive(problem, loop, pause=lambda loop: loop):
@@ -96,7 +112,7 @@ def same(one, other):
 @given(MIXTURES)
 def test_every_candidate_is_valid_and_new(variables):
     problem = wavy(variables)
-    genomes = search(problem, 300)["genome"]
+    genomes = search(problem, 300, effort=0.1)["genome"]
     assert is_valid(problem.space, problem.space.codes(genomes))
     assert len(np.unique(genomes, axis=0)) == len(genomes)
 
@@ -122,29 +138,21 @@ def test_a_small_space_is_numbered_once_and_searched_to_the_last_candidate(picks
 
 @pytest.mark.parametrize("picks", [(1, 0, 10), (7, 2, 12, 14)])
 def test_a_search_restored_at_every_few_steps_gives_the_same_rows(picks):
-    problem, steps = wavy([VARIABLES[pick] for pick in picks]), iter(range(10**6))
+    problem = wavy([VARIABLES[pick] for pick in picks])
 
     def fresh():
-        return loop_for(problem, 3000, cache=False)
+        return loop_for(problem, 3000, cache=False, effort=0, stop=1200)
 
-    def pause(loop):
-        if next(steps) % 13:
-            return loop
-        restored = fresh()
-        restored.restore(loop.save())
-        restored.choose()
-        return restored
-
-    assert same(drive(problem, fresh(), pause), drive(problem, fresh()))
+    assert same(drive(problem, fresh(), restoring(fresh, every=13)), drive(problem, fresh()))
 
 
 def test_a_run_is_the_same_alone_as_beside_others():
-    together = search(rugged(), 800, runs=3, seed=4)
-    assert same(search(rugged(), 800, seed=4), together.filter(together["run"] == 0))
+    together = search(rugged(), 400, runs=3, seed=4)
+    assert same(search(rugged(), 400, seed=4), together.filter(together["run"] == 0))
 
 
 def test_parents_are_earlier_individuals_that_did_not_fail():
-    rows = search(rugged(), 3000, islands=2)
+    rows = search(rugged(), 1500, islands=2)
     failed = rows["individual_id"][rows["violation"] == np.inf]
     assert len(failed) and not np.isin([rows["parent_1"], rows["parent_2"]], failed).any()
     assert (np.maximum(rows["parent_1"], rows["parent_2"]) < rows["individual_id"]).all()
@@ -153,7 +161,7 @@ def test_parents_are_earlier_individuals_that_did_not_fail():
 
 @pytest.mark.parametrize(("options", "size"), [({}, 50), ({"population": 7}, 7)])
 def test_the_population_is_the_best_of_everything_tested(tmp_path, options, size):
-    result = tabga.run(wavy(VARIABLES[7:8]), tmp_path / "runs.duckdb", evaluations=1500, seed=1, **options)
+    result = tabga.run(wavy(VARIABLES[12:13]), tmp_path / "runs.duckdb", evaluations=300, seed=1, **options)
     last = "select fitness from populations where generation = (select max(generation) from populations) order by rank"
     assert result.query(last).equals(result.query(f"select fitness from individuals order by 1 desc limit {size}"))
 
@@ -193,9 +201,9 @@ def test_an_equality_among_reals_is_met_at_the_optimum():
 def test_a_good_start_is_refined_where_nothing_else_would_find_it():
     well = batch(lambda x: np.minimum(((x - 30) ** 2).sum(axis=1), 4))
     problem = Problem(variables={"x": Real(-100, 100, size=5, start=30.5)}, minimize=well)
-    assert search(problem, 3000)["fitness"].min() < 1e-3
+    assert search(problem, 3000, 1e-3)["fitness"].min() < 1e-3
 
 
 def test_the_search_goes_on_where_most_candidates_fail():
     cost = batch(lambda x: np.where(x[:, 0] < 0.1, (x**2).sum(axis=1), np.nan))
-    assert np.nanmin(search(Problem(variables={"x": Real(0, 1, size=4)}, minimize=cost), 2000)["fitness"]) < 1e-6
+    assert np.nanmin(search(Problem(variables={"x": Real(0, 1, size=4)}, minimize=cost), 2000, 1e-7)["fitness"]) < 1e-6

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from kit import batch
-from test_auto import drive, feasible, loop_for, same, search
+from test_auto import drive, feasible, loop_for, restoring, same, search
 
 import tabga
 from tabga import Int, Problem, Real
@@ -30,8 +30,11 @@ def test_the_history_shows_the_start_and_the_answer_of_a_wide_problem(tmp_path):
     assert result.query("select a, b from answers").row(0) == pytest.approx((-7, 4000), abs=1e-3)
 
 
-def test_a_front_is_found_between_generous_bounds(tmp_path, hurried):
-    objectives = {"a": {"minimize": "abs(x) + abs(y - 1)"}, "b": {"minimize": "abs(x - 2) + abs(y - 1)"}}
+def test_a_front_is_found_between_generous_bounds(tmp_path):
+    objectives = {
+        "a": {"minimize": batch(lambda x, y: abs(x) + abs(y - 1))},
+        "b": {"minimize": batch(lambda x, y: abs(x - 2) + abs(y - 1))},
+    }
     problem = Problem(variables={"x": Real(-1e100, 1e100), "y": Real(-1e8, 1e8)}, objectives=objectives)
     front = tabga.run(problem, tmp_path / "runs.duckdb", evaluations=1500, seed=1).query("select a, b from front")
     assert (front["a"] + front["b"]).median() < 2.05 and front["a"].min() < 0.1 and front["b"].min() < 0.1
@@ -52,10 +55,7 @@ def test_rows_in_very_different_units_are_met_at_the_optimum(units):
 def test_scaled_rows_are_restored():
     problem = corner([1e12, 1, 1e-3])
 
-    def pause(loop):
-        restored = loop_for(problem, 500, cache=False)
-        restored.restore(loop.save())
-        restored.choose()
-        return restored
+    def fresh():
+        return loop_for(problem, 500, cache=False, effort=0)
 
-    assert same(drive(problem, loop_for(problem, 500, cache=False), pause), search(problem, 500, cache=False))
+    assert same(drive(problem, fresh(), restoring(fresh, every=3)), drive(problem, fresh()))

@@ -20,8 +20,8 @@ def alone(kind):
     return partial(Auto, searchers=[each for each in SEARCHERS if each is kind])
 
 
-def origins(problem, evaluations, algorithm=Auto):
-    loop = loop_for(problem, evaluations, algorithm=algorithm)
+def origins(problem, evaluations, **options):
+    loop = loop_for(problem, evaluations, **options)
     return np.array(loop.algorithm.origins)[drive(problem, loop)["origin"]]
 
 
@@ -78,13 +78,28 @@ def test_enumeration_visits_every_candidate_of_a_small_space():
 @pytest.mark.parametrize(
     ("problem", "expected"),
     [
-        (valley(), {"random", "nudge", "transfer", "swap", "merge", "difference", "covariance"}),
+        (
+            valley(),
+            {
+                "random",
+                "probe",
+                "quadratic",
+                "surrogate",
+                "line",
+                "nudge",
+                "transfer",
+                "swap",
+                "merge",
+                "difference",
+                "covariance",
+            },
+        ),
         (traps(12, 3), {"random", "change", "swap", "merge", "mix"}),
     ],
 )
 def test_every_searcher_that_suits_a_problem_gets_turns(problem, expected):
-    assert set(origins(problem, 3000)) == expected
+    assert set(origins(problem, 3000, effort=0.1)) == expected
 
 
 def test_the_searcher_that_sets_the_records_gets_most_of_the_budget():
-    assert (origins(valley(), 3000)[1500:] == "covariance").mean() > 0.75
+    assert (origins(valley(), 3000, effort=0)[1500:] == "covariance").mean() > 0.75

@@ -2,6 +2,7 @@
 
 from tabga.problem.problem import Problem
 from tabga.scoring.queries import Queries
+from tabga.search.auto.effort import effort_for
 from tabga.search.engine.algorithm import Algorithm, Context
 from tabga.search.engine.leaders import Leaders
 from tabga.search.engine.loop import Loop
@@ -22,9 +23,8 @@ def loop_for(
 
     `auto` also searches on a model of the `queries`, if there are any to read.
     """
-    signs = list(problem.signs.values())
-    refuse_unfit(settings, problem.space.bits, len(signs))
-    context = Context(problem.space, signs, settings, first_limits or limits, bool(problem.constraints))
+    refuse_unfit(settings, problem.space.bits, len(problem.signs))
+    context = context_for(problem, settings, first_limits or limits)
     if queries and reads_queries(problem, settings, queries):
         algorithm = memetic_for(context, problem, queries)
     else:
@@ -34,6 +34,11 @@ def loop_for(
 
         return Loop(algorithm, limits, Front)
     return Loop(algorithm, limits, Noisy if is_noisy else Leaders)
+
+
+def context_for(problem: Problem, settings: Settings, limits: Limits) -> Context:
+    signs = list(problem.signs.values())
+    return Context(problem.space, signs, settings, limits, bool(problem.constraints), effort_for(problem, limits))
 
 
 def reads_queries(problem: Problem, settings: Settings, queries: Queries) -> bool:

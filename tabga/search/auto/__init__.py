@@ -4,21 +4,34 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from tabga.search.auto.bayesian_optimisation import BayesianOptimisation
 from tabga.search.auto.cma_es import CMAES
 from tabga.search.auto.differential_evolution import DifferentialEvolution
 from tabga.search.auto.exhaustive_enumeration import ExhaustiveEnumeration
+from tabga.search.auto.line_search import LineSearch
 from tabga.search.auto.p3 import P3
 from tabga.search.auto.portfolio import Portfolio, PortfolioSettings
 from tabga.search.auto.searcher import Searcher, Setup
 from tabga.search.auto.simulated_annealing import SimulatedAnnealing
 from tabga.search.auto.sqp import SQP
+from tabga.search.auto.trust_region import TrustRegion
 from tabga.search.engine.algorithm import MEMBER, ORIGINS, Algorithm, Context
 from tabga.search.engine.ranking import beats, ranked, unfailed
 from tabga.search.moves import parts_of
 from tabga.search.rules.elitism import Elitism
 from tabga.table import Ints, Mask, Table, concat
 
-SEARCHERS: list[type[Searcher]] = [SimulatedAnnealing, P3, DifferentialEvolution, CMAES, ExhaustiveEnumeration, SQP]
+SEARCHERS: list[type[Searcher]] = [
+    TrustRegion,
+    BayesianOptimisation,
+    LineSearch,
+    SimulatedAnnealing,
+    P3,
+    DifferentialEvolution,
+    CMAES,
+    ExhaustiveEnumeration,
+    SQP,
+]
 
 
 class Auto(Algorithm):
@@ -40,8 +53,9 @@ class Auto(Algorithm):
         self.survive = Elitism(context, self.size)
         parts, budget = parts_of(self.space), max(context.horizon // self.settings.islands, 1)
         in_flight = max((self.settings.in_flight or 1) // self.settings.islands, 1)
+        effort = context.effort / self.settings.islands
         setups = [
-            Setup(self.space, parts, budget, rng, self.origins, in_flight, context.is_constrained)
+            Setup(self.space, parts, budget, rng, self.origins, in_flight, context.is_constrained, effort)
             for rng in self.rng.generators
         ]
         self.portfolios = [Portfolio(setup, searchers, settings, self.settings.population) for setup in setups]
@@ -53,7 +67,7 @@ class Auto(Algorithm):
     @np.errstate(all="ignore")  # Scores may be near the largest double, or differ by the least.
     def propose(self, active: Ints) -> Table:
         is_first = not (self.context.evaluations.any() or len(self.portfolios[active[0]].turns))
-        made = [self.portfolios[group].propose() for group in active]
+        made = [self.portfolios[group].propose(is_first and not len(self.context.founders)) for group in active]
         batch = concat(made).add(group=active.repeat([table.height for table in made]))
         batch.update(genome=self.space.genomes(batch.pop("codes")), origin=batch["origin"].astype(np.uint8))
         return self.context.first(batch) if is_first else batch

@@ -7,7 +7,7 @@ import numpy as np
 
 from tabga.search.auto.matching import probability_matching
 from tabga.search.auto.row_scaling import RowScaling
-from tabga.search.auto.sampling import skewed_sample
+from tabga.search.auto.sampling import central_sample, skewed_sample
 from tabga.search.auto.searcher import POINT, Searcher, Setup, Status, head
 from tabga.search.engine.ranking import beats, ranked, unfailed
 from tabga.search.engine.state import Stateful
@@ -26,6 +26,9 @@ class PortfolioSettings:
     """The first population takes one of this many parts of the budget at most."""
     skews_samples: bool = True
     scales_rows: bool = True
+    opening: int = 20
+    """The searchers that fit models have this many evaluations for each cell to themselves, unless they idle."""
+    opening_idle: float = 2
 
     reserve: float = 0.15
     """The share of the budget that the searchers get equally, whatever their records."""
@@ -67,6 +70,8 @@ class Portfolio(Stateful):
         self.searchers = [kind(setup) for kind in kinds if kind.suits(setup)]
         terms = np.array([searcher.terms() for searcher in self.searchers], float).reshape(-1, 4)
         self.weights, self.entries, self.grants, self.priors = terms.T
+        self.is_learner = np.array([searcher.learns for searcher in self.searchers], bool)
+        self.opening = settings.opening * setup.cells * setup.effort * self.is_learner.any()
         self.overlaps = np.array([searcher.overlaps for searcher in self.searchers], bool)
         self.standby = next(iter(np.flatnonzero(self.weights == 0).tolist()), AT_RANDOM)
         self.largest_batch = max(settings.max_batch_cells // setup.cells, settings.min_batch)
@@ -80,7 +85,6 @@ class Portfolio(Stateful):
         self.elite = Table()
         """The population, best first, headed by anything better that has been found since it was chosen."""
         self.scaling, self.archive = RowScaling(), setup.archive
-        self.keeps_archive = any(searcher.learns for searcher in self.searchers)
         self.turns = np.zeros(0, np.int64)
         """Whose turn made each candidate that is out, oldest first."""
         self.clock, self.idle = 0, 0.0
@@ -95,6 +99,11 @@ class Portfolio(Stateful):
         return int(min(wanted, settings.max_batch, self.largest_batch))
 
     @property
+    def filling(self) -> int:
+        """The size of a batch that no searcher proposes. In the opening, each evaluation is worth a searcher's turn."""
+        return 1 if self.clock < self.opening else self.batch
+
+    @property
     def first_batch(self) -> int:
         affordable = max(self.setup.budget // self.settings.first_parts, self.settings.min_batch)
         return self.population or min(affordable, self.settings.population, self.largest_batch)
@@ -104,7 +113,8 @@ class Portfolio(Stateful):
         """How many candidates make a generation: a step's worth early on, and then a small part of the budget."""
         settings = self.settings
         by_budget = max(self.setup.budget, self.clock) / settings.generations
-        return self.population or min(self.clock / settings.early_generations, by_budget, settings.max_generation)
+        wanted = min(self.clock / settings.early_generations, by_budget, settings.max_generation)
+        return self.population or max(wanted, settings.min_batch if self.elite.height else self.first_batch)
 
     def shares(self) -> Floats:
         """A searcher's quality fades as its last record recedes; if all have faded, their weights decide."""
@@ -112,8 +122,10 @@ class Portfolio(Stateful):
         quality = self.present * self.weights * (self.priors + recency)
         return probability_matching(quality, self.settings.reserve, self.present / self.present.sum())
 
-    def propose(self) -> Table:
-        turn, children = self.take_turn()
+    def propose(self, is_unguided: bool = False) -> Table:
+        """`is_unguided` says that this is the first batch, and that no earlier run's best are to go into it."""
+        is_centred = is_unguided and self.opening and not self.population
+        turn, children = (AT_RANDOM, self.centre()) if is_centred else self.take_turn()
         self.turns = np.append(self.turns, np.full(children.height, turn))
         self.archive.pending = np.concatenate([self.archive.pending, children["codes"]])
         return children
@@ -135,15 +147,18 @@ class Portfolio(Stateful):
             self.idle += 1
         return AT_RANDOM, self.stopgap() if is_busy.any() and self.idle <= self.settings.dry else self.sample()
 
+    def centre(self) -> Table:
+        return self.setup.children(self.setup.repaired(central_sample(self.setup)), "random")
+
     def sample(self) -> Table:
-        count = self.batch if self.clock or len(self.turns) else self.first_batch
+        count = self.filling if self.clock or len(self.turns) else self.first_batch
         codes = skewed_sample(self.setup, count) if self.settings.skews_samples else self.setup.sample(count)
         return self.setup.children(self.setup.repaired(codes), "random")
 
     def stopgap(self) -> Table:
         """Mutants of the best candidate, while every searcher waits for its results."""
         setup, best = self.setup, head(self.elite)
-        codes = mutants(setup.space, setup.parts, best["codes"].repeat(self.batch, axis=0), setup.rng)
+        codes = mutants(setup.space, setup.parts, best["codes"].repeat(self.filling, axis=0), setup.rng)
         return setup.children(codes, "mutation", best["individual_id"][0])
 
     def next_turn(self, out: Ints, is_busy: Mask) -> int:
@@ -157,8 +172,13 @@ class Portfolio(Stateful):
         return int(np.where(is_free, self.owed - out, -np.inf).argmax()) if is_free.any() else AT_RANDOM
 
     def enlist(self) -> None:
-        waiting = ~self.present & (self.weights > 0)
+        is_able = np.array([searcher.steps_left > 0 for searcher in self.searchers])
+        self.present &= is_able
+        self.owed *= is_able
+        waiting = ~self.present & (self.weights > 0) & is_able
         due = waiting & (self.clock >= self.entries)
+        if self.clock < self.opening and self.idle < self.settings.opening_idle:
+            due &= self.is_learner
         if any(searcher.is_greedy for searcher in self.searchers):
             due &= self.grants == 0
         if not (due.any() or self.present.any()):
@@ -170,7 +190,7 @@ class Portfolio(Stateful):
     def observe(self, evaluations: Table) -> None:
         if self.settings.scales_rows:
             self.scaling.observe(evaluations)
-        if self.keeps_archive and evaluations.height:
+        if any(searcher.learns and searcher.steps_left > 0 for searcher in self.searchers) and evaluations.height:
             self.archive.observe(self.scaling(evaluations))
         for searcher in self.searchers:
             searcher.observe(evaluations)

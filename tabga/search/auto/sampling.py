@@ -20,3 +20,11 @@ def skewed_sample(setup: Setup, count: int) -> Codes:
         if block.domain.ordinal and not block.domain.continuous:
             codes[:, columns] = np.where(rolls[:, columns] < density, codes[:, columns], ends[:, columns])
     return codes
+
+
+def central_sample(setup: Setup) -> Codes:
+    """One row, with each number in the middle of its range, or at its origin between generous bounds."""
+    codes, cells = setup.sample(1), setup.numeric
+    reaches = setup.space.reaches.take(cells)
+    codes[:, cells] = np.where(reaches["least"] < reaches["levels"], reaches["centre"], setup.space.levels[cells] // 2)
+    return codes

@@ -1,5 +1,6 @@
 """What a searcher is. Each works for one group, on tables that have a column `codes`."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -38,6 +39,8 @@ class Setup:
     in_flight: int = 1
     """How many evaluations are kept going. Those that are out stand in `archive.pending`."""
     is_constrained: bool = False
+    effort: float = 0
+    """From 0 to 1: the share of their steps that the searchers get which fit a model for each candidate."""
 
     @cached_property
     def archive(self) -> Archive:
@@ -51,6 +54,12 @@ class Setup:
     def numeric(self) -> Ints:
         """The cells that hold quantities."""
         return np.array(sorted(cell for part in self.parts if part.kind.is_numeric for cell in part.cells), np.int64)
+
+    @cached_property
+    def independent_numbers(self) -> Ints:
+        """The quantities that may take any of their values, whatever the other cells hold."""
+        coupled = [part.cells for part in self.parts if part.domain and part.domain.coupled]
+        return np.setdiff1d(self.numeric, np.concatenate([self.numeric[:0], *coupled]))
 
     @cached_property
     def fine_share(self) -> float:
@@ -75,6 +84,11 @@ class Setup:
     def repaired(self, codes: Codes) -> Codes:
         """Valid codes, from codes that are within their levels. They may be changed in place."""
         return self.space.repair_moved(codes.astype(self.space.code_type, copy=False), self.rng)
+
+    def canonical(self, codes: Codes) -> Codes:
+        """Valid codes as they will come back, where several spellings make one candidate."""
+        space = self.space
+        return space.codes(space.canonical(space.genomes(codes)), codes.dtype) if space.has_synonyms else codes
 
 
 class Status(NamedTuple):
@@ -110,6 +124,8 @@ class Searcher(Stateful, ABC):
     """Whether it reads `setup.archive`, which is kept only if one does."""
     overlaps: ClassVar[bool] = False
     """Whether it can propose again while its earlier batches are out. `accept` then gets the oldest."""
+    steps_left: float = math.inf
+    """One whose steps are dear counts them down, and leaves when it has none left."""
 
     def __init__(self, setup: Setup) -> None:
         self.setup, self.space, self.rng = setup, setup.space, setup.rng

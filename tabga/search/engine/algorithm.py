@@ -32,10 +32,16 @@ class Context(Stateful):
     state = ("rng", "evaluations", "known", "generation", "founders")
 
     def __init__(
-        self, space: Space, signs: Sequence[float], settings: Settings, limits: Limits, is_constrained: bool = False
+        self,
+        space: Space,
+        signs: Sequence[float],
+        settings: Settings,
+        limits: Limits,
+        is_constrained: bool = False,
+        effort: float = 0,
     ) -> None:
         self.space, self.settings, self.signs = space, settings, np.array(signs)
-        self.is_constrained = is_constrained
+        self.is_constrained, self.effort = is_constrained, effort
         self.limits = limits
         """Those that the runs started with."""
         others = np.random.default_rng(settings.seed).integers(2**40, size=settings.runs - 1)
