@@ -85,9 +85,8 @@ def drive(problem, loop, pause=lambda loop: loop):
         if (other := pause(loop)) is not loop:
             loop, asked = other, other.ask()
         rows.append(loop.tell(scorer(asked["genome"], asked["ticket"])).individuals)
-    return concat(rows).select(
-        "run", "individual_id", "genome", "origin", "parent_1", "parent_2", "fitness", "violation"
-    )
+    names = ("run", "individual_id", "genome", "origin", "parent_1", "parent_2", "fitness", "violation")
+    return concat([table.select(*names) for table in rows])
 
 
 def search(problem, evaluations, target=None, **options):

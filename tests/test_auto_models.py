@@ -6,13 +6,13 @@ from kit import batch
 from test_auto import drive, feasible, loop_for, restoring, same, search
 from test_auto_searchers import alone, origins, valley
 
-import tabga
 from tabga import Choice, Int, Problem, Real
 from tabga.search.auto.bayesian_optimisation import BayesianOptimisation
 from tabga.search.auto.effort import effort_for
 from tabga.search.auto.line_search import LineSearch
 from tabga.search.auto.quadratic import Quadratic, fit_quadratic, lowest_allowed
 from tabga.search.auto.trust_region import TrustRegion
+from tabga.search.engine.algorithm import KNOWN
 from tabga.search.engine.settings import Limits
 
 CENTRE = np.array([1.3, -2.1, 0.4, 3.3, -0.9])
@@ -117,12 +117,12 @@ def test_the_trust_region_probes_side_by_side_when_several_are_in_flight():
     assert least(reals(sphere), 120, 1e-8, in_flight=8) <= 1e-8
 
 
-def test_known_results_spare_the_first_steps(tmp_path):
-    x = np.random.default_rng(0).uniform(-5, 5, (40, 2))
-    problem = Problem(variables={"a": Real(-5, 5), "b": Real(-5, 5)}, minimize=lambda a, b: (a - 1) ** 2 + (a + b) ** 2)
-    known = {"a": x[:, 0], "b": x[:, 1], "fitness": (x[:, 0] - 1) ** 2 + x.sum(axis=1) ** 2}
-    result = tabga.run(problem, tmp_path / "runs.duckdb", known=known, evaluations=2, seed=1)
-    assert result.runs["best"][0] < 1e-6
+def test_known_results_spare_the_first_steps():
+    problem, rng = reals(lambda x: (x[:, 0] - 1) ** 2 + x.sum(axis=1) ** 2, size=2), np.random.default_rng(0)
+    loop = loop_for(problem, 2)
+    loop.insert(problem.space.sample(lambda cells: rng.random((30, cells))), KNOWN, is_known=True)
+    fitness = drive(problem, loop)["fitness"]
+    assert len(fitness) == 32 and fitness[30:].min() < 1e-4 < fitness[:30].min()
 
 
 def test_line_searches_find_the_lowest_of_many_wells():
