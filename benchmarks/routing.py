@@ -20,7 +20,7 @@ VARIANTS = {
     "distance": {"stops": 100, "vans": 25, "window": 0.15},
     "fixed-cost": {"stops": 100, "vans": 25, "window": 0.15},
     "seven-stops": {"stops": 100, "vans": 25, "window": 0.15},
-    "lateness": {"stops": 25, "vans": 2, "window": 0.05, "stops_a_van": 16},
+    "lateness": {"stops": 18, "vans": 2, "window": 0.03},
 }
 LARGE = {"stops": 1000, "vans": 150, "window": 0.15}
 SECONDS, LARGE_SECONDS = 20, 50
