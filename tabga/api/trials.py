@@ -3,6 +3,7 @@
 import ast
 import json
 import re
+from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
 from itertools import chain
@@ -14,9 +15,11 @@ import polars as pl
 
 from tabga.errors import TabgaError, log
 from tabga.inputs import InputTable, read_table
+from tabga.inputs.source import fold_name
 from tabga.problem.measures import Measure
 from tabga.problem.problem import Problem
 from tabga.scoring.calls.results import Cell, Want
+from tabga.variables.choice import Alternatives
 from tabga.variables.genomes import Genomes
 from tabga.variables.points import genomes_of
 from tabga.variables.space import Block
@@ -141,7 +144,7 @@ class TrialTable:
     def points(self) -> list[dict[str, Any]]:
         columns = {}
         for block in self.problem.space.blocks:
-            cells = [self.written.column(name).to_list() for name in self.variables[block.name]]
+            cells = [as_options(block, self.written.column(name).to_list()) for name in self.variables[block.name]]
             if len(cells) > 1:
                 columns[block.name] = list(zip(*cells, strict=True))
             else:
@@ -207,6 +210,16 @@ class TrialTable:
 def plain_name(name: str) -> str:
     """x[1], X 1 and x_1 are one name."""
     return re.sub(r"[\W_]", "", name.lower()) or name
+
+
+def as_options(block: Block, cells: list[Any]) -> list[Any]:
+    """A text that differs from just one of a choice's options in letter case or spacing is that option."""
+    if not isinstance(block.domain, Alternatives) or block.domain.dtype != pl.String:
+        return cells
+    options = block.domain.options.to_list()
+    counts = Counter(map(fold_name, options))
+    by_fold = {fold_name(option): option for option in options if counts[fold_name(option)] == 1}
+    return [by_fold.get(fold_name(cell), cell) if isinstance(cell, str) else cell for cell in cells]
 
 
 def listed(cell: Any) -> Any:
