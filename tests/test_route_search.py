@@ -1,0 +1,176 @@
+"""Routes are searched by the user's own objective and rules."""
+
+from dataclasses import replace
+from datetime import time
+
+import numpy as np
+import polars as pl
+import pytest
+from brute_force import Trial
+from kit import history, sql
+from models import hurry
+
+import tabga
+from tabga.model.climbing.terrain import Terrain
+from tabga.model.routing.crossover import exchanged_rounds
+from tabga.model.routing.descent import RouteDescent
+from tabga.model.routing.moving import MOVE_TACTICS, after_trials
+from tabga.search.auto.ruin_and_recreate import RuinAndRecreate
+
+DISTANCE = "select sum(distance) from tour"
+AT_STOPS = "from tour join stops on stop = destination"
+PAIR = "from tour a, tour b where a.destination = 2 and b.destination = 5"
+OBJECTIVES = {
+    "plain": DISTANCE,
+    "fixed": "select sum(distance) + 100 * count(distinct vehicle) from tour",
+    "by_van": "select sum(distance * rate) from tour join vans on van = vehicle",
+    "fuel": "select sum(distance * (1 + load)) from tour",
+    "toll": "select sum(distance + 40 * (origin < destination)::int) from tour",
+    "lateness": f"select sum(greatest(date_diff('minute', due, arrival), 0)) {AT_STOPS}",
+    "late_stops": f"select sum(distance) + 50 * count(*) filter (arrival > due) {AT_STOPS}",
+    "latest": "select epoch(max(arrival)) from tour",
+    "balance": "select sum(km) + 5 * (max(km) - min(km)) from (select sum(distance) km from tour group by vehicle)",
+}
+RULES = {
+    "few": {"sql": "select count(*) - 1 from tour group by vehicle", "max": 2},
+    "shift": {"sql": "select hour(max(arrival) + interval 20 minute) from tour group by vehicle", "max": 9},
+    "certain_van": {"sql": "select count(*) from tour where destination = 3 and vehicle <> 'c'", "max": 0},
+    "together": {"sql": f"select count(*) {PAIR} and a.vehicle <> b.vehicle", "max": 0},
+    "before": {"sql": f"select count(*) {PAIR} and (a.vehicle <> b.vehicle or a.position > b.position)", "max": 0},
+}
+
+
+def deliveries(stops=6, capacity=(8, 11, 6), variables=(), **keys):
+    """Two depots, three unlike vans, closing times, and roads that differ by direction."""
+    rng, places = np.random.default_rng(stops), np.arange(stops + 2)
+    minutes = rng.integers(10, 60, len(places)).tolist()
+    table = {
+        "stop": places,
+        "crates": rng.integers(1, 5, len(places)) * (places > 1),
+        "opens": [time(8, each * (place > 1)) for place, each in enumerate(minutes)],
+        "closes": [time(9, each) if place in (3, 4) else time(23) for place, each in enumerate(minutes)],
+        "due": [time(8, each) if place > 1 else time(23) for place, each in enumerate(minutes[::-1])],
+    }
+    origins, destinations = np.divmod(np.arange(len(places) ** 2), len(places))
+    roads = {"origin": origins, "destination": destinations, "distance": rng.integers(5, 40, len(origins))}
+    vans = {"van": ["a", "b", "c"], "depot": [0, 0, 1], "capacity": list(capacity), "rate": [1, 3, 1.5]}
+    columns = {"depot": "depot", "demand": "crates", "capacity": "capacity", "opens": "opens", "closes": "closes"}
+    tour = tabga.Route(per="stops", vehicles="vans", travel="roads", speed=60, service=5, **columns)
+    tables = {"stops": pl.DataFrame(table), "vans": vans, "roads": roads}
+    return tabga.Problem(tables=tables, variables={"tour": tour, **dict(variables)}, **keys)
+
+
+def every_plan(problem):
+    domain = problem.space.blocks[0].domain
+    return domain.unrank(np.arange(round(10**domain.magnitude)))
+
+
+@pytest.fixture(scope="module")
+def trial():
+    problem = deliveries(objectives={name: {"minimize": sql} for name, sql in OBJECTIVES.items()}, constraints=RULES)
+    return Trial(problem, every_plan(problem)[::701])
+
+
+@pytest.fixture
+def quick(monkeypatch):
+    hurry(monkeypatch.setattr)
+    settings = replace(RuinAndRecreate.settings, first_a_stop=5e-4, patience=10, by_distance=3)
+    monkeypatch.setattr(RuinAndRecreate, "settings", settings)
+
+
+def descended(model, seconds):
+    """The codes of the rounds that one descent finds."""
+    legs, cells = model.encoding.routes["tour"], model.encoding.cells_of(np.arange(len(model.space.levels))[None])[0]
+    descent = RouteDescent(Terrain(model), legs, cells, 12345, np.ones(1), np.full(1, np.inf))
+    descent.run(np.arange(legs.domain.stops, legs.domain.rows), seconds, 1, False, lambda: None)
+    return legs.domain.codes_of(descent.result()[1][None])
+
+
+@pytest.mark.parametrize("name", [*OBJECTIVES, *RULES])
+def test_sql_over_the_legs_is_read_as_the_query_runs(trial, name):
+    trial.assert_same_rows(name)
+
+
+def test_the_model_knows_capacities_and_closing_times(trial):
+    model = trial.model("plain", -1, [])
+    trial.assert_same_verdict(model, "plain", trial.problem.own_constraints)
+
+
+@pytest.mark.parametrize("name", [*OBJECTIVES, *RULES])
+def test_a_descent_finds_the_best_rounds_for_the_users_own_measure(trial, name):
+    model = trial.model("plain", -1, [name]) if name in RULES else trial.model(name, -1, [])
+    costs, is_kept = model.predict(every_plan(trial.problem))
+    (cost,), is_feasible = model.predict(descended(model, 0.01))
+    assert is_feasible[0] and cost[0] == pytest.approx(costs[is_kept].min())
+
+
+def test_the_graph_chooses_the_gaps_where_distance_is_no_guide():
+    """Only one of the 30! orders of a round costs nothing."""
+    problem = deliveries(
+        30, (999, 1, 1), minimize="select sum(abs(destination - 1 - position)) from tour where destination > 1"
+    )
+    model = Trial(problem, np.arange(32)[None]).reader.model()
+    assert model.predict(descended(model, 0.05))[0] == 0
+
+
+def test_a_fixed_cost_for_each_van_needs_no_node_for_each_stop_and_van(trial):
+    plain, fixed = (len(trial.model(name, -1, []).circuit.child) for name in ("plain", "fixed"))
+    assert fixed == plain + 3
+
+
+@pytest.mark.parametrize("name", MOVE_TACTICS)
+def test_a_move_gives_other_valid_rounds(trial, name):
+    domain = trial.problem.space.blocks[0].domain
+    parents = domain.sequences(trial.codes)
+    children = after_trials(domain.fleet, parents.copy(), name, 7)
+    assert not domain.may_be_invalid(domain.codes_of(children)).any()
+    assert (np.sort(children) == np.sort(parents)).all()
+    assert (children != parents).any(axis=1).mean() > 0.3
+
+
+def test_a_child_has_a_whole_round_of_its_father_and_no_stop_twice(trial):
+    domain, rng = trial.problem.space.blocks[0].domain, np.random.default_rng(0)
+
+    def rounds(sequence):
+        return {tuple(part[:-1]) for part in np.split(sequence, np.flatnonzero(sequence >= 6) + 1)} - {()}
+
+    sequences = domain.sequences(trial.codes)
+    for mother, father in zip(sequences, sequences[::-1], strict=True):
+        child = exchanged_rounds(domain.fleet, mother, father, rng)
+        assert len(set(child)) == len(child) and child[child >= 6].tolist() == [6, 7, 8]
+        assert rounds(child) & rounds(father)
+
+
+def least(trial, objective, rules=()):
+    costs, is_kept = trial.model(objective, -1, rules).predict(every_plan(trial.problem))
+    return costs[is_kept].min()
+
+
+def test_other_variables_are_searched_with_the_rounds_and_nothing_is_proved(trial, quick, tmp_path):
+    hired = "select count(*) from tour join vans on van = vehicle where not hire"
+    problem = deliveries(
+        variables={"hire": tabga.Bool(per="vans"), "tip": tabga.Real(0, 9)},
+        minimize="select sum(distance) + 100 * (select count_if(hire) from vans) + abs(tip - 2.5) from tour",
+        constraints={"hired": {"sql": hired, "max": 0}},
+    )
+    best = tabga.run(problem, tmp_path / "runs.duckdb", seed=1).best
+    assert (best.fitness, best.proved) == (pytest.approx(least(trial, "fixed")), False)
+
+
+def test_a_function_is_paid_only_for_rounds_that_keep_what_was_read(trial, quick, tmp_path):
+    problem = deliveries(
+        minimize=lambda tour: (tour["distance"] * (1 + tour["load"])).sum(), constraints={"few": RULES["few"]}
+    )
+    result = tabga.run(problem, tmp_path / "runs.duckdb", seed=1, evaluations=60)
+    assert result.best.fitness == least(trial, "fuel", ["few"])
+    assert sql(result.db, "select bool_and(feasible) from individuals") == [(True,)]
+
+
+def test_a_trade_off_has_the_shortest_rounds_for_each_number_of_vans(quick, tmp_path):
+    objectives = {"km": {"minimize": DISTANCE}, "used": {"minimize": "select count(distinct vehicle) from tour"}}
+    problem = deliveries(capacity=(20, 20, 20), objectives=objectives)
+    costs, is_kept = Trial(problem, np.arange(8)[None]).reader.model().predict(every_plan(problem))
+    shortest = {(costs[is_kept & (costs[:, 1] <= used), 0].min(initial=np.inf), used) for used in (1, 2, 3)}
+    front = {min(point for point in shortest if point[0] == km) for km, _ in shortest if km < np.inf}
+    result = tabga.run(problem, tmp_path / "runs.duckdb", seed=1, evaluations=100)
+    assert set(sql(result.db, "select km, used from front")) == front
