@@ -15,6 +15,7 @@ from tabga.model.climbing.terrain import Terrain
 from tabga.model.routing.crossover import exchanged_rounds
 from tabga.model.routing.descent import RouteDescent
 from tabga.model.routing.moving import MOVE_TACTICS, after_trials
+from tabga.search.auto.memetic import Memetic
 from tabga.search.auto.ruin_and_recreate import RuinAndRecreate
 
 DISTANCE = "select sum(distance) from tour"
@@ -40,7 +41,7 @@ RULES = {
 }
 
 
-def deliveries(stops=6, capacity=(8, 11, 6), variables=(), **keys):
+def deliveries(stops=6, early=(3, 4), capacity=(8, 11, 6), variables=(), **keys):
     """Two depots, three unlike vans, closing times, and roads that differ by direction."""
     rng, places = np.random.default_rng(stops), np.arange(stops + 2)
     minutes = rng.integers(10, 60, len(places)).tolist()
@@ -48,7 +49,7 @@ def deliveries(stops=6, capacity=(8, 11, 6), variables=(), **keys):
         "stop": places,
         "crates": rng.integers(1, 5, len(places)) * (places > 1),
         "opens": [time(8, each * (place > 1)) for place, each in enumerate(minutes)],
-        "closes": [time(9, each) if place in (3, 4) else time(23) for place, each in enumerate(minutes)],
+        "closes": [time(9, each) if place in early else time(23) for place, each in enumerate(minutes)],
         "due": [time(8, each) if place > 1 else time(23) for place, each in enumerate(minutes[::-1])],
     }
     origins, destinations = np.divmod(np.arange(len(places) ** 2), len(places))
@@ -68,13 +69,14 @@ def every_plan(problem):
 @pytest.fixture(scope="module")
 def trial():
     problem = deliveries(objectives={name: {"minimize": sql} for name, sql in OBJECTIVES.items()}, constraints=RULES)
-    return Trial(problem, every_plan(problem)[::701])
+    return Trial(problem, every_plan(problem)[::211])
 
 
 @pytest.fixture
 def quick(monkeypatch):
     hurry(monkeypatch.setattr)
-    settings = replace(RuinAndRecreate.settings, first_a_stop=5e-4, patience=10, by_distance=3)
+    monkeypatch.setattr(Memetic, "pace", replace(Memetic.pace, step=0.003, patience=0.03, leverage=0))
+    settings = replace(RuinAndRecreate.settings, first_a_stop=5e-4, patience=4, by_distance=3)
     monkeypatch.setattr(RuinAndRecreate, "settings", settings)
 
 
@@ -92,8 +94,8 @@ def test_sql_over_the_legs_is_read_as_the_query_runs(trial, name):
 
 
 def test_the_model_knows_capacities_and_closing_times(trial):
-    model = trial.model("plain", -1, [])
-    trial.assert_same_verdict(model, "plain", trial.problem.own_constraints)
+    is_feasible = trial.feasible("plain", trial.problem.own_constraints)
+    assert is_feasible.any() and (trial.model("plain", -1, []).predict(trial.codes)[1] == is_feasible).all()
 
 
 @pytest.mark.parametrize("name", [*OBJECTIVES, *RULES])
@@ -105,12 +107,10 @@ def test_a_descent_finds_the_best_rounds_for_the_users_own_measure(trial, name):
 
 
 def test_the_graph_chooses_the_gaps_where_distance_is_no_guide():
-    """Only one of the 30! orders of a round costs nothing."""
-    problem = deliveries(
-        30, (999, 1, 1), minimize="select sum(abs(destination - 1 - position)) from tour where destination > 1"
-    )
+    """Only one of the 30! orders of a round has no jump but from the depot and back."""
+    problem = deliveries(30, (), (999, 1, 1), minimize="select count(*) from tour where destination <> origin + 1")
     model = Trial(problem, np.arange(32)[None]).reader.model()
-    assert model.predict(descended(model, 0.05))[0] == 0
+    assert model.predict(descended(model, 0.02))[0] == 2
 
 
 def test_a_fixed_cost_for_each_van_needs_no_node_for_each_stop_and_van(trial):
@@ -163,7 +163,7 @@ def test_a_function_is_paid_only_for_rounds_that_keep_what_was_read(trial, quick
     )
     result = tabga.run(problem, tmp_path / "runs.duckdb", seed=1, evaluations=60)
     assert result.best.fitness == least(trial, "fuel", ["few"])
-    assert sql(result.db, "select bool_and(feasible) from individuals") == [(True,)]
+    assert sql(result.db, "select bool_and(violation = 0) from individuals") == [(True,)]
 
 
 def test_a_trade_off_has_the_shortest_rounds_for_each_number_of_vans(quick, tmp_path):
@@ -174,3 +174,18 @@ def test_a_trade_off_has_the_shortest_rounds_for_each_number_of_vans(quick, tmp_
     front = {min(point for point in shortest if point[0] == km) for km, _ in shortest if km < np.inf}
     result = tabga.run(problem, tmp_path / "runs.duckdb", seed=1, evaluations=100)
     assert set(sql(result.db, "select km, used from front")) == front
+
+
+def test_a_run_that_is_stopped_among_its_descents_resumes_to_the_same_rows(quick, tmp_path):
+    def stop(loop):
+        steps.append(loop)
+        if len(steps) == 6:
+            raise KeyboardInterrupt
+
+    problem, options, steps = deliveries(20, (), (20, 20, 20), minimize=DISTANCE), {"seed": 1, "evaluations": 40}, []
+    whole = tabga.run(problem, tmp_path / "whole.duckdb", **options).db
+    with pytest.raises(KeyboardInterrupt), tabga.Search(problem, tmp_path / "parts.duckdb", **options) as search:
+        search.run(stop)
+    parts = tabga.run(problem, tmp_path / "parts.duckdb", resume=True).db
+    assert history(parts) == history(whole)
+    assert {("ruin-recreate",), ("rebuild",)} <= set(sql(whole, "select origin from individuals"))

@@ -24,8 +24,8 @@ class Model:
     def __init__(self, problem: Problem, encoding: Encoding, sketches: Mapping[str, Sketch], learned: Learned = NOT_LEARNED) -> None:
         self.encoding, self.graph, self.space = encoding, encoding.graph, encoding.space
         names = {*sketches, *learned.names, *problem.own_constraints}
-        self.has_objectives = problem.objectives.keys() <= names
-        self.is_complete = self.has_objectives and problem.constraints.keys() <= names
+        self.has_objectives = names.issuperset(problem.objectives)
+        self.is_complete = self.has_objectives and names.issuperset(problem.constraints)
         self.doubts = {name: each.doubt for name, each in sketches.items() if each.doubt}
         self.can_prove = self.is_complete and not self.doubts
         """Whether a bound on the model holds for the measures, if those that were learned are as they seem."""
