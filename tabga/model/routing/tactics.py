@@ -39,6 +39,7 @@ JUDGED_TACTICS = (
     Tactic(NEAR_STRINGS, 8, is_one_a_round=True, reach=60),
     Tactic(NEAR_STRINGS, 32, reach=60),
     Tactic(NEAR_STRINGS, 6, is_lazy=False, reach=30),
+    Tactic(NEAR_STRINGS, 64, is_lazy=False, reach=30),
 )
 
 
