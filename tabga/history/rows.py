@@ -18,23 +18,14 @@ SAMPLE = 255
 LOW_BITS = np.uint64(0x0101010101010101)
 
 
-def combined(steps: Sequence[Step]) -> Step:
-    """Some steps as one, with the columns that are stored."""
-    individuals, generations, members, migrations = zip(*steps, strict=True)
-    optional = [name for name in OPTIONAL if any(name in table for table in individuals)]
-    return Step(
-        concat(individuals, (*INDIVIDUAL, *optional)),
-        concat(generations),
-        concat(members, ("individual_id", "genome", "score", "violation")),
-        concat(migrations),
-    )
-
-
 def frames(steps: Sequence[Step], outline: Outline, origins: list[str]) -> dict[str, pl.DataFrame]:
     """`origins` is the list that the stored codes index."""
     if not steps:
         return {}
-    individuals, generations, members, migrations = combined(steps)
+    optional = [name for name in OPTIONAL if any(name in step.individuals for step in steps)]
+    individuals = concat([step.individuals for step in steps], (*INDIVIDUAL, *optional))
+    members = concat([step.members for step in steps], ("individual_id", "genome", "score", "violation"))
+    generations, migrations = concat([step.generations for step in steps]), concat([step.migrations for step in steps])
     rows = {}
     if individuals.height:
         codes = np.array([origins.index(name) for name in outline.origins], np.uint8)

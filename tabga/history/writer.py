@@ -20,16 +20,11 @@ from tabga.search.engine.records import Outline, Snapshot, Step
 COMMIT_SECONDS = 1.0
 BUFFER_BYTES = 50_000_000
 """The search waits for the disk when this much is buffered."""
-COMBINE_BYTES = 500_000
-"""Small steps are combined once they hold this much, which is quickest while they are in the processor's cache."""
 
 
 @dataclass
 class Buffer:
     steps: list[Step] = field(default_factory=list)
-    combined: int = 0
-    """How many of the steps are past combining."""
-    combined_size: int = 0
     rows: dict[str, pl.DataFrame] = field(default_factory=dict)
     size: int = 0
     retired: list[Path] = field(default_factory=list)
@@ -42,16 +37,13 @@ class Buffer:
             self.size += sum(100 + values.nbytes for values in step.individuals["constraint_rows"].flat)
         if "output_details" in step.individuals:
             self.size += sum(len(text) for text in step.individuals["output_details"] if text)
-        if self.size - self.combined_size > COMBINE_BYTES:
-            self.steps[self.combined :] = [rows.combined(self.steps[self.combined :])]
-            self.combined, self.combined_size = len(self.steps), self.size
 
     def pack(self, outline: Outline, origins: list[str]) -> None:
         """Turn the steps into rows."""
         for table, frame in rows.frames(self.steps, outline, origins).items():
             earlier = [self.rows[table]] if table in self.rows else []
             self.rows[table] = pl.concat([*earlier, frame], how="diagonal_relaxed")
-        self.steps, self.combined, self.combined_size = [], 0, self.size
+        self.steps = []
 
 
 class Writer:
