@@ -96,13 +96,13 @@ def test_changing_a_polars_rule_changes_the_run(monkeypatch, module, name, rule,
     assert lineage(**options) != before
 
 
-STRINGS = pl.DataFrame({"slot": range(6), "score": 5.0, "violation": [0.0, 0, 0, 0, 2, 0], "locus": 7})
+STRINGS = pl.DataFrame({"slot": range(6), "score": 5.0, "violation": [0.0, 0, 0, 0, 2, 0]})
 TRIALS = pl.DataFrame(
     {
         "slot": range(10, 16),
         "score": [6.0, 5, 4, 9, 1, 5],
         "violation": [0.0, 0, 0, 1, 1, 0],
-        "locus": [7, 1, 2, 3, 4, 7],
+        "is_last": [True, False, False, False, False, True],
     }
 )
 

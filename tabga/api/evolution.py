@@ -40,11 +40,12 @@ class Evolution:
             batch = self.session.ask()
             # Functions and programs watch the time themselves.
             results = self.score(batch, self.pipeline) if calls.calls else self.score_in_time(batch)
-            is_cut, is_ahead = results.height < batch.height, bool(self.pipeline and self.pipeline.has_started)
+            scored = results.height
+            is_cut, is_ahead = scored < len(batch["run"]), self.pipeline is not None and self.pipeline.has_started
             self.session.has_unused_calls = is_ahead or (is_cut and len(calls.calls) > 1)
             self.loop.stops.has_calls_in_hand = is_ahead and not is_cut
             self.session.tell(results)
-            if calls.calls and results.height:
+            if calls.calls and scored:
                 self.count_failures(batch, results)
             if is_first:
                 self.session.forget_own_values()

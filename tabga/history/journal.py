@@ -47,6 +47,8 @@ class JournalFile:
 
         `issued` gives each run's last id, since a segment may hold calls of the batches to come.
         """
+        if self.file is None and not self.full:
+            return []
         if self.file is not None and self.file.tell() >= SEGMENT_BYTES:
             self.full[Path(self.file.name)], self.segment = issued(), self.segment + 1
             self.close(keep=True)

@@ -50,7 +50,7 @@ def moved(strings: Table, newcomers: Table, rows: Ints) -> Table:
 
 def kept(slots: Ints, trials: Table) -> Ints:
     """The rows of the trials among the slots that a climbing rule picked."""
-    return slots[slots < trials.height]
+    return slots[slots < len(trials["group"])]
 
 
 class HillClimber(Algorithm):
@@ -151,7 +151,7 @@ class NextAscent(HillClimber):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self.judge = climbing.Acceptance(climbing.next_ascent, "locus")
+        self.judge = climbing.Acceptance(climbing.next_ascent)
         self.population["locus"], self.loci = np.zeros((2, context.groups), np.int64)
         """`loci` has each group's next flip."""
 
@@ -164,9 +164,11 @@ class NextAscent(HillClimber):
 
     def climb(self, trials: Table) -> Ints:
         groups = trials["group"]
-        trials = trials.add(locus=self.loci[groups])
-        self.move(trials, groups, self.judge(self.population, trials))
-        self.loci[groups] = self.successor[trials["locus"]]
+        loci = self.loci[groups]
+        is_last = loci == self.population["locus"][groups]
+        extra = {"is_last": is_last} if np.count_nonzero(is_last) else {}
+        self.move(trials.add(locus=loci), groups, self.judge(self.population, trials, **extra))
+        self.loci[groups] = self.successor[loci]
         return self.count(groups)
 
 

@@ -61,7 +61,7 @@ class Budget(Stateful):
 
         `pending` are the candidates that have their ids and await their results.
         """
-        count, evaluations = batch.height, self.context.evaluations
+        count, evaluations = len(batch["group"]), self.context.evaluations
         if self.context.space.has_synonyms:
             batch["genome"] = self.context.space.canonical(batch["genome"])
         issued = self.issued(pending) if pending else evaluations
@@ -99,7 +99,7 @@ class Budget(Stateful):
 
     def enter(self, batch: Table, due: Ints, results: Table) -> Table:
         """Count the due rows and fill in the batch's scores. Gives the evaluations, with their results."""
-        context, whole = self.context, len(due) == batch.height
+        context, whole = self.context, len(due) == len(batch["run"])
         new = self.joined(batch if whole else batch.take(due), results)
         context.evaluations += np.bincount(new["run"], minlength=len(context.evaluations))
         if "is_known" in new:

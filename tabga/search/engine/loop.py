@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from tabga.search.engine.algorithm import MEMBER, Algorithm, proposals
+from tabga.search.engine.algorithm import Algorithm, proposals
 from tabga.search.engine.backlog import Backlog
 from tabga.search.engine.budget import Budget, find_serials
 from tabga.search.engine.islands import migrate
@@ -97,7 +97,8 @@ class Loop(Stateful):
             if self.context.settings.in_flight:
                 self.propose_ahead()
         self.due = self.budget.due(self.batch)
-        return self.budget.ticketed(self.batch if len(self.due) == self.batch.height else self.batch.take(self.due))
+        is_whole = len(self.due) == len(self.batch["run"])
+        return self.budget.ticketed(self.batch if is_whole else self.batch.take(self.due))
 
     def propose(self, groups: Ints, pending: Table = NOTHING) -> Table:
         return self.budget.number(self.leaders.extend(self.algorithm.propose(groups)), pending)
@@ -146,7 +147,7 @@ class Loop(Stateful):
         del new["slacks"]  # They are for the searchers alone.
         if self.leaders.enter(new):
             self.stops.enter(new)
-        if new.height < batch.height and (unreached := self.unreached(batch)).any():
+        if len(due) < len(batch["run"]) and (unreached := self.unreached(batch)).any():
             cut = np.isin(self.context.run_of, batch["run"][unreached])
             self.held = concat(aligned([self.held, batch.filter(cut[batch["group"]])])).sort("group")
             batch, active = batch.filter(~cut[batch["group"]]), active[~cut[active]]
@@ -203,7 +204,7 @@ class Loop(Stateful):
             is_partial=constant(len(groups), is_partial),
             rates=self.algorithm.rates.take(groups, axis=0),
         )
-        return rows, members.select(*MEMBER)
+        return rows, members
 
     def finish(self) -> Step:
         """The last generation of each run that stopped inside one, as far as it got.

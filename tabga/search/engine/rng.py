@@ -35,7 +35,10 @@ class RNG(Stateful):
 
     def __call__(self, groups: Ints) -> "Draws":
         """Draws for rows that belong to these groups, in ascending order."""
-        return Draws([(self.generators[group], first, end) for group, first, end in spans(groups)], len(groups))
+        rows = len(groups)
+        if rows and len(self.generators) == 1:
+            return Draws([(self.generators[0], 0, rows)], rows)
+        return Draws([(self.generators[group], first, end) for group, first, end in spans(groups)], rows)
 
 
 class Supply(Stateful):
@@ -53,8 +56,10 @@ class Supply(Stateful):
         self.blocks: dict[int, tuple[int, Genomes]] = {}
 
     def __call__(self, groups: Ints) -> Genomes:
+        if len(groups) and len(self.seeds) == 1:
+            return self.take(0, len(groups))
         parts = [self.take(group, end - first) for group, first, end in spans(groups)]
-        return parts[0] if len(parts) == 1 else np.concatenate([np.zeros((0, self.words), np.uint64), *parts])
+        return np.concatenate([np.zeros((0, self.words), np.uint64), *parts])
 
     def take(self, group: int, count: int) -> Genomes:
         number, start = divmod(self.used.item(group), self.size)

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from tabga.search.rules.frames import FrameBuffer, is_better, merit_names, slots_from
-from tabga.table import Ints, Table
+from tabga.table import Array, Ints, Table
 
 ClimbingRule: TypeAlias = Callable[[pl.DataFrame, pl.DataFrame], pl.DataFrame]
 """Takes the strings and the trials, each with one row a climber, and gives the column `slot`."""
@@ -22,23 +22,31 @@ def random_mutation(strings: pl.DataFrame, trials: pl.DataFrame) -> pl.DataFrame
 
 
 def next_ascent(strings: pl.DataFrame, trials: pl.DataFrame) -> pl.DataFrame:
-    """NAHC: keep the flip if it is better, and restart once the flips have come full circle with no gain."""
+    """NAHC: keep the flip if it is better, and restart if it is not and the flips have come full circle.
+
+    `is_last` marks the flips that close a circle. If there is none, the trials lack that column.
+    """
     better = is_better(trials, strings)
-    on_the_way = trials["locus"] != strings["locus"]
-    return slots_from(better, trials, strings).filter(better | on_the_way).to_frame()
+    following = slots_from(better, trials, strings)
+    if "is_last" in trials.columns:
+        following = following.filter(better | ~trials.get_column("is_last"))
+    return following.to_frame()
 
 
 class Acceptance:
-    """Runs a climbing rule, which sees the columns of merit and any extra ones."""
+    """Runs a climbing rule."""
 
-    def __init__(self, rule: ClimbingRule, *extra: str) -> None:
-        self.rule, self.extra, self.strings, self.trials = rule, extra, FrameBuffer(), FrameBuffer()
+    def __init__(self, rule: ClimbingRule) -> None:
+        self.rule, self.strings, self.trials = rule, FrameBuffer(), FrameBuffer()
 
-    def __call__(self, strings: Table, trials: Table) -> Ints:
-        """The slots that the rule picks. The trials' come first, and then those of their groups' strings."""
+    def __call__(self, strings: Table, trials: Table, **extra: Array) -> Ints:
+        """The slots that the rule picks, seeing any extra columns of the trials.
+
+        A trial's slot is its row. Those of their groups' strings follow.
+        """
         groups = trials["group"]
         count = len(groups)
-        tried, held = {"slot": np.arange(count)}, {"slot": np.arange(count, 2 * count)}
-        for name in merit_names(strings, trials) + self.extra:
+        tried, held = {"slot": np.arange(count), **extra}, {"slot": np.arange(count, 2 * count)}
+        for name in merit_names(strings, trials):
             tried[name], held[name] = trials[name], strings[name][groups]
-        return self.rule(self.strings(count, held), self.trials(count, tried))["slot"].to_numpy()
+        return self.rule(self.strings(count, held), self.trials(count, tried)).get_column("slot").to_numpy()

@@ -4,6 +4,8 @@
 generation. Working on a frame's columns directly takes 1 to 3 µs a column.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 import polars as pl
 
@@ -11,33 +13,42 @@ from tabga.search.engine.ranking import beats
 from tabga.table import Array, Table
 
 
+class SharedFrame(NamedTuple):
+    """A frame, and the arrays whose memory it shares."""
+
+    frame: pl.DataFrame
+    arrays: dict[str, Array]
+    height: int
+
+
+def shared_frame(columns: dict[str, Array]) -> SharedFrame:
+    """Of the columns that polars does not copy, as it does text and booleans."""
+    table = Table({name: np.zeros_like(column) for name, column in columns.items()})
+    shared = [each for each in table.frame().get_columns() if np.shares_memory(each.to_numpy(), table[each.name])]
+    return SharedFrame(pl.DataFrame(shared), {each.name: table[each.name] for each in shared}, table.height)
+
+
 class FrameBuffer:
     """Shows one table after another as a frame, each of which holds good until the next.
 
-    Making a frame takes longer than running a rule, so the last one is refilled through the arrays that it views.
+    Making a frame takes longer than running a rule, so the last one with the same columns is refilled.
     """
 
     def __init__(self) -> None:
-        self.frame, self.height = pl.DataFrame(), 0
-        self.arrays: dict[str, Array] = {}
-        self.names: set[str] = set()
+        self.frames: dict[tuple[str, ...], SharedFrame] = {}
 
     def __call__(self, height: int, columns: dict[str, Array]) -> pl.DataFrame:
-        if height > self.height or columns.keys() != self.names:
-            self.allocate(height, columns)
-        for name, array in self.arrays.items():
-            array[:height] = columns[name]
-        frame = self.frame if height == self.height else self.frame.slice(0, height)
-        if len(self.arrays) == len(columns):
-            return frame
-        return frame.hstack([pl.Series(name, column) for name, column in columns.items() if name not in self.arrays])
-
-    def allocate(self, height: int, columns: dict[str, Array]) -> None:
-        """Keep the arrays whose memory polars shares. It copies others, such as text and booleans."""
-        arrays = Table({name: np.zeros_like(column) for name, column in columns.items()})
-        frame = arrays.frame()
-        self.arrays = {name: array for name, array in arrays.items() if np.shares_memory(frame[name].to_numpy(), array)}
-        self.frame, self.height, self.names = frame.select(*self.arrays), height, set(columns)
+        shared = self.frames.get(names := tuple(columns))
+        if shared is None or shared.height < height:
+            shared = self.frames[names] = shared_frame(columns)
+        frame, arrays, room = shared
+        for name in arrays:
+            arrays[name][:height] = columns[name]
+        if height < room:
+            frame = frame.slice(0, height)
+        if len(arrays) < len(names):
+            frame = frame.hstack([pl.Series(name, columns[name]) for name in names if name not in arrays])
+        return frame
 
 
 def in_order(first: pl.Series, *others: pl.Series) -> pl.DataFrame:
@@ -57,9 +68,9 @@ def merit_names(*tables: Table) -> tuple[str, ...]:
 def is_better(challengers: pl.DataFrame, holders: pl.DataFrame) -> pl.Series:
     if "violation" in challengers.columns:
         return beats(challengers, holders)
-    return challengers["score"] > holders["score"]
+    return challengers.get_column("score") > holders.get_column("score")
 
 
 def slots_from(condition: pl.Series, then: pl.DataFrame, otherwise: pl.DataFrame) -> pl.Series:
     """Each row's slot: from the first frame where the condition holds, and from the second where it does not."""
-    return then["slot"].zip_with(condition, otherwise["slot"])
+    return then.get_column("slot").zip_with(condition, otherwise.get_column("slot"))

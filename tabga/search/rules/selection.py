@@ -29,7 +29,7 @@ def tournament(population: pl.DataFrame, drawn: pl.DataFrame) -> pl.DataFrame:
 
     `drawn` has every contest's first slot, and then every contest's second.
     """
-    slots, contests = drawn["slot"], drawn.height // 2
+    slots, contests = drawn.get_column("slot"), drawn.height // 2
     entrants = drawn.hstack([column[slots] for column in population.get_columns()])
     first, second = entrants.slice(0, contests), entrants.slice(contests, contests)
     return slots_from(is_better(second, first), second, first).to_frame()
@@ -43,7 +43,7 @@ def by_tournament(context: Context) -> Selection:
         slots = np.multiply(context.rng(wanted).uniform(2).T, size, order="C").astype(np.int64) + first_row
         population = populations(members.height, {name: members[name] for name in merit_names(members)})
         drawn = draws(slots.size, {"slot": slots.ravel().astype(np.uint32)})
-        return tournament(population, drawn)["slot"].to_numpy().astype(np.int64)
+        return tournament(population, drawn).get_column("slot").to_numpy().astype(np.int64)
 
     return select
 
