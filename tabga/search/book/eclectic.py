@@ -40,19 +40,21 @@ class Eclectic(Genetic):
     def propose(self, active: Ints) -> Table:
         if not self.population:
             return super().propose(active)
-        is_climbing = self.left.take(active) > 0
-        if np.count_nonzero(is_climbing) < len(active):
-            free = active[~is_climbing]
-            climbs = self.rng(free).uniform(1)[:, 0] < self.rates[free, CLIMB]
-            self.start_climbs(free[climbs])
-            is_climbing = self.left.take(active) > 0
+        if np.count_nonzero(self.left[active]) == len(active):
+            return self.trials(active)
+        free = active[self.left[active] == 0]
+        self.start_climbs(free[self.rng(free).uniform(1)[:, 0] < self.rates[free, CLIMB]])
+        is_climbing = self.left[active] > 0
         if not np.count_nonzero(is_climbing):
             return self.breed(active)
-        groups = active[is_climbing]
+        tried = self.trials(active[is_climbing])
+        return tried if is_climbing.all() else concat([tried, self.breed(active[~is_climbing])]).sort("group")
+
+    def trials(self, groups: Ints) -> Table:
         tried = flipped(self.strings, groups, self.rng(groups).below(self.space.bits), CLIMBED, self.context)
         if self.adapts:
             tried["strategy"] = self.sources["strategy"].take(groups, axis=0)
-        return tried if len(groups) == len(active) else concat([tried, self.breed(active[~is_climbing])]).sort("group")
+        return tried
 
     def start_climbs(self, groups: Ints) -> None:
         if not len(groups):
@@ -67,14 +69,14 @@ class Eclectic(Genetic):
         self.left[groups] = np.maximum(np.rint(self.rates[groups, CLIMB_LENGTH]), 1)
 
     def accept(self, scored: Table, active: Ints) -> Ints:
-        is_climbing = self.left.take(scored["group"]) > 0
+        is_climbing = self.left[scored["group"]] > 0
         if not np.count_nonzero(is_climbing):
             return super().accept(scored, active)
         tried = scored.filter(is_climbing)
         slots = self.judge(self.strings, tried)
         self.strings = moved(self.strings, tried, kept(slots, tried))
         self.left[tried["group"]] -= 1
-        done: Ints = active[self.left.take(active) == 0]
+        done: Ints = active[self.left[active] == 0]
         if not len(done):
             return done
         ends = self.end_points(tried["group"][self.left[tried["group"]] == 0])

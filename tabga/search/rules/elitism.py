@@ -35,17 +35,20 @@ class Elitism:
         """The next members of the groups that the two tables hold, with their `mate` if the rule pairs them."""
         if self.name == "none" and self.replace_all(parents, children):
             return children
-        candidates = concat([children, parents]).select(*children)
+        candidates = Table(concat([children, parents], tuple(children)))
         if not candidates.height:
-            return candidates
-        candidates["is_child"] = np.arange(candidates.height) < children.height
+            return candidates.select(*children)
+        if "is_child" in self.rule.columns:
+            candidates["is_child"] = np.arange(candidates.height) < children.height
         if self.context.groups > 1:
             candidates = candidates.sort("group")
         picks = self.rule.picks("candidates", candidates)
         if self.name in ("none", "partial"):
             picks = picks.sort("slot")  # These leave the children in order of birth.
         survivors = candidates.select(*children).take(picks["slot"])
-        return survivors.add(mate=picks["mate"]) if self.pairs else survivors
+        if self.pairs:
+            survivors["mate"] = picks["mate"]
+        return survivors
 
     def replace_all(self, parents: Table, children: Table) -> bool:
         """Whether every group has just enough children, so that there is nothing for a rule to decide."""
