@@ -56,9 +56,12 @@ class Reader:
         """Why each of the other measures was not read."""
         self.models: dict[frozenset[str], Model] = {}
         wanted = [name for name in self.names if name in queries.measures]
+        self.has_routes = False
         try:
-            if wanted:
+            if wanted or has_route(problem):
                 self.encoding = Encoding(self.graph, problem.space)
+                self.has_routes = bool(self.encoding.routes)
+            if wanted:
                 self.read([name for name in wanted if name not in problem.own_constraints])
         except Unreadable as obstacle:
             self.obstacles |= dict.fromkeys(wanted, str(obstacle))
@@ -97,12 +100,17 @@ class Reader:
 
     @uncollected()
     def model(self, dropped: Collection[str] = ()) -> Model | None:
-        """Of the measures that were read, but for some. None if that leaves none."""
+        """Of the measures that were read, but for some. None if that leaves none, and there is no route to search."""
         names = frozenset(self.names).difference(self.obstacles, dropped)
-        if names and names not in self.models:
+        if (names or self.has_routes) and names not in self.models:
             sketches = {name: each for name, each in self.sketches.items() if name in names}
             self.models[names] = Model(self.problem, self.encoding, sketches)
         return self.models.get(names)
+
+
+def has_route(problem: Problem) -> bool:
+    """A route has a searcher on the model even if no measure is read. It then looks for short rounds."""
+    return any(block.domain.kind == "route" for block in problem.space.blocks)
 
 
 def explained(error: Exception) -> str:

@@ -19,6 +19,8 @@ def reading_text(problem: Problem, queries: Queries) -> str:
 def prospects(reader: Reader) -> Iterator[str]:
     if not (model := reader.model()):
         yield "With nothing read, the search tries candidates one by one, and no proof is possible."
+    elif reader.has_routes and not model.has_objectives:
+        yield "The search starts from short rounds that keep what was read, and tries changes to them one by one."
     elif not model.is_complete:
         yield "The search uses what was read, but no proof is possible unless every measure is."
     elif not model.can_prove:
