@@ -32,6 +32,11 @@ class BreederSettings:
     justified_generations: int = 120
     most_justified_nodes: int = 1_000_000
     """A population that is only justified has fewer members than this, over the nodes of the graph."""
+    backwards: float = 0.3
+    mutation: float = 4.5
+    """One task of each such child is moved by up to this many mean durations."""
+    crowding: float = 0.004
+    """At first, twice as many better members in its niche count against a member as this share of the best cost."""
     ample: int = 8
     """A smaller population starts from earlier optima. A larger one takes them in when it is half way."""
 
@@ -94,7 +99,8 @@ class Breeder(ABC):
         """It may change them in place."""
 
     @abstractmethod
-    def children(self, mothers: Ints, fathers: Ints) -> Ints: ...
+    def children(self, members: Ints, pairs: Ints) -> Ints:
+        """`pairs` has a row of mothers and a row of fathers, which are rows of the members."""
 
     @property
     def seconds(self) -> float:
@@ -132,8 +138,8 @@ class TabuBreeder(Breeder):
             tabu_search(self.shop.project, self.shop.mirror, sequences, row, self.work, self.state)
         return starts
 
-    def children(self, mothers: Ints, fathers: Ints) -> Ints:
-        return self.improved(decoded(self.shop.project, relinking_keys(mothers, fathers, self.rng)))
+    def children(self, members: Ints, pairs: Ints) -> Ints:
+        return self.improved(decoded(self.shop.project, relinking_keys(members[pairs], self.rng)))
 
 
 class JustifyingBreeder(Breeder):
@@ -151,13 +157,25 @@ class JustifyingBreeder(Breeder):
         return goal.tails is not None and not goal.shop.is_job_shop
 
     def improved(self, starts: Ints) -> Ints:
-        self.commission.check()
-        self.state["work"] += self.work * len(starts)
-        self.state["trials"] += len(starts)
+        self.charge(len(starts))
         return self.shop.improved(starts)
 
-    def children(self, mothers: Ints, fathers: Ints) -> Ints:
-        return self.improved(decoded(self.shop.project, window_keys(mothers, fathers, self.rng)))
+    def charge(self, schedules: int) -> None:
+        self.commission.check()
+        self.state["work"] += self.work * schedules
+        self.state["trials"] += schedules
+
+    def children(self, members: Ints, pairs: Ints) -> Ints:
+        """Some generations are bred backwards in time, where the last tasks have the first choice."""
+        shop, rng = self.shop, self.rng
+        is_backwards = rng.random() < self.settings.backwards
+        keys = window_keys((shop.justified(members) if is_backwards else members)[pairs], rng)
+        steps = rng.uniform(-1, 1, len(keys)) * self.settings.mutation * shop.tasks.durations.mean()
+        keys[np.arange(len(keys)), rng.integers(shop.count, size=len(keys))] += steps.astype(np.int64)
+        if not is_backwards:
+            return self.improved(decoded(shop.project, keys))
+        self.charge(len(keys))
+        return shop.justified(decoded(shop.mirror, keys), is_backwards=True)
 
 
 class AnnealingBreeder(Breeder):
@@ -199,9 +217,9 @@ class AnnealingBreeder(Breeder):
     def improved(self, starts: Ints) -> Ints:
         return self.annealed(starts, self.settings.hot * self.scale, self.settings.cold * self.scale)
 
-    def children(self, mothers: Ints, fathers: Ints) -> Ints:
+    def children(self, members: Ints, pairs: Ints) -> Ints:
         cross = relinking_keys if self.rng.integers(2) else window_keys
-        starts = decoded(self.shop.project, cross(mothers, fathers, self.rng))
+        starts = decoded(self.shop.project, cross(members[pairs], self.rng))
         return self.annealed(starts, self.settings.warm * self.scale, self.settings.cold * self.scale)
 
     def feasible_near(self) -> Ints | None:

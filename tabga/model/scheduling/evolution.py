@@ -5,8 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from tabga.model.scheduling.breeders import Breeder, Commission
-from tabga.table import Ints, Table, concat
+from tabga.table import Ints, Table, concat, places
 from tabga.variables.genomes import fingerprints
+
+PAIRS_A_BIT = 4
 
 
 def evolve(breeder: Breeder, optima: Ints) -> Iterator[tuple[Ints, bool]]:
@@ -16,16 +18,16 @@ def evolve(breeder: Breeder, optima: Ints) -> Iterator[tuple[Ints, bool]]:
     is_ample = size >= breeder.settings.ample
     if not is_ample:
         founders = np.concatenate([optima[: size // 2 + 1], founders])[:size]
-    members = fittest([judged(commission, breeder.improved(founders))], size)
+    members = survivors(judged(commission, breeder.improved(founders)), size, 0, rng)
     for generation in range(1, breeder.generations):
         yield members["starts"][:1], False
         breeder.shop = commission.goal.shop_to_beat(members["starts"][:1])
-        mothers = members["starts"][np.arange(size) % members.height]
-        fathers = members["starts"][rng.integers(members.height, size=size)]
-        children = breeder.children(mothers, fathers)
+        pairs = np.array([np.arange(size) % members.height, rng.integers(members.height, size=size)])
+        children = breeder.children(members["starts"], pairs)
         if generation == breeder.generations // 2:
             children = np.concatenate([children, optima])
-        members = fittest([judged(commission, children), members], size)
+        crowding = breeder.settings.crowding * (1 - generation / breeder.generations)
+        members = survivors(concat([judged(commission, children), members]), size, crowding, rng)
     yield members["starts"][:1], True
 
 
@@ -37,8 +39,20 @@ def judged(commission: Commission, starts: Ints) -> Table:
     return Table(starts=starts, cost=costs @ commission.weights, violation=np.maximum(excess, 0).sum(axis=1))
 
 
-def fittest(tables: list[Table], size: int) -> Table:
-    """The best that differ, best first. Of equally good ones, the earlier."""
-    everyone = concat(tables)
+def survivors(everyone: Table, size: int, crowding: float, rng: np.random.Generator) -> Table:
+    """The best that differ, best first, but fewer from crowded niches. Of equally good ones, the earlier."""
     firsts = np.unique(fingerprints(everyone["starts"].astype(np.uint64)), return_index=True)[1]
-    return everyone.take(firsts[np.lexsort((firsts, everyone["cost"][firsts], everyone["violation"][firsts]))[:size]])
+    ranked = everyone.take(firsts[np.lexsort((firsts, everyone["cost"][firsts], everyone["violation"][firsts]))])
+    niche = niches(ranked["starts"], size.bit_length(), rng)
+    order, better = np.argsort(niche, kind="stable"), np.empty_like(niche)
+    better[order] = places(niche[order])
+    merit = ranked["cost"] + crowding * abs(ranked["cost"][0]) * np.log2(1 + better)
+    return ranked.take(np.lexsort((merit, ranked["violation"]))[:size])
+
+
+def niches(starts: Ints, bits: int, rng: np.random.Generator) -> Ints:
+    """Schedules share a niche if they agree on the order of some random pairs of tasks, which are much in dispute."""
+    ones, others = rng.integers(starts.shape[1], size=(2, PAIRS_A_BIT * bits))
+    is_before = starts[:, ones] < starts[:, others]
+    disputed = np.argsort(np.abs(is_before.mean(axis=0) - 0.5), kind="stable")[:bits]
+    return np.asarray(is_before[:, disputed] @ (1 << np.arange(bits)))

@@ -11,7 +11,7 @@ from tabga.variables.schedule.tasks import Tasks
 WINDOW = (0.15, 0.75)
 """The share of the time that a child takes from its father."""
 BLEND = (0.3, 0.7)
-QUEUE_WORK, PROFILE_WORK = 0.4, 11
+QUEUE_WORK, PROFILE_WORK = 0.4, 14
 """What decoding costs for each task, arc and need, and what more for a need that is not in a queue."""
 
 
@@ -48,19 +48,21 @@ class Shop:
         """Every task as late as it can be, from the last to finish on: a schedule of the mirror. Or the way back."""
         return decoded(self.project if is_backwards else self.mirror, -(starts + self.tasks.durations))
 
-    def improved(self, starts: Ints, is_backwards: bool = False) -> Ints:
+    def improved(self, starts: Ints) -> Ints:
         """Forward-backward improvement, which closes gaps and as a rule makes no schedule longer."""
-        return self.justified(self.justified(starts, is_backwards), not is_backwards)
+        return self.justified(self.justified(starts), is_backwards=True)
 
 
-def window_keys(mothers: Ints, fathers: Ints, rng: np.random.Generator) -> Ints:
+def window_keys(parents: Ints, rng: np.random.Generator) -> Ints:
     """Two-point crossover in time: the mother's first tasks, the next in the father's order, and the rest in hers."""
-    length = np.maximum(mothers.max(axis=1), fathers.max(axis=1))[:, None] + 1
+    mothers, fathers = parents
+    length = parents.max(axis=(0, 2))[:, None] + 1
     width = rng.uniform(*WINDOW, length.shape) * length
     opening = rng.random(length.shape) * (length - width)
     return np.where(mothers < opening, mothers - length, np.where(fathers < opening + width, fathers, mothers + length))
 
 
-def relinking_keys(mothers: Ints, fathers: Ints, rng: np.random.Generator) -> Floats:
+def relinking_keys(parents: Ints, rng: np.random.Generator) -> Floats:
     """A point on the path between two schedules. It keeps every order of two tasks that they share."""
-    return mothers + rng.uniform(*BLEND, (len(mothers), 1)) * (fathers - mothers)
+    mothers, fathers = parents
+    return np.asarray(mothers + rng.uniform(*BLEND, (len(mothers), 1)) * (fathers - mothers))
