@@ -17,6 +17,7 @@ import tabga
 from tabga.cli import main
 from tabga.history import file, layout
 from tabga.history.glossary import TABLE_COMMENTS
+from tabga.history.integrity import FIRST_FORMATS
 
 OLD_PYTHON = os.environ.get("TABGA_OLD_PYTHON")
 RUNS = [(1, "tour", 24, 43), (2, "trade_off", 80, pytest.approx(1.4021497)), (3, "packing", 156, 50)]
@@ -55,7 +56,7 @@ def lost(original, db):
     missing = []
     with duckdb.connect(original, read_only=True) as before, duckdb.connect(db, read_only=True) as after:
         schemas = before.sql("select problem_schema from tabga_store.problems").fetchall()
-        names = [f"tabga_store.{table}" for table in TABLE_COMMENTS if table != "format"] + VIEWS
+        names = [f"tabga_store.{table}" for table in TABLE_COMMENTS if table not in ("format", *FIRST_FORMATS)] + VIEWS
         for name in names + [f"{schema}.solutions" for (schema,) in schemas]:
             query = "select " + ", ".join(f'"{column}"::varchar' for column in before.sql(f"from {name}").columns)
             if set(before.sql(f"{query} from {name}").fetchall()) - set(after.sql(f"{query} from {name}").fetchall()):

@@ -62,7 +62,8 @@ def answers(history: History, run: Run, ids: Sequence[int]) -> list[Answer]:
     for view in ("solutions", "answers"):  # The second has the run's own verdict, which under noise is a mean.
         for row in history.records(f"from {identifier(run['problem_schema'])}.{view} {where}"):
             rows[row["individual_id"]] = rows.get(row["individual_id"], {}) | row
-    for row in history.records(f"select individual_id, measures, output_details from tabga_store.evaluations {where}"):
+    detailed = "tabga_store.evaluations left join tabga_store.details using (run_id, individual_id)"
+    for row in history.records(f"select individual_id, measures, output_details from {detailed} {where}"):
         stored[row["individual_id"]] = row
     limits = history.records(f"from limits {where}") if run["description"]["constraints"] else []
     own = {run["best_individual_id"]: limits}

@@ -29,7 +29,7 @@ def earlier_results(history: History, problem: Problem, run: Run) -> tuple[Genom
     rows = history.records(
         f"""with best as (
             select individual_id, fitness, violation, measures, output_details, constraint_rows, error
-            from tabga_store.evaluations as e
+            from tabga_store.evaluations as e left join tabga_store.details using (run_id, individual_id)
             where run_id = $1 and (e.fitness is not null or {failures})
             order by violation nulls last, fitness * $2 desc, individual_id limit {count}
         )

@@ -6,6 +6,7 @@ TABLE_COMMENTS = {
     "searches": "One row per set of runs that advance together, with what is needed to resume them.",
     "runs": "One row per run; read the view runs.",
     "evaluations": "One row per evaluation; read the view individuals.",
+    "details": "One row per evaluation whose measures gave more than numbers; read solutions and constraint_rows.",
     "members": "One row per island and generation; read the view populations.",
     "generations": "One row per generation; read the view generations.",
     "migrations": "One row per migrant; read the view migrations.",

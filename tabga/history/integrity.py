@@ -18,6 +18,8 @@ from tabga.search.rules.runner import WHEELS
 PACKAGE = Path(__file__).parents[1]
 DESCRIPTION_KEYS = ["path", "objectives", "constraints", "tolerances", "outputs", "measures", "variables", "tables"]
 """What the description of a problem has in every format."""
+FIRST_FORMATS = {"details": 2}
+"""The tables that format 1 lacks, and the format that added each."""
 MISREADINGS = (
     duckdb.Error,
     pl.exceptions.PolarsError,
@@ -84,7 +86,9 @@ def format_columns(version: int) -> set[tuple[str, str, str]]:
 
 
 def store_columns(connection: Connection) -> set[tuple[str, str, str]]:
-    relations = {table: connection.sql(f"from tabga_store.{table}") for table in TABLE_COMMENTS}
+    version = layout.stored_format(connection)
+    tables = [table for table in TABLE_COMMENTS if FIRST_FORMATS.get(table, 1) <= version]
+    relations = {table: connection.sql(f"from tabga_store.{table}") for table in tables}
     return {
         (table, column, str(kind))
         for table, relation in relations.items()

@@ -71,8 +71,9 @@ class Parcel:
         runs = f"run_id between {first_run} and {first_run + self.rows['runs'].height - 1}"
         kept, own = self.header.get("kept", {}), f"(?::bigint[])[run_id - {first_run} + 1]"
         connection.execute(f"delete from tabga_store.limits where {runs}")
-        surplus = f"individual_id > {own}"
-        connection.execute(f"delete from tabga_store.evaluations where {runs} and {surplus}", [kept.get("evaluations")])
+        for table in ("evaluations", "details"):
+            surplus = f"individual_id > {own}"
+            connection.execute(f"delete from tabga_store.{table} where {runs} and {surplus}", [kept.get("evaluations")])
         for table in ("members", "generations"):
             stale = f"is_partial and generation >= coalesce({own}, 0)"
             connection.execute(f"delete from tabga_store.{table} where {runs} and {stale}", [kept.get("generations")])

@@ -102,14 +102,17 @@ def problem_views(problem: Problem, schema: str) -> dict[str, str]:
         for index, (name, part) in enumerate(measure_columns(problem))
         if part == "value"
     )
+    evaluations, order = "tabga_store.evaluations", ""
     if has_output_details(problem):
         measures += ", e.output_details"
+        evaluations += " left join tabga_store.details using (run_id, individual_id)"
+        order = " order by run_id, e.individual_id"  # The join does not keep it.
     solution = f"run_id, e.individual_id, e.generation, e.fitness, e.violation, {decoded}{measures}"
     views = {
         "solutions": f"""-- One row per individual of this problem, decoded.
             select {solution}
-            from (select *, genome::bit as tabga_bits from tabga_store.evaluations) as e{constants}
-            where run_id in (select run_id from tabga_store.runs where {own})""",
+            from (select *, genome::bit as tabga_bits from {evaluations}) as e{constants}
+            where run_id in (select run_id from tabga_store.runs where {own}){order}""",
         "answers": f"""-- One row per run of this problem, with its answer.
             select run_id, r.best_individual_id as individual_id, r.best as fitness, r.violation, {decoded}
             from (select *, best_genome::bit as tabga_bits from tabga_store.runs where {own}) as r{constants}
@@ -118,7 +121,7 @@ def problem_views(problem: Problem, schema: str) -> dict[str, str]:
     if problem.is_trade_off:
         views["front"] = f"""-- One row per feasible individual that no other of its run dominates.
             select {solution} from (
-                select *, genome::bit as tabga_bits from tabga_store.evaluations
+                select *, genome::bit as tabga_bits from {evaluations}
                 semi join (select run_id, unnest(front) as individual_id from tabga_store.runs where {own})
                     using (run_id, individual_id)
             ) as e{constants}

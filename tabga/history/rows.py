@@ -30,6 +30,8 @@ def frames(steps: Sequence[Step], outline: Outline, origins: list[str]) -> dict[
     if individuals.height:
         codes = np.array([origins.index(name) for name in outline.origins], np.uint8)
         rows["evaluations"] = evaluations(individuals.add(origin=codes.take(individuals["origin"])), outline)
+        if (found := details(individuals, outline)).height:
+            rows["details"] = found
     if members.height:
         ids = lists(members["individual_id"], generations["size"])
         run, island = np.divmod(generations["group"], outline.islands)
@@ -78,10 +80,6 @@ def evaluations(individuals: Table, outline: Outline) -> pl.DataFrame:
     )
     if individuals["measures"].shape[1]:
         frame = frame.with_columns(measures=pl.Series(individuals["measures"]))
-    if "output_details" in individuals:
-        frame = frame.with_columns(output_details=pl.Series(individuals["output_details"].tolist(), dtype=pl.String))
-    if "constraint_rows" in individuals:
-        frame = frame.with_columns(constraint_rows=nested_lists(individuals["constraint_rows"]))
     if "call_seconds" in individuals:
         frame = frame.with_columns(call_seconds=pl.Series(individuals["call_seconds"]).replace(0, None))
     if len(failed := np.isinf(individuals["violation"]).nonzero()[0]):
@@ -89,6 +87,19 @@ def evaluations(individuals: Table, outline: Outline) -> pl.DataFrame:
         errors = pl.repeat(None, frame.height, dtype=pl.String, eager=True).scatter(failed, reasons)
         frame = frame.with_columns(error=errors, violation=pl.col("violation").replace(np.inf, None))
     return frame
+
+
+def details(individuals: Table, outline: Outline) -> pl.DataFrame:
+    """One row for each evaluation that has any."""
+    columns = {}
+    if "output_details" in individuals:
+        columns["output_details"] = pl.Series(individuals["output_details"].tolist(), dtype=pl.String)
+    if "constraint_rows" in individuals:
+        columns["constraint_rows"] = nested_lists(individuals["constraint_rows"])
+    if not columns:
+        return pl.DataFrame()
+    keys = {"run": individuals["group"] // outline.islands, "individual_id": individuals["individual_id"]}
+    return pl.DataFrame({**keys, **columns}).filter(pl.any_horizontal(pl.col(*columns).is_not_null()))
 
 
 def summaries(groups: Table, members: Table, outline: Outline) -> pl.DataFrame:

@@ -2,11 +2,11 @@
 select run_id, individual_id, name, row_values
 from (
     select
-        e.run_id, e.individual_id,
-        unnest(json_keys(p.description, '$.constraints')) as name, unnest(e.constraint_rows) as row_values
-    from tabga_store.evaluations as e
+        d.run_id, d.individual_id,
+        unnest(json_keys(p.description, '$.constraints')) as name, unnest(d.constraint_rows) as row_values
+    from tabga_store.details as d
     join tabga_store.runs as r using (run_id)
     join tabga_store.problems as p using (problem_schema)
-    where e.constraint_rows is not null
+    where d.constraint_rows is not null
 )
 where len(row_values) > 0

@@ -1,13 +1,13 @@
 -- One row per row of a constraint that has rows, for the answer of each run that has ended.
 with vectors as (
     select
-        e.run_id, e.individual_id,
-        unnest(json_keys(p.description, '$.constraints')) as name, unnest(e.constraint_rows) as row_values,
+        d.run_id, d.individual_id,
+        unnest(json_keys(p.description, '$.constraints')) as name, unnest(d.constraint_rows) as row_values,
         unnest(json_extract(p.description, '$.constraints.*')) as bounds
-    from tabga_store.evaluations as e
-    join tabga_store.runs as r on r.run_id = e.run_id and r.best_individual_id = e.individual_id
+    from tabga_store.details as d
+    join tabga_store.runs as r on r.run_id = d.run_id and r.best_individual_id = d.individual_id
     join tabga_store.problems as p using (problem_schema)
-    where e.constraint_rows is not null
+    where d.constraint_rows is not null
 ),
 
 called as (
