@@ -21,12 +21,12 @@ def loop_for(
 ) -> Loop:
     """A loop at its start. A search that has been extended keeps its schedules to its `first_limits`.
 
-    `auto` also searches on a model of the `queries`, if there are any to read.
+    `auto` also searches on a model of the `queries`, if there are any to read, and of what probes show.
     """
     refuse_unfit(settings, problem.space.bits, len(problem.signs))
     context = context_for(problem, settings, first_limits or limits)
-    if queries and reads_queries(problem, settings, queries):
-        algorithm = memetic_for(context, problem, queries)
+    if queries and settings.algorithm == "auto":
+        algorithm = memetic_for(context, problem, queries, is_noisy)
     else:
         algorithm = algorithm_for(context)
     if problem.is_trade_off:
@@ -41,15 +41,18 @@ def context_for(problem: Problem, settings: Settings, limits: Limits) -> Context
     return Context(problem.space, signs, settings, limits, bool(problem.constraints), effort_for(problem, limits))
 
 
-def reads_queries(problem: Problem, settings: Settings, queries: Queries) -> bool:
-    return settings.algorithm == "auto" and bool(queries.measures.keys() - problem.outputs.keys())
+def memetic_for(context: Context, problem: Problem, queries: Queries, is_noisy: bool) -> Algorithm:
+    """Only one objective without noise is learned. The modules are imported here, since they bring in the reader."""
+    if not (problem.is_trade_off or is_noisy):
+        from tabga.search.auto.learning import LearningAuto
 
-
-def memetic_for(context: Context, problem: Problem, queries: Queries) -> Algorithm:
+        return LearningAuto(context, problem, queries)
+    if not queries.measures.keys() - problem.outputs.keys():
+        return algorithm_for(context)
     if problem.is_trade_off:
         from tabga.search.tradeoff.memetic import MemeticTradeOff
 
         return MemeticTradeOff(context, problem, queries)
-    from tabga.search.auto.memetic import MemeticAuto  # It brings in the reader.
+    from tabga.search.auto.memetic import MemeticAuto
 
     return MemeticAuto(context, problem, queries)

@@ -44,9 +44,10 @@ class LinearFit:
         weights = (raw[:-1] - raw[np.where(plan["reference"] == BASE, plan.height, plan["reference"])]).tocoo()
         steps, sizes = self.steps[weights.row], np.abs(levels[weights.col]) + np.abs(weights.data)
         weights.data = shortened(weights.data / steps, 4 * NOISE * sizes / np.abs(steps))
-        self.weights = weights.tocsc()
+        self.weights = weights.T.tocsr()
         self.weights.eliminate_zeros()
-        """A row for each feature."""
+        """For each column, those of the features."""
+        self.sizes = abs(self.weights)
         parts = base, levels, self.weights.data, self.weights.indices, self.weights.indptr
         self.digest = hashlib.sha256(b"".join(part.tobytes() for part in parts)).digest()
 
@@ -57,9 +58,9 @@ class LinearFit:
     def agrees(self, codes: Array, columns: Floats, is_slack: Mask) -> bool:
         """Whether some results are as predicted. A row that is met may give 0, however much room it has."""
         moves = self.features(codes) - self.origin
-        predicted = self.levels + moves @ self.weights
+        predicted = self.levels + (self.weights @ moves.T).T
         noise = NOISE * np.abs(self.levels) * (1 + np.abs(moves / self.steps).sum(axis=1, keepdims=True))
-        room = AGREEMENT * (np.abs(moves) @ abs(self.weights)) + 8 * noise
+        room = AGREEMENT * (self.sizes @ np.abs(moves.T)).T + 8 * noise
         is_clamped = is_slack & (columns == 0) & (predicted >= 0)
         return bool((is_clamped | (np.abs(columns - predicted) <= room) | ~np.isfinite(room)).all())
 
@@ -70,8 +71,8 @@ class LinearFit:
             graph.cells[cell] if label == NUMBER else logic.has_code(graph, graph.cells[cell], label)
             for cell, label in zip(self.cell.tolist(), self.label.tolist(), strict=True)
         ]
-        terms = np.abs(self.levels) + np.abs(self.origin) @ abs(weights)
-        constants = shortened(self.levels - self.origin @ weights, 4 * NOISE * terms).tolist()
+        terms = np.abs(self.levels) + self.sizes @ np.abs(self.origin)
+        constants = shortened(self.levels - weights @ self.origin, 4 * NOISE * terms).tolist()
         costs = []
         for column, constant in enumerate(constants):
             own = slice(*weights.indptr[column : column + 2])

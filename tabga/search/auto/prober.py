@@ -33,6 +33,7 @@ class ProberSettings:
     most_seen: int = 1000
     """The results that screening starts from, and that the weights must agree with."""
     screenings: int = 3
+    """The first is between the worst result and the best, and the others between the worst and a random candidate."""
     batch_cells: int = 2_000_000
 
 
@@ -109,9 +110,9 @@ class Prober(Stateful):
         rng = self.setup.rng
         if self.phase == SCREENING:
             order = best_first(self.seen.add(group=np.zeros(self.seen.height)))
-            self.corner = self.seen.take(order[-1:]) if not self.done else self.corner
-            other = order[0] if not self.done else rng.choice(order[:-1])
-            return parallelogram(self.encoding(), self.corner["codes"][0], self.seen["codes"][other], rng)
+            self.corner = self.corner or self.seen.take(order[-1:])
+            other = self.setup.repaired(self.setup.sample(1))[0] if self.done else self.seen["codes"][order[0]]
+            return parallelogram(self.encoding(), self.corner["codes"][0], other, rng)
         if not len(self.levels):
             return np.array([self.base, whole_point(self.encoding(), self.base, rng)])
         rows = np.arange(self.done, self.plan.height)[: max(self.settings.batch_cells // self.setup.cells, 1)]
