@@ -142,7 +142,7 @@ def test_a_learned_model_without_a_solution_proves_nothing():
     ids=["curved", "too dear", "no rows"],
 )
 def test_probes_are_few_where_they_cannot_pay(problem, budget, probes):
-    assert np.count_nonzero(searched(problem, budget)[1]["origin"] == "probe") == probes
+    assert np.count_nonzero(searched(problem, budget)[1]["origin"] == "linear-probe") == probes
 
 
 def test_a_measure_that_is_linear_only_at_fractions_is_not_learned():
@@ -175,3 +175,13 @@ def test_probing_resumes_exactly(options):
 
     whole, paused = (searched(knapsack(), 330, **options, **extra)[1] for extra in ({}, {"pause": pause}))
     assert "exact" in whole["origin"] and np.array_equal(whole["genome"], paused["genome"])
+
+
+def test_a_told_objective_is_learned_from_probes_that_meet_the_sql(tmp_path):
+    problem = knapsack({"told": True}, sql=f"select sum(value::int * {WEIGHTS.tolist()}[i]) from x", max=ROOM)
+    with tabga.Search(problem, tmp_path / "runs.duckdb", seed=1, evaluations=90) as search:
+        while candidates := search.ask():
+            for candidate in candidates:
+                assert candidate.variables["x"] @ WEIGHTS <= ROOM
+                search.tell(candidate, candidate.variables["x"] @ VALUES)
+    assert search.result.best.fitness == most_value()

@@ -154,9 +154,9 @@ def test_a_slow_objective_is_paid_for_only_where_the_readable_constraints_hold(d
         weights.append(items(40)["weight"] @ take)
         return float(np.sin(take @ np.arange(40)))
 
-    tabga.run(exact_load(slow), db, seed=1, evaluations=60)
-    assert len(weights) == 60
-    assert set(weights) <= {9000, 9001, 9002, 9003}
+    origins = tabga.run(exact_load(slow), db, seed=1, evaluations=60).query("select origin from individuals")["origin"]
+    assert len(weights) == 60 and (origins == "linear-probe").sum() == 2
+    assert set(np.array(weights)[origins != "linear-probe"]) <= {9000, 9001, 9002, 9003}
 
 
 def test_ask_gives_only_candidates_that_meet_the_readable_constraints(db):

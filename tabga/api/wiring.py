@@ -41,13 +41,17 @@ def context_for(problem: Problem, settings: Settings, limits: Limits) -> Context
     return Context(problem.space, signs, settings, limits, bool(problem.constraints), effort_for(problem, limits))
 
 
+def reads_queries(problem: Problem, settings: Settings, queries: Queries) -> bool:
+    return settings.algorithm == "auto" and bool(queries.measures.keys() - problem.outputs.keys())
+
+
 def memetic_for(context: Context, problem: Problem, queries: Queries, is_noisy: bool) -> Algorithm:
     """Only one objective without noise is learned. The modules are imported here, since they bring in the reader."""
     if not (problem.is_trade_off or is_noisy):
         from tabga.search.auto.learning import LearningAuto
 
         return LearningAuto(context, problem, queries)
-    if not queries.measures.keys() - problem.outputs.keys():
+    if not reads_queries(problem, context.settings, queries):
         return algorithm_for(context)
     if problem.is_trade_off:
         from tabga.search.tradeoff.memetic import MemeticTradeOff

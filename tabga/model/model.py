@@ -21,7 +21,9 @@ from tabga.table import Array, Floats, Ints
 
 
 class Model:
-    def __init__(self, problem: Problem, encoding: Encoding, sketches: Mapping[str, Sketch], learned: Learned = NOT_LEARNED) -> None:
+    def __init__(
+        self, problem: Problem, encoding: Encoding, sketches: Mapping[str, Sketch], learned: Learned = NOT_LEARNED
+    ) -> None:
         self.encoding, self.graph, self.space = encoding, encoding.graph, encoding.space
         names = {*sketches, *learned.names, *problem.own_constraints}
         self.has_objectives = names.issuperset(problem.objectives)

@@ -4,7 +4,7 @@ Probing is evidence and not proof. So the model's bound only tells the lanes whe
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -22,6 +22,7 @@ from tabga.search.auto.prober import ABANDONED, LEARNED, WEIGHING, Prober
 from tabga.search.auto.workshop import Workshop
 from tabga.search.engine.algorithm import Context, proposals
 from tabga.table import Ints, Mask, Table, aligned, concat
+from tabga.variables.space import Codes
 
 UNSOLVED = -1
 
@@ -43,7 +44,7 @@ class LearningAuto(MemeticAuto):
         if not self.has_queries:
             self.portfolio_settings = Auto.portfolio_settings
         super().__init__(context, problem, queries)
-        self.origins, self.repairs = (*self.origins, "probe"), self.repairs and self.has_queries
+        self.origins, self.repairs = (*self.origins, "linear-probe"), self.repairs and self.has_queries
         self.probers = [Prober(portfolio.setup, lambda: self.encoding) for portfolio in self.portfolios]
         self.is_learned, self.solved_at = np.zeros(context.groups, bool), np.full(context.groups, UNSOLVED)
         """Whether a group's lanes have a learned model, and its run's evaluations when they had solved it."""
@@ -131,8 +132,13 @@ class LearningAuto(MemeticAuto):
             prober.attend(self.unread_columns(prober.seen["columns"].shape[1]))
         if prober.phase == WEIGHING:
             solving.warm_up()
-        genomes = self.space.genomes(prober.propose())
-        return proposals(np.full(len(genomes), group), genomes, self.origins.index("probe"))
+        genomes = self.space.genomes(prober.propose(partial(self.is_allowed, group)))
+        return proposals(np.full(len(genomes), group), genomes, self.origins.index("linear-probe"))
+
+    def is_allowed(self, group: int, codes: Codes) -> bool:
+        """A program or an experiment may not survive a candidate that breaks a constraint which was read."""
+        is_guarded = any(each.command or each.told for each in self.problem.measures.values())
+        return not (is_guarded and (workshop := self.workshop(group))) or bool(workshop.model.predict(codes)[1].all())
 
     @np.errstate(all="ignore")
     def observe(self, evaluations: Table) -> None:
@@ -154,7 +160,8 @@ class LearningAuto(MemeticAuto):
         others = active[~is_out[active]]
         ended = super().accept(scored.filter(~is_out[scored["group"]]), others) if len(others) else others
         for group, probes in by_group(scored, active[is_out[active]]):
-            self.adopt(probes, np.array([group]))  # They end no generation, or a run would stall on them.
+            if probes.height:
+                self.adopt(probes, np.array([group]))  # They end no generation, or a run would stall on them.
             self.probers[group].accept(probes)
             self.after_blind_step(group, probes)
         for group in active.tolist():

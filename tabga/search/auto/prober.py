@@ -34,6 +34,8 @@ class ProberSettings:
     """The results that screening starts from, and that the weights must agree with."""
     screenings: int = 3
     """The first is between the worst result and the best, and the others between the worst and a random candidate."""
+    attempts: int = 20
+    """One that is not allowed is drawn again, towards another result."""
     batch_cells: int = 2_000_000
 
 
@@ -102,16 +104,23 @@ class Prober(Stateful):
     def abandon(self) -> None:
         self.phase, self.seen = ABANDONED, Table()
 
-    def propose(self) -> Codes:
+    def propose(self, is_allowed: Callable[[Codes], bool]) -> Codes:
+        """None, if only candidates that are not allowed would do."""
         self.is_out = True
-        return self.setup.repaired(self.next_codes())
+        for attempt in range(self.settings.attempts if self.phase == SCREENING else 1):
+            if is_allowed(codes := self.setup.repaired(self.next_codes(attempt))):
+                return codes
+        self.abandon()
+        return codes[:0]
 
-    def next_codes(self) -> Ints:
+    def next_codes(self, attempt: int) -> Ints:
         rng = self.setup.rng
         if self.phase == SCREENING:
             order = best_first(self.seen.add(group=np.zeros(self.seen.height)))
             self.corner = self.corner or self.seen.take(order[-1:])
-            other = self.setup.repaired(self.setup.sample(1))[0] if self.done else self.seen["codes"][order[0]]
+            other = self.seen["codes"][rng.choice(order[:-1]) if attempt else order[0]]
+            if self.done and not attempt:
+                other = self.setup.repaired(self.setup.sample(1))[0]
             return parallelogram(self.encoding(), self.corner["codes"][0], other, rng)
         if not len(self.levels):
             return np.array([self.base, whole_point(self.encoding(), self.base, rng)])
