@@ -36,7 +36,7 @@ def anneal_rounds(
         loss, tally.removed = -surcharge(tally), 0
         if is_loading:
             load_rounds(routing, roads, sequence)
-        if is_loading or ruin(routing, roads, state, tactic.ruin):
+        if is_loading or ruin(routing, roads, state, tactic):
             loss += recreate(routing, roads, climber, tactic)
         retime(visits, rounds, tally, roads.duration, state)
         loss += publish_all(routing, roads.duration, climber) + surcharge(tally)
@@ -94,10 +94,11 @@ def load_rounds(routing: Routing, roads: Roads, sequence: Ints) -> None:
 
 
 @inline
-def ruin(routing: Routing, roads: Roads, state: Record, kind: int) -> bool:
+def ruin(routing: Routing, roads: Roads, state: Record, tactic: Record) -> bool:
     """Says whether the stops that it took are still out."""
+    kind = tactic.ruin
     if kind == NEAR_STRINGS:
-        remove_strings(routing, roads, state)
+        remove_strings(routing, roads, state, tactic.size)
     elif kind == WHOLE_ROUND:
         home = any_round(routing, state).home
         remove_stretch(routing, roads.distance, home, routing.visits[home].previous)
@@ -106,4 +107,4 @@ def ruin(routing: Routing, roads: Roads, state: Record, kind: int) -> bool:
         if kind == VEHICLES:
             one, other = any_round(routing, state).home, routing.rounds[below(state, len(routing.rounds))].home
         exchange_tails(routing, roads.distance, one, other)
-    return kind <= WHOLE_ROUND
+    return bool(kind <= WHOLE_ROUND)

@@ -37,7 +37,7 @@ GAP_RECORD = np.dtype([("after", np.int64), ("detour", np.float64), ("estimate",
 """A gap that a stop might go into. Its `estimate` is the detour, overload and time warp at their prices."""
 TACTIC_RECORD = np.dtype(
     [
-        *((name, np.int64) for name in ("ruin", "reach", "gaps", "is_one_a_round", "is_lazy")),
+        *((name, np.int64) for name in ("ruin", "size", "reach", "gaps", "is_one_a_round", "is_lazy")),
         *((name, np.float64) for name in ("blink", "share", "edge", "gain", "work", "trials")),
     ]
 )

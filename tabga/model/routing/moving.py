@@ -14,7 +14,7 @@ from tabga.variables.route.fleet import Fleet
 
 MOVE_TACTICS = {
     "rebuild": Tactic(NEAR_STRINGS),
-    "shake": Tactic(NEAR_STRINGS, blink=0.3),
+    "shake": Tactic(NEAR_STRINGS, blink=0.5, size=2),
     "swap-tails": Tactic(TAILS),
     "swap-vehicles": Tactic(VEHICLES),
 }

@@ -41,7 +41,7 @@ def roads_of(fleet: Fleet) -> Roads:
 
 
 def with_transpose(matrix: Array) -> tuple[Array, Array]:
-    matrix = np.require(matrix, requirements="CW")
+    matrix = np.require(matrix, requirements=["C", "W"])
     return matrix, matrix if np.array_equal(matrix, matrix.T) else matrix.T.copy()
 
 

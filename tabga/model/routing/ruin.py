@@ -7,21 +7,20 @@ from tabga.model.routing.layout import Roads, Routing
 from tabga.model.routing.rings import link, take_out
 from tabga.table import Array
 
-MEAN_REMOVED, LONGEST_STRING = 10, 10
 SPLIT, SPLIT_END = 0.5, 0.1
 """That share of the strings leave some stops in their middle, whose number ends at each with this chance."""
 NEAR_STOPS = 10
 
 
 @inline
-def remove_strings(routing: Routing, roads: Roads, state: Record) -> None:
-    """A string from each of a few rounds that pass near one stop."""
+def remove_strings(routing: Routing, roads: Roads, state: Record, size: int) -> None:
+    """A string from each of a few rounds that pass near one stop. `size` is the longest, and the mean of their sum."""
     visits, rounds, stops = routing.visits, routing.rounds, routing.tally[0].stops
     driven = 0
     for own in rounds:
         driven += own.size > 0
-    longest = min(LONGEST_STRING, stops / driven)
-    strings = 1 + int(uniform(state) * (4 * MEAN_REMOVED / (1 + longest) - 1))
+    longest = min(size, stops / driven)
+    strings = 1 + int(uniform(state) * (4 * size / (1 + longest) - 1))
     seed = below(state, stops)
     for index in range(roads.neighbours.shape[1]):
         row = roads.neighbours[seed, index]

@@ -22,6 +22,7 @@ class Tactic(NamedTuple):
     blink: float = 0.01
     share: float = 0
     reach: int = 0
+    size: int = 10
 
 
 BY_DISTANCE = (
