@@ -126,7 +126,7 @@ class Domain(ABC):
 
     @property
     def constants(self) -> pl.DataFrame | None:
-        """One row of what is too large to be spelled out in `sql`, which knows it by `constants_name`."""
+        """One row of what is too large for `sql` or `description`. The file keeps it under `constants_name`."""
         return None
 
     @property

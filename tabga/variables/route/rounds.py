@@ -112,7 +112,8 @@ class Rounds(Domain):
             "places": fleet.places.values,
             "place": fleet.place + 1,
         }
-        lists |= {name: getattr(fleet, name).ravel() for name in ("distance", "duration", "opens", "service", "demand")}
+        arrays = ("distance", "duration", "opens", "closes", "service", "demand", "capacity")
+        lists |= {name: getattr(fleet, name).ravel() for name in arrays}
         return pl.DataFrame({name: pl.Series(values).implode() for name, values in lists.items()})
 
     @property
@@ -121,8 +122,17 @@ class Rounds(Domain):
 
     @property
     def description(self) -> dict[str, Any]:
-        places, axes = self.fleet.places, self.fleet.axes
-        return {"places": places.table.name, "key": places.name, "axes": axes and axes._asdict()}
+        fleet = self.fleet
+        return {
+            "places": fleet.places.table.name,
+            "key": fleet.places.name,
+            "vehicle_key": fleet.vehicles.name,
+            "axes": fleet.axes and fleet.axes._asdict(),
+            "is_timed": fleet.is_timed,
+            "per_time": fleet.clock.per_unit,
+            "per_load": fleet.per_load,
+            "limits": list(self.constraints),
+        }
 
     @property
     def notes(self) -> list[str]:

@@ -142,7 +142,23 @@ class TaskReader:
             with about("start"):
                 starts[cells.free] = self.scale.codes(cells.start(self.scale.parse))
                 self.refuse_clash(starts, np.ones(cells.count, bool), self.variable.start)
-        return Timetable(tasks.around(pins, ~cells.free), self.scale, int(starts.max()))
+        return Timetable(tasks.around(pins, ~cells.free), self.scale, int(starts.max()), self.given())
+
+    def given(self) -> pl.DataFrame:
+        """One row of lists, in the user's units. Clock times are microseconds, and rows count from 0."""
+        tasks, resources = self.tasks, self.resources
+        lists = {
+            "key": pl.Series([self.table.column(self.variable.key).name] if self.variable.key else [], dtype=pl.String),
+            "duration": pl.Series(self.scale.values(tasks.durations)).to_physical(),
+            "successor": tasks.arcs["task"],
+            "predecessor": tasks.arcs["predecessor"],
+            "holder": tasks.needs["task"],
+            "resource": tasks.needs["resource"],
+            "amount": tasks.needs["amount"] / resources.per_unit,
+            "name": pl.Series(resources.names, dtype=pl.String),
+            "capacity": resources.stated,
+        }
+        return pl.DataFrame({name: pl.Series(values).implode() for name, values in lists.items()})
 
     def refuse_cycle(self) -> None:
         try:

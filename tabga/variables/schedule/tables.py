@@ -94,7 +94,7 @@ class Resources:
         if (is_unknown := (resources < 0) & ~is_blank).any():
             row = int(is_unknown.argmax())
             raise TabgaError(f"{table.where(row, names.name)}: {keys.unknown(names[row])}")
-        capacities = filled(listed, "capacity") if listed else np.ones(len(keys))
+        self.stated = capacities = filled(listed, "capacity") if listed else np.ones(len(keys))
         needs = Table(row=np.arange(len(rows)), task=rows, resource=resources, amount=amounts)
         needs = needs.filter((resources >= 0) & (amounts > 0))
         self.names: list[str] = keys.values.cast(pl.String).to_list()

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from tabga.table import Array, Floats, Ints
 from tabga.variables.base import Domain, Noise, each_code
@@ -20,9 +21,9 @@ class Timetable(Domain):
     kind = "schedule"
     gray = coupled = True
 
-    def __init__(self, tasks: Tasks, scale: Timescale, latest_given: int) -> None:
-        """`tasks` are those that are not fixed."""
-        self.tasks, self.scale, self.dtype = tasks, scale, scale.dtype
+    def __init__(self, tasks: Tasks, scale: Timescale, latest_given: int, given: pl.DataFrame | None = None) -> None:
+        """`tasks` are those that are not fixed. `given` tells of all of them, for showing a schedule."""
+        self.tasks, self.scale, self.dtype, self.given = tasks, scale, scale.dtype, given
         ready = max(tasks.releases.max(initial=0), tasks.bookings["finish"].max(initial=0))
         self.length = int(ready + tasks.durations.sum())
         """No task starts later than this unless it waits on purpose."""
@@ -42,6 +43,10 @@ class Timetable(Domain):
 
     def sql(self, codes: str) -> str:
         return each_code(self.scale.sql("code"), codes)
+
+    @property
+    def constants(self) -> pl.DataFrame | None:
+        return self.given
 
     def parse(self, value: Any, cell: int) -> Any:
         return self.scale.parse(value, cell)
