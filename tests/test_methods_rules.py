@@ -83,7 +83,7 @@ def never_moves(strings, trials):
         (rank_space, "by_quality", lambda candidates: candidates, {"algorithm": "kookie", "selection": "rank"}),
         (rank_space, "by_rank_sum", lambda candidates: candidates, {"selection": "rank-space", "population": 12}),
         (drawing, "mates", lambda prospects: prospects.unique("suitor", keep="last"), {"algorithm": "kookie"}),
-        (drawing, "survivors", lambda candidates, count: candidates.head(count), {"algorithm": "kookie"}),
+        (drawing, "survival", lambda candidates, count: candidates.head(count), {"algorithm": "kookie"}),
         (climbing, "random_mutation", never_moves, {"algorithm": "rmhc"}),
         (climbing, "random_mutation", never_moves, {"algorithm": "eclectic", "population": 6, "runs": 20}),
         (climbing, "next_ascent", strictly_better, {"algorithm": "nahc", "steps": 30}),

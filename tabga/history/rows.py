@@ -30,7 +30,7 @@ def frames(steps: Sequence[Step], outline: Outline, origins: list[str]) -> dict[
     if individuals.height:
         codes = np.array([origins.index(name) for name in outline.origins], np.uint8)
         rows["evaluations"] = evaluations(individuals.add(origin=codes.take(individuals["origin"])), outline)
-        if (found := details(individuals, outline)).height:
+        if (found := detail_rows(individuals, outline)).height:
             rows["details"] = found
     if members.height:
         ids = lists(members["individual_id"], generations["size"])
@@ -89,7 +89,7 @@ def evaluations(individuals: Table, outline: Outline) -> pl.DataFrame:
     return frame
 
 
-def details(individuals: Table, outline: Outline) -> pl.DataFrame:
+def detail_rows(individuals: Table, outline: Outline) -> pl.DataFrame:
     """One row for each evaluation that has any."""
     columns = {}
     if "output_details" in individuals:

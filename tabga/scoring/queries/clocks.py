@@ -57,13 +57,14 @@ def time_edits(binder: Binder, query: Query) -> list[tuple[Node, str]]:
     def is_time(essence: str) -> bool:
         """Expressions that are spelled alike are tried together, since a GROUP BY must still know them."""
         tree = syntax.copy(query.tree)
-        for node in [node for node in syntax.nodes(tree) if "class" in node and syntax.essence(node) == essence]:
+        expressions = filter(syntax.is_expression, syntax.nodes(tree))
+        for node in [node for node in expressions if syntax.essence(node) == essence]:
             syntax.replace(node, binder.expression("coalesce(it, null::time)", it=node))
         return binder.binds(tree) is not None
 
     edits = []
     for node in reversed(list(syntax.nodes(query.tree))):
-        if "class" in node and (template := form_for(node)):
+        if syntax.is_expression(node) and (template := form_for(node)):
             operands = syntax.operands(node)
             if syntax.subquery_type(node) == "ANY":
                 operands += clauses.items(clauses.inner_query(node))

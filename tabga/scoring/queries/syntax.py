@@ -32,6 +32,10 @@ def kind(node: Node) -> str:
     return found if isinstance(found := node.get("class", node.get("type")), str) else ""
 
 
+def is_expression(node: Node) -> bool:
+    return "class" in node
+
+
 def is_query(node: Node) -> bool:
     return "cte_map" in node
 
@@ -77,7 +81,7 @@ def operands(node: Node) -> list[Node]:
     """The expressions directly inside a node, but for those of a subquery. A call's arguments come first."""
     found, pending = arguments(node), children({**node, "arguments": None})
     for child in pending:
-        if "class" in child:
+        if is_expression(child):
             found += [child] * (kind(child) != "TYPE")
         elif not is_query(child):
             pending += children(child)

@@ -22,7 +22,7 @@ from tabga.search.auto.lanes import MODEL_SEARCHERS, Lanes
 from tabga.search.auto.portfolio import PortfolioSettings
 from tabga.search.auto.workshop import Workshop
 from tabga.search.engine.algorithm import EARLIER, START, Algorithm, Conclusions, Context, proposals
-from tabga.search.engine.ranking import unfailed
+from tabga.search.engine.ranking import best_row, unfailed
 from tabga.table import Ints, Mask, Table, aligned, concat
 
 MINUTE = 60
@@ -191,7 +191,7 @@ class Memetic(Algorithm):
     def after_blind_step(self, group: int, scored: Table) -> None:
         lanes, was_read = self.lanes[group], bool(self.lanes[group].best)
         if (living := unfailed(scored)).height:
-            lanes.observe(self.points(living.take(np.lexsort((-living["score"], living["violation"]))[:1])))
+            lanes.observe(self.points(living.take(np.array([best_row(living)]))))
         if was_read and not self.workshop(group):
             self.conclusions.is_proving[group], self.conclusions.bound[group] = False, np.inf
         elif was_read and (workshop := self.workshop(group)):

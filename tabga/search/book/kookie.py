@@ -84,4 +84,4 @@ class Kookie(Algorithm):
             return self.by_rank(candidates, self.size)
         columns = {"weight": self.weights(candidates), "exponential": self.exponentials(candidates["group"])}
         columns |= rule_columns(candidates, (*MERIT, "random"), self.context)
-        return drawing.survivors(self.candidates(candidates.height, columns), self.size)["slot"].to_numpy()
+        return drawing.survival(self.candidates(candidates.height, columns), self.size)["slot"].to_numpy()

@@ -28,7 +28,7 @@ def mates(prospects: pl.DataFrame) -> pl.DataFrame:
     return leading(by_wait(prospects["suitor"], prospects, prospects["weight"]), 1).to_frame()
 
 
-def survivors(candidates: pl.DataFrame, count: int) -> pl.DataFrame:
+def survival(candidates: pl.DataFrame, count: int) -> pl.DataFrame:
     """One row a survivor: each run's best candidate, and then those that it draws."""
     best = leading(by_quality(candidates), 1)
     weights = candidates["weight"].clone().scatter(best, np.inf)
