@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from tabga.search.engine.budget import serials
-from tabga.table import Mask, Table, concat
+from tabga.search.engine.budget import SERIALS, serials
+from tabga.table import Ints, Mask, Table, concat
 
 
 class Inbox:
@@ -19,6 +19,11 @@ class Inbox:
         if earlier.height and "shortfalls" in results:
             earlier, results = with_rows_of(results, earlier), with_rows_of(earlier, results)
         self.results = concat([results.add(serial=serials(candidates)[: results.height]), earlier]).sort("serial")
+
+    @property
+    def runs(self) -> Ints:
+        """Whose each result is."""
+        return self.results.get("serial", np.zeros(0, np.int64)) // SERIALS
 
     def has(self, candidates: Table) -> Mask:
         return np.isin(serials(candidates), self.results.get("serial", []))

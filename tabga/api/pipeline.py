@@ -20,9 +20,8 @@ class Pipeline:
     @property
     def has_started(self) -> bool:
         """Whether any call was made for the batches to come."""
-        return bool(self.inbox.results.height) or any(
-            task.work.has_started for _, scoring in self.begun for task in scoring.tasks
-        )
+        runs = [each["run"] for each, scoring in self.begun if any(task.work.has_started for task in scoring.tasks)]
+        return any(self.loop.stops.going[each].any() for each in (*runs, self.inbox.runs))
 
     def score(self, batch: Table) -> Table:
         """The results of a batch, or of its first rows if the calls were cut short."""
