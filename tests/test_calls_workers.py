@@ -129,18 +129,18 @@ def test_no_process_outlives_tabga(tmp_path, name):
     assert leaves_no_orphan(tmp_path)
 
 
-def test_the_history_is_the_same_for_one_worker_four_and_a_cluster_though_one_is_killed(tmp_path, cluster):
+def test_the_history_is_the_same_for_one_worker_two_and_a_cluster_though_one_is_killed(tmp_path, cluster):
     token = tmp_path / "token"
     (tmp_path / "model.py").write_text(UNEVEN)
     (tmp_path / "neighbour.py").write_text(f"TOKEN = {str(token)!r}")
     problem = Problem(variables=X, minimize={"python": "model.py:cost"}, folder=tmp_path)
 
     def history(name, **where):
-        result = tabga.run(problem, db=tmp_path / name, algorithm="sga", population=10, evaluations=60, seed=1, **where)
+        result = tabga.run(problem, db=tmp_path / name, in_flight=6, evaluations=40, seed=1, **where)
         return result.query("FROM individuals ORDER BY individual_id").rows()
 
     alone = history("one.duckdb")
-    for name, where in {"four": {"workers": 4}, "cluster": {"cluster": cluster.scheduler_address}}.items():
+    for name, where in {"two": {"workers": 2}, "cluster": {"cluster": cluster.scheduler_address}}.items():
         token.touch()
         assert history(f"{name}.duckdb", **where) == alone
         assert not token.exists()

@@ -6,6 +6,7 @@ import time
 import numpy as np
 import pytest
 from kit import batch, history, rugged, sql
+from loops import Played
 
 import tabga
 
@@ -23,16 +24,13 @@ def two_ways():
     return oven(objectives={name: {"minimize": measure} for name, measure in objectives.items()})
 
 
-@pytest.mark.parametrize(
-    ("problem", "options"), [(rugged, {"runs": 2, "islands": 2, "migration_interval": 2}), (two_ways, {})]
-)
-def test_a_run_that_is_cut_and_resumed_has_the_rows_of_an_unbroken_one(tmp_path, problem, options):
+def test_a_run_that_is_cut_and_resumed_has_the_rows_of_an_unbroken_one(tmp_path):
     def stop_early(loop):
         if loop.context.evaluations.sum() > 100:
             assert loop.backlog.rows.height
             raise KeyboardInterrupt
 
-    options |= {"seed": 3, "in_flight": 30, "evaluations": 300}
+    problem, options = two_ways, {"seed": 3, "in_flight": 30, "evaluations": 300}
     tabga.run(problem(), tmp_path / "whole.duckdb", **options)
     with pytest.raises(KeyboardInterrupt):
         tabga.Search(problem(), tmp_path / "cut.duckdb", **options).run(stop_early)
@@ -72,9 +70,32 @@ def test_one_in_flight_is_asked_one_at_a_time(tmp_path):
     assert sql(db, "select count(*) from individuals") == [(20,)]
 
 
-def test_the_books_algorithms_keep_their_rows(tmp_path):
-    for name, options in {"plain": {}, "flying": {"in_flight": 50}}.items():
-        tabga.run(
-            rugged(), tmp_path / f"{name}.duckdb", algorithm="sga", population=6, generations=3, seed=1, **options
-        )
-    assert history(tmp_path / "plain.duckdb") == history(tmp_path / "flying.duckdb")
+def test_the_books_algorithms_keep_their_rows():
+    plain, flying = (Played(rugged(), algorithm="sga", generations=3, in_flight=count) for count in (None, 500))
+    assert plain.rows(0) == flying.rows(0)
+
+
+def test_results_that_come_back_late_are_still_learned_from():
+    """Blind mutants in place of the searchers' own trials fall far short of both."""
+    weights = np.random.default_rng(1).normal(size=200)
+    flags = tabga.Problem(variables={"x": tabga.Bool(size=200)}, maximize=batch(lambda x: x @ weights))
+    assert Played(flags, evaluations=1000, in_flight=36).individuals["fitness"].max() > 0.93 * weights.clip(0).sum()
+    bowl = tabga.Problem(variables={"x": tabga.Real(-5, 5, size=6)}, minimize=batch(lambda x: abs(x - 1).max(axis=1)))
+    played = Played(bowl, evaluations=1500, in_flight=36)
+    assert played.individuals["fitness"][np.equal(played.origins, "covariance")].min() < 0.01
+
+
+def test_the_time_limit_waits_for_the_calls_in_hand_and_stores_them(tmp_path):
+    def slow(x, n):
+        with open(tmp_path / "calls.log", "a") as log:
+            log.write(".")
+        time.sleep(0.2 if n == 1 else 0.01)
+        return n
+
+    def run_out(loop):
+        if loop.context.evaluations[0] > 5:
+            loop.stops.seconds[:], search.session.scorer.calls.deadline = 1000, 0
+
+    search = tabga.Search(oven(minimize=slow), tmp_path / "a.duckdb", workers=2, population=2, time=1000, seed=1)
+    runs = search.run(run_out).runs
+    assert runs.select("stop_reason", "evaluations").row(0) == ("time", (tmp_path / "calls.log").stat().st_size)

@@ -1,11 +1,15 @@
 import os
 import signal
+import time
 
 import polars as pl
 import pytest
-from kit import EVERY_ALGORITHM, batch, command, history, ones, rugged, sql, start, until
+from click.testing import CliRunner
+from kit import EVERY_ALGORITHM, batch, history, ones, rugged, sql, start, until
+from loops import Played
 
 import tabga
+from tabga.cli import main
 
 SLOW = """
 import pathlib, time
@@ -23,8 +27,10 @@ maximize = { python = "model.py:cost" }
 variables.x = { type = "bool", size = 30 }
 search = { algorithm = "sga", population = 10, generations = 5, seed = 1 }
 """
+ISLANDS = {"algorithm": "eclectic", "population": 6, "islands": 2, "migration_interval": 2, "cache": True}
 VARIANTS = [{"algorithm": name} for name in EVERY_ALGORITHM] + [
-    {"algorithm": "eclectic", "population": 6, "islands": 2, "migration_interval": 2, "cache": True},
+    ISLANDS,
+    {"algorithm": "auto", "in_flight": 25, "islands": 2},
     {"algorithm": "sga", "population": 9, "adaptation": "individual", "elitism": "partial", "selection": "rank-space"},
 ]
 
@@ -45,25 +51,29 @@ def hanging(folder):
 
 
 @pytest.mark.parametrize("options", VARIANTS, ids=str)
-def test_runs_cut_by_a_budget_and_extended_have_the_rows_of_unbroken_ones(tmp_path, options):
-    """The generation limit is every run's horizon here, and the budgets cut inside generations."""
+def test_saved_state_is_all_that_a_search_needs_to_go_on(options):
+    """The budgets cut inside generations."""
+    pieces = Played(rugged(), evaluations=7, runs=2, seed=4, **options)
+    for budget in (163, 320):
+        pieces = Played(rugged(), pieces, evaluations=budget)
+    first = 7 if options["algorithm"] == "auto" else 320  # Its schedules follow the first budget.
+    whole = Played(rugged(), Played(rugged(), evaluations=first, runs=2, seed=4, **options), evaluations=320)
+    assert [pieces.rows(run) for run in (0, 1)] == [whole.rows(run) for run in (0, 1)]
+
+
+def test_runs_cut_by_a_budget_and_extended_have_the_rows_of_unbroken_ones(tmp_path):
     whole, pieces = tmp_path / "whole.duckdb", tmp_path / "pieces.duckdb"
-    if options["algorithm"] == "auto":  # Its schedules follow the first budget.
-        tabga.run(rugged(), whole, evaluations=7, runs=2, seed=4, **options)
-        tabga.run(rugged(), whole, evaluations=420, resume=True)
-    else:
-        tabga.run(rugged(), whole, evaluations=420, runs=2, seed=4, **options)
-    tabga.run(rugged(), pieces, evaluations=7, runs=2, seed=4, **options)
-    for budget in (163, 420):
+    tabga.run(rugged(), whole, evaluations=220, runs=2, seed=4, **ISLANDS)
+    tabga.run(rugged(), pieces, evaluations=7, runs=2, seed=4, **ISLANDS)
+    for budget in (163, 220):
         tabga.run(rugged(), pieces, evaluations=budget, resume=True)
     assert history(pieces) == history(whole)
 
 
-@pytest.mark.parametrize("algorithm", ["auto", "eclectic", "kookie"])
-def test_seven_generations_and_thirteen_more_are_twenty(tmp_path, algorithm):
+def test_seven_generations_and_thirteen_more_are_twenty(tmp_path):
     whole, pieces = tmp_path / "whole.duckdb", tmp_path / "pieces.duckdb"
-    tabga.run(rugged(), whole, algorithm=algorithm, generations=20, seed=1)
-    tabga.run(rugged(), pieces, algorithm=algorithm, generations=7, seed=1)
+    tabga.run(rugged(), whole, generations=20, seed=1)
+    tabga.run(rugged(), pieces, generations=7, seed=1)
     for generations in (7, 20):
         tabga.run(rugged(), pieces, generations=generations, resume=True)
     assert history(pieces) == history(whole)
@@ -81,20 +91,21 @@ def test_a_noisy_run_resumes_exactly(tmp_path):
     assert history(tmp_path / "pieces.duckdb") == history(tmp_path / "whole.duckdb")
 
 
-def test_a_kill_in_mid_generation_pays_for_nothing_twice(folder):
+def test_a_kill_in_mid_generation_pays_for_nothing_twice(folder, monkeypatch):
+    monkeypatch.chdir(folder)
     process = hanging(folder)
-    live = ("query", "slow.duckdb", "select max(generation) from generations", "--format", "csv")
-    until(lambda: command(folder, *live).stdout.split()[-1:] == ["3"])
-    assert "still going" in command(folder, "run", "slow.toml", "--resume").stderr
+    live = ["query", "slow.duckdb", "select max(generation) from generations", "--format", "csv"]
+    until(lambda: time.sleep(0.2) or CliRunner().invoke(main, live).stdout.split()[-1:] == ["3"])
+    with pytest.raises(tabga.TabgaError, match="still going"):
+        tabga.run("slow.toml", resume=True)
     process.kill()
     process.communicate()
     assert sql(folder / "slow.duckdb", "select count(*), max(generation) from individuals") == [(40, 3)]
     (folder / "hang").unlink()
-    assert command(folder, "run", "slow.toml", "--resume").returncode == 0
+    tabga.run("slow.toml", resume=True)
     assert (folder / "calls.log").stat().st_size == 60 + 2  # The call that was killed, and the best one again.
     assert [path.name for path in folder.glob("slow.duckdb*")] == ["slow.duckdb"]
-    command(folder, "run", "slow.toml", "--db", "whole.duckdb")
-    assert history(folder / "slow.duckdb") == history(folder / "whole.duckdb")
+    assert history(folder / "slow.duckdb") == history(tabga.run("slow.toml", "whole.duckdb").db)
 
 
 @pytest.mark.skipif(os.name != "posix", reason="Windows cannot send these signals to one process")

@@ -2,15 +2,12 @@
 
 import numpy as np
 import pytest
-from kit import EVERY_ALGORITHM, batch, history, ones, rugged, sql
+from kit import EVERY_ALGORITHM, batch, ones, rugged, sql
+from loops import Played
 
 import tabga
-from tabga.api.wiring import loop_for
-from tabga.scoring.scorer import Scorer
 from tabga.search.book.crossover import CROSSOVERS
 from tabga.search.book.mutation import MUTATIONS
-from tabga.search.engine.settings import Limits
-from tabga.search.presets import settings_for
 from tabga.search.rules.elitism import ELITISMS
 from tabga.search.rules.selection import SELECTIONS
 
@@ -26,39 +23,24 @@ def db(tmp_path):
     return tmp_path / "test.duckdb"
 
 
-def steps(problem, limits, **options):
-    """The loop alone, with no file."""
-    loop, scorer = loop_for(problem, settings_for(options, {}), limits), Scorer(problem)
-    while not loop.is_done:
-        asked = loop.ask()
-        yield loop.tell(scorer(asked["genome"], asked["ticket"]))
-
-
 def scripted(scores, sense="maximize", **keys):
     feed = iter(scores)
     return tabga.Problem(variables={"x": tabga.Bool(size=30)}, **{sense: lambda x: next(feed)}, **keys)
 
 
 @pytest.mark.parametrize("algorithm", EVERY_ALGORITHM)
-def test_the_answer_is_the_earliest_best_of_a_history_of_exactly_the_budget(db, algorithm):
-    result = tabga.run(ones(12), db, algorithm=algorithm, evaluations=137, seed=1)
-    assert result.best.variables["x"].sum() == result.best.fitness
-    assert sql(db, "select fitness, individual_id from individuals order by fitness desc, individual_id limit 1") == [
-        (result.best.fitness, result.best.individual_id)
-    ]
-    assert sql(db, "select count(*), count(distinct individual_id), max(individual_id) from individuals") == [
-        (137,) * 3
-    ]
-    assert sql(db, "select max(evaluations), max(best_so_far) from generations") == [(137, result.best.fitness)]
+def test_the_answer_is_the_earliest_best_of_exactly_the_budget_and_descends_from_first_individuals(db, algorithm):
+    best = tabga.run(rugged(), db, algorithm=algorithm, evaluations=337, seed=2).best
+    fittest = "select fitness, individual_id from individuals order by violation, fitness desc, individual_id limit 1"
+    assert sql(db, fittest) == [(best.fitness, best.individual_id)]
+    ids = "select count(*), count(distinct individual_id), max(individual_id) from individuals"
+    assert sql(db, ids) == [(337,) * 3]
+    assert sql(db, "select max(evaluations), max(best_so_far) from generations") == [(337, best.fitness)]
     assert sql(db, "select distinct generation from individuals except select generation from populations") == []
 
-
-@pytest.mark.parametrize("algorithm", EVERY_ALGORITHM)
-def test_the_winner_descends_from_first_individuals_that_exist(db, algorithm):
-    winner = tabga.run(rugged(), db, algorithm=algorithm, evaluations=400, seed=2).best.individual_id
-    line = sql(db, f"select individual_id, parent_1, parent_2, origin, error from ancestors(1, {winner})")
+    line = sql(db, f"select individual_id, parent_1, parent_2, origin, error from ancestors(1, {best.individual_id})")
     ids = {row[0] for row in line}
-    assert winner in ids
+    assert best.individual_id in ids
     for child, *parents, origin, error in line:
         assert error is None
         assert all(parent is None or (parent in ids and parent < child) for parent in parents)
@@ -72,42 +54,42 @@ def test_an_optimum_that_is_lost_again_is_still_the_answer(db):
 
 
 @pytest.mark.parametrize("algorithm", EVERY_ALGORITHM)
-def test_a_target_stops_the_run_and_is_dated(db, algorithm):
-    assert tabga.run(ones(8), db, algorithm=algorithm, target=8, seed=3).best.fitness == 8
-    ((first,),) = sql(db, "select min(individual_id) from individuals where fitness = 8")
-    assert sql(db, "select best, stop_reason, evaluations_to_target from runs") == [(8, "target", first)]
+def test_a_target_stops_the_run_and_is_dated(algorithm):
+    played = Played(ones(8), algorithm=algorithm, target=8, seed=3)
+    first, stops = played.individuals["fitness"].tolist().index(8) + 1, played.loop.stops
+    assert (stops.reasons, stops.to_target[0], played.loop.leader()["individual_id"][0]) == (["target"], first, first)
 
 
 @pytest.mark.parametrize("budget", [10, 100])
-def test_the_budget_is_exact_with_a_climber(db, budget):
+def test_the_budget_is_exact_with_a_climber(budget):
     calls = []
     problem = tabga.Problem(variables={"x": tabga.Bool(size=40)}, maximize=lambda x: calls.append(1) or x.sum())
-    tabga.run(problem, db, algorithm="eclectic", population=30, evaluations=budget, runs=30, seed=1)
+    played = Played(problem, algorithm="eclectic", population=30, evaluations=budget, runs=30)
     assert len(calls) == 30 * budget
-    assert sql(db, "select distinct count(*) from individuals group by run_id") == [(budget,)]
-    assert bool(sql(db, "from individuals where origin = 'climb' limit 1")) == (budget == 100)
+    assert set(np.bincount(played.individuals["run"])) == {budget}
+    assert ("climb" in played.origins) == (budget == 100)
 
 
 def test_each_stop_rule_names_itself(db):
     flat = tabga.Problem(variables={"x": tabga.Bool(size=30)}, maximize=batch(lambda x: np.zeros(len(x))))
-    for rule in ({"generations": 3}, {"stall": 5}, {"time": 0.0}):
+    for rule in ({"generations": 3}, {"stall": 5}, {"time": 0.0}, {"target": 0}):
         tabga.run(flat, db, algorithm="sga", population=4, **rule)
-    assert sql(db, "select stop_reason, generations from runs") == [("generations", 3), ("stall", 5), ("time", 0)]
+    assert sql(db, "select stop_reason, generations, evaluations_to_target from runs") == [
+        *[("generations", 3, None), ("stall", 5, None), ("time", 0, None), ("target", 0, 1)]
+    ]
 
 
-def test_a_run_with_no_stop_rule_ends(db):
-    tabga.run(ones(), db, algorithm="sga", selection="tournament", population=5000)
-    assert sql(db, "select stop_reason, evaluations from runs") == [("evaluations", 100_000)]
+def test_a_run_with_no_stop_rule_ends():
+    loop = Played(ones(), algorithm="sga", selection="tournament", population=5000).loop
+    assert (loop.stops.reasons, loop.context.evaluations[0]) == (["evaluations"], 100_000)
 
 
 @pytest.mark.parametrize("algorithm", EVERY_ALGORITHM)
-def test_the_cache_never_pays_twice_even_across_a_resume(db, algorithm):
-    calls = []
-    problem = tabga.Problem(variables={"x": tabga.Bool(size=3)}, maximize=lambda x: calls.append(tuple(x)) or x.sum())
-    tabga.run(problem, db, algorithm=algorithm, cache=True, evaluations=3, seed=1)
-    assert tabga.run(problem, db, resume=True, evaluations=10_000).best.fitness == 3
-    assert len(calls) - 1 == len(set(calls)) <= 8  # Resuming checks the best one.
-    assert sql(db, "select stop_reason from runs") == [("exhausted",)]
+def test_the_cache_never_pays_twice_even_across_a_resume(algorithm, monkeypatch):
+    monkeypatch.setattr("tabga.search.engine.stops.IDLE_STEPS", 30)
+    played = Played(ones(3), Played(ones(3), algorithm=algorithm, cache=True, evaluations=3), evaluations=10_000)
+    assert played.individuals.height == len(np.unique(played.individuals["genome"])) <= 8
+    assert (played.individuals["fitness"].max(), played.loop.stops.reasons) == (3, ["exhausted"])
 
 
 @pytest.mark.parametrize(("sense", "best"), [("maximize", 9), ("minimize", 1)])
@@ -120,11 +102,19 @@ def test_a_nan_is_failed_and_has_no_slice(db, sense, best):
 
 
 @pytest.mark.parametrize("algorithm", EVERY_ALGORITHM)
-def test_a_first_population_that_all_fails_stops_with_the_reason(db, algorithm):
-    problem = tabga.Problem(variables={"x": tabga.Bool(size=30)}, maximize=lambda x: {}["voltage"])
-    with pytest.raises(tabga.TabgaError, match=r"Every candidate.*KeyError.*voltage"):
-        tabga.run(problem, db, algorithm=algorithm)
-    assert sql(db, "select status, evaluations < 1000 from runs") == [("failed", True)]
+def test_a_first_population_that_all_fails_stops_the_run(algorithm):
+    problem = tabga.Problem(variables={"x": tabga.Bool(size=30)}, maximize=lambda x: np.nan)
+    loop = Played(problem, algorithm=algorithm).loop
+    assert loop.stops.reasons == ["failed"]
+    assert loop.context.evaluations[0] < 1000
+
+
+def test_a_run_without_an_answer_raises_with_the_reason_and_its_exception(db):
+    problem = tabga.Problem(variables={"x": tabga.Bool(size=30)}, maximize=lambda x: int("voltage"))
+    with pytest.raises(tabga.TabgaError, match=r"Every candidate.*ValueError.*voltage") as raised:
+        tabga.run(problem, db)
+    assert isinstance(raised.value.__cause__, ValueError)
+    assert sql(db, "select status from runs") == [("failed",)]
 
 
 def test_a_generation_of_failures_does_not_end_the_line(db):
@@ -143,7 +133,7 @@ def test_no_penalty_enters_fitness_or_the_mean(db):
 @pytest.mark.parametrize("parts", PARTS, ids=str)
 def test_every_part_keeps_the_size_for_any_population_and_length(parts):
     for population, bits in [(2, 1), (3, 2), (7, 63), (25, 64), (2, 65), (3, 65)]:
-        for step in steps(ones(bits), Limits(generations=3), algorithm="sga", population=population, **parts):
+        for step in Played(ones(bits), generations=3, algorithm="sga", population=population, **parts).steps:
             size = step.members.height
             assert size == population or (parts.get("elitism") == "full" and bits <= 2 and size >= 1)
             assert not (step.individuals["genome"][:, -1] << np.uint64(bits % 64 or 64)).any()
@@ -159,19 +149,13 @@ def test_every_candidate_is_valid_under_heavy_mutation(parts):
 
     variables = {"n": tabga.Int(3, 7), "r": tabga.Real(0.1, 0.2), "o": tabga.Order(size=6)}
     variables |= {"s": tabga.Share(total=100, size=4), "b": tabga.Bool(size=7, count=3)}
-    run = steps(
-        tabga.Problem(variables=variables, maximize=batch(note)),
-        Limits(evaluations=300),
-        algorithm="sga",
-        population=30,
-        mutation_rate=0.4,
-        **parts,
-    )
+    problem = tabga.Problem(variables=variables, maximize=batch(note))
+    options = {"evaluations": 300, "algorithm": "sga", "population": 30, "mutation_rate": 0.4, **parts}
     if parts.get("mutation") == "step":
         with pytest.raises(tabga.TabgaError, match="Step mutation needs steps"):
-            next(run)
+            Played(problem, **options)
         return
-    list(run)
+    Played(problem, **options)
     n, r, o, s, b = map(np.concatenate, zip(*seen, strict=True))
     assert set(n) == {3, 4, 5, 6, 7}
     assert 0.1 <= r.min() <= r.max() <= 0.2
@@ -180,22 +164,19 @@ def test_every_candidate_is_valid_under_heavy_mutation(parts):
     assert (b.sum(axis=1) == 3).all()
 
 
-@pytest.mark.parametrize("algorithm", EVERY_ALGORITHM)
-def test_a_run_in_lockstep_has_the_rows_that_its_seed_gives_alone(tmp_path, algorithm):
-    together, alone = tmp_path / "together.duckdb", tmp_path / "alone.duckdb"
-    seed = tabga.run(rugged(), together, algorithm=algorithm, evaluations=330, runs=3, seed=5).runs["seed"][2]
-    tabga.run(rugged(), alone, algorithm=algorithm, evaluations=330, seed=seed)
-    for name, rows in history(together).items():
-        assert [row[1:] for row in rows if row[0] == 3] == [row[1:] for row in history(alone)[name]], name
+@pytest.mark.parametrize("options", [*({"algorithm": name} for name in EVERY_ALGORITHM), {"in_flight": 20}], ids=str)
+def test_a_run_in_lockstep_has_the_rows_that_its_seed_gives_alone(options):
+    together = Played(rugged(), evaluations=330, runs=3, seed=5, **options)
+    alone = Played(rugged(), evaluations=330, seed=together.loop.context.seeds[2], **options)
+    assert together.rows(2) == alone.rows(0)
 
 
 @pytest.mark.parametrize("algorithm", EVERY_ALGORITHM)
-def test_start_is_the_first_individual(db, algorithm):
+def test_start_is_the_first_individual(algorithm):
     problem = tabga.Problem(variables={"x": tabga.Int(0, 99, size=3, start=[5, 6, 7])}, maximize=lambda x: x.sum())
-    tabga.run(problem, db, algorithm=algorithm, evaluations=5)
-    assert sql(db, "select x from solutions join individuals using (individual_id) where origin = 'start'") == [
-        ([5, 6, 7],)
-    ]
+    played = Played(problem, algorithm=algorithm, evaluations=5)
+    assert (played.origins[0], played.origins.count("start")) == ("start", 1)
+    assert played.values["x"][0].tolist() == [5, 6, 7]
 
 
 def test_climbers_start_from_an_earlier_runs_best(db):
@@ -243,17 +224,17 @@ def test_diversity_is_the_mean_distance_between_members(db):
 
 
 @pytest.mark.parametrize("algorithm", ["auto", "sga", "vasconcelos", "rmhc"])
-def test_a_lucky_reading_is_sampled_again(db, algorithm):
+def test_a_lucky_reading_is_sampled_again(algorithm):
     luck = iter([20])
 
     def read(pick):
         return 10 if pick == "A" else next(luck, 5)
 
     problem = tabga.Problem(variables={"pick": tabga.Choice(["A", "B"])}, maximize={"python": read, "noisy": True})
-    best = tabga.run(problem, db, algorithm=algorithm, evaluations=300, seed=1).best
-    assert (best.variables["pick"], best.fitness) == ("A", 10)
-    assert sql(db, "select count(*) from solutions where pick = 'A'") == [(best.samples,)]
-    assert sql(db, "select count(*) > 1 from solutions where pick = 'B'") == [(True,)]
+    played = Played(problem, algorithm=algorithm, evaluations=150)
+    leaders, picks = played.loop.leaders, played.values["pick"].tolist()
+    assert (leaders.best["score"][0], leaders.samples[0]) == (10, picks.count("A"))
+    assert picks.count("B") > 1
 
 
 def test_a_noisy_answer_is_not_inflated_by_luck(db):

@@ -234,6 +234,7 @@ class Session:
                     stored = True
             finally:
                 is_needed = self.has_unused_calls or self.inbox.results.height > 0
+                is_needed |= bool(self.journal) and self.writer.is_whole and self.loop.outstanding().height > 0
                 self.journal.close(keep=is_needed or not (stored and self.loop.is_done))
 
     def answer_limits(self) -> pl.DataFrame:

@@ -45,11 +45,19 @@ def publish(connection: Connection) -> None:
     """Put the comments, views and macros in front of the store."""
     for name, comment in TABLE_COMMENTS.items():
         annotate(connection, "table", f"tabga_store.{name}", comment)
+    taken = saved_tables(connection)
     for name, query in scripts("views").items():
-        create_view(connection, f"main.{name}", query)
+        if name not in taken:
+            create_view(connection, f"main.{name}", query)
     show_wheels(connection, stored_wheels(connection))
     for name, macro in scripts("macros").items():
         connection.execute(f"{macro}; comment on macro table {name} is {literal(script_comment(macro))}")
+
+
+def saved_tables(connection: Connection) -> set[str]:
+    """The tables that the user has saved in the file, in lower case. They keep their names."""
+    tables = "select lower(table_name) from duckdb_tables() where schema_name = 'main'"
+    return {name for (name,) in connection.execute(tables).fetchall()}
 
 
 def scripts(folder: str) -> dict[str, str]:

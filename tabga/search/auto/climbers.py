@@ -9,7 +9,6 @@ from tabga.search.auto.penalty import Penalty
 from tabga.search.auto.searcher import POINT, Setup
 from tabga.search.engine.state import Stateful
 from tabga.table import Floats, Ints, Mask, Table, concat
-from tabga.variables.space import Codes
 
 REVISITS = 0.3
 """The chance that a warm climber may move to a candidate that was tested before. It keeps to new ground."""
@@ -19,11 +18,14 @@ IS_PARTIAL = np.isin(np.arange(PARTIAL_MERGES[-1] + 2), PARTIAL_MERGES)
 
 
 class Climbers(Stateful):
-    state = ("points", "merges", "out")
+    state = ("points", "merges", "out", "hopes")
 
-    def __init__(self, setup: Setup, may_merge: bool) -> None:
-        self.setup, self.rng, self.may_merge = setup, setup.rng, may_merge
+    def __init__(self, setup: Setup, may_merge: bool, overlaps: bool = False) -> None:
+        """With `overlaps`, several batches are out at once, so a climber may move on under its trials."""
+        self.setup, self.rng, self.may_merge, self.overlaps = setup, setup.rng, may_merge, overlaps
         self.points, self.merges = Table(), Table()
+        self.hopes = np.zeros((0, 0), np.int8)
+        """With overlaps: each climber's codes with every gain since it was placed, or since a merge let it down."""
         self.out = Table()
         """The trials that are being scored, oldest first: `owner`, `allowance` and the point that each left."""
         self.left, self.owners, self.leads = Table(), np.zeros(0, np.int64), np.zeros(0)
@@ -31,6 +33,7 @@ class Climbers(Stateful):
 
     def place(self, points: Table, rows: Ints) -> None:
         self.points, self.merges = points.select(*POINT).take(rows), Table()
+        self.hopes = self.points["codes"].copy()
 
     def trials(self, moves: list[Table], owners: list[Ints]) -> Table:
         """The moves, each from the climber that `owners` names, and then the merges; all repaired."""
@@ -38,8 +41,8 @@ class Climbers(Stateful):
         owner = np.concatenate([*owners, merges["owner"]] if merges else owners)
         allowance = np.zeros(len(owner))
         allowance[len(owner) - merges.height :] = merges.get("allowance", 0)
-        # A climber moves on under its trials only if several batches are in flight.
-        left = self.points.select(*(POINT if self.setup.in_flight > 1 else ["individual_id"])).take(owner)
+        left = self.points.select(*(POINT if self.overlaps else ["individual_id"])).take(owner)
+        left["is_merge"] = np.arange(len(owner)) >= len(owner) - merges.height
         self.out, trials = concat([self.out, left.add(owner=owner, allowance=allowance)]), concat([*moves, merges])
         return trials.add(codes=self.setup.repaired(trials["codes"]), parent_1=left["individual_id"])
 
@@ -49,13 +52,11 @@ class Climbers(Stateful):
         self.owners = self.left["owner"] % self.points.height
         merits = penalty.merit(scored)
         self.leads = merits - penalty.merit(self.points).take(self.owners)
-        return merits - penalty.merit(self.left) if "codes" in self.left else self.leads
+        return merits - penalty.merit(self.left) if self.overlaps else self.leads
 
     def advance(self, scored: Table, gains: Floats, temperature: float, random_merges: int = 0) -> None:
         """Move on by Metropolis's rule: a trial wins if it loses less than its random allowance."""
-        is_late = self.left["individual_id"] != self.points["individual_id"].take(self.owners)
-        late = (is_late & (gains > 0) & (self.leads != 0)).nonzero()[0]
-        late, gains = late[np.argsort(-gains[late], kind="stable")], self.leads
+        own_gains, gains = gains, self.leads
         luck = self.rng.standard_exponential(len(gains))
         allowance = temperature * luck + self.left["allowance"]
         margin = gains + allowance
@@ -66,29 +67,31 @@ class Climbers(Stateful):
         owners = self.owners.take(winners)
         bests = (owners.searchsorted(owners) == np.arange(len(winners))).nonzero()[0]
         movers, rows = owners.take(bests), winners.take(bests)
-        if self.may_merge and len(bests) < len(winners):
+        if self.may_merge and not self.overlaps and len(bests) < len(winners):
             # A merge may lose what its moves lost. Level moves come in crowds and may clash, so they bring some slack.
             carried = np.where(gains == 0, allowance, np.maximum(-gains, 0))
             moves = scored.select("codes", "individual_id").add(allowance=carried)
             self.plan_merges(moves.take(winners), owners, random_merges)
-        overtaken = rows[is_late.take(rows)]
-        lost = self.points.take(self.owners.take(overtaken)) if len(overtaken) else Table()
         for name in POINT:
             self.points[name][movers] = scored[name].take(rows, axis=0)
-        if self.may_merge and len(late) + len(overtaken):
-            rows = np.concatenate([overtaken, late])
-            self.catch_up(concat([lost, scored.select(*POINT).take(late)]), self.left["codes"][rows], self.owners[rows])
+        if self.may_merge and self.overlaps:
+            self.gather(scored, own_gains)
 
-    def catch_up(self, gainers: Table, before: Codes, owners: Ints) -> None:
-        """Plan to add to each climber the changes that gained on points which it has left, if they still apply."""
-        codes, changed = self.points["codes"], gainers["codes"] != before
-        applies = ~(changed & (codes[owners] != before)).any(axis=1, keepdims=True)
+    def gather(self, scored: Table, gains: Floats) -> None:
+        """Gains come in on points that have been left, so each is added to its climber's hope, which is then tried."""
+        is_merge, before = self.left["is_merge"], self.left["codes"]
+        let_down = self.owners[is_merge & (self.leads < 0)]
+        self.hopes[let_down] = self.points["codes"][let_down]
+        gainers = np.flatnonzero((gains > 0) & ~is_merge)
+        gainers = gainers[np.argsort(-gains[gainers], kind="stable")]
+        owners, changed = self.owners[gainers], scored["codes"][gainers] != before[gainers]
+        applies = ~(changed & (self.hopes[owners] != before[gainers])).any(axis=1, keepdims=True)
         rows, cells = unclaimed(changed & applies, owners)
-        merged = codes.copy()
-        merged[owners[rows], cells] = gainers["codes"][rows, cells]
+        self.hopes[owners[rows], cells] = scored["codes"][gainers[rows], cells]
         climbers, first = np.unique(owners[rows], return_index=True)
-        children = self.setup.children(merged[climbers], "merge", parent_2=gainers["individual_id"][rows[first]])
-        self.merges = concat([children.add(owner=climbers, allowance=np.zeros(len(climbers))), self.merges])
+        donors = scored["individual_id"][gainers[rows[first]]]
+        children = self.setup.children(self.hopes[climbers], "merge", parent_2=donors)
+        self.merges = concat([self.merges, children.add(owner=climbers, allowance=np.zeros(len(climbers)))])
 
     def plan_merges(self, winners: Table, owners: Ints, random_merges: int) -> None:
         """Plan to add to each climber's best winner some of its others."""
@@ -108,7 +111,7 @@ class Climbers(Stateful):
         is_taken = picks[merges[:, None], source.take(climbers, axis=0)]
         merged = np.where(is_taken, changed.take(climbers, axis=0), codes.take(climbers, axis=0))
         children = self.setup.children(merged, "merge", parent_2=winners["individual_id"].take(lasts))
-        self.merges = concat([children.add(owner=climbers, allowance=allowance), self.merges])
+        self.merges = children.add(owner=climbers, allowance=allowance)
 
 
 def merge_picks(is_usable: Mask, owners: Ints, random_merges: int, rng: np.random.Generator) -> tuple[Ints, Ints, Mask]:

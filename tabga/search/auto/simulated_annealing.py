@@ -90,7 +90,7 @@ class SimulatedAnnealing(Searcher):
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        self.climbers = Climbers(setup, self.settings.merges)
+        self.climbers = Climbers(setup, self.settings.merges, setup.in_flight > 1)
         self.operators = OperatorSelection(setup, self.settings.operators)
         self.begin = self.end = 0
         """When this descent began and when it will end, on the group's clock; both 0 for the greedy one."""
