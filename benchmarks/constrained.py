@@ -55,9 +55,8 @@ def published(number):
     problem = get_problem(f"g{number}")
 
     def model(x):
-        out = {}
-        problem._evaluate(x, out)
-        return out["F"].ravel(), *(np.reshape(out.get(key, []), (len(x), -1)) for key in "GH")
+        cost, below, zero = problem.evaluate(x, return_values_of=["F", "G", "H"])
+        return cost.ravel(), below, zero
 
     return Design(problem.xl, problem.xu, model, problem.pareto_front().item())
 
