@@ -60,6 +60,8 @@ def literal(value: object) -> str:
             return f"[{', '.join(map(literal, value))}]"
         case datetime.datetime():
             return f"'{value}'::timestamp"
+        case datetime.timedelta():
+            return f"to_microseconds({value // datetime.timedelta(microseconds=1)})"
         case datetime.date():
             return f"'{value}'::date"
         case datetime.time():

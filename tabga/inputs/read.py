@@ -21,10 +21,13 @@ from tabga.inputs.table import InputTable, first_gap
 from tabga.inputs.totals import ends_in_total
 
 
-def read_tables(sources: Mapping[str, Any], folder: Path, used: Collection[str] = ()) -> dict[str, InputTable]:
+def read_tables(
+    sources: Mapping[str, Any], folder: Path, used: Collection[str] = (), lists: Collection[str] = ()
+) -> dict[str, InputTable]:
     """Read the entries of `[tables]`. Where ids are text, so are the columns that refer to them.
 
     `used` holds the names, in lower case, that the problem may use for columns. Such a name is no title.
+    `lists` holds those of the columns in which 1,2 is two ids, and no number.
     """
     tables = {name: read_table(name, source, folder, used) for name, source in sources.items()}
     keys = [
@@ -40,9 +43,9 @@ def read_tables(sources: Mapping[str, Any], folder: Path, used: Collection[str] 
             for column, text in table.digits.items()
             # In the table costs, the column cost holds no ids.
             if any(refers(column, text, cells, owner if owner != name else "") for cells, owner in keys)
+            or (column.lower() in lists and text.str.contains("[, ]").any())
         ]
-        lists = {column: text for column, text in table.digits.items() if text.str.contains("[, ]").any()}
-        tables[name] = replace(table, frame=table.frame.with_columns(ids), digits=lists)
+        tables[name] = replace(table, frame=table.frame.with_columns(ids), digits={})
     return tables
 
 

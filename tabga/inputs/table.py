@@ -28,7 +28,7 @@ class InputTable:
     rows: pl.Series | None = None
     """Each row's number in the file."""
     digits: Mapping[str, pl.Series] = field(default_factory=dict)
-    """The numeric columns as written, to find another column's ids. Those that may be lists, like 1,2, are kept."""
+    """The numeric columns as written, until it is known which of them hold another column's ids."""
     faults: Mapping[str, Fault] = field(default_factory=dict)
     """Columns with an odd or ambiguous value. The frame holds them as text."""
     gaps: Mapping[str, str] = field(default_factory=dict)

@@ -149,12 +149,18 @@ def steps_of(block: Block) -> Floats | None:
     if domain.continuous:
         return None
     codes = np.minimum(np.arange(len(tops))[:, None], tops) if domain.kind == "order" else np.array([tops // 2, tops])
-    low, second = domain.values(np.array([0 * tops, np.minimum(tops, 1)])).astype(float)
-    high = domain.values(tops[None])[0]
+    low, second, high = as_floats(domain.values(np.array([0 * tops, np.minimum(tops, 1), tops])))
     steps = second - low if domain.dtype.is_integer() else (high - low) / np.maximum(tops, 1)
-    is_even = np.allclose(domain.values(codes), low + codes * steps, rtol=1e-13, atol=1e-9 * steps)
+    is_even = np.allclose(as_floats(domain.values(codes)), low + codes * steps, rtol=1e-13, atol=1e-9 * steps)
     return np.array([low, steps]) if is_even else None
 
 
+def as_floats(values: Array) -> Floats:
+    """As a node, an interval is its seconds."""
+    return np.asarray(values / np.timedelta64(1, "s") if values.dtype.kind == "m" else values, float)
+
+
 def values_series(values: Array, dtype: pl.DataType) -> pl.Series:
+    if dtype == pl.Duration:
+        return pl.Series(as_floats(values.astype("timedelta64[us]")))
     return held_series(pl.Series(values.tolist(), dtype=dtype, strict=False))

@@ -58,7 +58,9 @@ class Problem:
         derived = each("Table", queries, derived_sql)
         used = mentioned_names(derived.values(), self.measures.values(), self.variables.values(), self.folder)
         used -= {name.lower() for name in (*sources, *self.variables)}
-        files = read_tables({key: words for key, words in sources.items() if key not in queries}, self.folder, used)
+        lists = {name.lower() for each in self.variables.values() for name in each.lists}
+        given = {key: words for key, words in sources.items() if key not in queries}
+        files = read_tables(given, self.folder, used, lists)
         self.tables, self.derived = derive(files, derived, self.variables)
         """The tables that are the same for every candidate, and the SQL of those that are not."""
         self.space = Space(self.variables, self.tables)

@@ -52,6 +52,11 @@ class Variable(ABC):
         """The names of the tables that it stands on."""
         return [self.per] if self.per else []
 
+    @property
+    def lists(self) -> list[str]:
+        """The names of the columns whose cells may list several ids."""
+        return []
+
     @abstractmethod
     def bind(self, cells: Cells) -> "Domain": ...
 

@@ -72,7 +72,8 @@ def scalar(binder: Binder, query: Query, is_minimized: bool) -> Query:
     [(name, trace)] = query.traces.items()
     query = from_zero(binder, query, trace) if is_minimized else query
     is_zero = trace.stand_in == 0 or (is_minimized and trace.stand_in == -math.inf)
-    value = or_stand_in(as_double("q", query, name), 0 if is_zero else None)
+    unit = "interval" if query.columns[name] == "INTERVAL" else None
+    value = or_stand_in(as_double("q", query, name, unit), 0 if is_zero else None)
     return binder.wrap(query, f"select {value}, {LOWEST}, {HIGHEST}, 0::double from")
 
 

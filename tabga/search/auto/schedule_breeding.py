@@ -63,6 +63,9 @@ class ScheduleBreeding(ModelSearcher):
 
     def work(self, job: Job, workshop: Workshop, solver: Solver) -> Iterator[JobReport]:
         goal, codes = workshop.schedule_goals[job.shape], job.parents["codes"]
+        if goal.bound == np.inf or (job.parents["cost"][0] <= goal.bound and not job.parents["violation"][0]):
+            yield JobReport(job.seconds, bound=goal.bound)
+            return
         cells = workshop.cells(codes[:1])[0]
         commission = Commission(
             goal, workshop.terrain, cells, job.weights, job.limits, job.seconds, job.seed, solver.check

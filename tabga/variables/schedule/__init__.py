@@ -39,6 +39,10 @@ class Schedule(Variable):
     def tables(self) -> list[str]:
         return [name for name in (self.per, self.after, self.needs, self.resources) if name]
 
+    @property
+    def lists(self) -> list[str]:
+        return [self.after, "predecessor", "predecessors"] if self.after else []
+
     def bind(self, cells: Cells) -> Timetable:
         if cells.table is None:
             raise TabgaError('a schedule needs per = "a table of tasks".')

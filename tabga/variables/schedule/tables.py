@@ -44,8 +44,8 @@ def read_precedences(table: InputTable | None, column: str, keys: RowKeys) -> Ta
         rows, table = np.arange(len(keys)), keys.table
     column = table.find(column) or table.column(column).name
     pairs = set()
-    # A list of numbers, such as 1,2, may have been taken for one number or for an odd one.
-    for row, cell in enumerate(table.digits.get(column, table.frame[column]).to_list()):
+    # The frame has the text of a column that is mostly numbers, but for some lists.
+    for row, cell in enumerate(table.frame[column].to_list()):
         try:
             for name in cell if isinstance(cell, list) else [cell]:
                 pairs.update((rows[row], predecessor) for predecessor in listed_tasks(name, keys))
