@@ -6,7 +6,7 @@ from graphlib import TopologicalSorter
 
 import numpy as np
 
-from tabga.table import Floats, Ints, Mask, Table
+from tabga.table import Array, Floats, Ints, Mask, Table
 
 ARC_COLUMNS, BOOKING_COLUMNS = ("task", "predecessor", "lag"), ("resource", "amount", "start", "finish")
 
@@ -82,10 +82,10 @@ class Tasks:
         )
 
 
-def usage(starts: Ints, finishes: Ints, amounts: Ints) -> tuple[Ints, Ints]:
+def usage(starts: Array, finishes: Array, amounts: Array) -> tuple[Array, Array]:
     """The times, from 0, at which the amount in use may change, and that amount from each of them on."""
     times = np.unique(np.concatenate([[0], starts, finishes]))
-    changes = np.zeros(len(times), np.int64)
+    changes = np.zeros(len(times), amounts.dtype)
     np.add.at(changes, times.searchsorted(starts), amounts)
     np.add.at(changes, times.searchsorted(finishes), -amounts)
     return times, changes.cumsum()
