@@ -4,6 +4,7 @@ import dataclasses
 import json
 import textwrap
 from collections.abc import Iterator
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,12 @@ import polars as pl
 from tabga.database import identifier
 from tabga.history.answers import Answer
 from tabga.json_text import native
+from tabga.outputs.exhibit import Exhibit, with_short_times
 from tabga.outputs.findings import Change, Findings
 from tabga.outputs.limits import limits_text, shortfalls
 from tabga.outputs.proofs import infeasibility, proof_sentence
 from tabga.outputs.tables import render, rows_of, table
-from tabga.outputs.text import brief, counted, grid, nearby, printable, shown
+from tabga.outputs.text import brief, counted, grid, nearby, printable, shown, span_text
 from tabga.shell import command_line
 
 ROWS, VALUES, FRONT, CHANGES = 200, 1000, 20, 8
@@ -41,7 +43,13 @@ def as_json(found: Findings) -> str:
             fields(each) | {"changes": [change._asdict() for change in found.changes(best, each)]}
             for each in found.others
         ]
-    return json.dumps(record, default=lambda value: value.tolist() if isinstance(value, np.ndarray) else str(value))
+    return json.dumps(record, default=json_value)
+
+
+def json_value(value: Any) -> Any:
+    if isinstance(value, timedelta):
+        return span_text(value.total_seconds(), may_be_short=False)
+    return value.tolist() if isinstance(value, np.ndarray) else str(value)
 
 
 def as_csv(found: Findings) -> str:
@@ -71,9 +79,11 @@ def command(found: Findings, name: str, *words: str) -> str:
     return command_line(name, nearby(found.path), *words, "--run", found.best.run_id)
 
 
-def listing(frame: pl.DataFrame, rest: str) -> str:
-    with rows_of(frame) as rows:
-        return table(rows, ROWS, rest)
+def listing(exhibit: Exhibit) -> str:
+    """An empty line parts the groups."""
+    order = np.insert(np.arange(exhibit.frame.height), exhibit.group_starts(), -1)
+    with rows_of(with_short_times(exhibit.frame)[pl.Series(order).replace(-1, None)]) as rows:
+        return table(rows)
 
 
 def headline(found: Findings) -> Iterator[str]:
@@ -119,26 +129,17 @@ def front_text(found: Findings) -> Iterator[str]:
     yield text
 
 
-def chosen_rows(found: Findings) -> Iterator[tuple[str, str, pl.DataFrame]]:
-    """Rows that are not chosen or get no share are left out, and an order puts its rows in sequence."""
-    for name in found.inputs:
-        frame, types, title = found.table(name), found.variables_of(name), f"{name}:"
-        count = counted(frame.height, "row")
-        if set(types.values()) <= {"bool", "share"}:
-            frame = frame.filter(pl.any_horizontal(frame[key].cast(pl.Boolean) for key in types))
-            tests = " or ".join(f"{key} is {'true' if kind == 'bool' else 'not 0'}" for key, kind in types.items())
-            title += f" the {frame.height:,} of {count} where {tests}"
-        elif orders := [key for key, kind in types.items() if kind == "order"]:
-            frame, title = frame.sort(frame[orders[0]]), f"{title} {count} in order of {orders[0]}"
-        else:
-            title += f" {count}"
-        yield name, title, frame
-
-
 def user_tables(found: Findings) -> Iterator[str]:
-    for name, title, frame in chosen_rows(found):
-        view = f"best_{name}" if name.isidentifier() else identifier(f"best_{name}")
-        yield f"{title}\n{listing(frame, command(found, 'query', f'FROM {view}', '--format', 'csv'))}"
+    for exhibit in found.exhibits():
+        head = exhibit.head(ROWS)
+        lines = [exhibit.title, listing(exhibit._replace(frame=head))]
+        if head.height < exhibit.frame.height:
+            view = f"best_{exhibit.source}" if exhibit.source.isidentifier() else identifier(f"best_{exhibit.source}")
+            rest = command(found, "query", f"FROM {view}", "--format", "csv")
+            if exhibit.name != exhibit.source:  # A plan's sheet has more columns than its view.
+                rest = command(found, "export", f"{found.path.stem}-answer.xlsx")
+            lines.append(f"These are the first {head.height:,} rows. For all of them: {rest}")
+        yield "\n".join(lines)
 
 
 def own_variables(found: Findings) -> Iterator[str]:
@@ -147,7 +148,7 @@ def own_variables(found: Findings) -> Iterator[str]:
         value = found.best.variables[name]
         if variable["single"]:
             rows.append([name, shown(value)])
-        elif variable["per"] is None:
+        elif name in found.series:
             rows.append([name, series(value.tolist(), variable["type"])])
     if rows:
         yield grid(["variable", "value"], rows)
@@ -166,7 +167,7 @@ def series(values: list[Any], kind: str) -> str:
 
 def constraints(found: Findings) -> Iterator[str]:
     if found.best.constraints:
-        yield limits_text(found.best.constraints, command(found, "best", "--format", "json"))
+        yield limits_text(found.best.constraints, found.built_in_limits, command(found, "best", "--format", "json"))
 
 
 def outputs(found: Findings) -> Iterator[str]:

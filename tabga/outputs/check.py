@@ -135,7 +135,8 @@ def candidate_text(scorer: Scorer, genome: Genomes, scores: Table) -> Iterator[s
     verdict += ", so its program was not called" * bool(np.isnan(fitness))
     yield f"{subject} is {verdict}:\n{grid(['measure', 'role', 'value'], rows)}"
     if problem.constraints:
-        yield limits_text(judged_constraints(scorer, genome, scores, measures))
+        built_in = [name for block in problem.space.blocks for name in block.domain.constraints]
+        yield limits_text(judged_constraints(scorer, genome, scores, measures), built_in)
 
 
 def judged_constraints(

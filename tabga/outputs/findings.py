@@ -1,6 +1,7 @@
 """What a run found, laid out in the user's own tables. The terminal and the workbook both show these."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -11,7 +12,12 @@ from tabga.database import identifier
 from tabga.history import answers
 from tabga.history.answers import Answer, Run
 from tabga.history.reader import History
+from tabga.outputs.exhibit import Exhibit, key_columns, row_label
 from tabga.outputs.limits import limits_frame
+from tabga.outputs.plans import Plan, RoutePlan, SchedulePlan
+from tabga.outputs.tables import convert_columns
+from tabga.outputs.text import counted
+from tabga.variables.base import constants_name
 
 
 class Change(NamedTuple):
@@ -32,6 +38,7 @@ class Findings:
     front_size: int
     inputs: dict[str, pl.DataFrame]
     """The user's tables that have variables."""
+    plans: dict[str, Plan] = field(default_factory=dict)
 
     @classmethod
     def read(cls, history: History, run_id: int | None, top: int | None = None, front: int | None = None) -> Self:
@@ -44,11 +51,22 @@ class Findings:
         else:
             others = answers.alternatives(history, run, top - 1) if top and top > 1 else []
         inputs = {
-            name: history.query(f"from {identifier(run['problem_schema'])}.{identifier(table['stored'])}")
-            for name, table in description["tables"].items()
+            name: stored_table(history, run, name)
+            for name in description["tables"]
             if any(variable["per"] == name for variable in description["variables"].values())
         }
-        return cls(history.path, run, best, answers.start(history, run), others, len(ids), inputs)
+        found = cls(history.path, run, best, answers.start(history, run), others, len(ids), inputs)
+        return replace(found, plans={plan.name: plan for plan in found.read_plans(history)})
+
+    def read_plans(self, history: History) -> Iterator[Plan]:
+        for name, variable in self.variables.items():
+            if variable["type"] == "route":
+                fleet = stored_lists(history, self.run, name, "exclude (distance, duration)")
+                legs = pl.DataFrame(self.best.variables[name].tolist(), infer_schema_length=None)
+                yield RoutePlan(name, variable, stored_table(history, self.run, variable["places"]), fleet, legs)
+            elif variable["type"] == "schedule":
+                given = stored_lists(history, self.run, name)
+                yield SchedulePlan(name, variable["per"], self.table(variable["per"]), given)
 
     @property
     def variables(self) -> dict[str, dict[str, Any]]:
@@ -57,6 +75,42 @@ class Findings:
     @property
     def senses(self) -> dict[str, str]:
         return dict(self.run["description"]["objectives"])
+
+    @property
+    def series(self) -> list[str]:
+        """The variables with a `size`."""
+        own = [name for name, variable in self.variables.items() if not variable["single"] and variable["per"] is None]
+        return [name for name in own if name not in self.plans]
+
+    @property
+    def built_in_limits(self) -> list[str]:
+        return [name for variable in self.variables.values() for name in variable.get("limits", ())]
+
+    def plan_exhibits(self) -> list[Exhibit]:
+        return [exhibit for plan in self.plans.values() for exhibit in plan.exhibits()]
+
+    def exhibits(self) -> list[Exhibit]:
+        """The plans, and the user's tables that none of those shows."""
+        plans = self.plan_exhibits()
+        return plans + [self.chosen_rows(name) for name in self.inputs if all(name != each.source for each in plans)]
+
+    def chosen_rows(self, name: str) -> Exhibit:
+        """Rows that are not chosen or get no share are left out, and an order puts its rows in sequence."""
+        frame, types, title = self.table(name), self.variables_of(name), f"{name}:"
+        count = counted(frame.height, "row")
+        if set(types.values()) <= {"bool", "share"}:
+            frame = frame.filter(pl.any_horizontal(frame[key].cast(pl.Boolean) for key in types))
+            tests = " or ".join(f"{key} is {'true' if kind == 'bool' else 'not 0'}" for key, kind in types.items())
+            title += f" the {frame.height:,} of {count} where {tests}"
+        elif orders := [key for key, kind in types.items() if kind == "order"]:
+            frame, title = frame.sort(frame[orders[0]]), f"{title} {count} in order of {orders[0]}"
+        else:
+            title += f" {count}"
+        return Exhibit(name, title, frame, list(types), name)
+
+    def series_exhibit(self, name: str) -> Exhibit:
+        frame = pl.DataFrame({"value": self.best.variables[name].tolist()}).with_row_index("i", 1)
+        return Exhibit(name, name, frame, ["value"], name)
 
     def variables_of(self, table: str) -> dict[str, str]:
         """The type of each variable that is a column of the table."""
@@ -72,8 +126,8 @@ class Findings:
         variable = self.variables[name]
         if variable["single"] or variable["names"]:
             return list(variable["names"]) or [""]
-        frame = self.inputs.get(variable["per"], pl.DataFrame())
-        if key := key_columns(frame):
+        frame, plan = self.inputs.get(variable["per"], pl.DataFrame()), self.plans.get(name)
+        if key := plan.keys if isinstance(plan, SchedulePlan) else key_columns(frame):
             return [row_label(row) for row in frame.select(key).iter_rows(named=True)]
         return [str(number) for number in range(1, len(self.best.variables[name]) + 1)]
 
@@ -82,6 +136,9 @@ class Findings:
         found = []
         for name, variable in self.variables.items():
             old, new = (np.atleast_1d(each.variables[name]) for each in (before, after))
+            if isinstance(plan := self.plans.get(name), RoutePlan):
+                found += [Change(name, *change) for change in plan.changes(old, new)]
+                continue
             former = {row: old.item(row) for row in (old != new).nonzero()[0].tolist()}
             former |= dict(variable.get("overruled", ())) if before is self.start else {}
             labels = self.labels(name) if former else []
@@ -98,20 +155,18 @@ class Findings:
         return {name: None if a is None or b is None else signs[name] * (b - a) for name, (a, b) in pairs.items()}
 
 
-def key_columns(frame: pl.DataFrame) -> list[str]:
-    """The first columns that tell all rows apart, without those that the rest can do without; none if none do."""
-    names = [cells.name for cells in frame if not (cells.dtype.is_float() or cells.dtype.is_nested())]
-    prefixes = (names[: size + 1] for size in range(len(names)))
-    key = next((prefix for prefix in prefixes if frame.n_unique(prefix) == frame.height), [])
-    for name in reversed(key[1:-1]):
-        rest = [other for other in key if other != name]
-        key = rest if frame.n_unique(rest) == frame.height else key
-    return key
+def stored_table(history: History, run: Run, name: str) -> pl.DataFrame:
+    """One of the user's tables. Its spans of time, which polars does not take from DuckDB, come as numbers."""
+    stored = identifier(run["description"]["tables"][name]["stored"])
+    rows = history.connection.sql(f"from {identifier(run['problem_schema'])}.{stored}")
+    spans = [column for column, kind in zip(rows.columns, rows.types, strict=True) if kind.id == "interval"]
+    numbers = convert_columns(rows, lambda kind: "epoch_us({})" if kind == "interval" else "{}")
+    return history.query(numbers.sql_query()).cast(dict.fromkeys(spans, pl.Duration("us")))
 
 
-def row_label(key: dict[str, Any]) -> str:
-    """Such as "Ann, day 1": a number means nothing without its column's name."""
-    return ", ".join(f"{name} {value}" if isinstance(value, int) else str(value) for name, value in key.items())
+def stored_lists(history: History, run: Run, variable: str, leaving: str = "") -> dict[str, pl.Series]:
+    table = f"{identifier(run['problem_schema'])}.{identifier(constants_name(variable))}"
+    return {cells.name: cells[0].alias(cells.name) for cells in history.query(f"select * {leaving} from {table}")}
 
 
 def spread_around(ids: list[int], chosen: int, count: int) -> list[int]:

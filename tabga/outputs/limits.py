@@ -1,17 +1,17 @@
 """Constraints as people read them: a table of rows, what is broken, and what has no limit."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from datetime import datetime, timedelta
 from typing import Any, TypeAlias
 
 import polars as pl
 
-from tabga.outputs.text import first_few, grid, shown
+from tabga.outputs.text import first_few, grid, shown, span_text
 
 Constraints: TypeAlias = Mapping[str, Mapping[str, Any]]
 """As `Answer.constraints` has them."""
 
-MOST_ROWS = 200
+MOST_ROWS, MOST_BROKEN = 200, 10
 EPOCH = datetime(1970, 1, 1)
 AMOUNTS = ("value", "min", "max")
 
@@ -48,9 +48,7 @@ def amount(number: float | None, unit: str | None) -> str | None:
     if unit in ("date", "timestamp"):
         moment = EPOCH + timedelta(seconds=number)
         return str(moment.date() if unit == "date" else moment)
-    minutes, seconds = divmod(round(abs(number), 6), 60)
-    clock = f"{'-' * (number < 0)}{minutes // 60:02.0f}:{minutes % 60:02.0f}"
-    return f"{clock}:{'0' * (seconds < 10)}{seconds:.8g}" if seconds else clock
+    return span_text(number)
 
 
 def slack_text(row: Mapping[str, Any], sign: int = 1) -> str:
@@ -66,17 +64,29 @@ def shortfalls(limits: pl.DataFrame) -> Iterator[str]:
         yield f"  {name} has {fault}{where}{more}"
 
 
-def limits_text(constraints: Constraints, rest: str = "") -> str:
-    """Where the rows are too many, each constraint shows its tightest. `rest` is the command that gives all."""
-    limits = limits_frame(constraints)
-    room = max(MOST_ROWS // len(constraints), 1) if limits.height > MOST_ROWS else MOST_ROWS
+def telling_rows(limits: pl.DataFrame, built_in: Collection[str]) -> pl.DataFrame:
+    """Where the rows are too many, each constraint's tightest.
+
+    A route's own constraints show only the worst broken rows, or else the tightest, since its rounds show the rest.
+    """
     slack = pl.col("slack").fill_null(pl.when(status="BROKEN").then(-float("inf")).otherwise(float("inf")))
-    kept = limits.filter(slack.rank("ordinal").over("constraint") <= room)
+    rank = slack.rank("ordinal").over("constraint")
+    is_worst = (rank == 1) | (rank <= MOST_BROKEN) & (pl.col("status") == "BROKEN")
+    kept = limits.filter(is_worst | ~pl.col("constraint").is_in(list(built_in)))
+    room = max(MOST_ROWS // kept["constraint"].n_unique(), 1) if kept.height > MOST_ROWS else MOST_ROWS
+    return kept.filter(rank <= room)
+
+
+def limits_text(constraints: Constraints, built_in: Collection[str] = (), rest: str = "") -> str:
+    """`rest` is the command that gives all the rows."""
+    limits = limits_frame(constraints)
+    kept = telling_rows(limits, built_in)
     names = [name for name in kept.columns if name != "unit" and (name != "row" or (kept["row"] != "").any())]
     rows = [[cells[name] for name in names] for cells in map(row_cells, kept.iter_rows(named=True))]
     lines = [grid(names, rows, [name in (*AMOUNTS, "slack") for name in names])]
     if kept.height < limits.height:
-        lines.append(f"These are the {kept.height:,} tightest of {limits.height:,} rows.")
+        which = "This is the" if kept.height == 1 else f"These are the {kept.height:,}"
+        lines.append(f"{which} tightest of {limits.height:,} rows.")
         lines[-1] += f" For all: {rest}" if rest else ""
     for name, constraint in constraints.items():
         if constraint["unlimited"]:

@@ -21,7 +21,7 @@ EXCEL_DIGITS = 15
 WIDTH_ROWS = 1000
 """The rows that set the widths. A longer table keeps the General format, which suits numbers of any size."""
 WIDEST = 70
-TIMES = {"date": "yyyy-mm-dd", "timestamp": "yyyy-mm-dd hh:mm:ss", "time": "hh:mm:ss"}
+TIMES = {"date": "yyyy-mm-dd", "timestamp": "yyyy-mm-dd hh:mm:ss", "time": "hh:mm:ss", "interval": "[hh]:mm:ss"}
 NATIVE = NUMERIC_TYPES | {"boolean"}
 HEADER = {"bold": True, "font_color": "#FFFFFF", "bg_color": "#1F3864"}
 TEXT_LOOK, NUMBER_LOOK, OVER_NUMBERS = (
@@ -99,6 +99,9 @@ def cell_values(rows: Rows, pages: Pages) -> Iterator[tuple[Any, ...]]:
 
 def moment(value: Any, kind: str | None) -> Any:
     """A date or a time from its text, if Excel's calendar has it."""
+    if kind == "interval":
+        parts = re.fullmatch(r"(\d+):(\d\d):(\d\d)", value or "")
+        return datetime.timedelta(hours=int(parts[1]), minutes=int(parts[2]), seconds=int(parts[3])) if parts else value
     with suppress(ValueError):
         if kind and value and (kind == "time" or value > "1901"):
             return (datetime.time if kind == "time" else datetime.datetime).fromisoformat(value)
@@ -134,7 +137,7 @@ def write_cell(sheet: Any, row: int, column: int, value: Any, style: Any) -> Non
             sheet.write_number(row, column, value, style)
         case Decimal() if abs(value) < 10**EXCEL_DIGITS and Decimal(f"{value:.{EXCEL_DIGITS}g}") == value:
             sheet.write_number(row, column, float(value), style)
-        case datetime.datetime() | datetime.time():
+        case datetime.datetime() | datetime.time() | datetime.timedelta():
             sheet.write_datetime(row, column, value, style)
         case _:
             write_text(sheet, row, column, str(value), style)

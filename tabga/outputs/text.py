@@ -4,6 +4,7 @@ import json
 import re
 import unicodedata
 from collections.abc import Sequence
+from datetime import timedelta
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
@@ -27,8 +28,17 @@ def shown(value: Any) -> str:
             return str(value).lower()
         case float():
             return f"{value + 0:.0f}" if 10 ** (DIGITS - 1) <= abs(value) < 1e15 else f"{value + 0:.{DIGITS}g}"
+        case timedelta():
+            return span_text(value.total_seconds())
         case _:
             return printable(str(value))
+
+
+def span_text(seconds: float, may_be_short: bool = True) -> str:
+    """Hours, which go on past 24, and minutes. Seconds are left out if there are none."""
+    minutes, rest = divmod(round(abs(seconds), 6), 60)
+    clock = f"{'-' * int(seconds < 0)}{minutes // 60:02.0f}:{minutes % 60:02.0f}"
+    return clock if may_be_short and not rest else f"{clock}:{'0' * int(rest < 10)}{rest:.8g}"
 
 
 def counted(count: int, noun: str) -> str:
@@ -44,7 +54,7 @@ def brief(value: Any) -> Any:
     """A number as it is, and text, a list or a mapping as text, cut if it is long."""
     if not isinstance(value, str | list | dict):
         return value
-    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=shown)
     return text if len(text) <= LONGEST else f"{text[:LONGEST]}..."
 
 

@@ -1,6 +1,7 @@
 """The workbook that `export` writes by default: one run, fit to send."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from datetime import timedelta
 from typing import IO, Any
 
 import polars as pl
@@ -8,13 +9,14 @@ import polars as pl
 from tabga.database import identifier
 from tabga.history.reader import History
 from tabga.outputs.answer import start_lines
+from tabga.outputs.exhibit import Exhibit, has_times, in_whole_minutes
 from tabga.outputs.findings import Change, Findings
 from tabga.outputs.limits import shortfalls
 from tabga.outputs.proofs import infeasibility, proof_sentence
 from tabga.outputs.runs import status
-from tabga.outputs.sheets import CHARACTERS, HEADER, Book, column_look, new_book, write_cell
+from tabga.outputs.sheets import CHARACTERS, HEADER, TIMES, Book, column_look, new_book, write_cell
 from tabga.outputs.tables import rows_of
-from tabga.outputs.text import brief
+from tabga.outputs.text import brief, shown
 
 CHOSEN = {"bg_color": "#FFF2CC"}
 BROKEN = {"font_color": "#9C0006", "bg_color": "#FFC7CE"}
@@ -27,10 +29,11 @@ def write_workbook(history: History, run_id: int, file: IO[bytes]) -> list[str]:
     found = Findings.read(history, run_id, top=1)
     with new_book(file) as book:
         summary_sheet(book, found)
+        plan_sheets(book, history, found)
         answer_tables(book, found)
         if found.best.constraints:
-            sheet, count = add_frame(book, "Constraints", found.limits())
-            highlight(book, sheet, count, 7, '$G2="BROKEN"', BROKEN)
+            sheet, count = add_frame(book, "Constraints", limits := found.limits())
+            highlight(book, sheet, count, limits.width, f'${"ABCDEFGH"[limits.width - 1]}2="BROKEN"', BROKEN)
         if changed := found.start and found.changes(found.start, found.best):
             changes_sheet(book, changed)
         if found.front_size:
@@ -40,12 +43,21 @@ def write_workbook(history: History, run_id: int, file: IO[bytes]) -> list[str]:
         return [sheet.name for sheet in book.workbook.worksheets()]
 
 
-def add_frame(book: Book, title: str, frame: pl.DataFrame, chosen: tuple[str, ...] = ()) -> tuple[Any, int]:
+def add_frame(book: Book, title: str, frame: pl.DataFrame, chosen: Sequence[str] = ()) -> tuple[Any, int]:
+    looks = {cells.name: time_look(cells) | (CHOSEN if cells.name in chosen else {}) for cells in frame}
     with rows_of(frame) as rows:
-        return book.add(title, rows, dict.fromkeys(chosen, CHOSEN))
+        return book.add(title, rows, looks)
 
 
-def highlight(book: Book, sheet: Any, rows: int, columns: int, test: str, look: dict[str, str]) -> None:
+def time_look(cells: pl.Series) -> dict[str, str]:
+    """Seconds show only in a column that has some."""
+    if not (has_times(cells) and in_whole_minutes(cells)):
+        return {}
+    kind = "time" if cells.dtype == pl.Time else "interval" if cells.dtype == pl.Duration else "timestamp"
+    return {"num_format": TIMES[kind].removesuffix(":ss")}
+
+
+def highlight(book: Book, sheet: Any, rows: int, columns: int, test: str, look: dict[str, Any]) -> None:
     rule = {"type": "formula", "criteria": f"={test}", "format": book.workbook.add_format(look)}
     sheet.conditional_format(1, 0, max(rows, 1), columns - 1, rule)
 
@@ -63,6 +75,7 @@ def facts(found: Findings) -> Iterator[tuple[str, list[tuple[str, Any]]]]:
         answer.append(("Constraints", "All met" if best.feasible else f"INFEASIBLE: {infeasibility(best)}"))
         answer += [("", line.strip()) for line in shortfalls(found.limits())]
     answer += [("", line) for line in (start_lines(found, found.start) if found.start else ())]
+    answer += [(name, plan.summary) for name, plan in found.plans.items()]
     yield "Answer", answer
     yield "Variables", [(name, best.variables[name]) for name, each in found.variables.items() if each["single"]]
     yield "Outputs", [(name, brief(value)) for name, value in best.outputs.items()]
@@ -100,21 +113,53 @@ def summary_sheet(book: Book, found: Findings) -> None:
         row += 2
 
 
+def plan_sheets(book: Book, history: History, found: Findings) -> None:
+    if not found.plans:
+        return
+    from tabga.outputs.charts import answer_charts
+    from tabga.outputs.charts.canvas import FULL_WIDTH, png, styled
+
+    with styled():
+        for plan, picture in zip(found.plans.values(), answer_charts(history, found), strict=True):
+            figure, sheet = picture.draw(FULL_WIDTH), book.sheet(picture.title)
+            sheet.hide_gridlines(2)
+            sheet.set_column_pixels(0, 0, round(96 * FULL_WIDTH))
+            sheet.set_row(0, 48)
+            write_cell(sheet, 0, 0, picture.reading, book.style(text_wrap=True))
+            sheet.insert_image(1, 0, "chart.png", {"image_data": png(figure), "description": picture.title})
+            sheet.fit_to_pages(1, 1)
+            if figure.get_figheight() > FULL_WIDTH:
+                sheet.set_portrait()
+            for each in (sheet, *(exhibit_sheet(book, exhibit) for exhibit in plan.exhibits())):
+                each.set_tab_color(TAB if found.best.feasible else BROKEN["font_color"])
+                each.set_header("" if found.best.feasible else "&C&BINFEASIBLE: this plan breaks a constraint")
+
+
+def exhibit_sheet(book: Book, exhibit: Exhibit) -> Any:
+    """A line parts the groups. Excel takes only so many page breaks, and xlsxwriter leaves out the rest."""
+    sheet, count = add_frame(book, exhibit.name, exhibit.frame, exhibit.chosen)
+    sheet.hide_gridlines(0)
+    if exhibit.group:
+        highlight(book, sheet, count, exhibit.frame.width, "$A2<>$A3", {"bottom": 1})
+    if exhibit.is_handout:
+        sheet.set_h_pagebreaks([row + 1 for row in exhibit.group_starts()])
+    return sheet
+
+
 def answer_tables(book: Book, found: Findings) -> None:
     """Every row, in the user's own order, so that the shaded columns can be pasted back."""
     for name in found.inputs:
         add_frame(book, name, found.table(name), tuple(found.variables_of(name)))[0].set_tab_color(TAB)
-    for name, variable in found.variables.items():
-        if not variable["single"] and variable["per"] is None:
-            frame = pl.DataFrame({"value": found.best.variables[name].tolist()}).with_row_index("i", 1)
-            add_frame(book, name, frame, ("value",))[0].set_tab_color(TAB)
+    for exhibit in map(found.series_exhibit, found.series):
+        add_frame(book, exhibit.name, exhibit.frame, exhibit.chosen)[0].set_tab_color(TAB)
 
 
 def changes_sheet(book: Book, rows: list[Change]) -> None:
     """Not a frame, since the values have several types."""
     names = ["variable", "row", "start", "answer"]
     looks = [column_look(name, "any", [row[index] for row in rows], {}) for index, name in enumerate(names)]
-    book.fill(book.sheet("Changes"), names, looks, iter(rows))
+    texts = (tuple(shown(cell) if isinstance(cell, timedelta) else cell for cell in row) for row in rows)
+    book.fill(book.sheet("Changes"), names, looks, texts)
 
 
 def chart(book: Book, kind: dict[str, str], title: str, x: str, y: str) -> Any:

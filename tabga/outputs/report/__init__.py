@@ -11,11 +11,12 @@ from tabga.history.answers import better_run
 from tabga.history.integrity import distrusting
 from tabga.history.reader import History, reading
 from tabga.outputs.answer import start_lines
+from tabga.outputs.charts import answer_charts
+from tabga.outputs.charts.canvas import FULL_WIDTH, PHONE_WIDTH, Chart, styled, svg
 from tabga.outputs.export import refuse_inputs, whole
 from tabga.outputs.findings import Findings
 from tabga.outputs.limits import shortfalls
 from tabga.outputs.proofs import proof_sentence
-from tabga.outputs.report.canvas import styled, svg
 from tabga.outputs.report.listings import cell, listings
 from tabga.outputs.report.panels import PANELS, Panel
 from tabga.outputs.report.series import Series
@@ -33,9 +34,10 @@ def report(db: str | Path, out: str | Path | None = None, *, run: int | None = N
             found = Findings.read(history, run, top=1)
             series = Series(history, found.run)
             panels = [panel for draw in PANELS if (panel := draw(series))]
+            charts = list(answer_charts(history, found))
             notes = list(remarks(history, found))
         with distrusting(found.path):
-            text = page(found, notes, panels)
+            text = page(found, notes, charts, panels)
     with whole(out) as file:
         file.write(text.encode(errors="replace"))
     return out
@@ -50,10 +52,10 @@ def remarks(history: History, found: Findings) -> Iterator[str]:
         yield f"Run {leader['run_id']} of the same problem has a better answer, at {cell(leader['best'])}."
 
 
-def page(found: Findings, notes: list[str], panels: list[Panel]) -> str:
+def page(found: Findings, notes: list[str], charts: list[Chart], panels: list[Panel]) -> str:
     templates = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     templates.filters |= {"cell": cell, "svg": svg, "proof": proof_sentence}
     template = templates.from_string(files(__name__).joinpath("page.html").read_text(encoding="utf-8"))
-    return template.render(
-        found=found, run=found.run, facts=dict(facts(found)), remarks=notes, listings=listings(found), panels=panels
-    )
+    parts = {"facts": dict(facts(found)), "listings": listings(found), "charts": charts, "panels": panels}
+    widths = {"wide": FULL_WIDTH, "narrow": PHONE_WIDTH}
+    return template.render(found=found, run=found.run, remarks=notes, widths=widths, **parts)

@@ -5,8 +5,10 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from tabga.outputs.answer import ROWS, chosen_rows
+from tabga.outputs.answer import ROWS
+from tabga.outputs.exhibit import Exhibit, with_short_times
 from tabga.outputs.findings import Findings
+from tabga.outputs.limits import slack_text, telling_rows
 from tabga.outputs.text import brief, shown
 
 LISTED_COLUMNS, CELL_CHARACTERS = 12, 120
@@ -16,33 +18,35 @@ class Listing(NamedTuple):
     title: str
     frame: pl.DataFrame
     chosen: list[str]
-    """The columns that the search filled in."""
+    group_starts: list[int]
     is_cut: bool
 
 
 def listings(found: Findings) -> list[Listing]:
     """They share a number of rows, so that many tables make no larger a page than a few."""
-    whole = list(tables(found))
+    whole = [*found.exhibits(), *map(found.series_exhibit, found.series), *limits_exhibit(found)]
     rows = min(ROWS, 5 * ROWS // max(len(whole), 1) + 1)
-    cut = []
-    for title, frame, chosen in whole:
-        given = [name for name in frame.columns if name not in chosen]
-        kept = frame[:rows, given[:LISTED_COLUMNS] + chosen[:LISTED_COLUMNS]]
-        cut.append(Listing(title, kept, chosen, kept.shape != frame.shape))
-    return cut
+    return [cut_listing(exhibit, rows) for exhibit in whole]
 
 
-def tables(found: Findings) -> Iterator[tuple[str, pl.DataFrame, list[str]]]:
-    for name, title, frame in chosen_rows(found):
-        yield title, frame, list(found.variables_of(name))
-    for name, variable in found.variables.items():
-        if not variable["single"] and variable["per"] is None:
-            yield name, pl.DataFrame({"value": found.best.variables[name].tolist()}).with_row_index("i", 1), ["value"]
-    if found.best.constraints:
-        limits = found.limits()
-        if limits.height > ROWS:
-            limits = limits.sort("slack", maintain_order=True)
-        yield "Constraints", limits if (limits["row"] != "").any() else limits.drop("row"), []
+def cut_listing(exhibit: Exhibit, rows: int) -> Listing:
+    frame, chosen = exhibit.frame, exhibit.chosen
+    names = {*[name for name in frame.columns if name not in chosen][:LISTED_COLUMNS], *chosen[:LISTED_COLUMNS]}
+    kept = with_short_times(exhibit.head(rows)[:, [name for name in frame.columns if name in names]])
+    return Listing(exhibit.title, kept, chosen, exhibit.group_starts(), kept.shape != frame.shape)
+
+
+def limits_exhibit(found: Findings) -> Iterator[Exhibit]:
+    if not found.best.constraints:
+        return
+    limits = found.limits()
+    kept, title = telling_rows(limits, found.built_in_limits), "Constraints"
+    if kept.height < limits.height:
+        title += f": the tightest of {limits.height:,} rows"
+    if "unit" in kept:
+        slacks = [None if row["slack"] is None else slack_text(row) for row in kept.iter_rows(named=True)]
+        kept = kept.with_columns(slack=pl.Series(slacks, dtype=pl.String)).drop("unit")
+    yield Exhibit("Constraints", title, kept if (kept["row"] != "").any() else kept.drop("row"), [])
 
 
 def cell(value: Any) -> str:

@@ -8,7 +8,7 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from tabga.outputs.report.canvas import BLUE, GREY, INK, ORANGE, canvas, fit_scale, label_axes, short
+from tabga.outputs.charts.canvas import BLUE, GREY, INK, ORANGE, canvas, fit_scale, label_axes, short
 from tabga.outputs.report.series import Series
 from tabga.search.engine.algorithm import ORIGINS, RATES
 
