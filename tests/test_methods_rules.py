@@ -79,7 +79,7 @@ def never_moves(strings, trials):
 @pytest.mark.parametrize(
     ("module", "name", "rule", "options"),
     [
-        (selection, "tournament", lambda population, drawn: drawn[::2], {"selection": "tournament"}),
+        (selection, "tournament", lambda first, second: first, {"selection": "tournament"}),
         (rank_space, "by_quality", lambda candidates: candidates, {"algorithm": "kookie", "selection": "rank"}),
         (rank_space, "by_rank_sum", lambda candidates: candidates, {"selection": "rank-space", "population": 12}),
         (drawing, "mates", lambda prospects: prospects.unique("suitor", keep="last"), {"algorithm": "kookie"}),
@@ -113,9 +113,8 @@ def test_the_climbers_rules_put_violation_first_and_differ_on_ties_and_restarts(
 
 
 def test_a_tournament_puts_violation_first_and_the_first_drawn_wins_a_tie():
-    population = pl.DataFrame({"score": [1.0, 2, 2, 9], "violation": [0.0, 0, 0, 1]})
-    drawn = pl.DataFrame({"slot": [0, 2, 1, 3, 1, 1, 2, 0]})
-    assert selection.tournament(population, drawn)["slot"].to_list() == [1, 2, 1, 0]
+    population = pl.DataFrame({"slot": range(4), "score": [1.0, 2, 2, 9], "violation": [0.0, 0, 0, 1]})
+    assert selection.tournament(population[[0, 2, 1, 3]], population[[1, 1, 2, 0]])["slot"].to_list() == [1, 2, 1, 0]
 
 
 def test_a_frame_buffer_shows_each_table_whatever_came_before_it_and_changes_none():

@@ -92,13 +92,14 @@ class HillClimber(Algorithm):
         stuck = self.stuck[scored["group"]]
         if not np.count_nonzero(stuck):
             return self.climb(scored)
-        starts = scored.select(*MEMBER).filter(stuck & (scored["violation"] < np.inf))
+        scored = scored.select(*MEMBER)
+        starts = scored.filter(stuck & (scored["violation"] < np.inf))
         self.start(starts)
         # A run's first string is its generation 0.
         first: Ints = starts["group"][self.context.generation.take(starts["group"]) == 0]
         if stuck.all():
             return first
-        ended = self.climb(scored.select(*MEMBER).filter(~stuck))
+        ended = self.climb(scored.filter(~stuck))
         return np.union1d(first, ended) if len(first) else ended
 
     def start(self, starts: Table) -> None:

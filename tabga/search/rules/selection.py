@@ -24,26 +24,22 @@ RANK_SPACE_SHARE = 0.25
 """The share of a population that the rank-space method lets breed."""
 
 
-def tournament(population: pl.DataFrame, drawn: pl.DataFrame) -> pl.DataFrame:
-    """One row a contest: the better of the two members drawn for it. The first drawn wins a tie.
-
-    `drawn` has every contest's first slot, and then every contest's second.
-    """
-    slots, contests = drawn.get_column("slot"), drawn.height // 2
-    entrants = drawn.hstack([column[slots] for column in population.get_columns()])
-    first, second = entrants.slice(0, contests), entrants.slice(contests, contests)
+def tournament(first: pl.DataFrame, second: pl.DataFrame) -> pl.DataFrame:
+    """One row a contest, given the members that were drawn for each: the better of the two. The first wins a tie."""
     return slots_from(is_better(second, first), second, first).to_frame()
 
 
 def by_tournament(context: Context) -> Selection:
-    populations, draws = FrameBuffer(), FrameBuffer()
+    firsts, seconds = FrameBuffer(), FrameBuffer()
 
     def select(members: Table, wanted: Ints) -> Ints:
         first_row, size = stretches(members["group"], wanted)
-        slots = np.multiply(context.rng(wanted).uniform(2).T, size, order="C").astype(np.int64) + first_row
-        population = populations(members.height, {name: members[name] for name in merit_names(members)})
-        drawn = draws(slots.size, {"slot": slots.ravel().astype(np.uint32)})
-        return tournament(population, drawn).get_column("slot").to_numpy().astype(np.int64)
+        drawn = np.multiply(context.rng(wanted).uniform(2).T, size, order="C").astype(np.int64) + first_row
+        first, second = {"slot": drawn[0]}, {"slot": drawn[1]}
+        for name in merit_names(members):
+            first[name], second[name] = members[name][first["slot"]], members[name][second["slot"]]
+        winners = tournament(firsts(len(wanted), first), seconds(len(wanted), second))
+        return winners.get_column("slot").to_numpy()
 
     return select
 
