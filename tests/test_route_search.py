@@ -189,3 +189,15 @@ def test_a_run_that_is_stopped_among_its_descents_resumes_to_the_same_rows(quick
     parts = tabga.run(problem, tmp_path / "parts.duckdb", resume=True).db
     assert history(parts) == history(whole)
     assert {("ruin-recreate",), ("rebuild",)} <= set(sql(whole, "select origin from individuals"))
+
+
+def test_a_round_trip_with_no_sql_at_all_starts_from_a_short_one(quick, tmp_path):
+    angles = np.random.default_rng(0).permutation(30) * np.pi / 15
+    problem = tabga.Problem(
+        tables={"towns": {"town": range(30), "x": np.cos(angles), "y": np.sin(angles)}},
+        variables={"tour": tabga.Route(per="towns", coordinates=["x", "y"])},
+        minimize=lambda tour: tour["distance"].sum(),
+    )
+    best = tabga.run(problem, tmp_path / "runs.duckdb", seed=1, evaluations=40).best
+    assert best.fitness == pytest.approx(60 * np.sin(np.pi / 30))
+    assert "The search starts from short rounds" in tabga.check(problem)

@@ -42,7 +42,9 @@ def context_for(problem: Problem, settings: Settings, limits: Limits) -> Context
 
 
 def reads_queries(problem: Problem, settings: Settings, queries: Queries) -> bool:
-    return settings.algorithm == "auto" and bool(queries.measures.keys() - problem.outputs.keys())
+    from tabga.model.reader import has_model  # It brings in the reader.
+
+    return settings.algorithm == "auto" and has_model(problem, queries)
 
 
 def memetic_for(context: Context, problem: Problem, queries: Queries, is_noisy: bool) -> Algorithm:

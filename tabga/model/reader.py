@@ -58,7 +58,7 @@ class Reader:
         wanted = [name for name in self.names if name in queries.measures]
         self.has_routes = False
         try:
-            if wanted or has_route(problem):
+            if has_model(problem, queries):
                 self.encoding = Encoding(self.graph, problem.space)
                 self.has_routes = bool(self.encoding.routes)
             if wanted:
@@ -108,9 +108,10 @@ class Reader:
         return self.models.get(names)
 
 
-def has_route(problem: Problem) -> bool:
-    """A route has a searcher on the model even if no measure is read. It then looks for short rounds."""
-    return any(block.domain.kind == "route" for block in problem.space.blocks)
+def has_model(problem: Problem, queries: Queries) -> bool:
+    """Whether it may have one. A route does even if no measure is read: its searcher then looks for short rounds."""
+    has_route = any(block.domain.kind == "route" for block in problem.space.blocks)
+    return has_route or bool(queries.measures.keys() - problem.outputs.keys())
 
 
 def explained(error: Exception) -> str:

@@ -12,7 +12,7 @@ from tabga.model import solving
 from tabga.model.encoding import Encoding
 from tabga.model.graph import Graph
 from tabga.model.model import Model
-from tabga.model.reader import Reader
+from tabga.model.reader import Reader, has_model
 from tabga.problem.problem import Problem
 from tabga.scoring.queries import Queries
 from tabga.search.auto import Auto, by_group
@@ -40,7 +40,7 @@ class LearningAuto(MemeticAuto):
     learning = LearningSettings()
 
     def __init__(self, context: Context, problem: Problem, queries: Queries) -> None:
-        self.has_queries = bool(queries.measures.keys() - problem.outputs.keys())
+        self.has_queries = has_model(problem, queries)
         if not self.has_queries:
             self.portfolio_settings = Auto.portfolio_settings
         super().__init__(context, problem, queries)
