@@ -5,6 +5,7 @@ from collections import defaultdict
 from itertools import combinations, pairwise, permutations
 
 from routers import ROUTING_MODELS
+from schedulers import SCHEDULING_MODELS
 from solvers import LinearModel, cpsat_model, total
 
 LONGEST_CHECKED_STRETCH = 3
@@ -264,6 +265,8 @@ def flowshop(jobs, times):
 LINEAR = [roster, binpack, knapsack, mkp, setcover, facility, gap, maxcut, qap, lots, blend, transport]
 MODELS = {
     "highs": {write.__name__: write for write in LINEAR},
-    "cpsat": {write.__name__: write for write in [*LINEAR, tsp, flowshop]} | ROUTING_MODELS["cpsat"],
+    "cpsat": {write.__name__: write for write in [*LINEAR, tsp, flowshop]}
+    | ROUTING_MODELS["cpsat"]
+    | SCHEDULING_MODELS,
     "pyvrp": ROUTING_MODELS["pyvrp"],
 }

@@ -6,6 +6,9 @@ import polars as pl
 LONGEST_OPERATION, LONGEST_TASK, LARGEST_NEED, RESOURCES = 99, 10, 10, 4
 REACH = 30
 """A task's predecessors are among so many tasks before it."""
+WEIGHTS, RUSH_JOBS, LOUD_TASKS = (1, 2, 2, 2, 4), 2, 12
+FAIR_PACE = 1.2
+"""The time by which each task makes a project longer."""
 
 
 def job_shop(jobs, machines, seed):
@@ -56,3 +59,25 @@ def network(count, arcs, rng):
                 pairs.append((task, other))
                 ancestors[task] |= {other, *ancestors[other]}
     return pairs
+
+
+def write_shop(folder, seed, jobs, machines=None, tightness=1.0):
+    """A job shop or, without machines, a project in which each task is a job. The table jobs has the due dates.
+
+    They are `tightness` times a job's own work or, in a project, spread over that share of a fair finish time.
+    """
+    rng = np.random.default_rng([seed, 1])
+    if machines:
+        tables = job_shop(jobs, machines, seed)
+        due = tables["tasks"]["duration"].to_numpy().reshape(jobs, machines).sum(axis=1)
+    else:
+        tables = project(jobs, seed)
+        tables["tasks"] = tables["tasks"].with_columns(job="task")
+        due = np.arange(jobs) * FAIR_PACE + rng.integers(LONGEST_TASK, 3 * LONGEST_TASK, jobs)
+    names = tables["tasks"]["job"].unique(maintain_order=True)
+    columns = {"due": (due * tightness).astype(int), "weight": rng.choice(WEIGHTS, jobs)}
+    tables["jobs"] = pl.DataFrame({"job": names, **columns, "is_rush": np.arange(jobs) < RUSH_JOBS})
+    is_loud = rng.permutation(tables["tasks"].height) < LOUD_TASKS
+    tables["tasks"] = tables["tasks"].with_columns(is_loud=is_loud)
+    for name, frame in tables.items():
+        frame.write_csv(folder / f"{name}.csv")
