@@ -112,11 +112,25 @@ def planted(seed, reals, ints=0, choices=0):
     return Design([-5] * size, [5] * size, model, 1, kinds)
 
 
+def concave(seed, size=6):
+    """Each of some switches is best at an end of its range, and buys room for wide amounts. The best is all on."""
+    rng = np.random.default_rng(seed)
+    bends, gains, room = rng.uniform(2, 6, size), rng.uniform(0.5, 1.5, size), rng.uniform(1, 3, size)
+
+    def model(x):
+        switches, amounts = x[:, :size], x[:, size:]
+        cost = (switches * (1 - switches)) @ bends - amounts @ gains
+        return cost, amounts - room * (1 + switches / 2), x[:, :0]
+
+    return Design([0] * 2 * size, [1] * size + [60] * size, model, -1.5 * room @ gains)
+
+
 REPORTED = {f"G{number}": partial(published, number) for number in (1, *range(3, 14))}
 TUNING = {f"G{number}": partial(published, number) for number in range(14, 25) if number != 20} | {
     "welded-beam": partial(Design, [0.1] * 4, [2, 10, 10, 2], welded_beam, 1.724852),
     "spring": partial(Design, [0.05, 0.25, 2], [2, 1.3, 15], spring, 0.012665),
     "vessel": partial(Design, [1, 1, 10, 10], [99, 99, 200, 200], pressure_vessel, 6059.714, {0: "int", 1: "int"}),
+    "concave": partial(concave, 4),
     "reals": partial(planted, 1, 20),
     "reals-ints": partial(planted, 2, 6, 4),
     "reals-choices": partial(planted, 3, 4, 1, 2),

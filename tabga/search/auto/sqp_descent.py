@@ -33,7 +33,9 @@ class DescentSettings:
     """A probe is that share of the last step, so that a model's noise does not drown it, and this long at least."""
     damping: float = 0.2
     """Powell's: a BFGS update keeps this share of the curvature along the step at least."""
-    least_scaling: float = 0.5
+    least_curvature: float = 0.03
+    """At first each number has the curvature that stops it at the radius, and this share of the largest at least."""
+    least_scaling: float = 0.3
     """Where a step finds less curvature than was assumed, all of it is first scaled down, to this share at least."""
     met: float = 1e-5
     """A step meets the rows if it misses them by this share of the radius."""
@@ -140,7 +142,8 @@ class SQPDescent(Stateful):
         before, is_probed = self.slopes.copy(), steps.any(axis=0)
         self.slopes[:, is_probed] = np.linalg.lstsq(steps[:, is_probed], changes)[0].T
         if not len(self.hessian):
-            self.hessian = np.eye(len(self.cells)) * (np.abs(self.slopes[0]).max() or 1) / self.radius
+            sizes = np.abs(self.slopes[0])
+            self.hessian = np.diag(np.maximum(sizes, self.settings.least_curvature * (sizes.max() or 1))) / self.radius
         elif len(self.moved):
             self.update_hessian(np.append(1, -self.multipliers) @ (self.slopes - before))
         self.iterations, self.moved = self.iterations + 1, self.moved[:0]
