@@ -17,7 +17,7 @@ class JsonText(str):
         return spelled
 
 
-def as_json(value: Any) -> str:
+def canonical_json(value: Any) -> str:
     """Equal values give equal text."""
     return json.dumps(value, sort_keys=True, ensure_ascii=False, allow_nan=False, default=np.generic.item)
 

@@ -10,6 +10,7 @@ from tabga.api.wiring import loop_for
 from tabga.database import Stream
 from tabga.history.rows import frames
 from tabga.scoring.scorer import Scorer
+from tabga.search.engine.snapshots import outline_of
 
 VIEWS = """
     create temp view individuals as
@@ -42,7 +43,7 @@ class Unstored:
 
     @cached_property
     def connection(self):
-        connection, outline = client().cursor(), self.loop.outline()
+        connection, outline = client().cursor(), outline_of(self.loop)
         for name, frame in frames(self.steps, outline, outline.origins).items():
             connection.register(f"stored_{name}", Stream(frame))
         connection.execute(VIEWS.replace("$origins", str(outline.origins)))

@@ -27,7 +27,7 @@ from tabga.search.engine.loop import Loop
 from tabga.table import Table, concat
 from tabga.variables.points import genomes_of
 
-CLOSED = "This search is closed. Open it again with resume=True, and tell that one."
+CLOSED_SEARCH = "This search is closed. Open it again with resume=True, and tell that one."
 
 
 @dataclass(frozen=True)
@@ -139,7 +139,7 @@ class Search:
         if not isinstance(key, Integral) or key not in self.waiting:
             self.ask()
         if self.waiting and not self.session.is_open:
-            raise TabgaError(CLOSED)
+            raise TabgaError(CLOSED_SEARCH)
         if not isinstance(key, Integral) or key not in self.waiting:
             raise TabgaError(f"No candidate {key} is waiting: it was told already, or belongs to another search.")
         self.note(key, cells)
@@ -149,7 +149,7 @@ class Search:
         """It takes its turn after the candidates that were proposed before it, and the history shows it meanwhile."""
         session, loop, space = self.session, self.session.loop, self.problem.space
         if not session.is_open:
-            raise TabgaError(CLOSED)
+            raise TabgaError(CLOSED_SEARCH)
         genomes, misfits = genomes_of(space, [variables])
         if misfits:
             raise TabgaError(f"That is no candidate of this problem. {misfits[0]}")

@@ -31,6 +31,7 @@ from tabga.scoring.calls.reach import Value
 from tabga.scoring.scorer import Scorer
 from tabga.search.engine.records import Snapshot, Step
 from tabga.search.engine.settings import Limits
+from tabga.search.engine.snapshots import final_counts, outline_of, snapshot_of
 from tabga.search.engine.state import UnreadableState
 from tabga.table import Ints, Table
 
@@ -173,19 +174,19 @@ class Session:
         options["known_digest"] = saved.options.get("known_digest") if saved else self.known.digest
         if saved:
             first = Parcel(
-                self.search, saved.parcels + 1, {"options": options, **withdrawal(self.loop.final())}, b"", {}
+                self.search, saved.parcels + 1, {"options": options, **withdrawal(final_counts(self.loop))}, b"", {}
             )
         else:
             tables = problems.stored_tables(self.problem)
             first = Parcel(self.search, 1, {"options": options, "problem": self.record}, b"", {}, tables)
-        outline = self.loop.outline()
+        outline = outline_of(self.loop)
         constants = {"search": self.search, "problem": self.problem.name, "problem_schema": self.record["schema"]}
         constants["started"] = saved.started if saved else now()
         constants["origins"] = list(dict.fromkeys([*(saved.origins if saved else ()), *outline.origins]))
         return Writer(self.db, first, outline, constants, self.snapshot, first_step)
 
     def snapshot(self) -> Snapshot:
-        return self.loop.snapshot(early=self.inbox.results)
+        return snapshot_of(self.loop, early=self.inbox.results)
 
     def ask(self) -> Table:
         """The batch to evaluate; the same one until it is told."""
@@ -230,7 +231,7 @@ class Session:
                     limits = pl.DataFrame() if failed else self.answer_limits()
                     self.forget_own_values()
                     status = "failed" if failed else "interrupted"
-                    self.writer.close(lambda: self.loop.snapshot(True, self.inbox.results), status, limits)
+                    self.writer.close(lambda: snapshot_of(self.loop, True, self.inbox.results), status, limits)
                     stored = True
             finally:
                 is_needed = self.has_unused_calls or self.inbox.results.height > 0

@@ -148,7 +148,7 @@ class TrialTable:
             if len(cells) > 1:
                 columns[block.name] = list(zip(*cells, strict=True))
             else:
-                columns[block.name] = cells[0] if block.cells.single else list(map(listed, cells[0]))
+                columns[block.name] = cells[0] if block.cells.single else list(map(unlisted, cells[0]))
         return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
     def texts(self, *names: str) -> list[str]:
@@ -200,7 +200,7 @@ class TrialTable:
         rows = self.table.rows
         table = self.read(skip=rows.gather(without).to_list()) if without and rows is not None else self.table
         cells = table.column(name).to_list()
-        kept = [(row, listed(cell)) for row, cell in enumerate(cells) if rows is not None or row not in without]
+        kept = [(row, unlisted(cell)) for row, cell in enumerate(cells) if rows is not None or row not in without]
         for row, cell in kept:
             if cell is not None and isinstance(want.cell(cell), str):
                 raise TabgaError(f'{table.where(row, name)}: "{cells[row]}" is not a number. Write the number alone.')
@@ -222,7 +222,7 @@ def as_options(block: Block, cells: list[Any]) -> list[Any]:
     return [by_fold.get(fold_name(cell), cell) if isinstance(cell, str) else cell for cell in cells]
 
 
-def listed(cell: Any) -> Any:
+def unlisted(cell: Any) -> Any:
     """Several values in one cell, as JSON, Python or numpy prints them."""
     if isinstance(cell, str):
         for read in (json.loads, ast.literal_eval, lambda text: list(map(float, text.strip("[]").split()))):

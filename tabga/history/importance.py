@@ -9,7 +9,7 @@ from tabga.history.answers import Run
 from tabga.history.reader import History
 from tabga.table import Floats
 
-SAMPLE, MAX_SAMPLE_CELLS = 1000, 2_000_000
+MAX_FITTED, MAX_FITTED_BITS = 1000, 2_000_000
 TREES, LEAST_SPLIT, TRIED_CELLS = 24, 10, 200
 """A node of fewer individuals than `LEAST_SPLIT` is a leaf. Any other tries a cut in `TRIED_CELLS` cells at most."""
 OUTLIERS = 0.02
@@ -35,7 +35,7 @@ def importance(history: History, run: Run) -> dict[str, float]:
 
 def sampled_solutions(history: History, run: Run) -> list[dict[str, Any]]:
     """Half are the first, which are spread widest, and half come from all along the run."""
-    half = max(min(SAMPLE, MAX_SAMPLE_CELLS // run["bits"]), 2 * LEAST_SPLIT) // 2
+    half = max(min(MAX_FITTED, MAX_FITTED_BITS // run["bits"]), 2 * LEAST_SPLIT) // 2
     return history.records(
         f"from {identifier(run['problem_schema'])}.solutions where run_id = ? and fitness is not null "
         "and (individual_id <= ? or individual_id % ? = 0) order by individual_id",

@@ -8,7 +8,7 @@ import polars as pl
 
 from tabga.database import Connection, identifier, literal
 from tabga.history.identity import fingerprint
-from tabga.history.layout import annotate, create_view
+from tabga.history.layout import annotate, create_view, saved_tables
 from tabga.history.limits import written_bounds
 from tabga.problem.problem import Problem
 from tabga.scoring.queries.catalog import registered
@@ -195,9 +195,7 @@ def install(connection: Connection, problem: dict[str, Any], frames: dict[str, p
     columns = {column: "A column of your table." for name in description["tables"] for column in frames[name].columns}
     if not connection.execute(f"from tabga_store.problems where problem_schema = {literal(schema)}").fetchone():
         add_version(connection, problem, frames, columns | comments)
-    # A table that the user has saved in the file keeps its name.
-    tables = "select lower(table_name) from duckdb_tables() where schema_name = 'main'"
-    kept = {name for (name,) in connection.execute(tables).fetchall()}
+    kept = saved_tables(connection)
     for name in latest[1] if latest else ():
         if name.lower() not in kept:
             connection.execute(f"drop view if exists main.{identifier(name)}")

@@ -15,7 +15,7 @@ import polars as pl
 
 from tabga.database import literal
 from tabga.errors import TabgaError, unknown
-from tabga.json_text import JsonText, as_json
+from tabga.json_text import JsonText, canonical_json
 from tabga.table import Array, Ints
 from tabga.variables.base import Domain, Variable, each_code
 from tabga.variables.cells import Cells
@@ -94,7 +94,7 @@ class JsonAlternatives(Alternatives):
 
     def __init__(self, cells: Cells, values: list[Any]) -> None:
         try:
-            by_json = {as_json(value): value for value in values}
+            by_json = {canonical_json(value): value for value in values}
         except (TypeError, ValueError):
             fix = "Choose among names, and look the object up in your function"
             raise TabgaError(f"values must be all dates, or else JSON values, not {values}. {fix}.") from None
@@ -118,5 +118,5 @@ class JsonAlternatives(Alternatives):
             lambda real: int(real) if real % 1 == 0 else real,
         ):
             with suppress(TypeError, ValueError, SyntaxError, KeyError, RecursionError, MemoryError):
-                return self.by_json[as_json(read(value))]
+                return self.by_json[canonical_json(read(value))]
         raise unknown("option", value, self.index)

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from tabga.variables.space import Block
 
 
-class Condition:
+class When:
     """It sees the single variables and, if its own has several values, their row: `i`, or the table's columns."""
 
     def __init__(self, block: "Block", blocks: Sequence["Block"]) -> None:
@@ -55,7 +55,7 @@ class Conditions:
         found = {}
         for block in (block for block in blocks if block.variable.when is not None):
             with about(f"Variable {block.name}"):
-                found[block.name] = Condition(block, blocks)
+                found[block.name] = When(block, blocks)
         needs = {name: [block.name for block in each.variables] for name, each in found.items()}
         try:
             self.conditions = [found[name] for name in TopologicalSorter(needs).static_order() if name in found]
@@ -73,7 +73,7 @@ class Conditions:
             idle[condition.block.name] = np.broadcast_to(~holds, (len(genomes), condition.block.cells.count))
         return idle
 
-    def holds(self, condition: Condition, frame: pl.DataFrame) -> Mask:
+    def holds(self, condition: When, frame: pl.DataFrame) -> Mask:
         try:
             holds = duckdb.SQLExpression(condition.text).cast(duckdb.sqltypes.BOOLEAN)
             rows = self.connection.from_arrow(Stream(frame)).select(holds)

@@ -1,7 +1,5 @@
 """The loop: propose, evaluate, accept, record. Its caller evaluates, so it is `ask` and `tell` underneath."""
 
-import copy
-import dataclasses
 import math
 import time
 from collections.abc import Mapping
@@ -11,11 +9,11 @@ import numpy as np
 
 from tabga.search.engine.algorithm import Algorithm, proposals
 from tabga.search.engine.backlog import Backlog
-from tabga.search.engine.budget import Budget, find_serials
+from tabga.search.engine.budget import Budget
 from tabga.search.engine.islands import migrate
 from tabga.search.engine.leaders import Leaders
 from tabga.search.engine.ranking import best_row
-from tabga.search.engine.records import NOTHING, Outline, Snapshot, Step, Stored
+from tabga.search.engine.records import NOTHING, Step, Stored
 from tabga.search.engine.row_sizes import RowSizes
 from tabga.search.engine.seeding import seeded
 from tabga.search.engine.settings import Limits
@@ -233,60 +231,6 @@ class Loop(Stateful):
         """The best evaluation of all the runs, as one row, with its `ticket`; its id is 0 if there is none."""
         best = self.leaders.best
         return best.add(ticket=self.budget.tickets + best["individual_id"]).take(np.array([best_row(best)]))
-
-    # What a history is given.
-
-    def outline(self) -> Outline:
-        context, algorithm = self.context, self.algorithm
-        given = dataclasses.asdict(context.settings) | dataclasses.asdict(self.stops.limits)
-        shared = {key: value for key, value in given.items() if value not in (None, "") and key not in ("seed", "runs")}
-        return Outline(
-            algorithm=context.settings.algorithm,
-            settings=shared | {"population": algorithm.size},
-            islands=context.settings.islands,
-            bits=context.space.bits,
-            sign=int(context.signs[0]),
-            wheel=algorithm.wheel,
-            origins=list(algorithm.origins),
-        )
-
-    def snapshot(self, is_last: bool = False, early: Table = NOTHING) -> Snapshot:
-        """`early` has results for some pending candidates, by `serial`. After the last snapshot the loop is spent."""
-        context, stops, leaders = self.context, self.stops, self.leaders
-        evaluations, failures, provisional = context.evaluations.copy(), self.budget.failures.copy(), []
-        known = context.known.copy()
-        if early.height:
-            told = find_serials(self.pending(), early["serial"])
-            new = self.budget.joined(told, copy.deepcopy(self.sizes).judge(told["run"], early))
-            leaders = copy.deepcopy(leaders, {id(context): context})
-            leaders.enter(new)
-            np.add.at(evaluations, new["run"], 1)
-            np.add.at(known, new["run"], new.get("is_known", 0))
-            np.add.at(failures, new["run"], new["violation"] == np.inf)
-            provisional.append(Step(new))
-        runs = {
-            "seed": context.seeds,
-            "stop_reason": list(stops.reasons),
-            "evaluations": evaluations,
-            "known": known,
-            "failures": failures,
-            "generations": context.generation - (evaluations == self.recorded),
-            "evaluations_to_target": stops.to_target.copy(),
-            "generations_to_target": stops.target_generation.copy(),
-            "seconds": stops.tick().copy(),
-            **leaders.answers(),
-        }
-        if conclusions := self.algorithm.conclusions:
-            runs["bound"] = stops.bounds() * context.signs[0]
-            runs["trials"] = stops.by_run(conclusions.trials).sum(axis=1)
-        state, final = self.save(), self.final()
-        if is_last and self.is_done:
-            provisional.append(self.finish())
-        return Snapshot(runs, state, provisional, final)
-
-    def final(self) -> dict[str, list[int]]:
-        """How many of each run's evaluations and generations will never be made again."""
-        return {"evaluations": self.context.evaluations.tolist(), "generations": self.context.generation.tolist()}
 
     def save(self) -> dict[str, Array]:
         arrays = super().save()
