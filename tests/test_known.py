@@ -102,10 +102,11 @@ def test_a_run_with_wider_bounds_pays_for_nothing_again_unless_the_function_has_
     CALLS.clear()
     tabga.run(bread(400), db, evaluations=10, from_run=1, seed=1)
     assert len(CALLS) == 10
-    points = "select heat, round(time, 9), flour, fitness, rise from solutions where individual_id <= 20 and run_id = "
+    points = "select heat, round(time, 9), flour, round(fitness, 9), rise from solutions where run_id = "
     schemas = [schema for (schema,) in sql(db, "select problem_schema from runs")]
-    before, after = (sorted(sql(db, points.replace("from ", f"from {s}.") + str(n))) for n, s in enumerate(schemas, 1))
-    assert before == after
+    before, after = (set(sql(db, points.replace("from ", f"from {s}.") + str(n))) for n, s in enumerate(schemas, 1))
+    assert before < after
+    assert not {row[:2] for row in before} & {(heat, round(time, 9)) for heat, time in CALLS if 0 < time < 5}
 
     other = {"python": lambda heat: {"fitness": -heat, "rise": 3}}
     assert tabga.run(bread(400, other), db, evaluations=10, from_run=2).runs["known"][0] == 0

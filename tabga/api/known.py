@@ -23,6 +23,7 @@ from tabga.search.engine.loop import Loop
 from tabga.search.engine.records import Step
 from tabga.table import Table
 from tabga.variables.genomes import Genomes
+from tabga.variables.points import WRITTEN_ROUNDING
 from tabga.variables.space import Space
 
 
@@ -133,7 +134,7 @@ def distinct(results: Table) -> Table:
     order = np.argsort(np.isnan(results["fitness"]), kind="stable")
     _, first, kind = np.unique(results["genome"][order], axis=0, return_index=True, return_inverse=True)
     fitness = results["fitness"][order]
-    if others := np.count_nonzero(np.abs(fitness - fitness[first][kind]) > 0):
+    if others := np.count_nonzero(np.abs(fitness - fitness[first][kind]) > WRITTEN_ROUNDING * np.abs(fitness)):
         log.warning(
             f"Left out, for repeating an earlier one with another result: {others:,} of the known trials. "
             "To use every reading, give the measure noisy = true."

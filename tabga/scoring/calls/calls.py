@@ -103,7 +103,8 @@ class Calls:
     def slots(self) -> int:
         """Over how many workers its candidates are spread."""
         is_spread = any(not call.batch for call in self.away.values())
-        return self.dispatcher().pool.slots() if is_spread else 1
+        is_told = any(measure.told for measure in self.problem.measures.values())
+        return self.dispatcher().pool.slots() if is_spread else self.workers if is_told else 1
 
     def dispatcher(self) -> "Dispatch":
         from tabga.scoring.workers.dispatch import Dispatch
