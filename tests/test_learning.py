@@ -12,7 +12,7 @@ from tabga.api.wiring import loop_for
 from tabga.model.encoding import Encoding
 from tabga.model.graph import Graph
 from tabga.model.learning import LinearFit
-from tabga.model.probes import NUMBER, base_codes, parallelogram, probe_codes, probe_plan
+from tabga.model.probes import NO_LABEL, base_codes, parallelogram, probe_codes, probe_plan
 from tabga.scoring.scorer import Scorer
 from tabga.search.engine.settings import Limits
 from tabga.search.presets import settings_for
@@ -71,7 +71,7 @@ def test_probes_are_valid_and_give_the_weights_of_any_linear_measure(variable):
 
     def measure(codes):
         assert np.array_equal(space.repair_codes(codes.copy(), lambda cells: np.zeros((1, cells))), codes)
-        if (plan["label"][1:] == NUMBER).all():
+        if (plan["label"][1:] == NO_LABEL).all():
             return (encoding.cells_of(codes) @ table[:, :1]) + 3
         return table[np.arange(len(base)), codes].sum(axis=1, keepdims=True)
 

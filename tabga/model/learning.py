@@ -7,14 +7,14 @@ import numpy as np
 
 from tabga.model import logic
 from tabga.model.encoding import Encoding
-from tabga.model.probes import BASE, NUMBER
+from tabga.model.probes import BASE, NO_LABEL
 from tabga.table import Array, Floats, Ints, Mask, Table
 
 AGREEMENT = 1e-7
 """A result may differ from its prediction by this share of the terms that make it up."""
-NOISE = 1e-15
+RESULT_ROUNDING = 1e-15
 """The share of a result that may be rounding error."""
-DIGITS = (1, 2, 3, 4, 6, 8, 10)
+SHORT_DIGITS = (1, 2, 3, 4, 6, 8, 10)
 """A weight is taken to have the fewest of these significant digits that its rounding error allows."""
 
 
@@ -39,11 +39,11 @@ class LinearFit:
         moved = base.copy()
         moved[self.cell] = plan["codes"][:, 0]
         self.origin = self.features(base[None])[0]
-        self.steps = np.where(self.label == NUMBER, self.features(moved[None])[0] - self.origin, 1)
+        self.steps = np.where(self.label == NO_LABEL, self.features(moved[None])[0] - self.origin, 1)
         raw = csr_array((changes["change"], (changes["probe"], changes["column"])), (plan.height + 1, len(levels)))
         weights = (raw[:-1] - raw[np.where(plan["reference"] == BASE, plan.height, plan["reference"])]).tocoo()
         steps, sizes = self.steps[weights.row], np.abs(levels[weights.col]) + np.abs(weights.data)
-        weights.data = shortened(weights.data / steps, 4 * NOISE * sizes / np.abs(steps))
+        weights.data = shortened(weights.data / steps, 4 * RESULT_ROUNDING * sizes / np.abs(steps))
         self.weights = weights.T.tocsr()
         self.weights.eliminate_zeros()
         """For each column, those of the features."""
@@ -53,13 +53,13 @@ class LinearFit:
 
     def features(self, codes: Array) -> Floats:
         cells = self.encoding.cells_of(codes)[:, self.cell]
-        return np.where(self.label == NUMBER, cells, cells == self.label)
+        return np.where(self.label == NO_LABEL, cells, cells == self.label)
 
     def agrees(self, codes: Array, columns: Floats, is_slack: Mask) -> bool:
         """Whether some results are as predicted. A row that is met may give 0, however much room it has."""
         moves = self.features(codes) - self.origin
         predicted = self.levels + (self.weights @ moves.T).T
-        noise = NOISE * np.abs(self.levels) * (1 + np.abs(moves / self.steps).sum(axis=1, keepdims=True))
+        noise = RESULT_ROUNDING * np.abs(self.levels) * (1 + np.abs(moves / self.steps).sum(axis=1, keepdims=True))
         room = AGREEMENT * (self.sizes @ np.abs(moves.T)).T + 8 * noise
         is_clamped = is_slack & (columns == 0) & (predicted >= 0)
         return bool((is_clamped | (np.abs(columns - predicted) <= room) | ~np.isfinite(room)).all())
@@ -68,11 +68,11 @@ class LinearFit:
         """The columns in a graph. The two sides of a row share a node."""
         graph, weights, rows = encoding.graph, self.weights, []
         features = [
-            graph.cells[cell] if label == NUMBER else logic.has_code(graph, graph.cells[cell], label)
+            graph.cells[cell] if label == NO_LABEL else logic.has_code(graph, graph.cells[cell], label)
             for cell, label in zip(self.cell.tolist(), self.label.tolist(), strict=True)
         ]
         terms = np.abs(self.levels) + self.sizes @ np.abs(self.origin)
-        constants = shortened(self.levels - weights @ self.origin, 4 * NOISE * terms).tolist()
+        constants = shortened(self.levels - weights @ self.origin, 4 * RESULT_ROUNDING * terms).tolist()
         costs = []
         for column, constant in enumerate(constants):
             own = slice(*weights.indptr[column : column + 2])
@@ -90,7 +90,7 @@ def shortened(numbers: Floats, errors: Floats) -> Floats:
     """Each as the shortest decimal within its error, as the data most likely had it; so whole numbers stay whole."""
     found = numbers.copy()
     with np.errstate(all="ignore"):
-        for digits in reversed(DIGITS):
+        for digits in reversed(SHORT_DIGITS):
             power = digits - 1 - np.floor(np.log10(np.abs(numbers)))
             up, down = 10 ** np.maximum(power, 0), 10 ** np.maximum(-power, 0)
             short = np.rint(numbers * up / down) * down / up

@@ -14,9 +14,9 @@ from tabga.variables.numbers import Quantity
 from tabga.variables.share import Shares
 from tabga.variables.space import Space
 
-NUMBER, BASE = -1, -1
+NO_LABEL, BASE = -1, -1
 """The label of a feature that is a number, and the reference of a probe that is compared with the base."""
-LONGEST_STEP = 1024
+LONGEST_PROBE = 1024
 """A number is probed this many of its units away at most. A long step loses the least to rounding."""
 
 
@@ -113,7 +113,7 @@ def edits(*changes: tuple[Array | int, Array | int], is_number: bool = False, re
     """Probes that each make up to three changes of a cell to a code. The first is that of the feature."""
     reference, *columns = np.broadcast_arrays(reference, *(part for change in (changes * 3)[:3] for part in change))
     cells, codes = (np.stack(columns[part::2], axis=1).astype(np.int64) for part in (0, 1))
-    return Table(cells=cells, codes=codes, label=np.where(is_number, NUMBER, codes[:, 0]), reference=reference)
+    return Table(cells=cells, codes=codes, label=np.where(is_number, NO_LABEL, codes[:, 0]), reference=reference)
 
 
 def variable_probes(stretch: Stretch, base: Ints) -> Iterator[Table]:
@@ -145,5 +145,5 @@ def variable_probes(stretch: Stretch, base: Ints) -> Iterator[Table]:
 
 def far_codes(domain: Quantity, base: Ints) -> Ints:
     values: Floats = domain.values(base[None])[0]
-    steps = np.where(2 * base < domain.levels - 1, 1, -1) * LONGEST_STEP * np.maximum(domain.unit, np.abs(values))
+    steps = np.where(2 * base < domain.levels - 1, 1, -1) * LONGEST_PROBE * np.maximum(domain.unit, np.abs(values))
     return np.clip(domain.codes(np.clip(values + steps, domain.bottom, domain.high)), 0, domain.levels - 1)

@@ -17,14 +17,14 @@ ROUNDING = 1e-9
 MAX_PRICE = 1e100
 """The most that a search charges for a unit of violation, so that priced sums stay finite."""
 
-Limit: TypeAlias = float | str | date | time | list[float] | None
+WrittenBound: TypeAlias = float | str | date | time | list[float] | None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Constraint(Measure):
-    min: Limit = None
-    max: Limit = None
-    equals: Limit = None
+    min: WrittenBound = None
+    max: WrittenBound = None
+    equals: WrittenBound = None
     per: str | None = None
     tolerance: float = ROUNDING
 
@@ -83,7 +83,7 @@ def row_bounds(key: str, given: Any, open_end: float | None) -> Any:
     return bounds
 
 
-def as_bound(given: Limit, default: float) -> float | str | list[float]:
+def as_bound(given: WrittenBound, default: float) -> float | str | list[float]:
     if isinstance(given, date | time):
         return str(given)
     return default if given is None else given

@@ -76,7 +76,7 @@ class Judge:
             slack[is_unknown], violation[is_unknown] = np.nan, 0
         slacks = np.hstack([self.columns(reading, side, count) for side in self.side_slacks(reading, slack)])
         totals = violation if reading.candidates is None else np.bincount(reading.candidates, violation, count)
-        return Judgement(*tightest(reading, found, size, count), totals.astype(float, copy=False), slacks, found)
+        return Judgement(*tightest_rows(reading, found, size, count), totals.astype(float, copy=False), slacks, found)
 
     def count_rows(self, reading: Reading) -> None:
         """A function's first vector tells its rows. If their number then varies, only the tightest counts."""
@@ -107,7 +107,7 @@ class Judge:
         return columns
 
 
-def tightest(reading: Reading, found: Verdict, size: Size, count: int) -> tuple[Floats, Floats]:
+def tightest_rows(reading: Reading, found: Verdict, size: Size, count: int) -> tuple[Floats, Floats]:
     """The value and the slack of each candidate's row of least margin."""
     if (candidates := reading.candidates) is None:
         return reading.values, found.slack

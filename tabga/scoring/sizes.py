@@ -10,11 +10,11 @@ from tabga.table import Floats, Ints, Table, places
 from tabga.variables.genomes import Genomes
 from tabga.variables.space import Space
 
-PRECISION = 1e-13
+ROW_PRECISION = 1e-13
 """A row may miss 0 by this share of its largest value, unless the variables themselves are coarser."""
 MOST_LEEWAY = 1e-6
 """A steep row has huge values far from its bound, which say nothing of its rounding there."""
-VAST = 1e4
+VAST_RANGE = 1e4
 """So has any row, if a variable's range is this many times a sensible one."""
 REFERENCES = 9
 
@@ -22,9 +22,9 @@ REFERENCES = 9
 class Leeway:
     def __init__(self, space: Space) -> None:
         grids = [block.domain.levels.max(initial=1) for block in space.blocks if block.domain.continuous]
-        self.precision = float(np.clip(1 / min(grids, default=np.inf), PRECISION, ROUNDING))
+        self.precision = float(np.clip(1 / min(grids, default=np.inf), ROW_PRECISION, ROUNDING))
         is_vast = any(block.domain.is_wide for block in space.blocks)
-        is_vast |= bool((space.reaches["levels"] > VAST * space.reaches["least"]).any())
+        is_vast |= bool((space.reaches["levels"] > VAST_RANGE * space.reaches["least"]).any())
         self.most = ROUNDING if is_vast else MOST_LEEWAY
 
     def of(self, largest: Floats) -> Floats:

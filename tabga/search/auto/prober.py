@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from tabga.model.encoding import Encoding
-from tabga.model.learning import AGREEMENT, NOISE, LinearFit
+from tabga.model.learning import AGREEMENT, RESULT_ROUNDING, LinearFit
 from tabga.model.linear import MAX_ENTRIES
 from tabga.model.probes import base_codes, feature_count, parallelogram, probe_codes, probe_plan, whole_point
 from tabga.search.auto.searcher import Setup, head
@@ -147,7 +147,7 @@ class Prober(Stateful):
     def screen(self, corners: Table) -> None:
         columns, settings = np.concatenate([self.corner["columns"], corners["columns"]]), self.settings
         spread = np.ptp(columns, axis=0) + np.ptp(np.percentile(self.seen["columns"], [25, 75], axis=0), axis=0)
-        room = AGREEMENT * spread + 8 * NOISE * np.abs(columns).max(axis=0)
+        room = AGREEMENT * spread + 8 * RESULT_ROUNDING * np.abs(columns).max(axis=0)
         is_bent = ~(np.abs(np.array([1, -1, -1, 1]) @ columns) <= room)
         self.is_doubtful |= bool(is_bent.any())
         is_clamped = self.is_slack & (self.seen["columns"].max(axis=0) == 0)

@@ -9,7 +9,7 @@ from tabga.table import Mask, Table
 
 MEMORY = 4096
 """How many of the latest infeasible individuals are remembered."""
-SAMPLES = 32
+SPREAD_SAMPLES = 32
 """The units are settled after this many evaluations."""
 LEAST, MOST = 1e-100, 1e100
 """A scaled violation stays between these, since 0 means feasible and infinity failed."""
@@ -40,7 +40,7 @@ class RowScaling(Stateful):
         if self.samples.shape[1]:
             samples = np.concatenate([self.samples, slacks])
             self.units = np.array([typical_deviation(row) for row in samples.T])
-            self.samples = samples if len(samples) < SAMPLES else np.zeros((0, 0))
+            self.samples = samples if len(samples) < SPREAD_SAMPLES else np.zeros((0, 0))
         infeasible = is_infeasible(evaluations).nonzero()[0]
         shortfalls = np.fmax(-slacks.take(infeasible, axis=0), 0)
         unknown = np.flatnonzero(self.units == 0)

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from tabga.search.auto.number_cells import NumberCells
 from tabga.search.auto.searcher import Searcher, Setup, Status, Terms, head
-from tabga.search.auto.sqp_descent import ENDED, DescentSettings, SQPDescent
+from tabga.search.auto.sqp_descent import ENDED, SQPDescent, SQPDescentSettings
 from tabga.search.moves import mutants
 from tabga.table import Table
 from tabga.variables.space import Codes
@@ -30,7 +31,7 @@ class SQPSettings:
     """The share of those cells."""
     least_record: float = 1e-6
     """A best that gains less than this share of its cost is the same one."""
-    descent: DescentSettings = field(default_factory=DescentSettings)
+    descent: SQPDescentSettings = field(default_factory=SQPDescentSettings)
 
 
 class SQP(Searcher):
@@ -40,12 +41,12 @@ class SQP(Searcher):
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        count = min(setup.in_flight, self.settings.most_descents)
-        self.descents = [SQPDescent(setup, self.settings.descent) for _ in range(count)]
+        numbers, count = NumberCells(setup), min(setup.in_flight, self.settings.most_descents)
+        self.descents = [SQPDescent(numbers, self.settings.descent) for _ in range(count)]
         self.out = np.zeros(0, np.int64)
         """The descents that wait for results, oldest first."""
         self.others = [part for part in setup.parts if not part.kind.is_numeric]
-        self.stepped = setup.numeric[~self.descents[0].is_real]
+        self.stepped = setup.numeric[~numbers.is_real]
         is_idle = {"mutant": not self.others, "neighbour": not len(self.stepped)}
         self.restarts = [kind for kind in self.settings.restarts if not is_idle.get(kind)]
         self.is_cellwise = np.zeros(setup.cells, bool)

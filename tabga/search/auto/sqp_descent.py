@@ -7,19 +7,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tabga.search.auto.number_cells import NumberCells
 from tabga.search.auto.quadratic_program import Region, best_step, restoring_step
-from tabga.search.auto.searcher import Setup
 from tabga.search.engine.state import Stateful
 from tabga.table import Floats, Mask, Table
-from tabga.variables.reach import reach
-from tabga.variables.share import Shares
 from tabga.variables.space import Codes
 
 ENDED, STARTING, PROBING, TRYING, RESTORING = range(5)
 
 
 @dataclass(frozen=True)
-class DescentSettings:
+class SQPDescentSettings:
     """Lengths are shares of a sensible range of each number."""
 
     first_radius: float = 0.4
@@ -69,20 +67,9 @@ class SQPDescent(Stateful):
         *("radius", "probe", "price", "expected", "length", "iterations", "tries", "is_settled", "is_free"),
     )
 
-    def __init__(self, setup: Setup, settings: DescentSettings) -> None:
-        self.setup, self.settings, self.cells = setup, settings, setup.numeric
-        self.bottom, self.top = np.zeros(len(self.cells)), setup.space.levels[self.cells] - 1.0
-        self.is_real = np.zeros(len(self.cells), bool)
-        totals = []
-        for block, columns in zip(setup.space.blocks, setup.space.columns, strict=True):
-            is_own = (columns.start <= self.cells) & (self.cells < columns.stop)
-            self.is_real[is_own] = block.domain.continuous
-            if isinstance(block.domain, Shares) and is_own.any():
-                self.bottom[is_own] = block.domain.low[self.cells[is_own] - columns.start] * (not block.domain.counted)
-                totals += [is_own * 1.0, is_own * -1.0]
-        self.totals = np.array(totals).reshape(-1, len(self.cells))
-        """Rows that keep each share's total."""
-        self.begin(np.zeros((0, setup.cells), setup.space.code_type))
+    def __init__(self, numbers: NumberCells, settings: SQPDescentSettings) -> None:
+        self.numbers, self.settings, self.is_real = numbers, settings, numbers.is_real
+        self.begin(np.zeros((0, 0), np.int64))
         self.phase = ENDED
 
     def begin(self, start: Codes, moves_steps: bool = True) -> None:
@@ -105,6 +92,7 @@ class SQPDescent(Stateful):
             self.start_at(points)
         elif self.phase == PROBING:
             self.differentiate(points)
+            # The rows that it breaks are beyond the numbers' reach.
             is_stuck = record < np.inf and self.centre["violation"][0] > 0 and not self.shortfall(self.centre)
             self.phase = ENDED
             if not is_stuck and np.isfinite(self.slopes @ self.hessian).all():
@@ -116,8 +104,9 @@ class SQPDescent(Stateful):
 
     def start_at(self, point: Table) -> None:
         self.centre, self.phase = point, ENDED
-        self.units, self.hessian, self.radius = self.reaches(point), self.hessian[:0], self.settings.first_radius
-        self.slopes = np.zeros((point["values"].shape[1], len(self.cells)))
+        self.units, self.radius = self.numbers.reaches(point), self.settings.first_radius
+        self.hessian = self.hessian[:0]
+        self.slopes = np.zeros((point["values"].shape[1], len(self.units)))
         if np.isfinite(point["values"][0, 0]):
             self.send_probes()
 
@@ -125,10 +114,10 @@ class SQPDescent(Stateful):
 
     def send_probes(self) -> None:
         """A real that may move is probed towards the middle of its range; a number with steps, on both sides."""
-        settings, codes = self.settings, self.centre["codes"][0, self.cells]
+        settings, codes = self.settings, self.numbers.of(self.centre)[0]
         self.probe = max(settings.probe * self.length, settings.least_probe)
         is_free = self.strides(self.radius) > 0
-        steps = np.diag(np.ceil(self.probe * self.units) * np.where(2 * codes < self.top, 1, -1) / self.units)
+        steps = np.diag(np.ceil(self.probe * self.units) * np.where(2 * codes < self.numbers.top, 1, -1) / self.units)
         self.send(PROBING, self.centre, np.concatenate([steps[is_free], -steps[is_free & ~self.is_real]]))
         if self.is_settled or self.iterations >= settings.iterations or not is_free.any():
             self.phase = ENDED
@@ -170,7 +159,7 @@ class SQPDescent(Stateful):
             rounded = np.rint(step * self.units) / self.units
             step, multipliers = best_step(self.slopes[0], self.hessian, region.holding(~self.is_real, rounded))
         self.multipliers = np.zeros(len(self.slopes) - 1)
-        self.multipliers[self.rows] = multipliers[len(self.totals) :] / self.norms
+        self.multipliers[self.rows] = multipliers[len(self.numbers.totals) :] / self.norms
         self.length, self.tries = float(np.abs(step).max()), 0
         is_promising = self.appraise(step, float(np.linalg.norm(region.shortfalls(step))), multipliers, record)
         self.is_settled = not (is_promising and self.length > settings.least_step)
@@ -202,7 +191,7 @@ class SQPDescent(Stateful):
             self.radius = max(self.radius, settings.growth * self.length * (ratio >= settings.good_ratio))
             self.moved = self.steps(self.centre, trial)[0] if self.price < np.inf else self.moved
             self.centre, self.tries = trial, 0
-            if (np.abs(np.log(self.reaches(trial) / self.units)) > np.log(settings.rescaling)).any():
+            if (np.abs(np.log(self.numbers.reaches(trial) / self.units)) > np.log(settings.rescaling)).any():
                 self.start_at(trial)
             else:
                 self.go_on(record)
@@ -274,26 +263,22 @@ class SQPDescent(Stateful):
         return cost + self.price * shortfall if self.price < np.inf else shortfall + 0 * cost
 
     def region(self, point: Table, slopes: Floats, radius: float) -> Region:
-        codes, strides, rows, norms = point["codes"][0, self.cells], self.strides(radius), self.rows, self.norms
-        totals = self.totals * self.units / np.linalg.norm(self.totals * self.units, axis=1, keepdims=True)
+        codes, strides, rows, norms = self.numbers.of(point)[0], self.strides(radius), self.rows, self.norms
+        totals = self.numbers.totals * self.units
+        totals /= np.linalg.norm(totals, axis=1, keepdims=True)
         return Region(
             np.concatenate([totals, slopes[1:][rows] / norms[:, None]]),
             np.append(np.zeros(len(totals)), point["values"][0, 1:][rows] / norms),
-            np.maximum(self.bottom - codes, -strides) / self.units,
-            np.minimum(self.top - codes, strides) / self.units,
+            np.maximum(self.numbers.bottom - codes, -strides) / self.units,
+            np.minimum(self.numbers.top - codes, strides) / self.units,
         )
-
-    def reaches(self, point: Table) -> Floats:
-        return reach(self.setup.space.reaches.take(self.cells), point["codes"][0, self.cells])
 
     def strides(self, radius: float) -> Floats:
         """How many codes each number may move."""
         return np.asarray(np.floor(radius * self.units) * self.is_free)
 
     def steps(self, origin: Table, points: Table) -> Floats:
-        return np.asarray((points["codes"][:, self.cells] - origin["codes"][:, self.cells]) / self.units)
+        return np.asarray((self.numbers.of(points) - self.numbers.of(origin)) / self.units)
 
     def send(self, phase: int, origin: Table, steps: Floats) -> None:
-        codes = origin["codes"].astype(np.int64).repeat(len(steps), axis=0)
-        codes[:, self.cells] += np.rint(np.nan_to_num(steps) * self.units).astype(np.int64)
-        self.phase, self.proposed = phase, self.setup.repaired(np.clip(codes, 0, self.setup.space.levels - 1))
+        self.phase, self.proposed = phase, self.numbers.moved(origin, steps * self.units)

@@ -11,7 +11,7 @@ from tabga.search.engine.algorithm import Context
 from tabga.search.engine.state import Stateful
 from tabga.table import Floats, Ints, Table
 
-SAMPLES = 100
+SIZING_EVALUATIONS = 100
 """A row's leeway follows its largest value in this many of a run's first evaluations."""
 
 
@@ -42,7 +42,7 @@ class RowSizes(Stateful):
 
     def violations(self, run: int, shortfalls: Floats, magnitudes: Floats) -> Floats:
         width = shortfalls.shape[1]
-        units, is_sample = self.units[run, :width], self.samples[run] + np.arange(len(magnitudes)) < SAMPLES
+        units, is_sample = self.units[run, :width], self.samples[run] + np.arange(len(magnitudes)) < SIZING_EVALUATIONS
         largest = np.maximum(np.maximum.accumulate(magnitudes * is_sample[:, None]), self.largest[run, :width])
         shortfalls = np.where(shortfalls > self.leeway.of(largest), shortfalls, 0)
         firsts = shortfalls[(shortfalls > 0).argmax(axis=0), np.arange(width)]
