@@ -50,7 +50,7 @@ class Timescale:
         return np.asarray(np.rint(numbers * self.per_unit), np.int64)
 
     def codes(self, values: Array) -> Ints:
-        return self.ticks(values / np.timedelta64(1, "s") if self.is_clock else values)
+        return self.ticks(values.astype(self.numpy_type) / np.timedelta64(1, "s") if self.is_clock else values)
 
     def values(self, ticks: Array) -> Array:
         if self.is_clock:

@@ -52,7 +52,7 @@ class Timetable(Domain):
         return self.scale.parse(value, cell)
 
     def codes(self, values: Array) -> Ints:
-        return np.minimum(self.scale.codes(values.astype(self.scale.numpy_type)), self.levels - 1)
+        return np.minimum(self.scale.codes(values), self.levels - 1)
 
     @property
     def identity(self) -> object:
