@@ -20,6 +20,8 @@ class Exhibit(NamedTuple):
     """The column whose runs of equal values belong together, as a vehicle's stops do."""
     is_handout: bool = False
     """Whether each group is printed on a page of its own."""
+    warning: str | None = None
+    """The column that says what is wrong with a row, if anything is."""
 
     def group_starts(self) -> list[int]:
         """The first row of each group but the first."""

@@ -4,14 +4,17 @@ import datetime
 import math
 import re
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from decimal import Decimal
 from itertools import chain, islice
 from typing import IO, Any
 
+import polars as pl
+
 from tabga.errors import TabgaError
-from tabga.outputs.tables import NUMERIC_TYPES, ONE_PAGE, Pages, Rows, row_batches, texts_except
+from tabga.outputs.exhibit import has_times, in_whole_minutes
+from tabga.outputs.tables import NUMERIC_TYPES, ONE_PAGE, Pages, Rows, row_batches, rows_of, texts_except
 from tabga.outputs.text import shown, width
 
 SHEET_ROWS, SHEET_COLUMNS, CHARACTERS, NAME = 1_048_576, 16_384, 32_767, 31
@@ -20,10 +23,14 @@ EXCEL_DIGITS = 15
 """Excel keeps this many digits, so a longer integer or decimal is written as text."""
 WIDTH_ROWS = 1000
 """The rows that set the widths. A longer table keeps the General format, which suits numbers of any size."""
-WIDEST = 70
+WIDEST, HEADER_ROOM, CELL_ROOM = 70, 5, 4
 TIMES = {"date": "yyyy-mm-dd", "timestamp": "yyyy-mm-dd hh:mm:ss", "time": "hh:mm:ss", "interval": "[hh]:mm:ss"}
+TIMES["time_ns"] = TIMES["time"]
 NATIVE = NUMERIC_TYPES | {"boolean"}
 HEADER = {"bold": True, "font_color": "#FFFFFF", "bg_color": "#1F3864"}
+CHOSEN = {"bg_color": "#FFF2CC"}
+BROKEN = {"font_color": "#9C0006", "bg_color": "#FFC7CE"}
+TAB = "#BF9000"
 TEXT_LOOK, NUMBER_LOOK, OVER_NUMBERS = (
     {"align": "left", "indent": 1},
     {"align": "right"},
@@ -71,6 +78,18 @@ class Book:
             sheets.append(self.fill(self.sheet(title), rows.columns, columns, part))
         return sheets[0]
 
+    def add_frame(
+        self, title: str, frame: pl.DataFrame, chosen: Sequence[str] = (), look: Mapping[str, Any] | None = None
+    ) -> tuple[Any, int]:
+        looks = {cells.name: {**(look or {}), **time_look(cells)} for cells in frame}
+        with rows_of(frame) as rows:
+            return self.add(title, rows, looks | {name: looks[name] | CHOSEN for name in chosen})
+
+    def highlight(self, sheet: Any, rows: int, columns: int, test: str, look: Mapping[str, Any]) -> None:
+        """`test` is a formula about the first row under the header."""
+        rule = {"type": "formula", "criteria": f"={test}", "format": self.workbook.add_format(look)}
+        sheet.conditional_format(1, 0, max(rows, 1), columns - 1, rule)
+
     def fill(
         self, sheet: Any, names: list[str], columns: list[tuple[int, dict[str, Any]]], rows: Iterator[tuple[Any, ...]]
     ) -> tuple[Any, int]:
@@ -89,9 +108,24 @@ class Book:
         return sheet, number
 
 
+def first_cell(frame: pl.DataFrame, column: str, below: int = 0) -> str:
+    """Such as $G2, for `Book.highlight`."""
+    from xlsxwriter.utility import xl_rowcol_to_cell
+
+    return str(xl_rowcol_to_cell(1 + below, frame.get_column_index(column), col_abs=True))
+
+
+def time_look(cells: pl.Series) -> dict[str, str]:
+    """Seconds show only in a column that has some."""
+    if not (has_times(cells) and in_whole_minutes(cells)):
+        return {}
+    kind = "time" if cells.dtype == pl.Time else "interval" if cells.dtype == pl.Duration else "timestamp"
+    return {"num_format": TIMES[kind].removesuffix(":ss")}
+
+
 def cell_values(rows: Rows, pages: Pages) -> Iterator[tuple[Any, ...]]:
     """Dates come as text, since DuckDB has some that Python lacks."""
-    times = {index: kind.id for index, kind in enumerate(rows.types) if kind.id in TIMES}
+    times = {index: kind.id.removesuffix("_ns") for index, kind in enumerate(rows.types) if kind.id in TIMES}
     for batch in row_batches(rows, pages, lambda page: texts_except(page, NATIVE)):
         for row in batch.iter_rows():
             yield tuple(moment(value, times.get(index)) for index, value in enumerate(row)) if times else row
@@ -120,7 +154,9 @@ def column_look(name: str, kind: str, sample: list[Any], own: Mapping[str, Any])
         decimals = max(len(f"{size:.4f}".rstrip("0").partition(".")[2]) for size in sizes)
         look["num_format"] = f"#,##0.{'0' * decimals}".rstrip(".")
         sample = [f"-{max(sizes):,.{decimals}f}"]
-    size = max([5, *(width(shown(value)) for value in (name, *sample))]) + 5
+    if kind in TIMES:
+        sample = [own.get("num_format", TIMES[kind]), *(value for value in sample if isinstance(value, str))]
+    size = max([8, width(name) + HEADER_ROOM, *(width(shown(value)) + CELL_ROOM for value in sample)])
     return min(size, WIDEST) if name != "genome" else min(size, 255), look | dict(own)
 
 

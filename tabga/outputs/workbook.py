@@ -1,27 +1,31 @@
 """The workbook that `export` writes by default: one run, fit to send."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from datetime import timedelta
 from typing import IO, Any
-
-import polars as pl
 
 from tabga.database import identifier
 from tabga.history.reader import History
 from tabga.outputs.answer import start_lines
-from tabga.outputs.exhibit import Exhibit, has_times, in_whole_minutes
 from tabga.outputs.findings import Change, Findings
 from tabga.outputs.limits import shortfalls
 from tabga.outputs.proofs import infeasibility, proof_sentence
 from tabga.outputs.runs import status
-from tabga.outputs.sheets import CHARACTERS, HEADER, TIMES, Book, column_look, new_book, write_cell
-from tabga.outputs.tables import rows_of
+from tabga.outputs.sheets import (
+    BROKEN,
+    CHARACTERS,
+    CHOSEN,
+    HEADER,
+    TAB,
+    Book,
+    column_look,
+    first_cell,
+    new_book,
+    write_cell,
+)
 from tabga.outputs.text import brief, shown
 
-CHOSEN = {"bg_color": "#FFF2CC"}
-BROKEN = {"font_color": "#9C0006", "bg_color": "#FFC7CE"}
 COLOURS = ("#1F3864", "#ED7D31", "#A5A5A5")
-TAB = "#BF9000"
 
 
 def write_workbook(history: History, run_id: int, file: IO[bytes]) -> list[str]:
@@ -29,11 +33,14 @@ def write_workbook(history: History, run_id: int, file: IO[bytes]) -> list[str]:
     found = Findings.read(history, run_id, top=1)
     with new_book(file) as book:
         summary_sheet(book, found)
-        plan_sheets(book, history, found)
+        if found.plans:
+            from tabga.outputs.plan_sheets import plan_sheets  # It brings in matplotlib.
+
+            plan_sheets(book, history, found)
         answer_tables(book, found)
         if found.best.constraints:
-            sheet, count = add_frame(book, "Constraints", limits := found.limits())
-            highlight(book, sheet, count, limits.width, f'${"ABCDEFGH"[limits.width - 1]}2="BROKEN"', BROKEN)
+            sheet, count = book.add_frame("Constraints", limits := found.limits())
+            book.highlight(sheet, count, limits.width, f'{first_cell(limits, "status")}="BROKEN"', BROKEN)
         if changed := found.start and found.changes(found.start, found.best):
             changes_sheet(book, changed)
         if found.front_size:
@@ -43,28 +50,10 @@ def write_workbook(history: History, run_id: int, file: IO[bytes]) -> list[str]:
         return [sheet.name for sheet in book.workbook.worksheets()]
 
 
-def add_frame(book: Book, title: str, frame: pl.DataFrame, chosen: Sequence[str] = ()) -> tuple[Any, int]:
-    looks = {cells.name: time_look(cells) | (CHOSEN if cells.name in chosen else {}) for cells in frame}
-    with rows_of(frame) as rows:
-        return book.add(title, rows, looks)
-
-
-def time_look(cells: pl.Series) -> dict[str, str]:
-    """Seconds show only in a column that has some."""
-    if not (has_times(cells) and in_whole_minutes(cells)):
-        return {}
-    kind = "time" if cells.dtype == pl.Time else "interval" if cells.dtype == pl.Duration else "timestamp"
-    return {"num_format": TIMES[kind].removesuffix(":ss")}
-
-
-def highlight(book: Book, sheet: Any, rows: int, columns: int, test: str, look: dict[str, Any]) -> None:
-    rule = {"type": "formula", "criteria": f"={test}", "format": book.workbook.add_format(look)}
-    sheet.conditional_format(1, 0, max(rows, 1), columns - 1, rule)
-
-
 def facts(found: Findings) -> Iterator[tuple[str, list[tuple[str, Any]]]]:
     best, run = found.best, found.run
     answer: list[tuple[str, Any]] = [(f"{name} ({found.senses[name]})", x) for name, x in best.objectives.items()]
+    answer += [(name, plan.summary) for name, plan in found.plans.items()]
     if proof := proof_sentence(best):
         answer.append(("Proof", proof))
     if best.samples is not None:
@@ -75,7 +64,6 @@ def facts(found: Findings) -> Iterator[tuple[str, list[tuple[str, Any]]]]:
         answer.append(("Constraints", "All met" if best.feasible else f"INFEASIBLE: {infeasibility(best)}"))
         answer += [("", line.strip()) for line in shortfalls(found.limits())]
     answer += [("", line) for line in (start_lines(found, found.start) if found.start else ())]
-    answer += [(name, plan.summary) for name, plan in found.plans.items()]
     yield "Answer", answer
     yield "Variables", [(name, best.variables[name]) for name, each in found.variables.items() if each["single"]]
     yield "Outputs", [(name, brief(value)) for name, value in best.outputs.items()]
@@ -113,45 +101,12 @@ def summary_sheet(book: Book, found: Findings) -> None:
         row += 2
 
 
-def plan_sheets(book: Book, history: History, found: Findings) -> None:
-    if not found.plans:
-        return
-    from tabga.outputs.charts import answer_charts
-    from tabga.outputs.charts.canvas import FULL_WIDTH, png, styled
-
-    with styled():
-        for plan, picture in zip(found.plans.values(), answer_charts(history, found), strict=True):
-            figure, sheet = picture.draw(FULL_WIDTH), book.sheet(picture.title)
-            sheet.hide_gridlines(2)
-            sheet.set_column_pixels(0, 0, round(96 * FULL_WIDTH))
-            sheet.set_row(0, 48)
-            write_cell(sheet, 0, 0, picture.reading, book.style(text_wrap=True))
-            sheet.insert_image(1, 0, "chart.png", {"image_data": png(figure), "description": picture.title})
-            sheet.fit_to_pages(1, 1)
-            if figure.get_figheight() > FULL_WIDTH:
-                sheet.set_portrait()
-            for each in (sheet, *(exhibit_sheet(book, exhibit) for exhibit in plan.exhibits())):
-                each.set_tab_color(TAB if found.best.feasible else BROKEN["font_color"])
-                each.set_header("" if found.best.feasible else "&C&BINFEASIBLE: this plan breaks a constraint")
-
-
-def exhibit_sheet(book: Book, exhibit: Exhibit) -> Any:
-    """A line parts the groups. Excel takes only so many page breaks, and xlsxwriter leaves out the rest."""
-    sheet, count = add_frame(book, exhibit.name, exhibit.frame, exhibit.chosen)
-    sheet.hide_gridlines(0)
-    if exhibit.group:
-        highlight(book, sheet, count, exhibit.frame.width, "$A2<>$A3", {"bottom": 1})
-    if exhibit.is_handout:
-        sheet.set_h_pagebreaks([row + 1 for row in exhibit.group_starts()])
-    return sheet
-
-
 def answer_tables(book: Book, found: Findings) -> None:
     """Every row, in the user's own order, so that the shaded columns can be pasted back."""
     for name in found.inputs:
-        add_frame(book, name, found.table(name), tuple(found.variables_of(name)))[0].set_tab_color(TAB)
+        book.add_frame(name, found.table(name), tuple(found.variables_of(name)))[0].set_tab_color(TAB)
     for exhibit in map(found.series_exhibit, found.series):
-        add_frame(book, exhibit.name, exhibit.frame, exhibit.chosen)[0].set_tab_color(TAB)
+        book.add_frame(exhibit.name, exhibit.frame, exhibit.chosen)[0].set_tab_color(TAB)
 
 
 def changes_sheet(book: Book, rows: list[Change]) -> None:
@@ -183,7 +138,7 @@ def front_sheet(book: Book, history: History, found: Findings) -> None:
         f"from {schema}.front where run_id = {best.run_id} order by fitness, individual_id"
     )
     sheet, count = book.add("Front", rows)
-    highlight(book, sheet, count, len(rows.columns), '$B2="balanced"', CHOSEN)
+    book.highlight(sheet, count, len(rows.columns), '$B2="balanced"', CHOSEN)
     x, y, *_ = (f"{sense} {name}".replace("!", " ") for name, sense in found.senses.items())
     drawing = chart(book, {}, "The front", x, y)
     choice = min(rows.project("#1").fetchall().index((best.individual_id,)) + 1, count)

@@ -94,8 +94,8 @@ def jobs_of(plan: SchedulePlan) -> tuple[Ints, list[str]]:
     from scipy.sparse.csgraph import connected_components
 
     size, arcs = plan.table.height, [plan.given[end].to_numpy() for end in ("successor", "predecessor")]
-    count, jobs = connected_components(coo_array((np.ones(len(arcs[0])), (arcs[0], arcs[1])), (size, size)))
-    firsts = np.unique(jobs, return_index=True)[1]
+    count, components = connected_components(coo_array((np.ones(len(arcs[0])), (arcs[0], arcs[1])), (size, size)))
+    _, firsts, jobs = np.unique(components, return_index=True, return_inverse=True)
     if 1 < count < size:
         for cells in plan.table.drop(plan.name):
             if cells.n_unique() == count and cells.gather(firsts[jobs]).equals(cells):
@@ -131,7 +131,7 @@ def draw_bars(axes: Axes, gantt: Gantt, width: float) -> None:
     shapes = PolyCollection(corners.transpose(2, 0, 1), facecolors=colours, **edges)  # type: ignore[arg-type]
     axes.add_collection(shapes).set_rasterized(len(tasks) > MOST_SHAPES)
     is_instant = left == right
-    axes.scatter(left[is_instant], lanes[is_instant], 4 if is_thin else 20, colours[is_instant], "D", clip_on=False)
+    axes.scatter(left[is_instant], lanes[is_instant], 4 if is_thin else 20, colours[is_instant], marker="D")
     named = rows[:: -(-len(rows) // SAMPLED_ROWS)] if is_thin else rows
     axes.set_yticks([lane for _, lane in named], [short(name, int(3.5 * width)) for name, _ in named])
     axes.set_ylim(count - 0.4, -0.6)

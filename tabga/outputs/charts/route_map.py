@@ -83,8 +83,8 @@ def name_places(figure: Figure, axes: Axes, points: Floats, names: dict[int, str
             covers = ((low < taken[:, 2:]) & (high > taken[:, :2])).all(axis=1).any()
             if not covers and (low > frame[0]).all() and (high < frame[1]).all():
                 backing = {"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 0.5}
-                look = {"size": NAME_SIZE, "ha": ("center", "left", "right")[side[0]], "va": "center", "bbox": backing}
-                anchor = (side[0] * NAME_GAP, offset[1])
-                axes.annotate(text, points[place], anchor, textcoords="offset points", in_layout=False, **look)
+                anchor, align = (side[0] * NAME_GAP, offset[1]), ("center", "left", "right")[side[0]]
+                label = axes.annotate(text, points[place], anchor, textcoords="offset points", size=NAME_SIZE)
+                label.set(ha=align, va="center", bbox=backing, in_layout=False)
                 taken = np.vstack([taken, [*low, *high]])
                 break

@@ -5,4 +5,6 @@ from typing import TypeAlias
 from tabga.outputs.plans.routes import RoutePlan
 from tabga.outputs.plans.schedules import SchedulePlan
 
+__all__ = ["Plan", "RoutePlan", "SchedulePlan"]
+
 Plan: TypeAlias = RoutePlan | SchedulePlan

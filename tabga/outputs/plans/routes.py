@@ -51,7 +51,8 @@ class RoutePlan:
         )
         starts = visits.filter("is_home").select("vehicle", "van", "place", "departure", "capacity", position=0)
         visits = visits.with_columns(departure=pl.when(~pl.col("is_home")).then("departure"))
-        return pl.concat([starts, visits], how="diagonal_relaxed").fill_nan(None).sort("van", "position")
+        calls = pl.concat([starts, visits], how="diagonal_relaxed").fill_nan(None).sort("van", "position")
+        return calls.with_columns(is_overloaded=pl.col("load") > pl.col("capacity"))
 
     @property
     def is_clock(self) -> bool:
@@ -68,7 +69,7 @@ class RoutePlan:
             "departure": not self.variable["is_timed"],
             "load": not self.fleet["demand"].sum(),
             "capacity": not self.calls["capacity"].count(),
-            "warning": not self.calls.select(WARNING.count()).item(),
+            "warning": not (self.calls["is_late"].any() or self.calls["is_overloaded"].any()),
         }
         return [name for name, idle in is_idle.items() if idle]
 
@@ -89,22 +90,24 @@ class RoutePlan:
             capacity=pl.first("capacity"),
             departure=pl.first("departure"),
             arrival=pl.last("arrival"),
-            warning=WARNING.drop_nulls().unique().sort().str.join(", "),
+            warning=warning_of(pl.col("is_late").any(), pl.col("is_overloaded").any()),
         )
         frame = self.readable(frame).rename({"departure": "leaves", "arrival": "returns"}, strict=False)
         frame = frame.rename({"vehicle": free_name(self.variable["vehicle_key"], frame.columns[1:])})
         idle = self.fleet["vehicles"].filter(~self.fleet["vehicles"].is_in(self.legs["vehicle"].implode()))
         names = [row_label({self.variable["vehicle_key"]: key}) for key in idle]
         unused = f". Not used: {first_few(names)}" if names else ""
-        return Exhibit("Vehicles", f"{self.name}: {self.summary}{unused}", frame, [], self.name)
+        return Exhibit(
+            "Vehicles", f"{self.name}: {self.summary}{unused}", frame, [], self.name, warning=self.warning_in(frame)
+        )
 
     def rounds(self) -> Exhibit:
-        """Each stop has its row of the user's table, which may hold its address."""
+        """Each stop has its row of the user's table, which may hold its address, but for its former round."""
         key, axes = self.variable["key"], self.variable["axes"]
-        given = self.places[self.calls["place"]]
-        if axes and not axes["in_degrees"]:
-            given = given.drop({axes["east"], axes["north"]} - {key})
-        own = self.calls.select("vehicle", "position", "arrival", "departure", "distance", "load", warning=WARNING)
+        planar = [axes["east"], axes["north"]] if axes and not axes["in_degrees"] else []
+        given = self.places.drop({*planar, *self.variable["start_columns"]} - {key})[self.calls["place"]]
+        warning = warning_of(pl.col("is_late"), pl.col("is_overloaded"))
+        own = self.calls.select("vehicle", "position", "arrival", "departure", "distance", "load", warning=warning)
         own = self.readable(own)
         vehicle = free_name(self.variable["vehicle_key"], own.columns[1:] + given.columns)
         own = own.rename(lambda name: vehicle if name == "vehicle" else free_name(name, given.columns))
@@ -113,7 +116,12 @@ class RoutePlan:
         frame = own[:, :before].hstack([given[key], *own[:, before:], *given.drop(key)])
         title = f"{self.name}: {self.summary if is_alone else 'each round in order'}"
         chosen = [key, *own.columns[before : before + ("arrival" not in self.hidden)]]
-        return Exhibit("Rounds", title, frame, chosen, self.name, None if is_alone else vehicle, is_handout=True)
+        group = None if is_alone else vehicle
+        return Exhibit("Rounds", title, frame, chosen, self.name, group, is_handout=True, warning=self.warning_in(own))
+
+    def warning_in(self, frame: pl.DataFrame) -> str | None:
+        """What the column of warnings, which comes last, is called by now."""
+        return None if "warning" in self.hidden else frame.columns[-1]
 
     def readable(self, frame: pl.DataFrame) -> pl.DataFrame:
         times = [self.moments(frame[name]) for name in ("arrival", "departure")]
@@ -151,9 +159,9 @@ class RoutePlan:
         return found
 
 
-WARNING = (
-    pl.when(pl.col("is_late")).then(pl.lit("LATE")).when(pl.col("load") > pl.col("capacity")).then(pl.lit("OVERLOADED"))
-)
+def warning_of(is_late: pl.Expr, is_overloaded: pl.Expr) -> pl.Expr:
+    words = pl.when(is_late).then(pl.lit("LATE")), pl.when(is_overloaded).then(pl.lit("OVERLOADED"))
+    return pl.concat_str(words, separator=", ", ignore_nulls=True).replace("", None)
 
 
 def rows_among(keys: pl.Series, names: pl.Series) -> Ints:

@@ -39,14 +39,14 @@ class SchedulePlan:
 
     @cached_property
     def needs(self) -> pl.DataFrame:
-        """A row for each task and resource. One that serves a single task at a time is a machine."""
+        """A row for each task and resource. A machine serves one task at a time, or is all that its tasks need."""
         given = self.given
         needs = pl.DataFrame({"task": given["holder"], "resource": given["resource"], "amount": given["amount"]})
         needs = needs.with_columns(given[name].gather(needs["resource"]) for name in ("name", "capacity"))
         is_shared = (pl.col("capacity") >= 2 * pl.col("amount").min()).over("resource")
-        is_single = pl.col("task").is_unique().all() & (pl.col("amount") == 1).all()
-        is_machine = ~is_shared & (pl.col("amount") == 1) | is_single & (pl.col("resource").n_unique() > 1)
-        return needs.with_columns(is_shared=is_shared, is_machine=is_machine.all().over("resource"))
+        takes_one = needs["task"].is_unique().all() and needs["resource"].n_unique() > 1
+        is_machine = (pl.col("amount") == 1).all().over("resource") & (~is_shared | takes_one)
+        return needs.with_columns(is_shared=is_shared, is_machine=is_machine)
 
     @cached_property
     def machines(self) -> pl.DataFrame:

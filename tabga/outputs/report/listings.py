@@ -19,6 +19,7 @@ class Listing(NamedTuple):
     frame: pl.DataFrame
     chosen: list[str]
     group_starts: list[int]
+    broken: list[int]
     is_cut: bool
 
 
@@ -33,7 +34,8 @@ def cut_listing(exhibit: Exhibit, rows: int) -> Listing:
     frame, chosen = exhibit.frame, exhibit.chosen
     names = {*[name for name in frame.columns if name not in chosen][:LISTED_COLUMNS], *chosen[:LISTED_COLUMNS]}
     kept = with_short_times(exhibit.head(rows)[:, [name for name in frame.columns if name in names]])
-    return Listing(exhibit.title, kept, chosen, exhibit.group_starts(), kept.shape != frame.shape)
+    broken = frame[exhibit.warning].is_not_null().arg_true().to_list() if exhibit.warning else []
+    return Listing(exhibit.title, kept, chosen, exhibit.group_starts(), broken, kept.shape != frame.shape)
 
 
 def limits_exhibit(found: Findings) -> Iterator[Exhibit]:

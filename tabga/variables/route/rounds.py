@@ -122,12 +122,14 @@ class Rounds(Domain):
 
     @property
     def description(self) -> dict[str, Any]:
-        fleet = self.fleet
+        fleet, start = self.fleet, self.fleet.route.start
+        names = [name for name in (start if isinstance(start, list | tuple) else [start]) if isinstance(name, str)]
         return {
             "places": fleet.places.table.name,
             "key": fleet.places.name,
             "vehicle_key": fleet.vehicles.name,
             "axes": fleet.axes and fleet.axes._asdict(),
+            "start_columns": list(filter(None, map(fleet.places.table.find, names))),
             "is_timed": fleet.is_timed,
             "per_time": fleet.clock.per_unit,
             "per_load": fleet.per_load,

@@ -11,7 +11,7 @@ import polars as pl
 from tabga.checks import about, check_range
 from tabga.errors import TabgaError
 from tabga.inputs import InputTable
-from tabga.table import Floats, Ints, Mask, Table
+from tabga.table import Array, Floats, Ints, Mask, Table
 from tabga.variables.base import Variable
 from tabga.variables.cells import Cells
 from tabga.variables.clock import Clock, quantities
@@ -151,14 +151,14 @@ class TaskReader:
     def given(self) -> pl.DataFrame:
         """One row of lists, in the user's units. Clock times are microseconds, and rows count from 0."""
         tasks, resources = self.tasks, self.resources
-        lists = {
+        lists: dict[str, pl.Series | Array] = {
             "key": pl.Series([self.table.column(self.variable.key).name] if self.variable.key else [], dtype=pl.String),
             "duration": pl.Series(self.scale.values(tasks.durations)).to_physical(),
             "successor": tasks.arcs["task"],
             "predecessor": tasks.arcs["predecessor"],
-            "holder": tasks.needs["task"],
-            "resource": tasks.needs["resource"],
-            "amount": tasks.needs["amount"] / resources.per_unit,
+            "holder": resources.needs["task"],
+            "resource": resources.needs["resource"],
+            "amount": resources.needs["amount"] / resources.per_unit,
             "name": pl.Series(resources.names, dtype=pl.String),
             "capacity": resources.stated,
         }

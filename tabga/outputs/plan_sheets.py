@@ -1,0 +1,50 @@
+"""A route's or a schedule's sheets: its chart, and tables to print and hand out."""
+
+from typing import Any
+
+from tabga.history.reader import History
+from tabga.outputs.charts import answer_charts
+from tabga.outputs.charts.canvas import FULL_WIDTH, Chart, png, styled
+from tabga.outputs.exhibit import Exhibit
+from tabga.outputs.findings import Findings
+from tabga.outputs.sheets import BROKEN, TAB, Book, first_cell, write_cell
+
+RULED = {"bottom": 1, "bottom_color": "#D9D9D9"}
+MARGIN, CAPTION_WIDTH, CAPTION_HEIGHT = 0.4, 80, 62
+"""In inches, characters and points."""
+
+
+def plan_sheets(book: Book, history: History, found: Findings) -> None:
+    with styled():
+        for plan, chart in zip(found.plans.values(), answer_charts(history, found), strict=True):
+            for sheet in [chart_sheet(book, chart), *(exhibit_sheet(book, exhibit) for exhibit in plan.exhibits())]:
+                sheet.set_margins(MARGIN, MARGIN)
+                sheet.set_tab_color(TAB if found.best.feasible else BROKEN["font_color"])
+                sheet.set_header("" if found.best.feasible else "&C&BINFEASIBLE: this plan breaks a constraint")
+
+
+def chart_sheet(book: Book, chart: Chart) -> Any:
+    """A picture, since Excel's own charts keep no proportions, and cannot put several bars in a named row."""
+    figure, sheet = chart.draw(FULL_WIDTH), book.sheet(chart.title)
+    sheet.hide_gridlines(2)
+    sheet.set_column(0, 0, CAPTION_WIDTH)
+    sheet.set_row(0, CAPTION_HEIGHT)
+    write_cell(sheet, 0, 0, chart.reading, book.style(text_wrap=True))
+    sheet.insert_image(1, 0, "chart.png", {"image_data": png(figure), "description": chart.reading})
+    sheet.fit_to_pages(1, 1)
+    if figure.get_figheight() > FULL_WIDTH:
+        sheet.set_portrait()
+    return sheet
+
+
+def exhibit_sheet(book: Book, exhibit: Exhibit) -> Any:
+    frame = exhibit.frame
+    sheet, count = book.add_frame(exhibit.name, frame, exhibit.chosen, RULED)
+    if exhibit.warning:
+        book.highlight(sheet, count, frame.width, f'{first_cell(frame, exhibit.warning)}<>""', BROKEN)
+    if exhibit.group:
+        ends = f"{first_cell(frame, exhibit.group)}<>{first_cell(frame, exhibit.group, below=1)}"
+        book.highlight(sheet, count, frame.width, ends, {"bottom": 1, "bottom_color": "#000000"})
+    if exhibit.is_handout:
+        sheet.set_h_pagebreaks([row + 1 for row in exhibit.group_starts()])
+    return sheet
