@@ -132,7 +132,7 @@ class Search:
         The candidate may also be the variables of one that was not asked for.
         """
         self.refuse_untold()
-        cells = self.cells(value) if error is None else [str(error)] * len(self.wants)
+        cells: list[Cell] = self.cells(value) if error is None else [str(error)] * len(self.wants)
         if isinstance(candidate, Mapping):
             return self.tell_unasked(candidate, cells)
         key = candidate.id if isinstance(candidate, Candidate) else candidate

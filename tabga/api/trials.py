@@ -73,7 +73,7 @@ class TrialTable:
         self.problem, self.wants = problem, paid_wants(problem)
         if isinstance(source, list) and all(isinstance(row, Mapping) for row in source):
             source = {name: [row.get(name) for row in source] for name in dict.fromkeys(chain(*source))}
-        self.source = {"file": source} if isinstance(source, str | Path) else source
+        self.source: Any = {"file": source} if isinstance(source, str | Path) else source
         self.is_text = isinstance(self.source, Mapping) and isinstance(self.source.get("file"), str | Path)
         self.is_text &= not (self.is_text and Path(self.source["file"]).suffix.lower() in (".parquet", ".pq"))
         self.table = self.read()
@@ -106,7 +106,8 @@ class TrialTable:
     def take(self, *names: str) -> str | None:
         """The first of those columns that no other variable or measure has."""
         for name in names:
-            if (own := self.table.find(name) or self.unused.get(plain_name(name))) in self.unused.values():
+            own = self.table.find(name) or self.unused.get(plain_name(name))
+            if own and own in self.unused.values():
                 return self.unused.pop(plain_name(own))
         return None
 
@@ -178,7 +179,7 @@ class TrialTable:
         """A word among numbers is why a trial failed. The numbers are read without the words, as any column's are."""
         if not (name := self.measures[want.name]):
             return [None if want.needed else np.nan] * self.height
-        cells = self.written.frame[name].to_list()
+        cells: Any = self.written.frame[name].to_list()
         if not want.needed:
             return list(map(want.cell, cells))
         texts = {row: cell for row, cell in enumerate(cells) if isinstance(cell, str)}
@@ -186,7 +187,9 @@ class TrialTable:
         if len(words) < len(texts):
             numbers = [row for row in range(self.height) if row not in words]
             cells = dict(zip(numbers, self.numbers(name, want, list(words)), strict=True))
-        found = [None if row in words or cells[row] is None else want.cell(cells[row]) for row in range(self.height)]
+        found: list[Any] = [
+            None if row in words or cells[row] is None else want.cell(cells[row]) for row in range(self.height)
+        ]
         constraint = self.problem.constraints.get(want.name)
         rows = max((bound.size for bound in constraint.numeric_bounds), default=1) if constraint else 1
         for row in (row for row, cell in enumerate(found) if rows > 1 and cell is not None and np.size(cell) != rows):

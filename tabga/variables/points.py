@@ -30,7 +30,7 @@ def genomes_of(space: Space, points: Sequence[Mapping[str, Any]]) -> tuple[Genom
     codes = np.where(is_empty, np.concatenate([block.rest for block in space.blocks]), codes)
     is_missing = is_empty & ~space.idle(codes)
     for block, columns in zip(space.blocks, space.columns, strict=True):
-        for row in is_missing[:, columns].any(axis=1).nonzero()[0].tolist():
+        for row in np.flatnonzero(is_missing[:, columns].any(axis=1)).tolist():
             misfits.setdefault(row, f"Variable {block.name} has no value.")
     genomes = space.genomes(np.delete(codes, list(misfits), axis=0))
     return space.canonical(genomes) if space.has_synonyms else genomes, misfits

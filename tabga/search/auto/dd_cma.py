@@ -39,7 +39,7 @@ class Gaussian(Stateful):
     def whitened(self, steps: Floats) -> Floats:
         """The z behind steps that an earlier distribution made, cut to a length that this one might give."""
         z, n = steps / self.D, len(self.m)
-        z = np.linalg.solve(self.sqrt_C, z.T).T if self.C.size else z
+        z = np.asarray(np.linalg.solve(self.sqrt_C, z.T).T, float) if self.C.size else z
         longest = math.sqrt(n) + 2 * n / (n + 2)
         return np.asarray(z * (longest / np.maximum(np.linalg.norm(z, axis=1, keepdims=True), longest)))
 

@@ -32,7 +32,7 @@ class Backlog(Stateful):
         """
         new = self.rows["run"][self.rows["is_new"]] if self.rows.height else np.zeros(0, np.int64)
         waiting = np.maximum(np.bincount(new, minlength=self.runs), self.depths())
-        return waiting + 1 < (self.context.settings.in_flight or 1)
+        return np.asarray(waiting + 1 < (self.context.settings.in_flight or 1))
 
     def next_groups(self, ready: Mask) -> Mask:
         """The groups of each run's next batch; of a run that has none, those that are ready to propose."""
