@@ -18,7 +18,7 @@ def evolve(breeder: Breeder, optima: Ints) -> Iterator[tuple[Ints, bool]]:
     is_ample = size >= breeder.settings.ample
     if not is_ample:
         founders = np.concatenate([optima[: size // 2 + 1], founders])[:size]
-    members = survivors(judged(commission, breeder.improved(founders)), size, 0, rng)
+    members = next_members(costed(commission, breeder.improved(founders)), size, 0, rng)
     for generation in range(1, breeder.generations):
         yield members["starts"][:1], False
         breeder.shop = commission.goal.shop_to_beat(members["starts"][:1])
@@ -27,11 +27,11 @@ def evolve(breeder: Breeder, optima: Ints) -> Iterator[tuple[Ints, bool]]:
         if generation == breeder.generations // 2:
             children = np.concatenate([children, optima])
         crowding = breeder.settings.crowding * (1 - generation / breeder.generations)
-        members = survivors(concat([judged(commission, children), members]), size, crowding, rng)
+        members = next_members(concat([costed(commission, children), members]), size, crowding, rng)
     yield members["starts"][:1], True
 
 
-def judged(commission: Commission, starts: Ints) -> Table:
+def costed(commission: Commission, starts: Ints) -> Table:
     model = commission.goal.model
     values, (rows, low, high) = model.circuit.evaluate(commission.cells_with(starts))[1], model.limits
     costs, values = values[model.circuit.index[model.costs]].T, values[rows].T
@@ -39,7 +39,7 @@ def judged(commission: Commission, starts: Ints) -> Table:
     return Table(starts=starts, cost=costs @ commission.weights, violation=np.maximum(excess, 0).sum(axis=1))
 
 
-def survivors(everyone: Table, size: int, crowding: float, rng: np.random.Generator) -> Table:
+def next_members(everyone: Table, size: int, crowding: float, rng: np.random.Generator) -> Table:
     """The best that differ, best first, but fewer from crowded niches. Of equally good ones, the earlier."""
     firsts = np.unique(fingerprints(everyone["starts"].astype(np.uint64)), return_index=True)[1]
     ranked = everyone.take(firsts[np.lexsort((firsts, everyone["cost"][firsts], everyone["violation"][firsts]))])

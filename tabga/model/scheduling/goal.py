@@ -6,7 +6,7 @@ import numpy as np
 
 from tabga.model.encoding import Stretch
 from tabga.model.model import Model
-from tabga.model.scheduling.rules import SLACK, Rules, maximised_terms
+from tabga.model.scheduling.rules import TICK_ROUNDING, Rules, maximised_terms
 from tabga.model.scheduling.shop import Shop
 from tabga.table import Floats, Ints
 from tabga.variables.schedule.tasks import Tasks
@@ -49,7 +49,7 @@ class ScheduleGoal:
     def whole_tails(self, offsets: Floats) -> Ints:
         """A task that has none gets one too low to count."""
         least = offsets[np.isfinite(offsets)].min() - self.domain.levels[0] - self.domain.length
-        return np.asarray(np.floor(np.maximum(offsets, least) + SLACK), np.int64)
+        return np.asarray(np.floor(np.maximum(offsets, least) + TICK_ROUNDING), np.int64)
 
 
 def least_finish(tasks: Tasks, tails: Ints) -> int:

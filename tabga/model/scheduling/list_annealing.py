@@ -19,8 +19,8 @@ from tabga.model.climbing.trials import (
 )
 from tabga.model.operations import ABS, MAXIMUM
 from tabga.model.scheduling.goal import ScheduleGoal
-from tabga.model.scheduling.list_moves import Floor, Listing, copy_numbers, floor_for, list_schedule, listing_for, move
-from tabga.model.scheduling.rules import SLACK
+from tabga.model.scheduling.list_moves import Floor, TaskList, copy_numbers, floor_for, list_schedule, listing_for, move
+from tabga.model.scheduling.rules import TICK_ROUNDING
 from tabga.table import Floats, Ints
 from tabga.variables.schedule.project import FOREVER
 from tabga.variables.schedule.serial_decoder import sort_by
@@ -30,8 +30,8 @@ class Course(NamedTuple):
     """What one annealer works on."""
 
     floor: Floor
-    current: Listing
-    trial: Listing
+    current: TaskList
+    trial: TaskList
     first_cell: int
     horizon: int
     costs: Ints
@@ -79,7 +79,7 @@ def wanted_move(course: Course, climber: Climber, state: Record) -> tuple[int, i
     if not 0 <= cell - course.first_cell < len(course.trial.order):
         return 0, 0
     ticks = abs(need) if below(state, 2) else min(abs(need), 2.0 * course.floor.longest) ** uniform(state)
-    whole = max(math.ceil(min(ticks, course.horizon) - SLACK), 1)
+    whole = max(math.ceil(min(ticks, course.horizon) - TICK_ROUNDING), 1)
     return cell - course.first_cell, whole if need > 0 else -whole
 
 
@@ -102,7 +102,7 @@ def is_kept(course: Course, climber: Climber, temperature: float, losses: Floats
 
 
 @inner
-def copy_listing(source: Listing, target: Listing) -> None:
+def copy_listing(source: TaskList, target: TaskList) -> None:
     copy_numbers(source.order, target.order)
     copy_numbers(source.waits, target.waits)
     copy_numbers(source.starts, target.starts)

@@ -19,11 +19,11 @@ PULLS = 0.7
 """The share of the moves on a path that begins with a wait which shorten the wait."""
 FURTHER = 0.3
 """The chance that a move on the critical path reaches one task further along its block."""
-NEAR = 0.8
+PASSING = 0.8
 """The chance that a random move passes one task more."""
 
 
-class Listing(NamedTuple):
+class TaskList(NamedTuple):
     order: Ints
     waits: Ints
     starts: Ints
@@ -49,8 +49,8 @@ def floor_for(shop: Shop, project: Project) -> Floor:
     return Floor(project, shop.mirror, profiles_for(project), uses, longest, path, is_moving)
 
 
-def listing_for(shop: Shop) -> Listing:
-    return Listing(*np.zeros((3, shop.count), np.int64))
+def listing_for(shop: Shop) -> TaskList:
+    return TaskList(*np.zeros((3, shop.count), np.int64))
 
 
 @inline
@@ -62,7 +62,7 @@ def place_of(order: Ints, task: int) -> int:
 
 
 @inner
-def blocker(floor: Floor, listing: Listing, place: int, state: Record) -> tuple[int, int, bool]:
+def blocker(floor: Floor, listing: TaskList, place: int, state: Record) -> tuple[int, int, bool]:
     """What the task at a place had to wait for last: that one's place, until when, and whether it could go first."""
     tasks, arcs, (order, _, starts) = floor.project.tasks, floor.project.arcs, listing
     index = order[place]
@@ -88,7 +88,7 @@ def blocker(floor: Floor, listing: Listing, place: int, state: Record) -> tuple[
 
 
 @inner
-def shift(floor: Floor, order: Ints, origin: int, target: int) -> None:
+def carry_past(floor: Floor, order: Ints, origin: int, target: int) -> None:
     """Move a task just past another. Those in between that must stay beyond it go along."""
     step = 1 if origin < target else -1
     project, is_moving, held = floor.project if step > 0 else floor.mirror, floor.is_moving, floor.path
@@ -107,17 +107,17 @@ def shift(floor: Floor, order: Ints, origin: int, target: int) -> None:
 
 
 @inline
-def overtake(floor: Floor, listing: Listing, early: int, late: int, state: Record) -> None:
+def overtake(floor: Floor, listing: TaskList, early: int, late: int, state: Record) -> None:
     """Of the tasks at two places, the later goes first. Where either waits, it takes the other's time."""
     order, waits, starts = listing
     if waits[order[early]] or waits[order[late]]:
         waits[order[late]] = starts[order[early]] if below(state, 4) else 0
     goes_back = below(state, 2) == 0
-    shift(floor, order, late if goes_back else early, early if goes_back else late)
+    carry_past(floor, order, late if goes_back else early, early if goes_back else late)
 
 
 @inner
-def hasten(floor: Floor, listing: Listing, task: int, ticks: int, state: Record) -> bool:
+def hasten(floor: Floor, listing: TaskList, task: int, ticks: int, state: Record) -> bool:
     """Change the critical path that ends in a task: reverse two tasks of a block, or bring its waits forward.
 
     Says whether there is such a move.
@@ -152,18 +152,18 @@ def hasten(floor: Floor, listing: Listing, task: int, ticks: int, state: Record)
 
 
 @inline
-def delay(floor: Floor, listing: Listing, task: int, ticks: int, state: Record) -> None:
+def delay(floor: Floor, listing: TaskList, task: int, ticks: int, state: Record) -> None:
     """Put a task off. It pushes the later ones before it, or else lets them pass."""
     order, waits, starts = listing
     waits[task] = starts[task] + ticks
     origin = target = place_of(order, task)
     while target + 1 < len(order) and starts[order[target + 1]] < waits[task]:
         target += 1
-    shift(floor, order, origin, target if below(state, 2) else origin)
+    carry_past(floor, order, origin, target if below(state, 2) else origin)
 
 
 @inline
-def reinsert(floor: Floor, listing: Listing, state: Record) -> None:
+def reinsert(floor: Floor, listing: TaskList, state: Record) -> None:
     """Any task changes its order with one that it shares a resource with. As a rule that is a near one."""
     order = listing.order
     place, step = below(state, len(order)), 1 - 2 * below(state, 2)
@@ -171,7 +171,7 @@ def reinsert(floor: Floor, listing: Listing, state: Record) -> None:
     while 0 <= other < len(order):
         if floor.uses[order[other]] & floor.uses[order[place]]:
             chosen = other
-            if uniform(state) > NEAR:
+            if uniform(state) > PASSING:
                 break
         other += step
     overtake(floor, listing, min(place, chosen), max(place, chosen), state)
@@ -184,7 +184,7 @@ def copy_numbers(source: Ints, target: Ints) -> None:
 
 
 @inner
-def list_schedule(floor: Floor, listing: Listing, starts: Ints, state: Record) -> None:
+def list_schedule(floor: Floor, listing: TaskList, starts: Ints, state: Record) -> None:
     """A task waits if it could start earlier, and no other task is in its way."""
     order, waits, own = listing
     for index in range(len(order)):
@@ -199,7 +199,7 @@ def list_schedule(floor: Floor, listing: Listing, starts: Ints, state: Record) -
 
 
 @inner
-def move(floor: Floor, listing: Listing, task: int, ticks: int, state: Record) -> None:
+def move(floor: Floor, listing: TaskList, task: int, ticks: int, state: Record) -> None:
     """Try to start a task so many ticks later, or earlier if they are negative. With 0, make any move."""
     if ticks > 0:
         delay(floor, listing, task, ticks, state)
@@ -209,7 +209,7 @@ def move(floor: Floor, listing: Listing, task: int, ticks: int, state: Record) -
 
 
 @entry
-def move_each(floor: Floor, listing: Listing, starts: Ints, tasks: Ints, ticks: Ints, states: Array) -> None:
+def move_each(floor: Floor, listing: TaskList, starts: Ints, tasks: Ints, ticks: Ints, states: Array) -> None:
     """`move`, with a row for each schedule."""
     for row in range(len(starts)):
         list_schedule(floor, listing, starts[row], states[0])

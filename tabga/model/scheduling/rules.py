@@ -19,7 +19,7 @@ from tabga.model.operations import CELL, MAXIMUM, RELU, SUM
 from tabga.table import Array, Ints, Mask, Table, concat
 from tabga.variables.schedule.tasks import ARC_COLUMNS, Tasks
 
-SLACK = 1e-6
+TICK_ROUNDING = 1e-6
 """In ticks. A bound this close to a tick is on it."""
 MAX_PROBES = 30_000_000
 """The nodes that may be worked out for one kind of rule, each at one time."""
@@ -52,12 +52,12 @@ class Rules:
         tasks = [self.task_at[node] for node, _ in terms]
         least, most = sorted((bound - constant) / terms[0][1] for bound in (low, high))
         if len(tasks) == 1:
-            self.releases[tasks[0]] = max(self.releases[tasks[0]], math.ceil(max(least - SLACK, 0)))
-            self.latest[tasks[0]] = min(self.latest[tasks[0]], np.floor(most + SLACK))
-        elif least > -SLACK:
-            self.arcs.append((tasks[0], tasks[1], math.ceil(least - SLACK)))
-        elif most < SLACK:
-            self.arcs.append((tasks[1], tasks[0], math.ceil(-most - SLACK)))
+            self.releases[tasks[0]] = max(self.releases[tasks[0]], math.ceil(max(least - TICK_ROUNDING, 0)))
+            self.latest[tasks[0]] = min(self.latest[tasks[0]], np.floor(most + TICK_ROUNDING))
+        elif least > -TICK_ROUNDING:
+            self.arcs.append((tasks[0], tasks[1], math.ceil(least - TICK_ROUNDING)))
+        elif most < TICK_ROUNDING:
+            self.arcs.append((tasks[1], tasks[0], math.ceil(-most - TICK_ROUNDING)))
         return True
 
     def exact_tasks(self) -> Tasks:

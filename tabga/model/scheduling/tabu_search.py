@@ -144,7 +144,7 @@ def relink(side: Array, other: Array, task: int, passed: int) -> None:
 
 
 @inner
-def reorder(project: Project, sequences: Sequences, first: int, last: int) -> None:
+def keep_topological(project: Project, sequences: Sequences, first: int, last: int) -> None:
     """Keep the list topological after a move: the task at `first`, and those that now follow it, go behind the rest."""
     order, places, held = sequences.order, sequences.places, sequences.path
     count, kept = 0, first
@@ -162,7 +162,7 @@ def reorder(project: Project, sequences: Sequences, first: int, last: int) -> No
 
 
 @inner
-def load(project: Project, sequences: Sequences, starts: Ints) -> None:
+def link_machines(project: Project, sequences: Sequences, starts: Ints) -> None:
     forwards, backwards, machines, order, places, latest, _ = sequences
     list_by(project, order, starts)
     nobody = len(order)
@@ -181,7 +181,7 @@ def tabu_search(
     """Replace a schedule by the best that is found with that much work."""
     forwards, backwards, _, order, places, path, tabu = sequences
     state, count, record = states[0], len(order), FOREVER
-    load(project, sequences, starts)
+    link_machines(project, sequences, starts)
     first, last, until = 0, count - 1, state.work + work
     while True:
         time_side(project, forwards, order, first, count, 1)
@@ -201,4 +201,4 @@ def tabu_search(
             tabu[slot(path[min(place, origin)], path[max(place, origin)])] = expiry
         relink(forwards if step > 0 else backwards, backwards if step > 0 else forwards, task, passed)
         first, last = min(places[task], places[passed]), max(places[task], places[passed])
-        reorder(project, sequences, first, last)
+        keep_topological(project, sequences, first, last)

@@ -16,7 +16,7 @@ from tabga.variables.space import Codes
 
 MOVES_A_TASK = 4
 """About how many different moves there are."""
-LONGEST_STEP = 30
+LONGEST_SHIFT = 30
 """In mean durations."""
 TABU_WORK = 40_000
 
@@ -34,7 +34,7 @@ def listed_move(parents: Codes, owners: Ints, part: Part, sampler: Sampler, dire
     shop, starts = shop_of(part.domain), parents[owners].astype(np.int64)
     options = sampler.below(shop.count, len(owners), OPTIONS)
     tasks = options.take(sampler.choose(options))
-    ticks = direction * (LONGEST_STEP * shop.tasks.durations.mean() + 2) ** sampler.rng.random(len(owners))
+    ticks = direction * (LONGEST_SHIFT * shop.tasks.durations.mean() + 2) ** sampler.rng.random(len(owners))
     state = first_state(int(sampler.rng.integers(2**62)))
     move_each(floor_for(shop, shop.project), listing_for(shop), starts, tasks, ticks.astype(np.int64), state)
     return starts

@@ -17,7 +17,7 @@ from tabga.variables.cells import Cells
 from tabga.variables.clock import Clock, quantities
 from tabga.variables.row_keys import RowKeys
 from tabga.variables.schedule.tables import Resources, filled, needed_amounts, own_table, read_precedences, task_rows
-from tabga.variables.schedule.tasks import Tasks, no_rows, usage
+from tabga.variables.schedule.tasks import Tasks, empty_table, usage
 from tabga.variables.schedule.timescale import Timescale
 from tabga.variables.schedule.timetable import Timetable
 
@@ -115,7 +115,7 @@ class TaskReader:
 
     def precedences(self) -> Table:
         if (after := self.variable.after) is None:
-            return no_rows("task", "predecessor")
+            return empty_table("task", "predecessor")
         return read_precedences(own_table(self.cells, self.table, "after", after), after, self.keys)
 
     def read_resources(self) -> Resources:

@@ -54,7 +54,7 @@ def records(dtype: np.dtype[np.void], *columns: Array) -> Array:
     return np.stack(columns, axis=1).astype(np.int64).view(dtype)[:, 0]
 
 
-def spans(owners: Ints, count: int) -> tuple[Ints, Ints]:
+def row_ranges(owners: Ints, count: int) -> tuple[Ints, Ints]:
     """The first row of each owner in a sorted column, and the row after its last."""
     edges = owners.searchsorted(np.arange(count + 1))
     return edges[:-1], edges[1:]
@@ -80,8 +80,8 @@ def project_of(tasks: Tasks, has_queues: bool = False) -> Project:
     pools = pool_of.max(initial=-1) + 1
     pairs, pair_of = np.unique(needs["task"] * pools + pool_of[needs["resource"]], return_inverse=True)
     owners, needed = np.divmod(pairs, pools)
-    amounts = totals(pair_of, needs["amount"] << shifts[needs["resource"]], len(pairs))
-    guards, full = totals(pool_of, guard_of, pools), totals(pool_of, tasks.capacities << shifts, pools)
+    amounts = whole_sums(pair_of, needs["amount"] << shifts[needs["resource"]], len(pairs))
+    guards, full = whole_sums(pool_of, guard_of, pools), whole_sums(pool_of, tasks.capacities << shifts, pools)
     booked = [np.zeros(0, STEP_RECORD)]
     for pool in range(pools):
         own = bookings.filter(pool_of[bookings["resource"]] == pool)
@@ -92,9 +92,9 @@ def project_of(tasks: Tasks, has_queues: bool = False) -> Project:
     if has_queues:
         guards[np.setdiff1d(pool_of[tasks.capacities == 1], pool_of[bookings["resource"]])] = 0
     arcs = concat([tasks.arcs, tasks.gaps]).sort("task")
-    first_arc, last_gap = spans(arcs["task"], count)
+    first_arc, last_gap = row_ranges(arcs["task"], count)
     own_arcs = first_arc, first_arc + np.bincount(tasks.arcs["task"], minlength=count), last_gap
-    ranges = *own_arcs, *spans(owners, count), *spans(tasks.bans["task"], count)
+    ranges = *own_arcs, *row_ranges(owners, count), *row_ranges(tasks.bans["task"], count)
     return Project(
         records(TASK_RECORD, tasks.durations, tasks.releases, *ranges),
         records(ARC_RECORD, arcs["predecessor"], arcs["lag"]),
@@ -106,7 +106,7 @@ def project_of(tasks: Tasks, has_queues: bool = False) -> Project:
     )
 
 
-def totals(groups: Ints, values: Ints, count: int) -> Ints:
+def whole_sums(groups: Ints, values: Ints, count: int) -> Ints:
     found = np.zeros(count, np.int64)
     np.add.at(found, groups, values)
     return found

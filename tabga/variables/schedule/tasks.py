@@ -11,7 +11,7 @@ from tabga.table import Array, Floats, Ints, Mask, Table
 ARC_COLUMNS, BOOKING_COLUMNS = ("task", "predecessor", "lag"), ("resource", "amount", "start", "finish")
 
 
-def no_rows(*columns: str) -> Table:
+def empty_table(*columns: str) -> Table:
     return Table(dict.fromkeys(columns, np.zeros(0, np.int64)))
 
 
@@ -24,11 +24,11 @@ class Tasks:
     needs: Table
     """A `task` holds an `amount` of a `resource` while it lasts. Neither that amount nor its duration is 0."""
     capacities: Ints
-    bookings: Table = field(default_factory=lambda: no_rows(*BOOKING_COLUMNS))
+    bookings: Table = field(default_factory=lambda: empty_table(*BOOKING_COLUMNS))
     """What is taken before any of these tasks is placed."""
-    gaps: Table = field(default_factory=lambda: no_rows(*ARC_COLUMNS))
+    gaps: Table = field(default_factory=lambda: empty_table(*ARC_COLUMNS))
     """Arcs that hold only if the predecessor is placed first, as between two tasks that may not overlap."""
-    bans: Table = field(default_factory=lambda: no_rows("task", "first", "end"))
+    bans: Table = field(default_factory=lambda: empty_table("task", "first", "end"))
     """A `task` does not start from `first` until `end`. They are sorted."""
 
     @cached_property
