@@ -185,3 +185,9 @@ def test_a_told_objective_is_learned_from_probes_that_meet_the_sql(tmp_path):
                 assert candidate.variables["x"] @ WEIGHTS <= ROOM
                 search.tell(candidate, candidate.variables["x"] @ VALUES)
     assert search.result.best.fitness == most_value()
+
+
+def test_a_descent_on_a_function_is_not_led_astray_by_repairs():
+    rows = {"ball": {"sql": "x * x + y * y", "max": 2}}
+    problem = Problem(variables={"x": Real(-5, 7), "y": Real(-5, 7)}, maximize=lambda x, y: x * y, constraints=rows)
+    assert searched(problem, 120)[0].leaders.best["score"][0] == pytest.approx(1, abs=1e-7)

@@ -136,9 +136,8 @@ class LearningAuto(MemeticAuto):
         return proposals(np.full(len(genomes), group), genomes, self.origins.index("linear-probe"))
 
     def is_allowed(self, group: int, codes: Codes) -> bool:
-        """A program or an experiment may not survive a candidate that breaks a constraint which was read."""
-        is_guarded = any(each.command or each.told for each in self.problem.measures.values())
-        return not (is_guarded and (workshop := self.workshop(group))) or bool(workshop.model.predict(codes)[1].all())
+        workshop = self.is_guarded and self.workshop(group)
+        return not workshop or bool(workshop.model.predict(codes)[1].all())
 
     @np.errstate(all="ignore")
     def observe(self, evaluations: Table) -> None:

@@ -74,6 +74,11 @@ class Memetic(Algorithm):
         self.poll: Callable[[], None] = lambda: None
         self.repairs = any(each.sql is None and not each.batch for each in problem.objectives.values())
         """Whether an objective is slow enough for each candidate to be made feasible first."""
+        self.is_guarded = any(each.command or each.told for each in problem.measures.values())
+        """A program or an experiment may not survive a candidate that breaks a constraint which was read."""
+        steps = [self.origins.index("sqp")] if "sqp" in self.origins and not self.is_guarded else []
+        self.unrepaired = [START, EARLIER, *steps]
+        """Origins. A descent steps back to the rows by itself, and a repair would lead it astray."""
 
     def workshop(self, group: int) -> Workshop | None:
         if self.reader is None:
@@ -163,7 +168,7 @@ class Memetic(Algorithm):
         codes = self.space.codes(batch["genome"])
         for group in np.unique(batch["group"]).tolist():
             if workshop := self.workshop(group):
-                rows = np.flatnonzero((batch["group"] == group) & ~np.isin(batch["origin"], (START, EARLIER)))
+                rows = np.flatnonzero((batch["group"] == group) & ~np.isin(batch["origin"], self.unrepaired))
                 lanes = self.lanes[group]
                 for row in rows[~workshop.model.predict(codes[rows])[1]].tolist():
                     codes[row] = lanes.repair(workshop, codes[row : row + 1], int(lanes.rng.integers(2**62)))
@@ -205,7 +210,8 @@ class Memetic(Algorithm):
             lanes.observe(children)
             lanes.restart()
         else:
-            lanes.advance(workshop, report, children, self.points(self.members(np.array([group]))))
+            members = self.members(np.array([group])) or scored  # The first generation may not be complete.
+            lanes.advance(workshop, report, children, self.points(members))
         if lanes.bound == np.inf:
             self.blind[group] = 0
         self.conclude(group, workshop)

@@ -22,7 +22,7 @@ class SQPSettings:
     """A descent waits for its results, so there is one for each evaluation in flight, up to this many."""
     fading: float = 30
     """Its evaluations are charged double after this many descents without a record."""
-    step_cost: float = 1e-4
+    step_cost: float = 2e-4
     """Its steps are small, so each is charged this share of the budget too, which keeps a long run quick."""
     restarts: tuple[str, ...] = ("neighbour", "mutant", "anywhere", "neighbour", "mutant", "redrawn")
     """In turn: the best with a number one step on, or with a move in a cell that is neither a number nor a share;
@@ -71,7 +71,7 @@ class SQP(Searcher):
     def cost(self, new: int, repeats: int) -> float:
         settings = self.settings
         cost = super().cost(new, repeats) + settings.step_cost * self.setup.budget
-        return cost * (1 + self.fruitless / settings.fading)
+        return cost * (1 + (self.fruitless / settings.fading) ** 2)
 
     def propose(self, status: Status) -> Table:
         if not len(free := np.setdiff1d(np.arange(len(self.descents)), self.out)):
