@@ -12,6 +12,7 @@ from models import hurry
 
 import tabga
 from tabga.model.climbing.terrain import Terrain
+from tabga.model.operations import LITERAL
 from tabga.model.routing.crossover import exchanged_rounds
 from tabga.model.routing.descent import RouteDescent
 from tabga.model.routing.moving import MOVE_TACTICS, after_trials
@@ -25,6 +26,8 @@ OBJECTIVES = {
     "plain": DISTANCE,
     "fixed": "select sum(distance) + 100 * count(distinct vehicle) from tour",
     "by_van": "select sum(distance * rate) from tour join vans on van = vehicle",
+    "fuel_by_van": "select sum(distance * load * rate) from tour join vans on van = vehicle",
+    "last_stops": "select sum(n) from (select max(position) n from tour where destination > 2 group by vehicle)",
     "fuel": "select sum(distance * (1 + load)) from tour",
     "toll": "select sum(distance + 40 * (origin < destination)::int) from tour",
     "lateness": f"select sum(greatest(date_diff('minute', due, arrival), 0)) {AT_STOPS}",
@@ -113,9 +116,9 @@ def test_the_graph_chooses_the_gaps_where_distance_is_no_guide():
     assert model.predict(descended(model, 0.02))[0] <= 5
 
 
-def test_a_fixed_cost_for_each_van_needs_no_node_for_each_stop_and_van(trial):
-    plain, fixed = (len(trial.model(name, -1, []).circuit.child) for name in ("plain", "fixed"))
-    assert fixed == plain + 3
+@pytest.mark.parametrize(("objective", "rules"), [("fixed", ["few"]), ("by_van", ["shift"]), ("balance", [])])
+def test_the_usual_figures_by_van_need_no_node_for_each_stop_and_van(trial, objective, rules):
+    assert LITERAL not in trial.model(objective, -1, rules).circuit.operation
 
 
 @pytest.mark.parametrize("name", MOVE_TACTICS)

@@ -48,6 +48,14 @@ class OrderCell(NamedTuple):
     slots: list[int]
 
 
+class Bundle(NamedTuple):
+    """Some cells that each have a member, and for each code a node that tells of the members whose cell holds it."""
+
+    cells: list[int]
+    members: list[int]
+    by_code: list[int]
+
+
 class Graph:
     def __init__(self, poll: Callable[[], None] = lambda: None) -> None:
         self.poll = poll
@@ -73,6 +81,9 @@ class Graph:
         """Pairs of a flag, and a node that is 0 unless the flag holds."""
         self.implied: dict[int, int] = {}
         """For a flag that holds only if another does: that one."""
+        self.totals: list[Bundle] = []
+        self.peaks: list[Bundle] = []
+        """The node for a code is the sum of its members; or else none of them is above it."""
         self.stepped: set[int] = set()
         """The nodes that are a variable with steps."""
         self.constant(0)

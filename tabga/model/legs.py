@@ -9,15 +9,19 @@ import numpy as np
 import polars as pl
 
 from tabga.model import logic
-from tabga.model.graph import TRUE, Graph, TooLarge
+from tabga.model.algebra import subtract
+from tabga.model.graph import TRUE, Bundle, Graph, TooLarge
 from tabga.model.reading.columns import MAX_NEW_NODES, Attribute, Cases, Computed
 from tabga.model.reading.conversions import held_series, stacked
 from tabga.model.rows import RowBounds
 from tabga.table import Array, Floats, Ints
 from tabga.variables.route.rounds import Rounds
 
-LEAF_FIELDS = ("vehicle", "origin", "position", "distance", "arrival", "load", "is_driven")
-"""Each has a leaf for each row. After them come two more: the total overload, and the total time past closing."""
+LEAF_FIELDS = ("vehicle", "origin", "position", "distance", "arrival", "load", "is_driven", "mileage")
+"""Each has a leaf for each row, though the last two matter only for a leg home, whose `mileage` is all of its round's.
+
+After them come two more leaves: the total overload, and the total time past closing.
+"""
 
 
 class Legs:
@@ -31,10 +35,11 @@ class Legs:
             (0, domain.vehicles, True),  # The last code is for a stop that a searcher has taken out.
             (0, len(fleet.places) - 1, True),
             (0, stops + 1, True),
-            (min(fleet.distance.min(), 0), fleet.distance.max(), False),
+            (0, fleet.distance.max(), False),
             (fleet.opens[stops:].min() / fleet.clock.per_unit, self.latest, not fleet.clock.is_plain),
             (0, heaviest, fleet.per_load == 1),
             (0, 1, True),
+            (0, fleet.distance.max(axis=0)[fleet.place].sum(), False),
         )
         self.nodes = {
             name: np.array([graph.cell(float(low), float(high), whole) for _ in range(domain.rows)])
@@ -44,8 +49,22 @@ class Legs:
         self.excesses = [graph.cell(0.0, float(high), False) for high in (fleet.demand.sum(), longest * domain.rows)]
         self.cells = slice(self.first, len(graph.cells))
         self.there = np.where(np.arange(domain.rows) < stops, TRUE, self.nodes["is_driven"])
-        for name in ("position", "distance", "load"):
+        for name in ("position", "distance", "load", "mileage"):
             graph.gated.update(zip(self.there[stops:].tolist(), self.nodes[name][stops:].tolist(), strict=True))
+        self.note_bundles()
+
+    def note_bundles(self) -> None:
+        """What a leg home tells of its vehicle's stops."""
+        graph, stops = self.graph, self.domain.stops
+        visits = {name: nodes[:stops].tolist() for name, nodes in self.nodes.items()}
+        homes = {name: nodes[stops:].tolist() for name, nodes in self.nodes.items()}
+        for members, whole, own in (
+            ([TRUE] * stops, "position", "is_driven"),
+            (visits["distance"], "mileage", "distance"),
+        ):
+            totals = [subtract(graph, *pair) for pair in zip(homes[whole], homes[own], strict=True)]
+            graph.totals.append(Bundle(visits["vehicle"], members, totals))
+        graph.peaks += [Bundle(visits["vehicle"], visits[name], homes[name]) for name in ("position", "arrival")]
 
     def cells_of(self, name: str) -> slice:
         start = self.first + LEAF_FIELDS.index(name) * self.domain.rows
@@ -83,8 +102,11 @@ class Legs:
         fleet, legs = self.domain.fleet, self.domain.values(codes)
         legs = np.take_along_axis(legs, legs["row"].argsort(axis=1), axis=1)
         is_driven = legs["position"] > 0
+        distances, mileages = legs["distance"] * is_driven, np.zeros(legs.shape)
+        np.add.at(mileages, (np.arange(len(legs))[:, None], fleet.stops + legs["vehicle"]), distances)
         found = {
-            "distance": legs["distance"] * is_driven,
+            "distance": distances,
+            "mileage": mileages,
             "arrival": np.minimum(legs["arrival"] / fleet.clock.per_unit, self.latest),
             "load": legs["load"] / fleet.per_load,
             "is_driven": is_driven,

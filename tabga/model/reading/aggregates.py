@@ -12,6 +12,7 @@ from tabga.model import algebra, logic
 from tabga.model.graph import FALSE, TRUE, Graph, TooLarge, Unreadable
 from tabga.model.operations import POWER, RELU
 from tabga.model.reading.arithmetic import extreme
+from tabga.model.reading.bundles import may_be_greatest
 from tabga.model.reading.columns import (
     MAX_NEW_NODES,
     Attribute,
@@ -37,10 +38,10 @@ from tabga.model.reading.expressions import evaluate, holds, plain_fields
 from tabga.model.reading.formulas import Formula, column_at, held_type
 from tabga.model.reading.grouping import Grouping
 from tabga.model.reading.operators import PlanStep, SortKey, Summary
-from tabga.model.reading.sums import totals
+from tabga.model.reading.sums import gated_totals, totals
 from tabga.model.reading.times import in_units
 from tabga.model.reading.workbench import Workbench
-from tabga.table import Floats, Ints
+from tabga.table import Floats, Ints, Table
 
 LONG_CHAIN = 300
 """The least of more plain values than this is one node, and not a chain of flags."""
@@ -135,8 +136,8 @@ def sum_of(groups: Grouping, plain: Callable[[Floats], Floats], node: Callable[[
         return totals(bench.graph, groups.count, groups.of_row[origins], rows, weights)
     nodes = per_row(node, bench.graph, as_numbers(bench.graph, values).nodes)
     nodes, factors = unscaled(bench.graph, nodes)
-    gated = per_row(algebra.product, bench.graph, groups.rows.presence(bench.graph), nodes)
-    return per_group(weighted_sum, bench.graph, groups.count, groups.of_row, gated, factors)
+    terms = Table(group=groups.of_row, flag=groups.rows.presence(bench.graph), node=nodes, weight=factors)
+    return gated_totals(bench.graph, groups.count, terms)
 
 
 def unscaled(graph: Graph, nodes: Ints) -> tuple[Ints, Floats]:
@@ -200,7 +201,9 @@ def extremum(groups: Grouping, summary: Summary) -> Attribute:
             return first_there(options, replace(groups, there=np.full(groups.count, TRUE)).is_empty())
     bench.inspect(values)
     nodes = as_numbers(bench.graph, values).nodes
-    found = extreme(bench.graph, groups.count, groups.of_row, groups.rows.presence(bench.graph), nodes, is_greatest)
+    rows = groups.of_row, groups.rows.presence(bench.graph), nodes
+    kept = may_be_greatest(bench.graph, *rows) if is_greatest and bench.graph.peaks else slice(None)
+    found = extreme(bench.graph, groups.count, rows[0][kept], rows[1][kept], nodes[kept], is_greatest)
     return Computed(found.nodes, groups.is_empty())
 
 

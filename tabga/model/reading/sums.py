@@ -6,10 +6,11 @@ Many terms over the same two cells become one lookup table. A tour of n cities w
 import numpy as np
 
 from tabga.model import algebra, logic
-from tabga.model.graph import Graph, GraphNode, TooLarge
+from tabga.model.graph import TRUE, Graph, GraphNode, TooLarge
 from tabga.model.operations import LITERAL, TABLE
+from tabga.model.reading.bundles import bundled
 from tabga.model.reading.columns import MAX_EXPANSION, Relation, per_group, per_row, weighted_sum
-from tabga.table import Floats, Ints
+from tabga.table import Floats, Ints, Table
 
 MIN_TABLE_TERMS = 24
 """Tables pay if they stand for this many terms each."""
@@ -23,7 +24,17 @@ def totals(graph: Graph, count: int, groups: Ints, rows: Relation, weights: Floa
     rows, groups, weights = rows.showing().take(kept), groups[kept], weights[kept]
     if pairs := Pairs.of(graph, groups, rows):
         return tabled_totals(graph, count, groups, rows, weights, pairs)
-    return per_group(weighted_sum, graph, count, groups, rows.presence(graph), weights)
+    return gated_totals(
+        graph, count, Table(group=groups, flag=rows.presence(graph), node=np.full(len(groups), TRUE), weight=weights)
+    )
+
+
+def gated_totals(graph: Graph, count: int, terms: Table) -> Ints:
+    """For each group, the sum of its terms' `weight` times `node`, where their `flag` holds."""
+    terms = bundled(graph, terms)
+    gated, own = terms["flag"].copy(), terms["node"] != TRUE
+    gated[own] = per_row(algebra.product, graph, gated[own], terms["node"][own])
+    return per_group(weighted_sum, graph, count, terms["group"], gated, terms["weight"])
 
 
 def tabled_totals(graph: Graph, count: int, groups: Ints, rows: Relation, weights: Floats, pairs: "Pairs") -> Ints:

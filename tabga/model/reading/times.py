@@ -56,7 +56,8 @@ def in_units(bench: Workbench, column: Attribute, type_: str, unit: int = 1) -> 
 
 def time_arithmetic(bench: Workbench, formula: Formula, arguments: Sequence[Attribute], rows: Relation) -> Attribute:
     types = [each.type for each in formula.arguments]
-    unit = DAY if formula.name in AS_FOR_NUMBERS and not {"TIMESTAMP", "INTERVAL", "TIME"} & {*types, formula.type} else 1
+    has_seconds = any(type_ in TIME_TYPES and type_ != "DATE" for type_ in (*types, formula.type))
+    unit = DAY if formula.name in AS_FOR_NUMBERS and not has_seconds else 1
     columns = [in_units(bench, column, type_, unit) for column, type_ in zip(arguments, types, strict=True)]
     if formula.name in TIME_DIFFERENCES:
         return units_between(bench.graph, formula, *(as_numbers(bench.graph, column) for column in columns[1:]))

@@ -17,6 +17,7 @@ from tabga.problem.constraints import MAX_PRICE
 from tabga.table import Floats, Ints
 
 TRIAL_WORK_A_STOP = 30
+LARGEST_MENDING = 1000
 
 
 @entry
@@ -47,7 +48,7 @@ def anneal_rounds(
             state.best_cost = merit
             write_sequence(visits, tally.stops, routing.best)
         if is_loading or is_taken(loss, temperature, state):
-            tactic.gain += min(abs(loss), LARGEST_GAIN * temperature)
+            tactic.gain += credit(state, loss, temperature)
         else:
             put_back(routing, roads.distance)
             retime(visits, rounds, tally, roads.duration, state)
@@ -65,6 +66,14 @@ def anneal_rounds(
             reprice(climber.network.nodes, climber.broken, state, schedule)
             tally.load_price = repriced(tally, tally.load_price, tally.overload)
             tally.time_price = repriced(tally, tally.time_price, tally.warp)
+
+
+@inline
+def credit(state: Record, loss: float, temperature: float) -> float:
+    """A tactic gains by any change that is taken; but until a candidate is feasible, only by those for the better."""
+    if state.best_cost < math.inf:
+        return float(min(abs(loss), LARGEST_GAIN * temperature))
+    return float(min(max(-loss, 0), LARGEST_MENDING * temperature))
 
 
 @inline

@@ -12,6 +12,7 @@ from tabga.model.climbing.metropolis import anneal
 from tabga.model.climbing.terrain import Terrain
 from tabga.model.legs import LEAF_FIELDS, Legs
 from tabga.model.routing.annealing import anneal_rounds
+from tabga.model.routing.measuring import slopes, stop_sizes, used_fields
 from tabga.model.routing.preparing import empty_routing, price_excesses, roads_of, typical_leg
 from tabga.model.routing.rings import write_sequence
 from tabga.model.routing.tactics import JUDGED_TACTICS, PLAIN_TACTICS, share_work, tactic_records
@@ -19,8 +20,6 @@ from tabga.table import Floats, Ints
 
 GOING_ON = np.zeros(0, np.int64)
 SAMPLED_TRIALS = 256
-STRETCH = 0.01
-"""The slope is measured by making every leg longer by this share."""
 FAINT, NEVER = 1e-12, 2**60
 
 
@@ -44,6 +43,8 @@ class RouteDescentSettings:
     firm_price: float = 10
     row_price: float = 5
     """In typical legs: a typical stop's overload or time warp at first, and in a quench; and a unit of a user's row."""
+    least_price: float = 0.01
+    """A price falls no further than this share of its first, so that it is soon of use again."""
     price_steps: int = 10_000
     step: float = 1.002
     row_factors: tuple[float, float, float] = (1.003, 1.0005, 0.999)
@@ -65,14 +66,13 @@ class RouteDescent:
     settings = RouteDescentSettings()
 
     def __init__(self, terrain: Terrain, legs: Legs, cells: Floats, seed: int, weights: Floats, limits: Floats) -> None:
-        self.terrain, self.legs, self.fleet = terrain, legs, legs.domain.fleet
+        self.legs, self.fleet = legs, legs.domain.fleet
         self.climber, self.roads = terrain.climber(cells, seed, weights), roads_of(self.fleet)
-        self.rows, self.units = terrain.limit(self.climber, limits)
-        circuit = terrain.model.circuit
-        self.slope, self.leg = self.measure_slope(cells, weights), typical_leg(self.fleet)
-        is_used = np.zeros(len(circuit.nodes), bool)
-        is_used[np.concatenate([circuit.child, self.rows, terrain.costs])] = True
-        used = [name for name in LEAF_FIELDS if is_used[legs.cells_of(name)].any()]
+        circuit, self.leg = terrain.model.circuit, typical_leg(self.fleet)
+        self.rows, self.sizes = terrain.limit(self.climber, limits)[0], stop_sizes(circuit, legs)
+        self.slope = max(float(weights @ slopes(circuit, legs, cells)[terrain.costs]), 0)
+        self.stop_cost = float(weights @ self.sizes[terrain.costs]) or self.leg
+        used = used_fields(circuit, legs, np.append(self.rows, terrain.costs))
         is_plain = set(used) <= {"distance"} and len(self.rows) <= len(legs.excesses) and circuit.depth.max() <= 1
         self.routing = empty_routing(self.fleet, tactic_records(*PLAIN_TACTICS if is_plain else JUDGED_TACTICS))
         self.tally, self.state = self.routing.tally[0], self.climber.state[0]
@@ -84,19 +84,13 @@ class RouteDescent:
         )
         self.changes = np.zeros((SAMPLED_TRIALS, 2))
 
-    def measure_slope(self, cells: Floats, weights: Floats) -> float:
-        """What a unit of distance adds to the cost, if nothing else changes."""
-        both = np.array([cells, cells])
-        both[1, self.legs.cells_of("distance")] *= 1 + STRETCH
-        before, after = weights @ self.terrain.model.circuit.evaluate(both)[1][self.terrain.costs]
-        return max(float(after - before) / ((both[1] - both[0]).sum() or 1), 0)
-
     def run(self, sequence: Ints, seconds: float, warmth: float, is_joint: bool, check: Callable[[], None]) -> None:
         """A *joint* descent also moves the other variables. `check` may raise an error to end it."""
         settings, work = self.settings, seconds * DescentSettings.work_a_second
         self.quench(sequence, min(work * settings.probe, settings.longest_probe))
-        measured = self.measure_rate() or self.slope or self.terrain.cost_units.min(initial=self.leg) / self.leg
+        measured = self.measure_rate() or self.slope or self.stop_cost / self.leg
         self.set_prices(self.rate(measured, warmth), settings.price)
+        floors = {name: self.tally[name] * settings.least_price for name in ("load_price", "time_price")}
         for index, heats in enumerate(pairwise(np.linspace(warmth, 0, settings.stages + 1).tolist())):
             check()
             measured = between((self.measure_rate() or measured, measured), settings.memory)
@@ -111,6 +105,9 @@ class RouteDescent:
                 schedule = schedule._replace(work=schedule.work - int(share * settings.others))
             share_work(self.routing.tactics)
             self.stage(schedule)
+            self.state["price_scale"] = max(self.state["price_scale"], settings.least_price)
+            for name, floor in floors.items():
+                self.tally[name] = max(self.tally[name], floor)
 
     def repair(self, sequence: Ints) -> None:
         """Stop at the first rounds that are feasible."""
@@ -145,7 +142,7 @@ class RouteDescent:
 
     def set_prices(self, rate: float, price: float) -> None:
         prices = self.climber.network.nodes["price"]
-        prices[self.rows] = self.settings.row_price * rate * self.leg / self.units
+        prices[self.rows] = self.settings.row_price * rate * self.leg / self.sizes[self.rows]
         prices[self.legs.first_excess : self.legs.cells.stop] = 0
         price_excesses(self.routing, self.fleet, rate * price)
 

@@ -9,7 +9,7 @@ from tabga.model.legs import LEAF_FIELDS
 from tabga.model.routing.layout import NO_GRAPH, Routing
 from tabga.table import Array
 
-VEHICLE, ORIGIN, POSITION, DISTANCE, ARRIVAL, LOAD, IS_DRIVEN, EXCESS = range(len(LEAF_FIELDS) + 1)
+VEHICLE, ORIGIN, POSITION, DISTANCE, ARRIVAL, LOAD, IS_DRIVEN, MILEAGE, EXCESS = range(len(LEAF_FIELDS) + 1)
 
 
 @inner
@@ -24,9 +24,10 @@ def set_leaf(cells: Array, state: Record, index: int, value: float) -> None:
 def publish_round(visits: Array, own: Record, tally: Record, duration: Array, cells: Array, state: Record) -> None:
     rows, is_used, load = len(visits), tally.is_used, own.load
     visit = visits[own.home]
-    departure = visit.departure
+    departure, mileage = visit.departure, 0.0
     for position in range(1, own.size + 2):
         leaf, previous, visit = tally.first_leaf + visit.next, visit, visits[visit.next]
+        mileage += visit.leg
         if is_used[VEHICLE]:
             set_leaf(cells, state, leaf + VEHICLE * rows, float(visit.vehicle))
         if is_used[ORIGIN]:
@@ -43,6 +44,8 @@ def publish_round(visits: Array, own: Record, tally: Record, duration: Array, ce
             set_leaf(cells, state, leaf + LOAD * rows, load / tally.per_load)
             load -= visit.demand
     set_leaf(cells, state, tally.first_leaf + own.home + IS_DRIVEN * rows, float(min(own.size, 1)))
+    if is_used[MILEAGE]:
+        set_leaf(cells, state, tally.first_leaf + own.home + MILEAGE * rows, mileage)
     state.work += own.size
 
 

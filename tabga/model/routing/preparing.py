@@ -60,7 +60,7 @@ def empty_routing(fleet: Fleet, tactics: Array) -> Routing:
     tally = np.zeros(1, TALLY_RECORD)
     tally["stops"], tally["is_timed"], tally["first_leaf"] = stops, (fleet.closes < NO_LIMIT).any(), NO_GRAPH
     tally["per_load"], tally["per_unit"], tally["step"] = fleet.per_load, fleet.clock.per_unit, 1
-    removals, gaps = np.zeros(stops, REMOVAL_RECORD), np.zeros(tactics["gaps"].max(), GAP_RECORD)
+    removals, gaps = np.zeros(stops, REMOVAL_RECORD), np.zeros(tactics["gaps"].max() + 1, GAP_RECORD)
     return Routing(visits, rounds, removals, gaps, tactics, np.zeros(rows, np.int64), tally)
 
 
@@ -71,18 +71,24 @@ def like_vehicles(fleet: Fleet) -> Ints:
     return firsts[kind_of.ravel()]
 
 
+def to_nearest(fleet: Fleet, matrix: Array) -> float:
+    """The mean entry from a stop to its nearest few, or else to any place."""
+    near = matrix[fleet.place[: fleet.stops, None], fleet.place[roads_of(fleet).neighbours[:, 1 : 1 + NEAREST]]]
+    return float(near.mean() if near.any() else matrix.mean() or 1)
+
+
 def typical_leg(fleet: Fleet) -> float:
-    """The mean distance from a stop to its nearest few, or else to any place."""
-    near = fleet.distance[fleet.place[: fleet.stops, None], fleet.place[roads_of(fleet).neighbours[:, 1 : 1 + NEAREST]]]
-    return float(near.mean() if near.any() else fleet.distance.mean() or 1)
+    return to_nearest(fleet, fleet.distance)
+
+
+def typical_drive(fleet: Fleet) -> float:
+    return to_nearest(fleet, fleet.duration)
 
 
 def price_excesses(routing: Routing, fleet: Fleet, price: float) -> None:
     """Of overload and time warp, given that of a typical stop's in typical legs."""
-    leg, stops = typical_leg(fleet), fleet.stops
-    legs_time = fleet.duration[fleet.place[:stops, None], fleet.place[roads_of(fleet).neighbours[:, : 1 + NEAREST]]]
-    routing.tally["load_price"] = price * leg / max(fleet.demand[:stops].mean(), 1)
-    routing.tally["time_price"] = price * leg / max(legs_time.mean(), 1)
+    routing.tally["load_price"] = price * typical_leg(fleet) / max(fleet.demand[: fleet.stops].mean(), 1)
+    routing.tally["time_price"] = price * typical_leg(fleet) / typical_drive(fleet)
 
 
 def blank_climber(seed: int) -> Climber:

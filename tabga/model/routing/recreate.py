@@ -23,6 +23,8 @@ def recreate(routing: Routing, roads: Roads, climber: Climber, tactic: Record) -
         row = routing.removals[index].queued
         retime(visits, rounds, tally, roads.duration, state)
         count, after = list_gaps(routing, roads, state, tactic, row), routing.gaps[0].after
+        if tactic.gaps > 1:
+            count = with_idle(routing, roads, state, row, count)
         if count > 1:
             loss += publish_all(routing, roads.duration, climber)
             after = judged_gap(routing, roads, climber, tactic, row, count)
@@ -81,6 +83,22 @@ def list_gaps(routing: Routing, roads: Roads, state: Record, tactic: Record, row
                 own_bar = estimate if tactic.is_one_a_round else bar
             after, work = previous.next, work + 1
     state.work += work + (len(rounds) + tactic.reach) // 2
+    return count
+
+
+@inline
+def with_idle(routing: Routing, roads: Roads, state: Record, row: int, count: int) -> int:
+    """List an idle vehicle too, however far it must go: a rule may leave no room in the others."""
+    visits, rounds, tally = routing.visits, routing.rounds, routing.tally[0]
+    visit, first = visits[row], below(state, len(rounds))
+    for step in range(first, first + len(rounds)):
+        own = rounds[step if step < len(rounds) else step - len(rounds)]
+        if own.size == 0 and own.capacity >= visit.demand:
+            home = visits[own.home]
+            detour = roads.distance_to[visit.place, home.place] + roads.distance[visit.place, home.place]
+            estimate = (tally.slope + tally.guide) * detour + tally.time_price * warp_with(roads, home, visit, home)
+            enlist(routing.gaps, count, own.home, detour, estimate)
+            return count + 1
     return count
 
 
