@@ -12,7 +12,7 @@ from scipy import stats
 
 import tabga
 from tabga.cli import main
-from tabga.outputs.compare import holm, setting_labels
+from tabga.outputs.compare import holm, rank_tests, setting_labels, with_places
 
 
 def count(bits):
@@ -108,12 +108,19 @@ def test_infeasible_runs_lose_whatever_their_fitness_and_failed_ones_come_last(d
 
 @pytest.mark.parametrize(
     ("ours", "theirs"),
-    [([1] * 3, [0] * 3), ([5] * 12, [5] * 12), ([0.1 + 0.2] * 12, [0.3] * 12), ([9], [1] * 50), ([9], [1])],
-    ids=["three runs", "all tied", "rounding", "a lone run", "two lone runs"],
+    [([1] * 3, [0] * 3), ([5] * 12, [5] * 12), ([0.1 + 0.2] * 12, [0.3] * 12), ([9], [1] * 50)],
+    ids=["three runs", "all tied", "rounding", "a lone run"],
 )
-def test_too_little_evidence_is_not_significant(db, ours, theirs):
-    told(db, "rmhc", ours)
-    told(db, "nahc", theirs)
+def test_too_little_evidence_is_not_significant(ours, theirs):
+    runs = pl.DataFrame({"group": [1] * len(ours) + [2] * len(theirs), "score": np.array(ours + theirs, float)})
+    unsolved = {"evaluations_to_target": None, "is_trade_off": False, "hypervolume": 0.0, "target": None}
+    runs = with_places(runs.with_columns(problem=1, feasible=True, violation=0.0, **unsolved), "evaluations")
+    assert not rank_tests(runs.group_by("group").agg(runs=pl.len(), places="place"))["significant"].any()
+
+
+def test_lone_runs_are_listed_but_not_tested(db):
+    told(db, "rmhc", [9])
+    told(db, "nahc", [1])
     assert [row["beats"] for row in rows(db)] == [None, None]
     assert invoke(db).exit_code == 0
 

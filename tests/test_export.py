@@ -42,13 +42,6 @@ def test_the_default_workbook_has_the_answer_a_chart_and_the_books_table(db):
     assert len(members) == 40 and {len(member[2]) for member in members} == {4} and members[-1][-1] == 1
 
 
-def test_a_trade_offs_workbook_has_its_front(tmp_path):
-    text = 'objectives = { a.maximize = "x", b.minimize = "x" }\nvariables.x = { type = "int", min = 0, max = 2 }'
-    cli("export", tabga.run(problem(tmp_path, text)).db, tmp_path / "out.xlsx")
-    front = openpyxl.load_workbook(tmp_path / "out.xlsx")["Front"]
-    assert [row[1:3] for row in front.values] == [("choice", "a"), (None, 0), ("balanced", 1), (None, 2)]
-
-
 def test_a_genome_too_long_for_a_cell_goes_on_in_the_next(db, monkeypatch):
     monkeypatch.setattr("tabga.outputs.workbook.CHARACTERS", 3)
     cli("export", db, out := db.with_suffix(".xlsx"))

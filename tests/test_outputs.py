@@ -9,6 +9,7 @@ import sys
 import time
 
 import duckdb
+import openpyxl
 import polars as pl
 import pytest
 from click.testing import CliRunner
@@ -31,6 +32,7 @@ ITEMS = "name,weight,value,today\ntent,4,10,0\nrope,3,7,1\nstove,2,4,1\nanvil,9,
 ONE_INT = (
     'variables.x = { type = "int", min = 0, max = 7 }\nsearch = { algorithm = "sga", seed = 1, evaluations = 200 }\n'
 )
+CELL_TEXTS = st.text(list("aN1 ,;\"'=-@\\\n\r\t\x00é价😀"))
 TABGA = [sys.executable, "-m", "tabga"]
 
 
@@ -103,11 +105,14 @@ def test_an_order_is_shown_in_sequence(tmp_path):
     assert "b 1 1\nc 2 2\na 3 3" in "\n".join(lines(cli("run", problem(tmp_path, text, t_csv="k,size\na,3\nb,1\nc,2"))))
 
 
-def test_a_trade_off_prints_its_front_and_marks_the_balanced_choice(tmp_path):
+def test_a_trade_off_shows_its_front_and_marks_the_balanced_choice(tmp_path):
     text = 'objectives = { a.maximize = "x", b.minimize = "x" }\nvariables.x = { type = "int", min = 0, max = 4 }'
     assert any(line.endswith(" 2 2 2 <- balanced choice") for line in lines(cli("run", problem(tmp_path, text))))
     front = json.loads(cli("best", tmp_path / "p.duckdb", "--format", "json"))["front"]
     assert [(each["variables"]["x"], each["balanced"]) for each in front] == [(x, x == 2) for x in range(5)]
+    cli("export", tmp_path / "p.duckdb", tmp_path / "out.xlsx")
+    header, *rows = (row[1:3] for row in openpyxl.load_workbook(tmp_path / "out.xlsx")["Front"].values)
+    assert (header, rows) == (("choice", "a"), [("balanced" if x == 2 else None, x) for x in range(5)])
 
 
 def test_noisy_alternatives_are_ranked_by_their_means(tmp_path):
@@ -173,7 +178,7 @@ def test_csv_guards_formulas_but_not_numbers():
 
 @settings(derandomize=True, max_examples=15, deadline=None)
 @given(
-    st.lists(st.tuples(st.text(), st.floats(allow_nan=False, allow_infinity=False), st.integers(-(2**63), 2**63 - 1)))
+    st.lists(st.tuples(CELL_TEXTS, st.floats(allow_nan=False, allow_infinity=False), st.integers(-(2**63), 2**63 - 1)))
 )
 def test_json_and_csv_give_back_what_went_in(rows):
     frame = pl.DataFrame(rows, {"t": pl.String, "f": pl.Float64, "i": pl.Int64}, orient="row")

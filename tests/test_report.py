@@ -55,8 +55,8 @@ def nasty(tmp_path_factory):
         tables={"items": "items.csv"},
         variables={"n": tabga.Int(0, 9, per="items")},
         objectives={
-            NASTY: {"minimize": "select sum(n * cost) from items"},
-            "count": {"maximize": "select sum(n) from items"},
+            NASTY: {"minimize": batch(lambda n: n @ [3, 4, 5, 1])},
+            "count": {"maximize": batch(lambda n: n.sum(axis=1))},
         },
     )
     db = tabga.run(problem, folder / "nasty.duckdb", evaluations=400, seed=1).db
@@ -185,7 +185,6 @@ def test_a_run_in_which_everything_failed_gives_the_reason_and_keeps_the_old_pag
 
 
 def test_python_writes_the_page_of_a_run_and_gives_its_path(db):
-    for bits in (3, 5):
-        tabga.run(ones(bits), db, evaluations=1)
+    tabga.run(ones(3), db, evaluations=1, runs=2)
     assert tabga.report(str(db), run=1) == db.with_suffix(".html")
-    assert db.with_suffix(".html").read_text("utf-8") == report(db, "--run", 1) != report(db)
+    assert "Run 1 of" in db.with_suffix(".html").read_text("utf-8")

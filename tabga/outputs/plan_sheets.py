@@ -1,5 +1,6 @@
 """A route's or a schedule's sheets: its chart, and tables to print and hand out."""
 
+import textwrap
 from typing import Any
 
 from tabga.history.reader import History
@@ -10,15 +11,17 @@ from tabga.outputs.findings import Findings
 from tabga.outputs.sheets import BROKEN, TAB, Book, first_cell, write_cell
 
 RULED = {"bottom": 1, "bottom_color": "#D9D9D9"}
-MARGIN, CAPTION_WIDTH, CAPTION_HEIGHT = 0.4, 80, 62
+PAGE_MARGIN, CAPTION_WIDTH, CAPTION_HEIGHT = 0.4, 90, 62
 """In inches, characters and points."""
+COLUMN_PIXELS, ROW_HEIGHT = round(100 * FULL_WIDTH), 18
+"""A picture is stretched with its cells by another font, unless it lies in one column and in rows of a set height."""
 
 
 def plan_sheets(book: Book, history: History, found: Findings) -> None:
     with styled():
         for plan, chart in zip(found.plans.values(), answer_charts(history, found), strict=True):
             for sheet in [chart_sheet(book, chart), *(exhibit_sheet(book, exhibit) for exhibit in plan.exhibits())]:
-                sheet.set_margins(MARGIN, MARGIN)
+                sheet.set_margins(PAGE_MARGIN, PAGE_MARGIN)
                 sheet.set_tab_color(TAB if found.best.feasible else BROKEN["font_color"])
                 sheet.set_header("" if found.best.feasible else "&C&BINFEASIBLE: this plan breaks a constraint")
 
@@ -27,9 +30,10 @@ def chart_sheet(book: Book, chart: Chart) -> Any:
     """A picture, since Excel's own charts keep no proportions, and cannot put several bars in a named row."""
     figure, sheet = chart.draw(FULL_WIDTH), book.sheet(chart.title)
     sheet.hide_gridlines(2)
-    sheet.set_column(0, 0, CAPTION_WIDTH)
+    sheet.set_column_pixels(0, 0, COLUMN_PIXELS)
+    sheet.set_default_row(ROW_HEIGHT)
     sheet.set_row(0, CAPTION_HEIGHT)
-    write_cell(sheet, 0, 0, chart.reading, book.style(text_wrap=True))
+    write_cell(sheet, 0, 0, textwrap.fill(chart.reading, CAPTION_WIDTH), book.style(text_wrap=True))
     sheet.insert_image(1, 0, "chart.png", {"image_data": png(figure), "description": chart.reading})
     sheet.fit_to_pages(1, 1)
     if figure.get_figheight() > FULL_WIDTH:

@@ -24,8 +24,13 @@ EXCEL_DIGITS = 15
 WIDTH_ROWS = 1000
 """The rows that set the widths. A longer table keeps the General format, which suits numbers of any size."""
 WIDEST, HEADER_ROOM, CELL_ROOM = 70, 5, 4
-TIMES = {"date": "yyyy-mm-dd", "timestamp": "yyyy-mm-dd hh:mm:ss", "time": "hh:mm:ss", "interval": "[hh]:mm:ss"}
-TIMES["time_ns"] = TIMES["time"]
+TIMES = {
+    "date": "yyyy-mm-dd",
+    "timestamp": "yyyy-mm-dd hh:mm:ss",
+    "time": "hh:mm:ss",
+    "time_ns": "hh:mm:ss",
+    "interval": "[hh]:mm:ss",
+}
 NATIVE = NUMERIC_TYPES | {"boolean"}
 HEADER = {"bold": True, "font_color": "#FFFFFF", "bg_color": "#1F3864"}
 CHOSEN = {"bg_color": "#FFF2CC"}
@@ -164,7 +169,7 @@ def write_cell(sheet: Any, row: int, column: int, value: Any, style: Any) -> Non
     """Text is always a string cell, and so is any value that Excel would change."""
     match value:
         case None:
-            pass
+            sheet.write_blank(row, column, None, style)
         case bool():
             sheet.write_boolean(row, column, value, style)
         case float() if abs(value) < 1e308:

@@ -16,7 +16,7 @@ from tabga.table import Floats
 NAMED_PLACES = 2
 """For each square inch. With more, only the depots have their names."""
 NAME_SIZE, NAME_GAP, NAME_CHARACTERS = 8, 6, 22
-MARGIN = 0.07
+MAP_MARGIN = 0.07
 
 
 def route_map(plan: RoutePlan, where: Locations) -> Chart:
@@ -58,7 +58,7 @@ def blank_map(where: Locations, width: float) -> tuple[Figure, Axes]:
     figure = Figure(figsize=(width, height), layout="constrained")
     axes = figure.add_subplot()
     axes.set_aspect(aspect, adjustable="datalim")
-    axes.margins(MARGIN)
+    axes.margins(MAP_MARGIN)
     if where.axes:
         axes.set(xlabel=short(where.axes.east), ylabel=short(where.axes.north))
         axes.locator_params(nbins=int(width) + 1)
