@@ -72,7 +72,7 @@ class RankSurvival:
         """For each turn, every group's pick as a row of the candidates that are left. The first turn picks the best."""
         first_row = starts(groups)
         sizes = np.bincount(groups)[groups[first_row]]
-        left = np.maximum(sizes[:, None] - np.arange(min(count, sizes.max())), 0)
+        left = np.maximum(sizes[:, None] - np.arange(min(count, sizes.max(initial=1))), 0)
         places = np.zeros_like(left)
         spinning, turns = left[:, 1:].nonzero()
         points = self.context.rng(groups[first_row[spinning]]).uniform(1)[:, 0]
