@@ -39,7 +39,7 @@ class Cancelled(Exception):
 
 
 @dataclass(frozen=True)
-class Progress:
+class SolverReport:
     seconds: float
     """Nominal, since the solve began."""
     solution: Floats | None
@@ -89,13 +89,13 @@ class Solver:
         start: Floats | None = None,
         interval: float = np.inf,
         slowness: float = 0,
-    ) -> Iterator[Progress]:
+    ) -> Iterator[SolverReport]:
         """Reports once an `interval`, and at its end. A round of cuts takes `slowness` at least."""
         matrix, columns = whole.reduced()
         entries, sizes = len(matrix.row), np.abs(matrix.costs[matrix.costs != 0])
         if not len(columns):
             outcome = "infeasible" if len(matrix.low) else "optimal"
-            yield Progress(SETUP, None if len(matrix.low) else whole.lower, matrix.offset, outcome)
+            yield SolverReport(SETUP, None if len(matrix.low) else whole.lower, matrix.offset, outcome)
             return
         unit = float(power_of_two(max(sizes.min(), sizes.max() / COST_RANGE))) if len(sizes) else 1.0
         task = vars(replace(matrix, costs=matrix.costs / unit, offset=matrix.offset / unit))
@@ -115,7 +115,9 @@ class Solver:
             spent = (
                 (PIVOT + PIVOT_AN_ENTRY * entries) * reply["iterations"] if "iterations" in reply else reply["seconds"]
             )
-            yield Progress(SETUP + SETUP_AN_ENTRY * entries + spent, solution, reply["bound"] * unit, reply["outcome"])
+            yield SolverReport(
+                SETUP + SETUP_AN_ENTRY * entries + spent, solution, reply["bound"] * unit, reply["outcome"]
+            )
 
     def replies(self, task: dict[str, Any]) -> Iterator[dict[str, Any]]:
         """If the process dies by itself, the solve has just stopped."""

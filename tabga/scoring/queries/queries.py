@@ -18,7 +18,7 @@ from tabga.scoring.queries.derived import complete, copied, with_durations, with
 from tabga.scoring.queries.engine import Engine
 from tabga.scoring.queries.failures import about_sql, interruptible
 from tabga.scoring.queries.heights import Height
-from tabga.scoring.queries.runner import Numbers, Runner
+from tabga.scoring.queries.runner import QueryResult, Runner
 from tabga.scoring.queries.shapes import Shape, constrained, scalar
 from tabga.scoring.queries.statement import Statement, needs
 from tabga.scoring.readings import Reading
@@ -149,7 +149,7 @@ class Queries:
             readings[name] = reader(name, results[self.subjects[name]], count)
         return readings
 
-    def single(self, name: str, result: Numbers, count: int) -> Reading:
+    def single(self, name: str, result: QueryResult, count: int) -> Reading:
         owners, found, *_ = result.matrix()
         if (repeated := owners[1:] == owners[:-1]).any():
             rows = np.count_nonzero(owners == owners[repeated.argmax()])
@@ -164,7 +164,7 @@ class Queries:
         errors = dict.fromkeys(np.setdiff1d(np.arange(count), owners).tolist(), NO_ROW)
         return Reading(values, errors | dict.fromkeys(owners[nulls].tolist(), NO_NUMBER) | result.errors)
 
-    def limited(self, name: str, result: Numbers, count: int) -> Reading:
+    def limited(self, name: str, result: QueryResult, count: int) -> Reading:
         owners, values, low, high, _ = result.matrix()
         candidates, errors = owners.astype(np.int64), result.errors
         heights = np.bincount(candidates, minlength=count)

@@ -20,7 +20,7 @@ AUDITS = 3
 
 
 @dataclass
-class Numbers:
+class QueryResult:
     """What a translation gave for some candidates."""
 
     parts: list[Floats] = field(default_factory=list)
@@ -81,8 +81,8 @@ class Runner:
             self.notices.append(text)
             log.warning(text)
 
-    def run(self, values: Values, count: int) -> dict[str, Numbers]:
-        results = {name: Numbers() for name in self.translations}
+    def run(self, values: Values, count: int) -> dict[str, QueryResult]:
+        results = {name: QueryResult() for name in self.translations}
         if count == 1:
             self.score(tuple(self.translations), values, range(1), 1, results)
             return results
@@ -94,7 +94,7 @@ class Runner:
         return results
 
     def score(
-        self, names: tuple[str, ...], values: Values, span: range, size: int, results: dict[str, Numbers]
+        self, names: tuple[str, ...], values: Values, span: range, size: int, results: dict[str, QueryResult]
     ) -> None:
         """Add to the results, at most `size` candidates a statement."""
         if not names or not span:
@@ -115,7 +115,7 @@ class Runner:
                 results[name].parts.append(found[:-1] if len(names) == 1 else found[:-1, found[-1] == index])
 
     def recover(
-        self, names: tuple[str, ...], values: Values, piece: range, error: duckdb.Error, results: dict[str, Numbers]
+        self, names: tuple[str, ...], values: Values, piece: range, error: duckdb.Error, results: dict[str, QueryResult]
     ) -> None:
         """Narrow a failure down to its translations, and then to its candidates."""
         if len(names) > 1:
@@ -133,9 +133,9 @@ class Runner:
         else:
             results[names[0]].errors[piece.start] = query_failure(error)
 
-    def audit(self, values: Values, count: int, results: dict[str, Numbers]) -> bool:
+    def audit(self, values: Values, count: int, results: dict[str, QueryResult]) -> bool:
         """Score a few candidates again alone, as a net under the known forms. False if that set a translation apart."""
-        alone, names = {name: Numbers() for name in self.together}, self.together
+        alone, names = {name: QueryResult() for name in self.together}, self.together
         picks = range(count - 1, -1, -count // AUDITS)
         for pick in picks:
             self.score(names, values, range(pick, pick + 1), 1, alone)

@@ -17,7 +17,7 @@ from tabga.variables.genomes import fingerprints
 from tabga.variables.reach import reach
 from tabga.variables.space import Codes
 
-LARGEST = 1e100
+MAX_COST = 1e100
 
 
 @dataclass(frozen=True)
@@ -123,10 +123,10 @@ class BayesianOptimisation(Searcher):
 
     def warped_costs(self, scores: Floats, precision: Floats) -> Floats:
         """A failure counts as the worst result."""
-        costs = -np.clip(np.maximum(scores, scores.min(where=scores > -np.inf, initial=LARGEST)), -LARGEST, LARGEST)
+        costs = -np.clip(np.maximum(scores, scores.min(where=scores > -np.inf, initial=MAX_COST)), -MAX_COST, MAX_COST)
         costs = costs - costs.min()
         usual = np.median(costs[costs > 0]) if costs.any() else 1
-        logs = np.log(np.minimum(costs / usual, LARGEST)[:, None] + self.settings.offsets)
+        logs = np.log(np.minimum(costs / usual, MAX_COST)[:, None] + self.settings.offsets)
         # A warp's slope at a cost is e to the minus its value there.
         likelihoods = -np.log(regressed(precision, logs)[2]) / 2 - logs.mean(axis=0)
         return logs[:, likelihoods.argmax()]
@@ -140,7 +140,7 @@ class BayesianOptimisation(Searcher):
         is_known = np.isfinite(shortfalls)
         shortfalls = np.where(is_known, shortfalls, shortfalls.max(axis=0, where=is_known, initial=1e-300))
         sizes = np.median(np.abs(shortfalls), axis=0)
-        shortfalls = np.arcsinh(np.clip(shortfalls / np.where(sizes > 0, sizes, 1), -LARGEST, LARGEST))
+        shortfalls = np.arcsinh(np.clip(shortfalls / np.where(sizes > 0, sizes, 1), -MAX_COST, MAX_COST))
         return np.column_stack([shortfalls, is_failed - 0.5]) if is_failed.any() else shortfalls
 
     def most_promising(self, posterior: Posterior, parents: Codes) -> Codes:

@@ -13,7 +13,7 @@ from tabga.table import Floats
 CUBIC, QUARTIC = 1e-2, 1e-4
 """The variances of the terms that the model leaves out, beside that of a change in H. So far points count less."""
 JITTER = 1e-12
-SHIFTS = np.append(JITTER, np.logspace(-4, 0, 40))
+DAMPINGS = np.append(JITTER, np.logspace(-4, 0, 40))
 """The multipliers that are tried for a step to the ball's edge, as shares of the largest that can be needed."""
 NEGLIGIBLE = 1e-6
 
@@ -52,7 +52,7 @@ def fit_quadratic(z: Floats, rises: Floats, H: Floats) -> tuple[Quadratic, Float
 def lowest_in_ball(model: Quadratic, radius: float = 1) -> Floats:
     """Levenberg's step: H is shifted until the step is short enough, or nearly, and then it is cut to length."""
     curvatures, axes = np.linalg.eigh(model.H)
-    shifts = max(-curvatures[0], 0) + SHIFTS[:, None] * np.linalg.norm(model.g) / radius
+    shifts = max(-curvatures[0], 0) + DAMPINGS[:, None] * np.linalg.norm(model.g) / radius
     steps = -(model.g @ axes) / np.maximum(curvatures + shifts, 1e-300)
     lengths = np.linalg.norm(steps, axis=1)
     last = max(np.count_nonzero(lengths > radius) - 1, 0)
