@@ -71,7 +71,7 @@ class Rules:
 
     def tasks(self) -> Tasks:
         pairs = [tasks for tasks in self.others if len(tasks) == 2]
-        gaps = [gap for matching in matchings(pairs) for gap in self.gaps(matching)]
+        gaps = [gap for matching in matchings(pairs)[: MAX_PROBES // self.graph.size] for gap in self.gaps(matching)]
         return replace(self.exact_tasks(), gaps=arc_table(gaps), bans=self.bans())
 
     def tester(self, groups: Sequence[tuple[int, ...]]) -> tuple[Callable[[Array], Mask], int]:

@@ -59,7 +59,7 @@ class Tasks:
     def urgencies(self, uniform: Floats) -> Floats:
         """Of a mirror: random keys, by which tasks with long chains behind them tend to come first."""
         tails = self.heads + self.durations
-        return np.asarray(uniform * (np.ptp(tails) + self.durations.max()) - tails)
+        return np.asarray(uniform * (np.ptp(tails) + self.durations.max() if len(tails) else 0) - tails)
 
     def bookings_of(self, starts: Ints, are_placed: Mask) -> Table:
         needs = self.needs.filter(are_placed[self.needs["task"]])

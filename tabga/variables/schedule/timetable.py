@@ -13,7 +13,7 @@ from tabga.variables.schedule.project import Project, decoded, project_of
 from tabga.variables.schedule.tasks import Tasks
 from tabga.variables.schedule.timescale import WAITING_ROOM, Timescale
 
-LEAST_HORIZON = 10_000
+LEAST_HORIZON = 100_000
 """In ticks. However short the tasks are, they may be put off for so long."""
 
 
