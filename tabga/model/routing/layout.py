@@ -44,7 +44,7 @@ TACTIC_RECORD = np.dtype(
 """A way to make a trial. The graph chooses among the `gaps` with the best estimates, if those are several.
 
 One with a `reach` looks only at idle vehicles, and at the rounds of that many of a stop's nearest neighbours.
-A lazy tactic does not ask about a gap whose estimate is above a loss that it has found.
+A lazy tactic does not ask about a gap whose estimate is above a loss that it has found, unless it might mend a row.
 """
 TALLY_RECORD = np.dtype(
     [

@@ -134,9 +134,10 @@ def judged_gap(routing: Routing, roads: Roads, climber: Climber, tactic: Record,
     visits, rounds, tally = routing.visits, routing.rounds, routing.tally[0]
     cells, state = climber.board.cells, climber.state[0]
     least, after = math.inf, routing.gaps[0].after
+    is_lazy = tactic.is_lazy and state.broken == (tally.overload > 0) + (tally.warp > 0)
     for index in range(count):
         gap = routing.gaps[index]
-        if tactic.is_lazy and gap.estimate >= least:
+        if is_lazy and gap.estimate >= least:
             break
         begin_trial(state)
         link(visits, rounds, tally, roads.distance, row, gap.after)

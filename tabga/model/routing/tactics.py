@@ -37,6 +37,7 @@ JUDGED_TACTICS = (
     Tactic(NEAR_STRINGS, 256, is_one_a_round=True, is_lazy=False),
     *BY_DISTANCE,
     Tactic(WHOLE_ROUND, 8, is_one_a_round=True, share=0.05),
+    Tactic(WHOLE_ROUND, 256, is_one_a_round=True, is_lazy=False),
     Tactic(NEAR_STRINGS, 8, is_one_a_round=True, reach=60),
     Tactic(NEAR_STRINGS, 32, reach=60),
     Tactic(NEAR_STRINGS, 6, is_lazy=False, reach=30),
