@@ -18,7 +18,6 @@ from tabga.api.wiring import context_for
 from tabga.scoring.scorer import Scorer
 from tabga.search.auto import SEARCHERS, Auto
 from tabga.search.auto.cma_es import CMAES
-from tabga.search.auto.differential_evolution import DifferentialEvolution
 from tabga.search.auto.p3 import P3
 from tabga.search.auto.simulated_annealing import SimulatedAnnealing
 from tabga.search.engine.loop import Loop
@@ -179,8 +178,6 @@ VARIANTS = {
     "annealing: shares of moves by gain": (operators(reserve=1), (knapsack, assignment, tour)),
     "annealing: the moves' memory": (operators(adapts_samplers=False), DISCRETE),
     "P3": (without(P3), (traps, royal_road, knapsack, assignment)),
-    "differential evolution": (without(DifferentialEvolution), REAL),
-    "differential evolution: self-adaptation": (tuned(DifferentialEvolution, tau=0), REAL),
     "CMA-ES": (without(CMAES), REAL),
     "CMA-ES: correlations": (tuned(CMAES, max_correlated=0), REAL),
     "CMA-ES: varied restarts": (tuned(CMAES, restarts=("wide",)), (rastrigin, curve_fit, design)),

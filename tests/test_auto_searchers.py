@@ -10,7 +10,6 @@ from test_auto import drive, loop_for, search
 from tabga import Bool, Order, Problem, Real
 from tabga.search.auto import SEARCHERS, Auto
 from tabga.search.auto.cma_es import CMAES
-from tabga.search.auto.differential_evolution import DifferentialEvolution
 from tabga.search.auto.exhaustive_enumeration import ExhaustiveEnumeration
 from tabga.search.auto.p3 import P3
 from tabga.search.auto.simulated_annealing import SimulatedAnnealing
@@ -64,12 +63,6 @@ def test_cma_es_solves_a_narrow_slanted_valley():
     assert search(valley(), 5000, 1e-9, algorithm=alone(CMAES))["fitness"].min() <= 1e-9
 
 
-def test_differential_evolution_finds_the_lowest_of_many_wells():
-    rastrigin = batch(lambda x: ((x - 1) ** 2 + 10 - 10 * np.cos(2 * np.pi * x)).sum(axis=1))
-    problem = Problem(variables={"x": Real(-5, 5, size=4)}, minimize=rastrigin)
-    assert search(problem, 20_000, 1e-9, algorithm=alone(DifferentialEvolution))["fitness"].min() <= 1e-9
-
-
 def test_enumeration_visits_every_candidate_of_a_small_space():
     problem = Problem(variables={"x": Bool(size=6, count=2), "o": Order(size=4)}, maximize=lambda: 0)
     assert search(problem, 1000, algorithm=alone(ExhaustiveEnumeration)).height == 15 * 24
@@ -90,7 +83,6 @@ def test_enumeration_visits_every_candidate_of_a_small_space():
                 "transfer",
                 "swap",
                 "merge",
-                "difference",
                 "covariance",
             },
         ),

@@ -6,7 +6,6 @@ import numpy as np
 
 from tabga.search.auto.bayesian_optimisation import BayesianOptimisation
 from tabga.search.auto.cma_es import CMAES
-from tabga.search.auto.differential_evolution import DifferentialEvolution
 from tabga.search.auto.exhaustive_enumeration import ExhaustiveEnumeration
 from tabga.search.auto.line_search import LineSearch
 from tabga.search.auto.p3 import P3
@@ -27,7 +26,6 @@ SEARCHERS: list[type[Searcher]] = [
     LineSearch,
     SimulatedAnnealing,
     P3,
-    DifferentialEvolution,
     CMAES,
     ExhaustiveEnumeration,
     SQP,

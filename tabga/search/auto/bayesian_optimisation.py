@@ -9,15 +9,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from tabga.search.auto.gaussian_process import GaussianProcess, Posterior, regressed
-from tabga.search.auto.searcher import Searcher, Setup, Status, Terms
+from tabga.search.auto.searcher import LARGEST_VALUE, Searcher, Setup, Status, Terms
 from tabga.search.engine.ranking import best_first
 from tabga.search.moves.kind import FINE_LEVELS
 from tabga.table import Floats, Ints, Table, places
 from tabga.variables.genomes import fingerprints
 from tabga.variables.reach import reach
 from tabga.variables.space import Codes
-
-MAX_COST = 1e100
 
 
 @dataclass(frozen=True)
@@ -123,10 +121,11 @@ class BayesianOptimisation(Searcher):
 
     def warped_costs(self, scores: Floats, precision: Floats) -> Floats:
         """A failure counts as the worst result."""
-        costs = -np.clip(np.maximum(scores, scores.min(where=scores > -np.inf, initial=MAX_COST)), -MAX_COST, MAX_COST)
+        worst = scores.min(where=scores > -np.inf, initial=LARGEST_VALUE)
+        costs = -np.clip(np.maximum(scores, worst), -LARGEST_VALUE, LARGEST_VALUE)
         costs = costs - costs.min()
         usual = np.median(costs[costs > 0]) if costs.any() else 1
-        logs = np.log(np.minimum(costs / usual, MAX_COST)[:, None] + self.settings.offsets)
+        logs = np.log(np.minimum(costs / usual, LARGEST_VALUE)[:, None] + self.settings.offsets)
         # A warp's slope at a cost is e to the minus its value there.
         likelihoods = -np.log(regressed(precision, logs)[2]) / 2 - logs.mean(axis=0)
         return logs[:, likelihoods.argmax()]
@@ -140,7 +139,7 @@ class BayesianOptimisation(Searcher):
         is_known = np.isfinite(shortfalls)
         shortfalls = np.where(is_known, shortfalls, shortfalls.max(axis=0, where=is_known, initial=1e-300))
         sizes = np.median(np.abs(shortfalls), axis=0)
-        shortfalls = np.arcsinh(np.clip(shortfalls / np.where(sizes > 0, sizes, 1), -MAX_COST, MAX_COST))
+        shortfalls = np.arcsinh(np.clip(shortfalls / np.where(sizes > 0, sizes, 1), -LARGEST_VALUE, LARGEST_VALUE))
         return np.column_stack([shortfalls, is_failed - 0.5]) if is_failed.any() else shortfalls
 
     def most_promising(self, posterior: Posterior, parents: Codes) -> Codes:

@@ -27,7 +27,7 @@ class PortfolioSettings:
     skews_samples: bool = True
     scales_rows: bool = True
     opening: int = 20
-    """The searchers that fit models have this many evaluations for each cell to themselves, unless they idle."""
+    """The searchers that learn have this many evaluations for each cell to themselves, unless they idle or wait."""
     opening_idle: float = 2
 
     reserve: float = 0.15
@@ -99,11 +99,6 @@ class Portfolio(Stateful):
         return int(min(wanted, settings.max_batch, self.largest_batch))
 
     @property
-    def filling(self) -> int:
-        """The size of a batch that no searcher proposes. In the opening, each evaluation is worth a searcher's turn."""
-        return 1 if self.clock < self.opening else self.batch
-
-    @property
     def first_batch(self) -> int:
         affordable = max(self.setup.budget // self.settings.first_parts, self.settings.min_batch)
         return self.population or min(affordable, self.settings.population, self.largest_batch)
@@ -151,14 +146,15 @@ class Portfolio(Stateful):
         return self.setup.children(self.setup.repaired(central_sample(self.setup)), "random")
 
     def sample(self) -> Table:
-        count = self.filling if self.clock or len(self.turns) else self.first_batch
+        later_batch = 1 if self.clock < self.opening else self.batch
+        count = later_batch if self.clock or len(self.turns) else self.first_batch
         codes = skewed_sample(self.setup, count) if self.settings.skews_samples else self.setup.sample(count)
         return self.setup.children(self.setup.repaired(codes), "random")
 
     def stopgap(self) -> Table:
         """Mutants of the best candidate, while every searcher waits for its results."""
         setup, best = self.setup, head(self.elite)
-        codes = mutants(setup.space, setup.parts, best["codes"].repeat(self.filling, axis=0), setup.rng)
+        codes = mutants(setup.space, setup.parts, best["codes"].repeat(self.batch, axis=0), setup.rng)
         return setup.children(codes, "mutation", best["individual_id"][0])
 
     def next_turn(self, out: Ints, is_busy: Mask) -> int:
@@ -167,17 +163,18 @@ class Portfolio(Stateful):
             return AT_RANDOM
         if self.idle > self.settings.dry or not self.weights.any():
             return self.standby
-        self.enlist()
+        self.enlist(is_busy)
         is_free = self.present & ~is_busy
         return int(np.where(is_free, self.owed - out, -np.inf).argmax()) if is_free.any() else AT_RANDOM
 
-    def enlist(self) -> None:
+    def enlist(self, is_busy: Mask) -> None:
         is_able = np.array([searcher.steps_left > 0 for searcher in self.searchers])
         self.present &= is_able
         self.owed *= is_able
         waiting = ~self.present & (self.weights > 0) & is_able
         due = waiting & (self.clock >= self.entries)
-        if self.clock < self.opening and self.idle < self.settings.opening_idle:
+        is_opening = self.clock < self.opening and self.idle < self.settings.opening_idle
+        if is_opening and ((due | self.present) & self.is_learner & ~is_busy).any():
             due &= self.is_learner
         if any(searcher.is_greedy for searcher in self.searchers):
             due &= self.grants == 0

@@ -21,6 +21,8 @@ REPEAT_COST = 0.25
 """A candidate that was tested before needs no evaluation, but takes about this share of the time of one."""
 SCORE_ROUNDING = 1e-13
 """Merits that differ by this share of their size are equal."""
+LARGEST_VALUE = 1e100
+"""Models are fitted to values no larger than this, so that their squares are finite."""
 HOPELESS = 1e-4
 """A search whose merits differ by this share of their distance from the best will not catch up."""
 

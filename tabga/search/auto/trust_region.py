@@ -9,12 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from tabga.search.auto.quadratic import Quadratic, fit_quadratic, lowest_allowed, null_space
-from tabga.search.auto.searcher import POINT, Searcher, Setup, Status, Terms, has_converged, head
+from tabga.search.auto.searcher import LARGEST_VALUE, POINT, Searcher, Setup, Status, Terms, has_converged, head
 from tabga.search.engine.ranking import beats, best_row
 from tabga.table import Floats, Ints, Table
 from tabga.variables.reach import reach
-
-LARGEST_RISE = 1e100
 
 
 @dataclass(frozen=True)
@@ -185,7 +183,7 @@ class TrustRegion(Searcher):
         rows = np.flatnonzero(is_usable & (squares > 1e-12))
         rows = rows[squares[rows].argsort(kind="stable")]
         rows = rows[: max(settings.neighbours, settings.neighbours_a_cell * (len(self.cells) + 1))]
-        rises = np.clip(self.centre["score"] - points["score"][rows], -LARGEST_RISE, LARGEST_RISE)
+        rises = np.clip(self.centre["score"] - points["score"][rows], -LARGEST_VALUE, LARGEST_VALUE)
         slopes = np.abs(rises) / (squares[rows] + np.sqrt(squares[rows]))
         steep = np.sort(slopes[slopes > 0])
         is_sound = slopes <= settings.outlier * steep[len(steep) // 4] if len(steep) else slopes == 0

@@ -9,7 +9,6 @@ from typing import TypeAlias
 
 import numpy as np
 
-from tabga.search.auto.differential_evolution import binomial_mask, donor_vectors
 from tabga.search.auto.searcher import Setup
 from tabga.search.tradeoff.settings import Span, TradeOffSettings
 from tabga.search.tradeoff.survival import fronts, leads, rivalry, scaled
@@ -58,7 +57,9 @@ class MatingPool:
         return self.rng.uniform(*span, (count, 1))
 
     def crossed(self, ours: Array, theirs: Array, rates: Floats) -> Array:
-        return np.where(binomial_mask(ours.shape, rates, self.rng), theirs, ours)
+        """Binomial crossover: each cell is theirs at its row's rate, and one at least."""
+        rolls = self.rng.random(ours.shape)
+        return np.where(rolls <= np.maximum(rates, rolls.min(axis=1, keepdims=True)), theirs, ours)
 
     def children(self, parents: Ints, numbers: Floats) -> Codes:
         codes, cells = self.codes[parents], self.setup.numeric
@@ -88,14 +89,14 @@ def difference(pool: MatingPool, parents: Ints, neighbours: Ints) -> Brood:
     """A step like the one between two neighbours, which runs along the front however the variables interact."""
     x, F = pool.numbers, pool.draw(pool.settings.difference_F, len(parents))
     r1, r2 = neighbours.T[:2]
-    return pool.children(parents, donor_vectors(x[parents], F, x[r1], x[r2])), r1
+    return pool.children(parents, x[parents] + F * (x[r1] - x[r2])), r1
 
 
 def graft(pool: MatingPool, parents: Ints, neighbours: Ints) -> Brood:
     """Differential evolution among the best, rand/1/bin, in a few cells."""
     x, settings = pool.numbers, pool.settings
     base, r1, r2 = pool.elite(3, len(parents))
-    donors = donor_vectors(x[base], settings.F, x[r1], x[r2])
+    donors = x[base] + settings.F * (x[r1] - x[r2])
     return pool.children(parents, pool.crossed(x[parents], donors, pool.draw(settings.graft_CR, len(parents)))), base
 
 
@@ -104,7 +105,7 @@ def blend(pool: MatingPool, parents: Ints, neighbours: Ints) -> Brood:
     x, settings = pool.numbers, pool.settings
     best = pool.elite(settings.blend_parents, len(parents))
     r1, r2 = pool.rng.integers(len(x), size=(2, len(parents)))
-    donors = donor_vectors(x[best].mean(axis=0), settings.F, x[r1], x[r2])
+    donors = x[best].mean(axis=0) + settings.F * (x[r1] - x[r2])
     return pool.children(parents, pool.crossed(x[parents], donors, pool.draw(settings.blend_CR, len(parents)))), best[0]
 
 
