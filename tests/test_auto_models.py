@@ -14,6 +14,7 @@ from tabga.search.auto.quadratic import Quadratic, fit_quadratic, lowest_allowed
 from tabga.search.auto.trust_region import TrustRegion
 from tabga.search.engine.algorithm import KNOWN
 from tabga.search.engine.settings import Limits
+from tabga.table import Table
 
 CENTRE = np.array([1.3, -2.1, 0.4, 3.3, -0.9])
 
@@ -123,6 +124,20 @@ def test_known_results_spare_the_first_steps():
     loop.insert(problem.space.sample(lambda cells: rng.random((30, cells))), KNOWN, is_known=True)
     fitness = drive(problem, loop)["fitness"]
     assert len(fitness) == 32 and fitness[30:].min() < 1e-4 < fitness[:30].min()
+
+
+def test_the_trust_region_needs_no_archive_to_go_on_from_a_best_candidate():
+    problem = reals(sphere)
+    loop = loop_for(problem, 40, algorithm=alone(TrustRegion))
+    genome, zero = problem.space.sample(lambda cells: np.full((1, cells), 0.3)), np.zeros(1, np.int64)
+    best = Table(group=zero, individual_id=zero + 99, genome=genome, score=-sphere(np.full((1, 5), -2)))
+    loop.algorithm.adopt(best.add(violation=np.zeros(1), is_new=zero > 0), zero)
+    loop.context.evaluations += 1
+    assert drive(problem, loop)["fitness"].min() < 1e-8
+
+
+def test_a_population_keeps_the_batches_to_its_size():
+    assert not {"probe", "surrogate"} & set(origins(reals(sphere), 60, population=8))
 
 
 def test_line_searches_find_the_lowest_of_many_wells():

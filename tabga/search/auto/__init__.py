@@ -51,7 +51,8 @@ class Auto(Algorithm):
         self.survive = Elitism(context, self.size)
         parts, budget = parts_of(self.space), max(context.horizon // self.settings.islands, 1)
         in_flight = max((self.settings.in_flight or 1) // self.settings.islands, 1)
-        effort = context.effort / self.settings.islands
+        # A population sets the batch size, which a step of one candidate would not keep to.
+        effort = 0 if self.settings.population else context.effort / self.settings.islands
         setups = [
             Setup(self.space, parts, budget, rng, self.origins, in_flight, context.is_constrained, effort)
             for rng in self.rng.generators

@@ -90,8 +90,9 @@ class BayesianOptimisation(Searcher):
     def features(self, codes: Codes) -> Floats:
         """Between generous bounds a number counts by its order of magnitude."""
         levels, centre, least = self.reaches.select("levels", "centre", "least").values()
-        by_magnitude = np.arcsinh((codes[:, self.numbers] - centre) / least) / np.arcsinh(levels / least)
-        units = np.where(least < levels, by_magnitude, self.setup.archive.units(codes)[:, self.numbers])
+        numbers = codes[:, self.numbers]
+        by_magnitude = np.arcsinh((numbers - centre) / least) / np.arcsinh(levels / least)
+        units = np.where(least < levels, by_magnitude, numbers / (levels - 1))
         marks = (codes[:, self.label_cells] == self.labels) * self.settings.label_distance / np.sqrt(2)
         return np.concatenate([units, marks], axis=1)
 

@@ -119,8 +119,7 @@ class Portfolio(Stateful):
 
     def propose(self, is_unguided: bool = False) -> Table:
         """`is_unguided` says that this is the first batch, and that no earlier run's best are to go into it."""
-        is_centred = is_unguided and self.opening and not self.population
-        turn, children = (AT_RANDOM, self.centre()) if is_centred else self.take_turn()
+        turn, children = (AT_RANDOM, self.centre()) if is_unguided and self.opening else self.take_turn()
         self.turns = np.append(self.turns, np.full(children.height, turn))
         self.archive.pending = np.concatenate([self.archive.pending, children["codes"]])
         return children

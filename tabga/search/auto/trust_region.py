@@ -65,7 +65,7 @@ class TrustRegion(Searcher):
         self.centre, self.cells = Table(), self.movable(setup)
         """There is no centre between descents."""
         self.radii, self.axes, self.H = np.zeros(0), np.zeros((0, 0)), np.zeros((0, 0))
-        """The region, in units, and the cost's Hessian in the coordinates that make the region a unit ball."""
+        """The region, in shares of each range, and the cost's Hessian in the coordinates of its unit ball."""
         self.followed = 0
         """The best individual, when it last looked."""
         self.swept, self.stride = 0, 0.0
@@ -99,7 +99,7 @@ class TrustRegion(Searcher):
 
     @property
     def frame(self) -> Floats:
-        """From the unit ball to steps in units."""
+        """From the unit ball to steps, in shares of each range."""
         return self.radii[:, None] * self.axes
 
     @property
