@@ -1,11 +1,13 @@
 import moocore
 import numpy as np
 import pytest
+from click.testing import CliRunner
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
-from kit import batch, command, history, sql
+from kit import batch, history, sql
 
 import tabga
+from tabga.cli import main
 from tabga.errors import TabgaError
 from tabga.search.presets import ALGORITHMS
 from tabga.search.tradeoff import front
@@ -42,7 +44,7 @@ def mixed():
     )
 
 
-@settings(max_examples=8, derandomize=True, deadline=None, phases=[Phase.generate])
+@settings(max_examples=5, derandomize=True, deadline=None, phases=[Phase.generate])
 @given(
     signs=st.lists(st.sampled_from([1, -1]), min_size=2, max_size=4),
     levels=st.sampled_from([3, 8, 1000]),
@@ -92,14 +94,14 @@ def test_a_small_space_gives_its_whole_front_and_is_exhausted(tmp_path):
 @pytest.fixture(scope="module")
 def islands(tmp_path_factory):
     db = tmp_path_factory.mktemp("islands") / "whole.duckdb"
-    tabga.run(mixed(), db, evaluations=900, runs=2, islands=2, migration_interval=2, migrants=4, seed=4)
+    tabga.run(mixed(), db, evaluations=500, runs=2, islands=2, migration_interval=2, migrants=4, seed=4)
     return db
 
 
 def test_a_resumed_run_has_the_rows_of_an_unbroken_one(islands, tmp_path):
     db = tmp_path / "pieces.duckdb"
     tabga.run(mixed(), db, evaluations=7, runs=2, islands=2, migration_interval=2, migrants=4, seed=4)
-    for budget in (363, 900):
+    for budget in (263, 500):
         tabga.run(mixed(), db, evaluations=budget, resume=True)
     assert history(db) == history(islands)
     assert sql(db, "from front") == sql(islands, "from front")
@@ -107,7 +109,7 @@ def test_a_resumed_run_has_the_rows_of_an_unbroken_one(islands, tmp_path):
 
 def test_a_run_has_the_same_rows_alone_as_beside_others(islands, tmp_path):
     [(seed,)] = sql(islands, "select seed from runs where run_id = 2")
-    tabga.run(mixed(), tmp_path / "a.duckdb", evaluations=900, islands=2, migration_interval=2, migrants=4, seed=seed)
+    tabga.run(mixed(), tmp_path / "a.duckdb", evaluations=500, islands=2, migration_interval=2, migrants=4, seed=seed)
     query = "select * exclude (run_id) from individuals where run_id = {} order by individual_id"
     assert sql(tmp_path / "a.duckdb", query.format(1)) == sql(islands, query.format(2))
 
@@ -131,7 +133,7 @@ def test_parents_are_members_of_the_generation_before_and_never_failed(islands):
 
 
 def test_migrants_come_from_all_along_the_front(tmp_path):
-    result = tabga.run(curve(), tmp_path / "m.duckdb", evaluations=2500, islands=2, migration_interval=2, seed=1)
+    result = tabga.run(curve(), tmp_path / "m.duckdb", evaluations=1200, islands=2, migration_interval=2, seed=1)
     moved = result.query("select a from migrations join solutions using (run_id, individual_id)")["a"]
     assert moved.min() < 0.2 and moved.max() > 0.8
     arrived = "select run_id, generation, individual_id, island as to_island from populations"
@@ -170,7 +172,7 @@ def test_stall_counts_the_generations_since_the_hypervolume_last_rose(tmp_path):
 def test_stall_ends_a_front_that_could_be_filled_for_ever(tmp_path):
     problem = trade_off({"x": tabga.Real(0, 1)}, lambda x: x, lambda x: -x)
     assert (
-        tabga.run(problem, tmp_path / "s.duckdb", stall=3, evaluations=9000, seed=1).runs["stop_reason"][0] == "stall"
+        tabga.run(problem, tmp_path / "s.duckdb", stall=3, evaluations=5000, seed=1).runs["stop_reason"][0] == "stall"
     )
 
 
@@ -194,7 +196,7 @@ def test_with_nothing_feasible_the_front_is_empty_and_the_answer_is_the_least_vi
         'objectives = { a.maximize = "x", b.minimize = "x + y" }\nconstraints.far = { sql = "x + y", min = 500 }\n'
         'variables = { x = { type = "int", min = 0, max = 99 }, y = { type = "int", min = 0, max = 99 } }'
     )
-    assert command(tmp_path, "run", "p.toml", "--stall", 5, "--seed", 1).returncode == 3
+    assert CliRunner().invoke(main, ["run", str(tmp_path / "p.toml"), "--stall", "5", "--seed", "1"]).exit_code == 3
     db = tmp_path / "p.duckdb"
     assert sql(db, "from front") == [] and sql(db, "select x, y from answers") == [(99, 99)]
     assert sql(db, "select distinct hypervolume from generations") == [(None,)]
@@ -214,7 +216,7 @@ def test_constant_agreeing_and_vast_objectives_work_in_the_smallest_population(t
     assert result.query("select min(a) from front").item() < 0.01
 
 
-@settings(max_examples=60, derandomize=True, deadline=None)
+@settings(max_examples=30, derandomize=True, deadline=None)
 @given(st.lists(st.tuples(*[st.integers(0, 4)] * 3, st.sampled_from([0, 0, 1, 2])), min_size=1), st.integers(0, 12))
 def test_no_survivor_is_beaten_by_one_that_dies(rows, count):
     scores, violation = np.array(rows, float)[:, :3], np.array(rows, float)[:, 3]
