@@ -17,9 +17,12 @@ import tabga
 from tabga.api.wiring import context_for
 from tabga.scoring.scorer import Scorer
 from tabga.search.auto import SEARCHERS, Auto
+from tabga.search.auto.bayesian_optimisation import BayesianOptimisation
 from tabga.search.auto.cma_es import CMAES
+from tabga.search.auto.line_search import LineSearch
 from tabga.search.auto.p3 import P3
 from tabga.search.auto.simulated_annealing import SimulatedAnnealing
+from tabga.search.auto.trust_region import TrustRegion
 from tabga.search.engine.loop import Loop
 from tabga.search.engine.settings import Limits
 from tabga.search.presets import settings_for
@@ -46,6 +49,12 @@ def knapsack(rng):
     value = amount.mean(axis=1) + rng.integers(0, 50, 80)
     amount = amount * 10 ** rng.uniform(-3, 3, 5)
     return Case("bool", 80, lambda x: -(x @ value), lambda x: x @ amount, amount.sum(axis=0) / 6, best=UNKNOWN)
+
+
+def tight_knapsack(rng):
+    """One item in twenty fits."""
+    value, weight = rng.integers(1, 1000, (2, 500)).astype(float)
+    return Case("bool", 500, lambda x: -(x @ value), lambda x: x @ weight, weight.sum() / 100, best=UNKNOWN)
 
 
 def assignment(rng):
@@ -87,6 +96,27 @@ def rastrigin(rng):
     return Case("real", 6, cost, low=-5, high=5, best=1e-8)
 
 
+def valley(rng):
+    """Rosenbrock's, turned."""
+    centre, turn = rng.uniform(-3, 3, 4), rotation(rng, 4)
+
+    def cost(x):
+        z = (x - centre) @ turn / 2 + 1
+        return (100 * (z[:, 1:] - z[:, :-1] ** 2) ** 2 + (z[:, :-1] - 1) ** 2).sum(axis=1)
+
+    return Case("real", 4, cost, low=-5, high=5, best=1e-8)
+
+
+def recipe(rng):
+    """Six choices of six, with a cost for each value and a smaller one for each neighbouring pair."""
+    own, pairs, cells = rng.random((6, 6)), rng.random((5, 6, 6)) / 4, np.arange(6)
+
+    def cost(x):
+        return own[cells, x].sum(axis=1) + pairs[cells[:-1], x[:, :-1], x[:, 1:]].sum(axis=1)
+
+    return Case("choice", 6, cost, high=5, best=UNKNOWN)
+
+
 def curve_fit(rng):
     """A decay and a peak, whose parameters differ by orders of magnitude."""
     t = np.linspace(0, 50, 30)
@@ -126,6 +156,26 @@ def rotated_front(rng):
     return curved_front(rng, rotation(rng, 9))
 
 
+def bent_front(rng):
+    phase = rng.random(7)
+
+    def distance(x):
+        return 1 + 3 * ((x[:, 1:] - 0.5 - 0.3 * np.sin(3 * (x[:, :1] + phase))) ** 2).sum(axis=1)
+
+    return tabga.Real(0, 1, size=8), lambda x: x[:, 0], lambda x: distance(x) * (1 - np.sqrt(x[:, 0] / distance(x)))
+
+
+def wells_front(rng):
+    """As in DTLZ1, each number has eleven wells, whose rims are far higher than their floors differ."""
+    centre = rng.uniform(0.3, 0.7, 6)
+
+    def distance(x):
+        offset = x[:, 1:] - centre
+        return 1 + 10 * (offset**2 + 1 - np.cos(20 * np.pi * offset)).sum(axis=1)
+
+    return tabga.Real(0, 1, size=7), lambda x: x[:, 0], lambda x: distance(x) * (1 - x[:, 0])
+
+
 def rugged_front(rng):
     centre = rng.uniform(0.2, 0.8, 4)
 
@@ -145,6 +195,9 @@ DISCRETE = (traps, royal_road, knapsack, assignment, tour)
 REAL = (ellipsoid, rastrigin, curve_fit, design)
 CONSTRAINED = (knapsack, assignment, design)
 FRONTS = (curved_front, rotated_front, rugged_front, subset_front)
+ALL_FRONTS = (*FRONTS, bent_front, wells_front)
+BUDGETS = {royal_road: 100_000, tight_knapsack: 2000, valley: 300, recipe: 60, wells_front: 8000}
+"""The families whose runs have another length."""
 
 
 def without(kind):
@@ -172,22 +225,29 @@ VARIANTS = {
     "simulated annealing": (without(SimulatedAnnealing), (*DISCRETE, *REAL)),
     "annealing: the descents after the greedy one": (tuned(SimulatedAnnealing, patience=math.inf), DISCRETE),
     "annealing: merged moves": (tuned(SimulatedAnnealing, merges=False), DISCRETE),
-    "annealing: random merges on plateaus": (tuned(SimulatedAnnealing, plateau_parts=NEVER), (traps, royal_road)),
+    "annealing: random merges on plateaus": (tuned(SimulatedAnnealing, plateau_parts=NEVER), (royal_road,)),
     "annealing: following the best": (tuned(SimulatedAnnealing, follows=False), REAL),
     "annealing: replacing the worst climbers": (tuned(SimulatedAnnealing, replaced_parts=NEVER), DISCRETE),
     "annealing: shares of moves by gain": (operators(reserve=1), (knapsack, assignment, tour)),
     "annealing: the moves' memory": (operators(adapts_samplers=False), DISCRETE),
     "P3": (without(P3), (traps, royal_road, knapsack, assignment)),
+    "trust region": (without(TrustRegion), (valley,)),
+    "trust region: its shape": (tuned(TrustRegion, shaping=0), (valley,)),
+    "Bayesian optimisation": (without(BayesianOptimisation), (recipe,)),
+    "line searches": (without(LineSearch), (rastrigin,)),
     "CMA-ES": (without(CMAES), REAL),
     "CMA-ES: correlations": (tuned(CMAES, max_correlated=0), REAL),
     "CMA-ES: varied restarts": (tuned(CMAES, restarts=("wide",)), (rastrigin, curve_fit, design)),
     "portfolio: shares by records": (portfolio(reserve=1), (*DISCRETE, *REAL)),
-    "portfolio: skewed samples": (portfolio(skews_samples=False), (knapsack,)),
+    "portfolio: skewed samples": (portfolio(skews_samples=False), (tight_knapsack,)),
     "portfolio: scaled constraint rows": (portfolio(scales_rows=False), CONSTRAINED),
     "trade-off: shares by gain": (trade_off(reserve=1), FRONTS),
     "trade-off: breeding from the ends": (trade_off(ends=0), FRONTS),
     **{f"trade-off: {name}": (trade_off(without=(name,)), FRONTS) for name in MATINGS},
     **{f"trade-off: {name}": (trade_off(without=(name,)), FRONTS[:3]) for name in NUMERIC_MATINGS},
+    "trade-off: redraw": (trade_off(without=("redraw",)), (wells_front,)),
+    "trade-off: difference": (trade_off(without=("difference",)), (bent_front,)),
+    "trade-off: graft": (trade_off(without=("graft",)), (wells_front,)),
 }
 
 
@@ -206,15 +266,16 @@ def evaluated(algorithm, problem, seed, limits):
 def outcome(algorithm, family, seed):
     """Less is better."""
     instance = family(np.random.default_rng(seed))
-    if family in FRONTS:
+    if family in ALL_FRONTS:
         variable, *costs = instance
         objectives = {
             name: {"minimize": {"python": cost, "batch": True}} for name, cost in zip("ab", costs, strict=True)
         }
         problem = tabga.Problem(variables={"x": variable}, objectives=objectives)
-        batches = evaluated(algorithm or TradeOff, problem, seed, Limits(evaluations=FRONT_EVALUATIONS))
+        limits = Limits(evaluations=BUDGETS.get(family, FRONT_EVALUATIONS))
+        batches = evaluated(algorithm or TradeOff, problem, seed, limits)
         return (-moocore.hypervolume(np.concatenate([batch["measures"] for batch in batches]), ref=[1.1, 5]),)
-    limits, best, count = Limits(evaluations=EVALUATIONS, target=instance.target), np.inf, 0
+    limits, best, count = Limits(evaluations=BUDGETS.get(family, EVALUATIONS), target=instance.target), np.inf, 0
     for batch in evaluated(algorithm or Auto, instance.problem(by_row=True), seed, limits):
         best = batch["fitness"].min(where=batch["violation"] == 0, initial=best)
         count += batch.height

@@ -80,7 +80,7 @@ def mkp(items, resources, usage):
 
 def setcover(sets, covers, elements):
     cost, covered = numbers(sets, "cost"), matrix(covers, "set_id", "element").astype(np.float32)
-    return Case("bool", len(cost), lambda x: x @ cost, lambda x: (x @ covered == 0).sum(axis=1))
+    return Case("bool", len(cost), lambda x: x @ cost, lambda x: -(x @ covered), -1)
 
 
 def facility(facilities, costs):

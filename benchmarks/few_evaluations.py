@@ -212,7 +212,7 @@ PARTS = {"5-D": partial(bbob_rows, size=5), "10-D": partial(bbob_rows, size=10),
 @click.option("--only", multiple=True, type=click.Choice(list(PARTS)))
 @click.option("--tool", "tools", multiple=True, type=click.Choice(["auto", *PEERS]), help="Default: all.")
 @click.option("--first", type=click.IntRange(1), default=1, show_default=True, help="The first instance.")
-@click.option("--instances", type=click.IntRange(1), default=5, show_default=True, help="Each is its own seed.")
+@click.option("--instances", type=click.IntRange(1), default=3, show_default=True, help="Each is its own seed.")
 def main(only, tools, first, instances):
     tools = tools or ["auto", *PEERS]
     row("problem", "evaluations", *tools)

@@ -18,22 +18,22 @@ import tabga
 TOOLS = ["auto", *PEERS]
 
 
-def search(tool, case, seed, budget):
+def search(tool, case, seed, budget, by_row=False):
     """The best feasible cost, and the evaluations that it took to reach the best known one, if any did."""
     if tool != "auto":
         return run_peer(tool, case, seed, budget)
     with tempfile.TemporaryDirectory() as folder:
-        result = tabga.run(
-            case.problem(), Path(folder, "runs.duckdb"), evaluations=budget, target=case.target, seed=seed
-        )
+        problem, db = case.problem(by_row), Path(folder, "runs.duckdb")
+        result = tabga.run(problem, db, evaluations=budget, target=case.target, seed=seed)
         run = result.runs.row(0, named=True)
     return run["best"] if run["violation"] == 0 else np.inf, run["evaluations_to_target"]
 
 
-def family_figure(tool, cases, seeds, budget):
+def family_figure(tool, cases, seeds, budget, by_row):
     if tool != "auto" and any(case.kind not in PEERS[tool][1] for case in cases):
         return ""
-    return f"{np.mean([case.gap(search(tool, case, seed, budget)[0]) for case in cases for seed in seeds]):.3g}"
+    gaps = [case.gap(search(tool, case, seed, budget, by_row)[0]) for case in cases for seed in seeds]
+    return f"{np.mean(gaps):.3g}"
 
 
 def landscape_figure(tool, name, seeds, budget):
@@ -53,7 +53,8 @@ def row(*cells):
 @click.option("--tool", "tools", multiple=True, type=click.Choice(TOOLS), help="Default: all that are installed.")
 @click.option("--seeds", type=click.IntRange(1), help="Default: 3 for a family, 11 for a landscape.")
 @click.option("--budget", type=click.IntRange(1), help="Default: 100,000 for a family, 300,000 for a landscape.")
-def main(folder, only, tools, seeds, budget):
+@click.option("--rows", "by_row", is_flag=True, help="Show auto each row of a constraint, not their total violation.")
+def main(folder, only, tools, seeds, budget, by_row):
     names = only or [*(FAMILIES if folder else ()), *LANDSCAPES]
     if not folder and set(names) & set(FAMILIES):
         raise click.UsageError("A family needs FOLDER, which holds index.csv and the instances.")
@@ -64,7 +65,8 @@ def main(folder, only, tools, seeds, budget):
         if name in LANDSCAPES:
             row(name, *(landscape_figure(tool, name, range(1, (seeds or 11) + 1), budget or 300_000) for tool in tools))
         elif cases := instances(folder, name).values():
-            row(name, *(family_figure(tool, cases, range(1, (seeds or 3) + 1), budget or 100_000) for tool in tools))
+            numbers = range(1, (seeds or 3) + 1)
+            row(name, *(family_figure(tool, cases, numbers, budget or 100_000, by_row) for tool in tools))
 
 
 if __name__ == "__main__":
