@@ -1,5 +1,6 @@
 """How well workers are used: python benchmarks/workers.py. Times are of a whole `tabga.run`, start-up included."""
 
+import os
 import tempfile
 import time
 import zlib
@@ -8,6 +9,7 @@ from typing import Any
 
 import click
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 import tabga
@@ -27,14 +29,12 @@ def compute(x: NDArray[Any]) -> float:
     return cost(x)
 
 
-def timed(objective: Any, variable: tabga.Real | tabga.Bool, **options: Any) -> tuple[float, float, float | None]:
-    """The seconds of a run and of its calls, and its best fitness."""
-    problem = tabga.Problem(variables={"x": variable}, minimize=objective)
+def timed(problem: tabga.Problem, **options: Any) -> tuple[float, pl.DataFrame]:
+    """The seconds of a run, and its solutions with the seconds of their calls."""
     with tempfile.TemporaryDirectory() as folder:
         start = time.perf_counter()
         result = tabga.run(problem, db=Path(folder) / "workers.duckdb", seed=1, **options)
-        took = time.perf_counter() - start
-        return took, result.query("select sum(seconds) from timings").item(), result.best.fitness
+        return time.perf_counter() - start, result.query("from solutions join timings using (run_id, individual_id)")
 
 
 @click.group(invoke_without_command=True)
@@ -48,7 +48,8 @@ def main(context: click.Context) -> None:
 @main.command()
 def cores() -> None:
     """The speed of two workers beside one, on calls that compute."""
-    one, two = (timed(compute, tabga.Bool(size=64), workers=count, evaluations=CPU_EVALUATIONS)[0] for count in (1, 2))
+    problem = tabga.Problem(variables={"x": tabga.Bool(size=64)}, minimize=compute)
+    one, two = (timed(problem, workers=count, evaluations=CPU_EVALUATIONS)[0] for count in (1, 2))
     click.echo(f"{CPU_SECONDS} s of CPU a call: 1 worker {one:.1f} s, 2 workers {two:.1f} s, {one / two:.2f} x")
 
 
@@ -58,13 +59,19 @@ def cores() -> None:
 def busy(median: float, evaluations: int) -> None:
     """The share of their time that 16 workers spend in calls of lognormal length, under default settings."""
 
-    def sleep(x: NDArray[Any]) -> float:
+    def sleep(x: NDArray[Any]) -> dict[str, float]:
+        began = time.time()
         time.sleep(median * np.random.default_rng(zlib.crc32(x.tobytes())).lognormal(0, SIGMA))
-        return cost(x)
+        return {"fitness": cost(x), "began": began, "worker": os.getpid()}
 
     for name, variable in {"10 reals": tabga.Real(-5, 5, size=10), "100 bools": tabga.Bool(size=100)}.items():
-        took, in_calls, best = timed(sleep, variable, workers=SLEEPERS, evaluations=evaluations)
-        click.echo(f"{name}: {took:.1f} s, {in_calls / SLEEPERS / took:.0%} busy, best {best:.4g}")
+        problem = tabga.Problem(variables={"x": variable}, minimize=sleep, outputs={"began": sleep, "worker": sleep})
+        took, calls = timed(problem, workers=SLEEPERS, evaluations=evaluations)
+        ready = calls.group_by("worker").agg(pl.col("began").min())["began"].to_numpy().max()
+        began, ended = calls["began"].to_numpy(), (calls["began"] + calls["seconds"]).to_numpy()
+        whole = (ended - began).sum() / SLEEPERS / took
+        since = (ended.clip(ready) - began.clip(ready)).sum() / SLEEPERS / (ended.max() - ready)
+        click.echo(f"{name}: {took:.1f} s, {whole:.0%} busy, and {since:.0%} from when every worker has started")
 
 
 if __name__ == "__main__":
