@@ -18,10 +18,10 @@ NEEDS = {"task": ["A", "B", "D"], "resource": ["crew"] * 3, "amount": [2, 1, 2]}
 CREW = {"resource": ["crew"], "capacity": [3]}
 
 
-def scheduled(columns=None, tables=None, folder=".", **keys):
+def scheduled(columns=None, tables=None, folder=".", minimize=FINISH, **keys):
     variable = tabga.Schedule(**{"per": "tasks", "duration": "hours"} | keys)
     tables = {"tasks": pl.DataFrame(TASKS | (columns or {}))} | (tables or {})
-    return tabga.Problem(tables=tables, variables={"begins": variable}, minimize=FINISH, folder=folder)
+    return tabga.Problem(tables=tables, variables={"begins": variable}, minimize=minimize, folder=folder)
 
 
 def in_order(problem):
@@ -136,6 +136,12 @@ def test_a_start_keeps_its_waits():
     assert space.decode(space.with_start(np.zeros((1, space.words), np.uint64)))["begins"].tolist() == [
         [7, 0, 50_000, 1.5]
     ]
+
+
+def test_a_schedule_whose_tasks_are_all_fixed_may_stand_beside_another_variable():
+    variables = {"begins": tabga.Schedule(per="tasks", duration="hours", fixed="hours"), "x": tabga.Bool()}
+    space = tabga.Problem(tables={"tasks": TASKS}, variables=variables, minimize=FINISH).space
+    assert space.decode(space.sample(lambda count: np.zeros((1, count))))["begins"].tolist() == [TASKS["hours"]]
 
 
 def test_genomes_of_other_durations_are_not_taken_for_valid():

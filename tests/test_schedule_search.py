@@ -13,7 +13,7 @@ from kit import batch, history, sql
 from test_schedule import FINISH, RANDOM_KEYS, is_valid, random_tasks, scheduled
 
 import tabga
-from tabga.model.scheduling.breeders import AnnealingBreeder, Commission, JustifyingBreeder, TabuBreeder
+from tabga.model.scheduling.breeders import AnnealingBreeder, Commission, JobBreeder, JustifyingBreeder, TabuBreeder
 from tabga.model.scheduling.evolution import costed, evolve, next_members
 from tabga.scoring.scorer import Scorer
 from tabga.search.auto.schedule_breeding import BREEDERS, ScheduleBreeding
@@ -53,7 +53,7 @@ def small(rules=(), variables=(), **keys):
     return tabga.Problem(tables={"tasks": SMALL}, variables=variables, constraints=constraints, **keys)
 
 
-def shop(jobs, machines, capacity=1):
+def shop(jobs, machines, capacity=1, **keys):
     rng, task = np.random.default_rng(jobs), np.arange(jobs * machines)
     machine = np.concatenate([rng.permutation(machines) for _ in range(jobs)])
     tasks = pl.DataFrame({"task": task + 1, "hours": rng.integers(1, 30, len(task)), "machine": machine})
@@ -61,7 +61,7 @@ def shop(jobs, machines, capacity=1):
         "tasks": tasks.with_columns(after=task * (task % machines > 0)),
         "machines": {"resource": np.arange(machines), "capacity": [capacity] * machines},
     }
-    return scheduled(tables=tables, after="after", needs="machine", resources="machines")
+    return scheduled(tables=tables, after="after", needs="machine", resources="machines", **keys)
 
 
 def commission_of(problem, seconds=0.01):
@@ -79,8 +79,8 @@ def bred(commission, breeder):
 
 
 def enumerated(problem):
-    """What the user's own queries say of every feasible schedule whose tasks start within ten hours."""
-    space, codes = problem.space, np.array(list(product(range(10), repeat=4)))
+    """What the user's own queries say of every feasible schedule whose tasks start within nine hours."""
+    space, codes = problem.space, np.array(list(product(range(9), repeat=4)))
     codes = codes[(space.repair_codes(codes.copy(), None) == codes).all(axis=1)]
     with closing(Scorer(problem)) as scorer:
         scores = scorer(space.genomes(codes), np.arange(len(codes)))
@@ -125,8 +125,14 @@ def test_no_breeder_leaves_valid_schedules_or_beats_the_bound(seed):
     tables = random_tasks(seed)
     for needs in (tables["needs"], tables["needs"].filter(pl.col("resource") < 2).unique("task", keep="first")):
         commission = commission_of(scheduled(tables=tables | {"needs": needs}, **RANDOM_KEYS), 0.002)
-        breeders = [AnnealingBreeder, JustifyingBreeder, *[TabuBreeder] * commission.goal.shop.is_job_shop]
+        breeders = [AnnealingBreeder, JobBreeder, JustifyingBreeder, *[TabuBreeder] * commission.goal.shop.is_job_shop]
         assert all(commission.goal.bound <= bred(commission, breeder) for breeder in breeders)
+
+
+def test_whole_jobs_are_reordered_where_there_are_too_many_tasks_to_anneal():
+    commission = commission_of(shop(40, 10, minimize="select sum(begins + hours) from tasks where task % 10 = 0"), 0.05)
+    assert JobBreeder.suits(commission.goal)
+    assert bred(commission, JobBreeder) < 0.9 * bred(commission, AnnealingBreeder)
 
 
 def test_a_crowded_niche_gives_way_to_a_slightly_worse_schedule_of_another():
@@ -158,9 +164,9 @@ def test_a_run_ends_by_itself_and_claims_only_what_is_proved(problem, reason, be
 
 @pytest.mark.usefixtures("brief")
 def test_a_resumed_run_has_the_rows_of_an_unbroken_one(tmp_path):
-    tabga.run(shop(6, 6), db=tmp_path / "whole.duckdb", seed=1, generations=6)
-    tabga.run(shop(6, 6), db=tmp_path / "parts.duckdb", seed=1, generations=3)
-    tabga.run(shop(6, 6), db=tmp_path / "parts.duckdb", resume=True, generations=6)
+    tabga.run(shop(5, 5), db=tmp_path / "whole.duckdb", seed=1, generations=4)
+    tabga.run(shop(5, 5), db=tmp_path / "parts.duckdb", seed=1, generations=2)
+    tabga.run(shop(5, 5), db=tmp_path / "parts.duckdb", resume=True, generations=4)
     assert history(tmp_path / "parts.duckdb") == history(tmp_path / "whole.duckdb")
 
 

@@ -1,4 +1,4 @@
-"""Three ways to breed schedules. Each crosses two parents and improves the child, and suits its own kind of problem."""
+"""The ways to breed schedules. Each makes children of two parents, and suits its own kind of problem."""
 
 import math
 from abc import ABC, abstractmethod
@@ -30,11 +30,15 @@ class BreederSettings:
     annealed_members: float = 2
     """A population has this many members, times the root of its trials, over the number of tasks."""
     justified_generations: int = 120
-    most_justified_nodes: int = 1_000_000
-    """A population that is only justified has fewer members than this, over the nodes of the graph."""
+    job_generations: int = 400
+    most_decoded_nodes: int = 1_000_000
+    """A population that is only decoded has fewer members than this, over the nodes of the graph."""
     backwards: float = 0.3
     mutation: float = 4.5
-    """One task of each such child is moved by up to this many mean durations."""
+    """One task of each justified child is moved by up to this many mean durations."""
+    many_tasks: int = 300
+    least_step: float = 0.02
+    """From that many tasks on, whole jobs are moved: by between this share of the schedule's length and all of it."""
     crowding: float = 0.004
     """At first, twice as many better members in its niche count against a member as this share of the best cost."""
     ample: int = 8
@@ -142,15 +146,56 @@ class TabuBreeder(Breeder):
         return self.improved(decoded(self.shop.project, relinking_keys(members[pairs], self.rng)))
 
 
-class JustifyingBreeder(Breeder):
+class DecodingBreeder(Breeder):
+    """Its children take only a few passes of the decoder each, so its population is large."""
+
+    def __init__(self, commission: Commission, passes: int, generations: int) -> None:
+        super().__init__(commission)
+        self.work = passes * self.shop.decoding_work(self.shop.project)
+        most = self.settings.most_decoded_nodes // len(commission.goal.model.circuit.nodes)
+        self.size = max(min(int(self.budget / self.work / generations), most), self.settings.ample)
+        self.generations = min(math.ceil(self.budget / self.work / self.size), 2 * generations)
+
+    def charge(self, schedules: int) -> None:
+        self.commission.check()
+        self.state["work"] += self.work * schedules
+        self.state["trials"] += schedules
+
+
+class JobBreeder(DecodingBreeder):
+    """For any cost of very many tasks, where annealing is too slow to reorder whole jobs. It moves them as one."""
+
+    def __init__(self, commission: Commission) -> None:
+        super().__init__(commission, 2, self.settings.job_generations)
+        self.jobs = commission.goal.shop.jobs
+
+    @staticmethod
+    def suits(goal: ScheduleGoal) -> bool:
+        return goal.tails is None and goal.shop.count >= Breeder.settings.many_tasks
+
+    def by_job(self, rows: int) -> Floats:
+        """Uniform numbers, which the tasks of a job share."""
+        return self.rng.random((rows, self.jobs.max() + 1))[:, self.jobs]
+
+    def improved(self, starts: Ints) -> Ints:
+        """The jobs no longer advance side by side, but some are done early."""
+        self.charge(len(starts))
+        return decoded(self.shop.project, self.shop.tasks.heads + self.by_job(len(starts)) * starts.max())
+
+    def children(self, members: Ints, pairs: Ints) -> Ints:
+        rng, rows = self.rng, pairs.shape[1]
+        self.charge(rows)
+        by_jobs = np.where(self.by_job(rows) < 0.5, *members[pairs])
+        keys = np.where(rng.integers(2, size=(rows, 1)), by_jobs, window_keys(members[pairs], rng))
+        steps = rng.choice([-1, 1], (rows, 1)) * members.max() * self.settings.least_step ** rng.random((rows, 1))
+        return decoded(self.shop.project, keys + steps * (self.jobs == rng.choice(self.jobs, (rows, 1))))
+
+
+class JustifyingBreeder(DecodingBreeder):
     """For the finish of any other project: two-point crossover, and forward-backward improvement."""
 
     def __init__(self, commission: Commission) -> None:
-        super().__init__(commission)
-        settings, self.work = self.settings, 3 * self.shop.decoding_work(self.shop.project)
-        most = settings.most_justified_nodes // len(commission.goal.model.circuit.nodes)
-        self.size = max(min(int(self.budget / self.work / settings.justified_generations), most), settings.ample)
-        self.generations = min(math.ceil(self.budget / self.work / self.size), 2 * settings.justified_generations)
+        super().__init__(commission, 3, self.settings.justified_generations)
 
     @staticmethod
     def suits(goal: ScheduleGoal) -> bool:
@@ -159,11 +204,6 @@ class JustifyingBreeder(Breeder):
     def improved(self, starts: Ints) -> Ints:
         self.charge(len(starts))
         return self.shop.improved(starts)
-
-    def charge(self, schedules: int) -> None:
-        self.commission.check()
-        self.state["work"] += self.work * schedules
-        self.state["trials"] += schedules
 
     def children(self, members: Ints, pairs: Ints) -> Ints:
         """Some generations are bred backwards in time, where the last tasks have the first choice."""

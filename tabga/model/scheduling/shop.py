@@ -37,6 +37,16 @@ class Shop:
     def queued(self) -> Project:
         return project_of(self.tasks, has_queues=True)
 
+    @cached_property
+    def jobs(self) -> Ints:
+        """Each task's job: those that arcs link it to. If that is most of the tasks, each is a job of its own."""
+        from scipy.sparse import coo_array, csgraph  # It is slow to import.
+
+        arcs = self.tasks.arcs
+        links = coo_array((np.ones(arcs.height), (arcs["task"], arcs["predecessor"])), (self.count, self.count))
+        jobs = np.asarray(csgraph.connected_components(links)[1], np.int64)
+        return jobs if 2 * np.bincount(jobs).max() <= self.count else np.arange(self.count)
+
     def decoding_work(self, project: Project) -> int:
         profiled = np.count_nonzero(project.pools["guards"][project.needs["pool"]])
         return int(QUEUE_WORK * (self.count + len(project.arcs) + len(project.needs)) + PROFILE_WORK * profiled) + 10

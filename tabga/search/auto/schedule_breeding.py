@@ -5,7 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tabga.model.scheduling.breeders import AnnealingBreeder, Breeder, Commission, JustifyingBreeder, TabuBreeder
+from tabga.model.scheduling.breeders import (
+    AnnealingBreeder,
+    Breeder,
+    Commission,
+    JobBreeder,
+    JustifyingBreeder,
+    TabuBreeder,
+)
 from tabga.model.scheduling.evolution import evolve
 from tabga.model.solving import Solver
 from tabga.search.auto.jobs import Job, JobReport, ModelSearcher, Standing
@@ -15,6 +22,7 @@ from tabga.table import Floats, concat
 BREEDERS: dict[str, type[Breeder]] = {
     "tabu-search": TabuBreeder,
     "forward-backward": JustifyingBreeder,
+    "job-order": JobBreeder,
     "list-anneal": AnnealingBreeder,
 }
 
