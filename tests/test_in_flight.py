@@ -99,3 +99,13 @@ def test_the_time_limit_waits_for_the_calls_in_hand_and_stores_them(tmp_path):
     search = tabga.Search(oven(minimize=slow), tmp_path / "a.duckdb", workers=2, population=2, time=1000, seed=1)
     runs = search.run(run_out).runs
     assert runs.select("stop_reason", "evaluations").row(0) == ("time", (tmp_path / "calls.log").stat().st_size)
+
+
+def test_a_linear_function_is_probed_and_solved_while_other_batches_are_out(tmp_path):
+    weights = np.random.default_rng(1).normal(size=60)
+    problem = tabga.Problem(variables={"x": tabga.Bool(size=60)}, maximize=batch(lambda x: x @ weights))
+    depths = []
+    search = tabga.Search(problem, tmp_path / "a.duckdb", evaluations=1000, in_flight=36, seed=1)
+    result = search.run(lambda loop: depths.append(loop.algorithm.probers[0].is_out and loop.backlog.rows.height))
+    assert search.session.loop.algorithm.is_learned[0] and max(depths) > 0
+    assert result.best.fitness == pytest.approx(weights.clip(0).sum())

@@ -115,16 +115,17 @@ class LearningAuto(MemeticAuto):
 
     # Probing.
 
-    def overlaps(self, groups: Ints) -> Mask:
-        return np.logical_and(super().overlaps(groups), [not self.is_probing(group) for group in groups.tolist()])
-
     def propose(self, active: Ints) -> Table:
-        is_probing = np.array([self.is_probing(group) for group in active.tolist()])
-        if not is_probing.any():
+        """Blind steps go on while probes are out."""
+        made = [self.probes(group) for group in active.tolist() if self.may_probe(group)]
+        if not made:
             return super().propose(active)
-        made = [self.probes(group) for group in active[is_probing].tolist()]
-        made += [] if is_probing.all() else [super().propose(active[~is_probing])]
+        others = np.setdiff1d(active, concat(made)["group"])
+        made += [super().propose(others)] if len(others) else []
         return concat(aligned(made)).sort("group")
+
+    def may_probe(self, group: int) -> bool:
+        return self.is_probing(group) and not self.probers[group].is_out
 
     def probes(self, group: int) -> Table:
         prober = self.probers[group]
@@ -155,12 +156,11 @@ class LearningAuto(MemeticAuto):
     def accept(self, scored: Table, active: Ints) -> Ints:
         if not (self.has_queries or self.is_learned.any() or any(each.phase or each.is_out for each in self.probers)):
             return Auto.accept(self, scored, active)
-        is_out = np.array([prober.is_out for prober in self.probers])
+        is_out = self.among(scored["group"][scored["origin"] == self.origins.index("linear-probe")])
         others = active[~is_out[active]]
         ended = super().accept(scored.filter(~is_out[scored["group"]]), others) if len(others) else others
         for group, probes in by_group(scored, active[is_out[active]]):
-            if probes.height:
-                self.adopt(probes, np.array([group]))  # They end no generation, or a run would stall on them.
+            self.adopt(probes, np.array([group]))  # They end no generation, or a run would stall on them.
             self.probers[group].accept(probes)
             self.after_blind_step(group, probes)
         for group in active.tolist():

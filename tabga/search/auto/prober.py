@@ -111,6 +111,7 @@ class Prober(Stateful):
             if is_allowed(codes := self.setup.repaired(self.next_codes(attempt))):
                 return codes
         self.abandon()
+        self.is_out = False
         return codes[:0]
 
     def next_codes(self, attempt: int) -> Ints:
