@@ -24,6 +24,9 @@ class BayesianSettings:
     mixed_weight: float = 6
     """Its weight where some cells are not fine numbers, which the trust region serves better."""
     prior: float = 0.3
+    scarce: int = 20
+    scarce_entry: int = 10
+    """On fine numbers, with a budget under `scarce` for each, it leaves the trust region this many for each."""
     steps: int = 150
     max_cells: int = 30
     max_features: int = 200
@@ -82,10 +85,13 @@ class BayesianOptimisation(Searcher):
         return features <= settings.max_features and all(part.kind.is_cellwise for part in setup.parts)
 
     def terms(self) -> Terms:
-        settings = self.settings
+        settings, setup = self.settings, self.setup
         is_coarse = self.tops > 0
-        is_coarse[self.setup.independent_numbers] &= self.tops[self.setup.independent_numbers] < FINE_LEVELS
-        return Terms(settings.mixed_weight if is_coarse.any() else settings.weight, prior=settings.prior)
+        is_coarse[setup.independent_numbers] &= self.tops[setup.independent_numbers] < FINE_LEVELS
+        if is_coarse.any():
+            return Terms(settings.mixed_weight, prior=settings.prior)
+        is_scarce = setup.budget < settings.scarce * setup.cells and setup.in_flight == 1 and not setup.is_constrained
+        return Terms(settings.weight, is_scarce * settings.scarce_entry * setup.cells, prior=settings.prior)
 
     def features(self, codes: Codes) -> Floats:
         """Between generous bounds a number counts by its order of magnitude."""
