@@ -13,7 +13,6 @@ from models import hurry
 import tabga
 from tabga.model.climbing.terrain import Terrain
 from tabga.model.operations import LITERAL
-from tabga.model.routing.crossover import exchanged_rounds
 from tabga.model.routing.descent import RouteDescent
 from tabga.model.routing.moving import MOVE_TACTICS, after_trials
 from tabga.search.auto.memetic import Memetic
@@ -129,19 +128,6 @@ def test_a_move_gives_other_valid_rounds(trial, name):
     assert not domain.may_be_invalid(domain.codes_of(children)).any()
     assert (np.sort(children) == np.sort(parents)).all()
     assert (children != parents).any(axis=1).mean() > 0.3
-
-
-def test_a_child_has_a_whole_round_of_its_father_and_no_stop_twice(trial):
-    domain, rng = trial.problem.space.blocks[0].domain, np.random.default_rng(0)
-
-    def rounds(sequence):
-        return {tuple(part[:-1]) for part in np.split(sequence, np.flatnonzero(sequence >= 6) + 1)} - {()}
-
-    sequences = domain.sequences(trial.codes)
-    for mother, father in zip(sequences, sequences[::-1], strict=True):
-        child = exchanged_rounds(domain.fleet, mother, father, rng)
-        assert len(set(child)) == len(child) and child[child >= 6].tolist() == [6, 7, 8]
-        assert rounds(child) & rounds(father)
 
 
 def least(trial, objective, rules=()):

@@ -27,6 +27,7 @@ class Job(Stateful):
         "warmth",
         "shape",
         "width",
+        "variable",
         "seconds",
         "seed",
         "parents",
@@ -44,6 +45,8 @@ class Job(Stateful):
         """Of a descent: 1 to start as hot as is of use, and 0 to start cold."""
         self.shape, self.width = 0, 0.0
         """Of a neighbourhood: its index, and the share of the cells that it frees."""
+        self.variable = 0
+        """Of a specialist: which of the variables of its kind it moves."""
         self.seconds = 0.0
         """How long it may take."""
         self.parents = Table()

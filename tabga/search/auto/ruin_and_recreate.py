@@ -1,4 +1,4 @@
-"""The specialist for routes: descents by ruin and recreate, from the best rounds or from a child of two."""
+"""The specialist for routes: descents by ruin and recreate, from nothing or from the best rounds."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,12 +10,10 @@ from tabga.model.encoding import Stretch
 from tabga.model.solving import Solver
 from tabga.search.auto.jobs import Job, JobReport, ModelSearcher, Standing
 from tabga.search.auto.workshop import Workshop
-from tabga.table import Floats, concat
+from tabga.table import Floats
 
 if TYPE_CHECKING:
     from tabga.model.routing.descent import RouteDescent
-
-RUIN_RECREATE, ROUTE_EXCHANGE = range(2)
 
 
 @dataclass(frozen=True)
@@ -30,8 +28,6 @@ class RuinAndRecreateSettings:
     fresh: float = 0.3
     """The share of the descents that start hot, and so forget their parent."""
     warmth: tuple[float, float] = (0.35, 0.75)
-    crossing: float = 0.5
-    """The share of the others that start from a child of two."""
     patience: float = 40
     most_patience: float = 20
     """With no stop rule a run waits for a gain as long as that many first descents take, and this long at most."""
@@ -40,7 +36,7 @@ class RuinAndRecreateSettings:
 
 
 class RuinAndRecreate(ModelSearcher):
-    origins = ("ruin-recreate", "route-exchange")
+    origins = ("ruin-recreate",)
     kind, descends = "route", True
     settings = RuinAndRecreateSettings()
 
@@ -57,28 +53,19 @@ class RuinAndRecreate(ModelSearcher):
         is_fresh = not standing.optima.height or rng.random() < settings.fresh
         seconds = max(first, standing.now * (settings.fresh_growth if is_fresh else settings.growth))
         job.seconds = min(seconds, first * settings.longest_in_trade_off) if len(job.weights) > 1 else seconds
-        job.parents, job.shape = best, int(rng.integers(len(workshop.model.encoding.routes)))
-        if not is_fresh:
-            job.warmth = rng.uniform(*settings.warmth)
-            mates = standing.optima.filter(standing.optima["cost"] != best["cost"][0])
-            if mates.height and rng.random() < settings.crossing:
-                mate = mates.take(rng.integers(mates.height, size=2).min(keepdims=True))
-                job.origin, job.parents = ROUTE_EXCHANGE, concat([best, mate])
+        job.parents, job.variable = best, int(rng.integers(len(workshop.model.encoding.routes)))
+        job.warmth = 1.0 if is_fresh else rng.uniform(*settings.warmth)
         return job.seconds
 
     def work(self, job: Job, workshop: Workshop, solver: Solver) -> Iterator[JobReport]:
-        from tabga.model.routing.crossover import exchanged_rounds  # These bring in numba.
-        from tabga.model.routing.descent import RouteDescent
+        from tabga.model.routing.descent import RouteDescent  # It brings in numba.
 
         encoding, rng = workshop.model.encoding, np.random.default_rng(job.seed)
-        stretch, codes = encoding.of_kind("route")[job.shape], job.parents["codes"]
+        stretch, codes = encoding.of_kind("route")[job.variable], job.parents["codes"]
         assert stretch.legs
-        domain, cells = stretch.legs.domain, workshop.cells(codes[:1])[0]
-        sequence, *others = domain.sequences(codes[:, stretch.cells])
-        if others:
-            sequence = exchanged_rounds(domain.fleet, sequence, others[0], rng)
-        elif job.warmth == 1:
-            sequence = np.arange(domain.stops, domain.rows)
+        domain, cells = stretch.legs.domain, workshop.cells(codes)[0]
+        homes = np.arange(domain.stops, domain.rows)
+        sequence = homes if job.warmth == 1 else domain.sequences(codes[:, stretch.cells])[0]
         descent = RouteDescent(workshop.terrain, stretch.legs, cells, job.seed, job.weights, job.limits)
         is_joint = bool(encoding.movable and len(job.weights) and rng.integers(2))
         descent.run(sequence, job.seconds, job.warmth, is_joint, solver.check)
