@@ -78,10 +78,8 @@ class RouteDescent:
         self.tally, self.state = self.routing.tally[0], self.climber.state[0]
         self.tally["first_leaf"], self.tally["is_used"] = legs.first, np.isin(LEAF_FIELDS, used)
         self.tally["slope"], self.tally["tie"] = self.slope, not len(weights)
-        self.tally["step"], self.is_hasty = (
-            self.settings.step,
-            np.random.default_rng(seed).random() < self.settings.hasty,
-        )
+        self.tally["step"] = self.settings.step
+        self.is_hasty = np.random.default_rng(seed).random() < self.settings.hasty
         self.changes = np.zeros((SAMPLED_TRIALS, 2))
 
     def run(self, sequence: Ints, seconds: float, warmth: float, is_joint: bool, check: Callable[[], None]) -> None:
@@ -128,12 +126,11 @@ class RouteDescent:
 
     def measure_rate(self) -> float:
         """By the latest trials; 0 if they left the cost or the distance as it was."""
-        costs, distances = (each[each > NOISE * each.max()] for each in np.abs(self.changes.T))
-        if not len(costs) or not len(distances):
+        changes = [each[each > NOISE * each.max()] for each in np.abs(self.changes.T)]
+        if not all(map(len, changes)):
             return 0
-        return float(
-            np.quantile(costs, self.settings.small_change) / np.quantile(distances, self.settings.small_change)
-        )
+        cost, distance = (np.quantile(each, self.settings.small_change) for each in changes)
+        return float(cost / distance)
 
     def rate(self, measured: float, heat: float) -> float:
         """It ends at the slope, if there is one: the last gains are in the distance."""

@@ -59,8 +59,8 @@ class ScheduleBreeding(ModelSearcher):
         settings, model, goals = self.settings, workshop.model, workshop.schedule_goals
         if not model.has_objectives and not standing.best["violation"][0]:
             return None
-        job.shape, self.planned = int(self.rng.integers(len(goals))), self.planned + 1
-        goal = goals[job.shape]
+        job.variable, self.planned = int(self.rng.integers(len(goals))), self.planned + 1
+        goal = goals[job.variable]
         suitable = [index for index, breeder in enumerate(BREEDERS.values()) if breeder.suits(goal)]
         job.origin, job.parents = suitable[self.planned % len(suitable)], concat([standing.best, standing.optima])
         first = settings.first_a_task * goal.shop.count
@@ -70,7 +70,7 @@ class ScheduleBreeding(ModelSearcher):
         return min(job.seconds, self.interval)
 
     def work(self, job: Job, workshop: Workshop, solver: Solver) -> Iterator[JobReport]:
-        goal, codes = workshop.schedule_goals[job.shape], job.parents["codes"]
+        goal, codes = workshop.schedule_goals[job.variable], job.parents["codes"]
         if goal.bound == np.inf or (job.parents["cost"][0] <= goal.bound and not job.parents["violation"][0]):
             yield JobReport(job.seconds, bound=goal.bound)
             return
