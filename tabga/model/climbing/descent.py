@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from tabga.model.climbing.layout import Schedule
+from tabga.model.climbing.layout import Cooling
 from tabga.model.climbing.metropolis import anneal
 from tabga.model.climbing.terrain import Terrain
 from tabga.table import Floats
@@ -75,8 +75,8 @@ class Descent:
             for start, end in pairwise(np.geomspace(hot, cold, parts + 1).tolist()):
                 check()
                 self.share_moves()
-                schedule = Schedule(int(work / parts), start, end, period, rise, settings.drift, settings.fall)
-                anneal(self.climber, schedule, self.losses)
+                cooling = Cooling(int(work / parts), start, end, period, rise, settings.drift, settings.fall)
+                anneal(self.climber, cooling, self.losses)
 
         start = self.climber.board.cells["value"].copy()
         stage(min(work * settings.probe, settings.walk), NEVER_COLD, NEVER_COLD)

@@ -98,7 +98,7 @@ class Climber(NamedTuple):
     state: Array
 
 
-class Schedule(NamedTuple):
+class Cooling(NamedTuple):
     """A stretch of annealing. Prices change by their factors once a `period` of work."""
 
     work: int

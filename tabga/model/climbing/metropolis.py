@@ -3,7 +3,7 @@
 from tabga.compiling import entry, inline, inner
 from tabga.model.climbing.chains import LONGEST_CHAIN, any_broken, any_unmet, mend, newly_broken
 from tabga.model.climbing.edits import below, uniform
-from tabga.model.climbing.layout import NONE, Climber, Record, Schedule
+from tabga.model.climbing.layout import NONE, Climber, Cooling, Record
 from tabga.model.climbing.moves import CHAIN, GRANT, MEND, make
 from tabga.model.climbing.propagation import propagate, refresh
 from tabga.model.climbing.trials import begin_trial, is_taken, keep_trial, reprice, trial_loss, undo_trial
@@ -16,7 +16,7 @@ LARGEST_GAIN, LEVEL_GAIN = 10, 0.01
 
 
 @entry
-def anneal(climber: Climber, schedule: Schedule, losses: Floats) -> None:
+def anneal(climber: Climber, cooling: Cooling, losses: Floats) -> None:
     """`losses` gets a row for each of the latest trials: what it would have added to the cost, and to that with prices.
 
     Its length is a power of 2.
@@ -24,9 +24,9 @@ def anneal(climber: Climber, schedule: Schedule, losses: Floats) -> None:
     board, network, moves, _, broken, best, states = climber
     cells, nodes, log, state = board.cells, network.nodes, network.log, states[0]
     refresh(network, cells, broken, state)
-    begin, repricing, temperature = state.work, state.work + schedule.period, schedule.hot
+    begin, repricing, temperature = state.work, state.work + cooling.period, cooling.hot
     state.at_best = state.broken == 0 and state.cost < state.best_cost
-    while state.work < begin + schedule.work and not (schedule.stops_if_feasible and state.broken == 0):
+    while state.work < begin + cooling.work and not (cooling.stops_if_feasible and state.broken == 0):
         move, cost, before = drawn(moves, state), state.cost, state.work
         begin_trial(state)
         attempt(climber, state, move)
@@ -45,9 +45,9 @@ def anneal(climber: Climber, schedule: Schedule, losses: Floats) -> None:
         else:
             undo_trial(climber, state)
         if state.work >= repricing:
-            repricing = state.work + schedule.period
-            temperature = schedule.hot * (schedule.cold / schedule.hot) ** ((state.work - begin) / schedule.work)
-            reprice(nodes, broken, state, schedule)
+            repricing = state.work + cooling.period
+            temperature = cooling.hot * (cooling.cold / cooling.hot) ** ((state.work - begin) / cooling.work)
+            reprice(nodes, broken, state, cooling)
     if state.at_best:
         state.logged = 0
         keep_best(cells, log, best, state, state.cost)

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from tabga.model.climbing.layout import Schedule
+from tabga.model.climbing.layout import Cooling
 from tabga.model.climbing.metropolis import anneal
 from tabga.model.climbing.terrain import Terrain
 from tabga.table import Floats
 
-SCHEDULE = Schedule(work=200_000, hot=0.05, cold=0.05, period=2000, rise=1.2, stops_if_feasible=True)
+COOLING = Cooling(work=200_000, hot=0.05, cold=0.05, period=2000, rise=1.2, stops_if_feasible=True)
 WORK_A_TERM = 50
 MENDING = 0.9
 """The share of the trials that start from a broken row."""
@@ -18,5 +18,5 @@ def feasible_near(terrain: Terrain, cells: Floats, seed: int) -> Floats | None:
     climber = terrain.climber(cells, seed, np.zeros(len(terrain.costs)))
     climber.network.nodes["price"][terrain.rows] = 1 / terrain.units
     climber.moves["edge"] = np.append(np.linspace(MENDING, 1, len(climber.moves))[:-1], np.inf)
-    anneal(climber, SCHEDULE._replace(work=SCHEDULE.work + WORK_A_TERM * len(terrain.terms)), np.zeros((1, 2)))
+    anneal(climber, COOLING._replace(work=COOLING.work + WORK_A_TERM * len(terrain.terms)), np.zeros((1, 2)))
     return None if climber.state["broken"][0] else np.array(climber.board.cells["value"])

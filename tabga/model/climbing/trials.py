@@ -4,7 +4,7 @@ import math
 
 from tabga.compiling import inline
 from tabga.model.climbing.edits import put, uniform
-from tabga.model.climbing.layout import Climber, Record, Schedule
+from tabga.model.climbing.layout import Climber, Cooling, Record
 from tabga.model.climbing.propagation import note, undo
 from tabga.problem.constraints import MAX_PRICE
 from tabga.table import Array
@@ -52,9 +52,9 @@ def undo_trial(climber: Climber, state: Record) -> None:
 
 
 @inline
-def reprice(nodes: Array, broken: Array, state: Record, schedule: Schedule) -> None:
+def reprice(nodes: Array, broken: Array, state: Record, cooling: Cooling) -> None:
     for place in range(state.broken):
         row = nodes[broken[place]]
-        row.price = min(row.price * schedule.rise, MAX_PRICE)
-    scale = state.price_scale * (schedule.drift if state.broken else schedule.fall)
+        row.price = min(row.price * cooling.rise, MAX_PRICE)
+    scale = state.price_scale * (cooling.drift if state.broken else cooling.fall)
     state.price_scale = min(max(scale, 1 / MAX_PRICE), MAX_PRICE)

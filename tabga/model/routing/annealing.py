@@ -4,7 +4,7 @@ import math
 
 from tabga.compiling import entry, inline
 from tabga.model.climbing.edits import below
-from tabga.model.climbing.layout import NONE, Climber, Record, Schedule
+from tabga.model.climbing.layout import NONE, Climber, Cooling, Record
 from tabga.model.climbing.metropolis import LARGEST_GAIN, drawn
 from tabga.model.climbing.propagation import refresh
 from tabga.model.climbing.trials import is_taken, reprice
@@ -22,7 +22,7 @@ LARGEST_MENDING = 1000
 
 @entry
 def anneal_rounds(
-    routing: Routing, roads: Roads, climber: Climber, schedule: Schedule, sequence: Ints, changes: Floats
+    routing: Routing, roads: Roads, climber: Climber, cooling: Cooling, sequence: Ints, changes: Floats
 ) -> None:
     """It starts from a `sequence`, which may lack stops, or else goes on. It makes one trial at least.
 
@@ -30,7 +30,7 @@ def anneal_rounds(
     """
     visits, rounds, tally, state = routing.visits, routing.rounds, routing.tally[0], climber.state[0]
     refresh(climber.network, climber.board.cells, climber.broken, state)
-    begin, repricing, temperature = state.work, state.work + schedule.period, schedule.hot
+    begin, repricing, temperature = state.work, state.work + cooling.period, cooling.hot
     is_loading = len(sequence) > 0
     while True:
         tactic, before, cost, distance = drawn(routing.tactics, state), state.work, state.cost, tally.distance
@@ -58,12 +58,12 @@ def anneal_rounds(
         if is_loading:
             is_loading = False
             continue
-        if state.work >= begin + schedule.work or (schedule.stops_if_feasible and state.best_cost < math.inf):
+        if state.work >= begin + cooling.work or (cooling.stops_if_feasible and state.best_cost < math.inf):
             break
         while state.work >= repricing:
-            repricing += schedule.period
-            temperature = schedule.hot * (schedule.cold / schedule.hot) ** ((state.work - begin) / schedule.work)
-            reprice(climber.network.nodes, climber.broken, state, schedule)
+            repricing += cooling.period
+            temperature = cooling.hot * (cooling.cold / cooling.hot) ** ((state.work - begin) / cooling.work)
+            reprice(climber.network.nodes, climber.broken, state, cooling)
             tally.load_price = repriced(tally, tally.load_price, tally.overload)
             tally.time_price = repriced(tally, tally.time_price, tally.warp)
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from tabga.model.climbing.descent import NOISE, DescentSettings
-from tabga.model.climbing.layout import Schedule
+from tabga.model.climbing.layout import Cooling
 from tabga.model.climbing.metropolis import anneal
 from tabga.model.climbing.terrain import Terrain
 from tabga.model.legs import LEAF_FIELDS, Legs
@@ -97,12 +97,12 @@ class RouteDescent:
             self.tally["guide"] = rate if self.tally["tie"] else guide
             is_urgent = self.is_hasty or (2 * index > settings.stages and not self.is_feasible)
             share = (work - self.state["work"]) / (settings.stages - index)
-            schedule = self.schedule(share, rate, heats, work / settings.price_steps / settings.urgency**is_urgent)
+            cooling = self.cooling(share, rate, heats, work / settings.price_steps / settings.urgency**is_urgent)
             if is_joint:
-                self.move_others(schedule._replace(work=int(share * settings.others)))
-                schedule = schedule._replace(work=schedule.work - int(share * settings.others))
+                self.move_others(cooling._replace(work=int(share * settings.others)))
+                cooling = cooling._replace(work=cooling.work - int(share * settings.others))
             share_work(self.routing.tactics)
-            self.stage(schedule)
+            self.stage(cooling)
             self.state["price_scale"] = max(self.state["price_scale"], settings.least_price)
             for name, floor in floors.items():
                 self.tally[name] = max(self.tally[name], floor)
@@ -113,15 +113,15 @@ class RouteDescent:
         self.tally["guide"] = 1
         self.set_prices(1, settings.firm_price)
         share_work(self.routing.tactics)
-        schedule = self.schedule(work, 1, (settings.repair_heat,) * 2, work / settings.price_steps)
-        self.stage(schedule._replace(stops_if_feasible=True), sequence)
+        cooling = self.cooling(work, 1, (settings.repair_heat,) * 2, work / settings.price_steps)
+        self.stage(cooling._replace(stops_if_feasible=True), sequence)
 
     def quench(self, sequence: Ints, work: float) -> None:
         """Load the rounds, and make the first trials to measure."""
         rate = self.slope or FAINT
         self.tally["guide"] = rate - self.slope
         self.set_prices(rate, self.settings.firm_price)
-        self.stage(self.schedule(work, rate * FAINT, (0, 0), NEVER), sequence)
+        self.stage(self.cooling(work, rate * FAINT, (0, 0), NEVER), sequence)
         self.routing.tactics["gain"] = 0
 
     def measure_rate(self) -> float:
@@ -143,20 +143,20 @@ class RouteDescent:
         prices[self.legs.first_excess : self.legs.cells.stop] = 0
         price_excesses(self.routing, self.fleet, rate * price)
 
-    def schedule(self, work: float, rate: float, heats: tuple[float, float], period: float) -> Schedule:
+    def cooling(self, work: float, rate: float, heats: tuple[float, float], period: float) -> Cooling:
         hot, cold = (float(rate * self.leg * between(self.settings.temperatures, heat)) for heat in heats)
-        return Schedule(max(int(work), 1), hot, cold, max(int(period), 1), *self.settings.row_factors)
+        return Cooling(max(int(work), 1), hot, cold, max(int(period), 1), *self.settings.row_factors)
 
-    def stage(self, schedule: Schedule, sequence: Ints = GOING_ON) -> None:
+    def stage(self, cooling: Cooling, sequence: Ints = GOING_ON) -> None:
         cost = self.state["best_cost"]
-        anneal_rounds(self.routing, self.roads, self.climber, schedule, sequence, self.changes)
+        anneal_rounds(self.routing, self.roads, self.climber, cooling, sequence, self.changes)
         if self.state["best_cost"] < cost:
             self.climber.best[:] = self.climber.board.cells["value"]
 
-    def move_others(self, schedule: Schedule) -> None:
+    def move_others(self, cooling: Cooling) -> None:
         cost, moves = self.state["best_cost"], self.climber.moves
         moves["edge"] = np.append(np.arange(1, len(moves)) / len(moves), np.inf)
-        anneal(self.climber, schedule, np.zeros((1, 2)))
+        anneal(self.climber, cooling, np.zeros((1, 2)))
         if self.state["best_cost"] < cost:
             write_sequence(self.routing.visits, self.fleet.stops, self.routing.best)
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tabga.model.climbing.descent import NEVER_COLD
-from tabga.model.climbing.layout import Schedule
+from tabga.model.climbing.layout import Cooling
 from tabga.model.routing.annealing import anneal_rounds
 from tabga.model.routing.layout import NEAR_STRINGS, TAILS, VEHICLES
 from tabga.model.routing.preparing import blank_climber, empty_routing, price_excesses, roads_of
@@ -18,7 +18,7 @@ MOVE_TACTICS = {
     "swap-tails": Tactic(TAILS),
     "swap-vehicles": Tactic(VEHICLES),
 }
-ONE_TRIAL = Schedule(work=0, hot=NEVER_COLD, cold=NEVER_COLD, period=1, rise=1.0)
+ONE_TRIAL = Cooling(work=0, hot=NEVER_COLD, cold=NEVER_COLD, period=1, rise=1.0)
 FORBIDDING = 1000
 """In typical legs, the price of a typical stop's overload or time warp."""
 

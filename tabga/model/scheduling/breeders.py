@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from tabga.model.climbing.layout import Schedule, first_state
+from tabga.model.climbing.layout import Cooling, first_state
 from tabga.model.scheduling.goal import ScheduleGoal
 from tabga.model.scheduling.shop import relinking_keys, window_keys
 from tabga.table import Floats, Ints
@@ -248,10 +248,10 @@ class AnnealingBreeder(Breeder):
 
         settings, period = self.settings, self.work // self.settings.price_steps
         paces = settings.rise, settings.drift, settings.fall
-        schedule = Schedule(self.work, hot, cold, period, *paces, stops_if_feasible=not len(self.course.costs))
+        cooling = Cooling(self.work, hot, cold, period, *paces, stops_if_feasible=not len(self.course.costs))
         for row in starts:
             self.commission.check()
-            anneal_list(self.course, self.climber, schedule, row, self.losses)
+            anneal_list(self.course, self.climber, cooling, row, self.losses)
         return starts
 
     def improved(self, starts: Ints) -> Ints:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from tabga.compiling import entry, inner
 from tabga.model.climbing.chains import any_broken, helpful_term
 from tabga.model.climbing.edits import below, uniform
-from tabga.model.climbing.layout import NONE, Climber, Network, Record, Schedule
+from tabga.model.climbing.layout import NONE, Climber, Cooling, Network, Record
 from tabga.model.climbing.propagation import propagate, refresh
 from tabga.model.climbing.trials import (
     begin_trial,
@@ -109,19 +109,19 @@ def copy_listing(source: TaskList, target: TaskList) -> None:
 
 
 @entry
-def anneal_list(course: Course, climber: Climber, schedule: Schedule, starts: Ints, losses: Floats) -> None:
+def anneal_list(course: Course, climber: Climber, cooling: Cooling, starts: Ints, losses: Floats) -> None:
     """Replace a schedule by the best feasible one that is found, or else the last. `losses` gets the latest losses."""
     current, trial, network, state = course.current, course.trial, climber.network, climber.state[0]
     list_schedule(course.floor, current, starts, state)
     for task in range(len(starts)):
         climber.board.cells[course.first_cell + task].value = current.starts[task]
     refresh(network, climber.board.cells, climber.broken, state)
-    begin, repricing, temperature, least = state.work, state.work, schedule.hot, math.inf
+    begin, repricing, temperature, least = state.work, state.work, cooling.hot, math.inf
     while True:
         if least == math.inf or (state.broken == 0 and state.cost < least):
             least = math.inf if state.broken else state.cost
             copy_numbers(current.starts, starts)
-        if state.work >= begin + schedule.work or (schedule.stops_if_feasible and least < math.inf):
+        if state.work >= begin + cooling.work or (cooling.stops_if_feasible and least < math.inf):
             return
         copy_listing(current, trial)
         task, ticks = wanted_move(course, climber, state)
@@ -130,6 +130,6 @@ def anneal_list(course: Course, climber: Climber, schedule: Schedule, starts: In
             sort_by(trial.order, trial.starts)
             copy_listing(trial, current)
         if state.work >= repricing:
-            repricing = state.work + schedule.period
-            temperature = schedule.hot * (schedule.cold / schedule.hot) ** ((state.work - begin) / schedule.work)
-            reprice(network.nodes, climber.broken, state, schedule)
+            repricing = state.work + cooling.period
+            temperature = cooling.hot * (cooling.cold / cooling.hot) ** ((state.work - begin) / cooling.work)
+            reprice(network.nodes, climber.broken, state, cooling)
