@@ -208,7 +208,7 @@ def evaluations_to_solve(tool, design, budget, seed, is_rescaled, is_whole):
 @click.option("--only", multiple=True, type=click.Choice([*REPORTED, *TUNING]))
 @click.option("--tool", "tools", multiple=True, type=click.Choice(TOOLS), default=["tabga", "slsqp"])
 @click.option("--budget", default=3000, show_default=True)
-@click.option("--seeds", default=10, show_default=True)
+@click.option("--seeds", default=5, show_default=True)
 @click.option("--rescaled/--as-published", default=True)
 @click.option("--whole/--until-solved", default=True, help="Whether a run that has succeeded goes on.")
 def main(tuning, only, tools, budget, seeds, rescaled, whole):

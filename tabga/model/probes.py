@@ -37,27 +37,18 @@ def parallelogram(encoding: Encoding, one: Array, other: Array, rng: np.random.G
     The third is `other`, except in orders and counted flags, where it is a shuffle of `one`.
     """
     start, end = encoding.cells_of(np.array([one, other]))
-    first, second = start.copy(), start.copy()
+    first, second, third = start.copy(), start.copy(), other.astype(np.int64)
     for stretch in encoding.stretches:
-        own, domain = stretch.cells, stretch.block.domain
+        own, domain, count = stretch.cells, stretch.block.domain, len(stretch.block.domain.levels)
         if domain.kind in ("numbers", "shares"):
-            first[own] = start[own] / 2 + end[own] / 2
-            if stretch.holds_codes:
-                first[own] = np.floor(first[own] + rng.integers(2, size=len(domain.levels)) / 2)
+            middle = start[own] / 2 + end[own] / 2
+            first[own] = np.floor(middle + rng.integers(2, size=count) / 2) if stretch.holds_codes else middle
             second[own] = start[own] - first[own] + end[own]
             continue
-        end[own] = start[own] if domain.coupled else end[own]
-        for corner, half in zip(
-            (first, second), np.array_split(own.start + rng.permutation(len(domain.levels)), 2), strict=True
-        ):
-            corner[half] = end[half] = start[rng.permutation(half)] if domain.coupled else end[half]
-    codes = np.array([encoding.codes_of(cells) for cells in (first, second, end)])
-    is_real = np.repeat(
-        [not each.holds_codes for each in encoding.stretches],
-        [len(each.block.domain.levels) for each in encoding.stretches],
-    )
-    codes[2, is_real] = other[is_real]  # So that it is not paid for again.
-    return codes
+        halves = np.array_split(own.start + rng.permutation(count), 2)
+        for corner, half in zip((first, second), halves, strict=True):
+            corner[half] = third[half] = start[rng.permutation(half)] if domain.coupled else end[half]
+    return np.array([encoding.codes_of(first), encoding.codes_of(second), third])
 
 
 def whole_point(encoding: Encoding, base: Ints, rng: np.random.Generator) -> Ints:
