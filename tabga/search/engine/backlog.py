@@ -36,7 +36,7 @@ class Backlog(Stateful):
 
     def next_groups(self, ready: Mask) -> Mask:
         """The groups of each run's next batch; of a run that has none, those that are ready to propose."""
-        groups = ready & (self.depths() == 0)[self.context.run_of]
+        groups: Mask = ready & (self.depths() == 0)[self.context.run_of]
         groups[self.rows["group"][self.rows["place"] == 0]] = True
         return groups
 
