@@ -86,6 +86,7 @@ def test_repair_and_moves_give_valid_schedules_and_leave_valid_ones_alone(seed):
     [
         ([2, 3, 0, 4], [0, 2, 5, 5]),
         ([0.1, 0.2, 0.0, 4.0], [0, 0.1, 0.3, 0.3]),
+        ([1 / 3, 0.5, 0.0, 4.0], [0, 0.333333334, 0.833333334, 0.833333334]),
         ([time(23, 30), time(1), time(0), time(2)], [timedelta(hours=each) for each in (0, 23.5, 24.5, 24.5)]),
     ],
 )
@@ -189,6 +190,7 @@ REFUSALS = [
         "task B is fixed, but task A",
     ),
     ({}, {"tasks": {"hours": np.ones(10_001)}}, {}, "10,001 tasks, and the limit is 10,000"),
+    ({"task": ["A", None, "C", "D"], "after": [None] * 4}, {}, {"after": "after"}, "it names the task.* give key ="),
     ({}, {}, {"per": None, "size": 3}, "needs per"),
 ]
 

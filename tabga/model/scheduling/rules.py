@@ -120,7 +120,7 @@ class Rules:
         for share in np.linspace(0, 1, SPOT_CHECKS):
             base = int(share * self.length)
             is_gap &= holds_at(kept, base) & ~holds_at((share * broken).astype(np.int64), base)
-        found = zip(pairs, kept.tolist(), is_gap.all(axis=1), strict=True)
+        found = zip(pairs, kept.tolist(), is_gap[:, 0] & is_gap[:, 1], strict=True)
         return [gap for (a, b), lags, is_one in found if is_one for gap in ((b, a, lags[0]), (a, b, lags[1]))]
 
 
@@ -138,7 +138,7 @@ def supports(graph: Graph, roots: list[int]) -> dict[int, frozenset[int] | None]
     return found
 
 
-def matchings(pairs: list[tuple[int, ...]]) -> list[list[tuple[int, ...]]]:
+def matchings(pairs: Sequence[tuple[int, ...]]) -> list[list[tuple[int, ...]]]:
     """The pairs, in sets in which no two share a task."""
     found: dict[int, list[tuple[int, ...]]] = defaultdict(list)
     taken: dict[int, int] = defaultdict(int)

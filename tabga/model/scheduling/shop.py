@@ -69,7 +69,8 @@ def window_keys(parents: Ints, rng: np.random.Generator) -> Ints:
     length = parents.max(axis=(0, 2))[:, None] + 1
     width = rng.uniform(*WINDOW, length.shape) * length
     opening = rng.random(length.shape) * (length - width)
-    return np.where(mothers < opening, mothers - length, np.where(fathers < opening + width, fathers, mothers + length))
+    later: Ints = np.where(fathers < opening + width, fathers, mothers + length)
+    return np.asarray(np.where(mothers < opening, mothers - length, later))
 
 
 def relinking_keys(parents: Ints, rng: np.random.Generator) -> Floats:

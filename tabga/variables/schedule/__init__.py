@@ -62,13 +62,17 @@ class TaskReader:
         if isinstance(variable.start, list | np.ndarray) and not self.is_clock:
             given.append(np.array([each for each in variable.start if isinstance(each, float)]))
         self.scale = Timescale.fitting(self.is_clock, durations, releases, *given)
-        ticks, arcs, self.resources = self.scale.ticks(durations), self.precedences(), self.read_resources()
+        ticks, arcs, self.resources = self.scale.covering(durations), self.precedences(), self.read_resources()
         needs = self.resources.needs.filter(ticks[self.resources.needs["task"]] > 0)
         arcs = arcs.add(lag=ticks[arcs["predecessor"]])
-        self.tasks = Tasks(ticks, self.scale.ticks(releases), arcs, needs, self.resources.capacities)
+        self.tasks = Tasks(ticks, self.scale.covering(releases), arcs, needs, self.resources.capacities)
 
     @cached_property
     def keys(self) -> RowKeys:
+        first = self.table.frame.to_series()
+        if self.variable.key is None and first.has_nulls():
+            reason = 'it is empty, but it names the task. Fill it in, or give key = "the column that does".'
+            raise self.cells.error(first.is_null().arg_true()[0], first.name, reason)
         return RowKeys(self.table, self.variable.key)
 
     def label(self, task: int) -> str:
@@ -182,7 +186,7 @@ class TaskReader:
             said = f"{self.label(task)} starts at {text(starts[task])}, {reason}. Move one of them."
             return self.cells.error(int(task), column, said)
 
-        for task in np.flatnonzero(are_placed & (starts < tasks.releases)):
+        for task in np.flatnonzero(are_placed & (starts < tasks.releases)).tolist():
             raise clash(task, f"before its release at {text(tasks.releases[task])}")
         arcs = tasks.arcs.add(ready=starts[tasks.arcs["predecessor"]] + tasks.arcs["lag"])
         for arc in np.flatnonzero(are_placed[arcs["task"]] & (starts[arcs["task"]] < arcs["ready"])):

@@ -43,7 +43,7 @@ def read_precedences(table: InputTable | None, column: str, keys: RowKeys) -> Ta
     else:
         rows, table = np.arange(len(keys)), keys.table
     column = table.find(column) or table.column(column).name
-    pairs = set()
+    pairs: set[tuple[int, int]] = set()
     # The frame has the text of a column that is mostly numbers, but for some lists.
     for row, cell in enumerate(table.frame[column].to_list()):
         try:
@@ -88,7 +88,7 @@ class Resources:
     def __init__(self, table: InputTable, rows: Ints, column: str, amounts: Floats, listed: InputTable | None) -> None:
         """Each row of `table` is a need of the task in `rows`, unless its `column` is empty."""
         names = table.column(column).cast(pl.String)
-        keys = RowKeys(listed or machines_in(table, names), listed and listed.find("resource"))
+        keys = RowKeys(listed or machines_in(table, names), listed.find("resource") if listed else None)
         resources = keys.find(names)
         is_blank = names.fill_null("-").str.contains(NO_VALUE).to_numpy()
         if (is_unknown := (resources < 0) & ~is_blank).any():

@@ -15,6 +15,8 @@ from tabga.variables.ticks import MAX_TICKS, are_whole, ticks_per_unit
 WAITING_ROOM = 100
 """A task may be put off to this many times the length of doing all of them in turn."""
 MICROSECONDS = 10**6
+ROUNDED = 1e-14
+"""A number that passes a tick by this share of it is on the tick."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,10 @@ class Timescale:
     def ticks(self, numbers: Floats) -> Ints:
         """Of plain numbers or seconds."""
         return np.asarray(np.rint(numbers * self.per_unit), np.int64)
+
+    def covering(self, numbers: Floats) -> Ints:
+        """The fewest ticks that are no less, so that a third of an hour does not overlap the next task."""
+        return np.asarray(np.ceil(numbers * self.per_unit * (1 - ROUNDED)), np.int64)
 
     def codes(self, values: Array) -> Ints:
         return self.ticks(values.astype(self.numpy_type) / np.timedelta64(1, "s") if self.is_clock else values)
