@@ -191,7 +191,13 @@ def test_a_function_can_make_tasks_wait_and_is_called_only_within_the_rules(tmp_
     def earliness(begins):
         return float(np.abs(begins - [20, 30, 11, 14]).sum())
 
-    tabga.run(small(["release"], minimize={"python": earliness}), db=tmp_path / "run.duckdb", seed=1, target=0)
+    tabga.run(
+        small(["release"], minimize={"python": earliness}),
+        db=tmp_path / "run.duckdb",
+        seed=1,
+        target=0,
+        evaluations=2000,
+    )
     assert sql(tmp_path / "run.duckdb", "select begins from best_tasks") == [(20,), (30,), (11,), (14,)]
     assert sql(tmp_path / "run.duckdb", "select max(violation) from solutions") == [(0,)]
 

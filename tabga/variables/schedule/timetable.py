@@ -1,6 +1,5 @@
 """The domain of a schedule. Its codes are the starts themselves, in ticks."""
 
-import math
 from functools import cached_property
 from typing import Any
 
@@ -57,11 +56,6 @@ class Timetable(Domain):
     @property
     def identity(self) -> object:
         return [array.tolist() for array in self.project]
-
-    @property
-    def magnitude(self) -> float:
-        """At most: each task may start at any time up to the length of all."""
-        return len(self.levels) * math.log10(self.length + 2)
 
     def sample(self, uniform: Floats, decades: Floats | None) -> Ints:
         return decoded(self.project, self.mirror.urgencies(uniform))
