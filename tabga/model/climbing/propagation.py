@@ -68,9 +68,11 @@ def propagate(network: Network, cells: Array, state: Record) -> None:
             work += node.last_use - node.first_use
             for edge in range(node.first_use, node.last_use):
                 use = network.uses[edge]
-                target = use.node if use.node >= 0 else network.literals[~use.node + int(cells[int(use.weight)].value)]
-                if target == NONE:
-                    continue
+                target = use.node
+                if target < 0:  # A switch leads to the product with the literal that holds, if there is one.
+                    target = network.literals[~target + int(cells[int(use.weight)].value)]
+                    if target == NONE:
+                        continue
                 user = nodes[target]
                 if user.next_due == NOT_DUE:
                     remember(log[logged], target, user)

@@ -22,7 +22,8 @@ class RuinAndRecreateSettings:
     """The first descent takes this many seconds for each stop."""
     growth: float = 0.1
     fresh_growth: float = 0.4
-    """A later one takes that share of the time so far, or this if it is fresh."""
+    least_fresh: float = 4
+    """A later one takes that share of the time so far. A fresh one takes this, and as long as so many first ones."""
     longest_in_trade_off: float = 3
     """There it takes no more than this many first ones, since the front needs many points."""
     fresh: float = 0.3
@@ -51,7 +52,9 @@ class RuinAndRecreate(ModelSearcher):
         if not len(job.weights) and not best["violation"][0] and standing.now > settings.by_distance * first:
             return None
         is_fresh = not standing.optima.height or rng.random() < settings.fresh
-        seconds = max(first, standing.now * (settings.fresh_growth if is_fresh else settings.growth))
+        seconds = max(first, standing.now * settings.growth)
+        if is_fresh and standing.optima.height:
+            seconds = max(first * settings.least_fresh, standing.now * settings.fresh_growth)
         job.seconds = min(seconds, first * settings.longest_in_trade_off) if len(job.weights) > 1 else seconds
         job.parents, job.variable = best, int(rng.integers(len(workshop.model.encoding.routes)))
         job.warmth = 1.0 if is_fresh else rng.uniform(*settings.warmth)
