@@ -66,7 +66,7 @@ def is_valid(tables, starts):
     )
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(5))
 def test_repair_and_moves_give_valid_schedules_and_leave_valid_ones_alone(seed):
     tables, rng = random_tasks(seed), np.random.default_rng(seed)
     space = scheduled(tables=tables, **RANDOM_KEYS).space

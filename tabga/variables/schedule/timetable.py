@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from tabga.table import Array, Floats, Ints
+from tabga.table import Array, Floats, Ints, Table
 from tabga.variables.base import Domain, Noise, each_code
+from tabga.variables.reach import reaches
 from tabga.variables.schedule.project import Project, decoded, project_of
 from tabga.variables.schedule.tasks import Tasks
 from tabga.variables.schedule.timescale import WAITING_ROOM, Timescale
@@ -56,6 +57,11 @@ class Timetable(Domain):
     @property
     def identity(self) -> object:
         return [array.tolist() for array in self.project]
+
+    @property
+    def reaches(self) -> Table:
+        """The horizon is generous, so a step goes by the tasks' own length."""
+        return reaches(self.levels, least=self.length + 1, slope=1)
 
     def sample(self, uniform: Floats, decades: Floats | None) -> Ints:
         return decoded(self.project, self.mirror.urgencies(uniform))
