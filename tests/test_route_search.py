@@ -17,6 +17,8 @@ from tabga.model.routing.descent import RouteDescent
 from tabga.model.routing.moving import MOVE_TACTICS, after_trials
 from tabga.search.auto.memetic import Memetic
 from tabga.search.auto.ruin_and_recreate import RuinAndRecreate
+from tabga.search.moves import parts_of
+from tabga.search.moves.sampler import Sampler
 
 DISTANCE = "select sum(distance) from tour"
 AT_STOPS = "from tour join stops on stop = destination"
@@ -190,3 +192,13 @@ def test_a_round_trip_with_no_sql_at_all_starts_from_a_short_one(quick, tmp_path
     best = tabga.run(problem, tmp_path / "runs.duckdb", seed=1, evaluations=40).best
     assert best.fitness == pytest.approx(60 * np.sin(np.pi / 30))
     assert "The search starts from short rounds" in tabga.check(problem)
+
+
+def test_vans_that_differ_only_in_name_do_not_swap_their_rounds(trial):
+    alike = tabga.Route(per="towns", coordinates=["x", "y"], vehicles=3, depot=0)
+    towns = {"town": range(7), "x": range(7), "y": [0] * 7}
+    same = tabga.Problem(tables={"towns": towns}, variables={"tour": alike}, minimize=DISTANCE)
+    for problem, can_swap in ((trial.problem, True), (same, False)):
+        (part,), owners = parts_of(problem.space), np.arange(len(trial.codes))
+        children = part.apply(part.moves["swap-vehicles"], trial.codes, owners, Sampler(np.random.default_rng(0)))
+        assert (children != trial.codes).any() == can_swap

@@ -9,6 +9,7 @@ from tabga.search.moves.order import ORDER_MOVES
 from tabga.search.moves.sampler import Sampler
 from tabga.table import Ints
 from tabga.variables.route.rounds import Rounds
+from tabga.variables.row_keys import RowKeys
 from tabga.variables.space import Codes
 
 TRIALS = ("rebuild", "shake", "swap-tails", "swap-vehicles")
@@ -19,8 +20,14 @@ def make_trials(parents: Codes, owners: Ints, part: Part, sampler: Sampler, name
 
     domain = part.domain
     assert isinstance(domain, Rounds)
+    if name == "swap-vehicles" and are_interchangeable(domain.fleet.vehicles):
+        return parents[owners]  # It would pay for one plan under many names, and fill a front with it.
     sequences = after_trials(domain.fleet, domain.sequences(parents)[owners], name, int(sampler.rng.integers(2**62)))
     return np.asarray(domain.codes_of(sequences), parents.dtype)
+
+
+def are_interchangeable(vehicles: RowKeys) -> bool:
+    return all(column.n_unique() == 1 for column in vehicles.table.frame if column.name != vehicles.name)
 
 
 ROUTE_MOVES = Kind(
