@@ -7,9 +7,12 @@ import polars as pl
 import pytest
 
 import tabga
+from tabga.api import wiring
 from tabga.search.auto import SEARCHERS
+from tabga.search.auto.bayesian_optimisation import BayesianOptimisation
 from tabga.search.auto.searcher import Searcher, Terms
 from tabga.search.auto.sqp import SQP
+from tabga.search.auto.trust_region import TrustRegion
 from tabga.search.moves import KINDS
 from tabga.search.moves.kind import Kind, edited
 from tabga.variables import TYPES, Domain, Variable
@@ -131,7 +134,10 @@ class LinearFit(Searcher):
 
 
 def test_a_new_searcher_learns_from_every_result_and_chooses_its_own_batch(tmp_path, monkeypatch):
-    monkeypatch.setattr(SQP, "suits", lambda setup: False)
+    # The probes, and the searchers with fits of their own, would get there first.
+    monkeypatch.setattr(wiring, "memetic_for", lambda context, *_: wiring.algorithm_for(context))
+    for kind in (SQP, TrustRegion, BayesianOptimisation):
+        monkeypatch.setattr(kind, "suits", lambda setup: False)
     limit = {"python": lambda n: [3 * n - 3 * 654_321, -n], "max": 0}
     problem = tabga.Problem(variables={"n": tabga.Int(0, 10**6)}, maximize=lambda n: n, constraints={"limit": limit})
     SEARCHERS.append(LinearFit)
