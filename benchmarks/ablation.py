@@ -52,7 +52,7 @@ def knapsack(rng):
 
 
 def tight_knapsack(rng):
-    """One item in twenty fits."""
+    """It holds a hundredth of the items' weight."""
     value, weight = rng.integers(1, 1000, (2, 500)).astype(float)
     return Case("bool", 500, lambda x: -(x @ value), lambda x: x @ weight, weight.sum() / 100, best=UNKNOWN)
 
