@@ -146,8 +146,8 @@ class BayesianOptimisation(Searcher):
         is_known = np.isfinite(shortfalls)
         shortfalls = np.where(is_known, shortfalls, shortfalls.max(axis=0, where=is_known, initial=1e-300))
         sizes = np.median(np.abs(shortfalls), axis=0)
-        shortfalls = np.arcsinh(np.clip(shortfalls / np.where(sizes > 0, sizes, 1), -LARGEST_VALUE, LARGEST_VALUE))
-        return np.column_stack([shortfalls, is_failed - 0.5]) if is_failed.any() else shortfalls
+        rows: Floats = np.arcsinh(np.clip(shortfalls / np.where(sizes > 0, sizes, 1), -LARGEST_VALUE, LARGEST_VALUE))
+        return np.column_stack([rows, is_failed - 0.5]) if is_failed.any() else rows
 
     def most_promising(self, posterior: Posterior, parents: Codes) -> Codes:
         """A new candidate, if it finds one, by a small evolution on the process."""

@@ -69,7 +69,7 @@ def lowest_allowed(model: Quadratic, frame: Floats, allowed: Callable[[Floats], 
         is_fixed |= is_changed
         if not is_changed.any() or is_fixed.all():
             return nearest
-        z = np.linalg.lstsq(frame.T[is_fixed], nearest[is_fixed])[0]
+        z = np.asarray(np.linalg.lstsq(frame.T[is_fixed], nearest[is_fixed])[0], float)
         if z @ z >= 1:
             return nearest
         basis = null_space(frame[:, is_fixed])

@@ -55,8 +55,10 @@ class TrustRegionSettings:
 
 
 class TrustRegion(Searcher):
-    state = ("centre", "cells", "radii", "axes", "H", "followed", "swept", "stride", "promise", "length")
-    state += ("is_poised", "has_failed", "stagnation", "steps_left")
+    state = (
+        *("centre", "cells", "radii", "axes", "H", "followed", "swept", "stride", "promise", "length"),
+        *("is_poised", "has_failed", "stagnation", "steps_left"),
+    )
     settings = TrustRegionSettings()
     learns = True
 
@@ -93,7 +95,7 @@ class TrustRegion(Searcher):
 
     def terms(self) -> Terms:
         settings, setup = self.settings, self.setup
-        is_mixed = len(self.movable(setup)) < np.count_nonzero(self.space.levels > 1)
+        is_mixed = len(self.movable(setup)) < int(np.count_nonzero(self.space.levels > 1))
         entry = is_mixed * settings.mixed_entry * setup.cells
         return Terms(settings.weight, entry)
 
