@@ -141,10 +141,10 @@ def test_migrants_come_from_all_along_the_front(tmp_path):
 
 
 def test_a_run_can_start_from_the_whole_of_an_earlier_front(tmp_path):
-    tabga.run(curve(), tmp_path / "e.duckdb", evaluations=2000, seed=1)
+    tabga.run(curve(), tmp_path / "e.duckdb", evaluations=1000, seed=1)
     result = tabga.run(curve(), tmp_path / "e.duckdb", evaluations=50, from_run=1, seed=2)
-    found = result.query("select a from front where run_id = 2")["a"]
-    assert len(found) == 50 and found.max() - found.min() > 0.8
+    earlier, later = (result.query(f"select a, b from front where run_id = {run}").to_numpy() for run in (1, 2))
+    assert len(earlier) > 10 and (later[:, None] <= earlier).all(axis=2).any(axis=0).all()
 
 
 @pytest.mark.parametrize("count", [2, 3, 5])

@@ -135,7 +135,7 @@ class BayesianOptimisation(Searcher):
         logs = np.log(np.minimum(costs / usual, LARGEST_VALUE)[:, None] + self.settings.offsets)
         # A warp's slope at a cost is e to the minus its value there.
         likelihoods = -np.log(regressed(precision, logs)[2]) / 2 - logs.mean(axis=0)
-        return logs[:, likelihoods.argmax()]
+        return np.asarray(logs[:, likelihoods.argmax()])
 
     def rows(self, points: Table) -> Floats:
         """By how much each point breaks each row that some point breaks, and whether it failed; below 0 is good."""
