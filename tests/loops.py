@@ -1,14 +1,35 @@
 """The loop alone, for claims that a file would only make slower to test."""
 
+from functools import cached_property
+
 import numpy as np
+import polars as pl
+from kit import client
 
 from tabga.api.options import Options
 from tabga.api.wiring import loop_for
+from tabga.database import Stream
+from tabga.history.rows import frames
 from tabga.scoring.scorer import Scorer
 from tabga.search.engine.records import Stored
+from tabga.search.engine.snapshots import outline_of
 from tabga.table import Table, concat
 
 INDIVIDUAL = ("individual_id", "generation", "origin", "parent_1", "parent_2", "genome", "fitness", "violation")
+VIEWS = """
+    create temp view individuals as
+        select run as run_id, * replace (genome::bit as genome, $origins[origin + 1] as origin,
+            nullif(parent_1, 0) as parent_1, nullif(parent_2, 0) as parent_2)
+        from stored_evaluations;
+    create temp view generations as select run as run_id, * from stored_generations;
+    create temp view populations as
+        select run_id, m.generation, individual_id, genome, fitness,
+            row_number() over (partition by run_id, m.generation order by fitness desc, place) as rank
+        from (
+            select run as run_id, generation, unnest(members) as individual_id, generate_subscripts(members, 1) as place
+            from stored_members
+        ) as m join individuals using (run_id, individual_id)
+"""
 
 
 class Played:
@@ -26,6 +47,9 @@ class Played:
         while not loop.is_done:
             asked = loop.ask()
             self.steps.append(loop.tell(scorer(asked["genome"], asked["ticket"])))
+        scorer.close()
+        self.scores = loop.leaders.best["score"]
+        self.evaluations_to_target, self.generations_to_target = loop.stops.to_target, loop.stops.target_generation
 
     @property
     def individuals(self):
@@ -45,3 +69,15 @@ class Played:
         members = concat([step.members for step in self.steps], ("group", "individual_id"))
         members = members.filter(self.loop.context.run_of[members["group"]] == run)
         return repr([*(individuals[name].tolist() for name in INDIVIDUAL), members["individual_id"].tolist()])
+
+    @cached_property
+    def connection(self):
+        connection, outline = client().cursor(), outline_of(self.loop)
+        for name, frame in frames(self.steps, outline, outline.origins).items():
+            connection.register(f"stored_{name}", Stream(frame))
+        connection.execute(VIEWS.replace("$origins", str(outline.origins)))
+        return connection
+
+    def query(self, sql):
+        """Over the plainest columns of `individuals`, `populations` and `generations`, when maximising."""
+        return pl.DataFrame(self.connection.sql(sql))

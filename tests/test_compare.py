@@ -167,7 +167,7 @@ def test_versions_of_a_problem_and_different_targets_are_kept_apart(db):
 
 
 def test_a_trade_off_is_judged_by_hypervolume_from_one_reference(db):
-    objectives = {"cost": {"minimize": "x"}, "worth": {"maximize": "sqrt(x) - y"}}
+    objectives = {"cost": {"minimize": lambda x: x}, "worth": {"maximize": lambda x, y: x**0.5 - y}}
     problem = tabga.Problem(variables={"x": tabga.Real(0, 1), "y": tabga.Real(0, 1)}, objectives=objectives)
     for evaluations in (3, 150):
         result = tabga.run(problem, db, runs=5, evaluations=evaluations, seed=1)

@@ -58,7 +58,7 @@ def test_a_start_or_a_pin_is_understood_however_it_is_held(variable, first):
         (tabga.Order(size=3, start=[1, [2], 3]), {}, r"must be a number, not \[2\]"),
         (tabga.Int(0, 3, per="rows", start="todya"), {}, 'Did you mean "today"'),
         (tabga.Int(0, 10**400), {}, "308 digits"),
-        (tabga.Choice([np.sin, np.cos]), {}, "all numbers"),
+        (tabga.Choice([np.sin, np.cos]), {}, "Choose among names"),
         (tabga.Share(size=2, total=1e300), {}, "below 1e100"),
         (tabga.Bool(), {"constraints": {"c": {"sql": "1", "min": np.inf}}}, "finite bound"),
         (tabga.Bool(), {"constraints": {"c": {"sql": "1", "max": 0, "tolerance": np.inf}}}, "must be finite"),

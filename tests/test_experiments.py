@@ -11,9 +11,9 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 from kit import ones
+from loops import Played
 from pytest import approx
 from scipy.stats import binom
-from unstored import Unstored
 
 from tabga import Problem
 from tabga.cli import main
@@ -30,7 +30,7 @@ def about(mean, deviation, runs):
 
 
 def experiment(name, runs, **options):
-    return Unstored(Problem.load(files("tabga_data") / name / f"{name}.toml"), runs=runs, **options)
+    return Played(Problem.load(files("tabga_data") / name / f"{name}.toml"), runs=runs, **options)
 
 
 def test_compare_shows_that_kookie_takes_winstons_generations(tmp_path):
@@ -73,7 +73,7 @@ def test_vasconcelos_finishes_the_royal_road_in_a_seventh_of_the_published_gas_e
 
 
 def test_the_eclectic_ga_takes_the_known_evaluations_on_onemax():
-    runs = Unstored(ones(100), algorithm="eclectic", target=100, runs=40)
+    runs = Played(ones(100), algorithm="eclectic", target=100, runs=40)
     assert (runs.scores.min(), runs.evaluations_to_target.mean()) == (100, about(2942, 416, 40))
 
 

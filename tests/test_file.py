@@ -184,8 +184,9 @@ def test_each_version_of_a_problem_keeps_its_tables_and_solutions(tmp_path, name
         objective = "select coalesce(sum(value), 0) from items where take"
         return tabga.Problem(variables={"take": tabga.Bool(per="items")}, tables=tables, maximize=objective)
 
-    first = tabga.run(version([3, -1]), tmp_path / f"{name}.duckdb")
-    second = tabga.run(version([-5, 2, 4]), first.db)
+    options = {"algorithm": "sga", "selection": "tournament", "cache": True, "seed": 1}
+    first = tabga.run(version([3, -1]), tmp_path / f"{name}.duckdb", **options)
+    second = tabga.run(version([-5, 2, 4]), first.db, **options)
     assert first.query("from best_items").rows() == [(3, True), (-1, False)]
     assert second.query("from best_items").rows() == [(-5, False), (2, True), (4, True)]
     assert first.query("select count(*), max(len(take)), (select sum(value) from items) from solutions").row(0) == (

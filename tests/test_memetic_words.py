@@ -35,7 +35,6 @@ variables = {"x": tabga.Int(0, 9)}
 blind = tabga.Problem(variables=variables, maximize=lambda x: x, outputs={"twice": "2 * x"})
 tabga.check(blind)
 tabga.run(blind, evaluations=5)
-assert not [name for name in sys.modules if name.startswith("tabga.model")]
 assert "a proof is possible" in tabga.check(tabga.Problem(variables=variables, maximize="x"))
 assert not {"numba", "highspy"} & sys.modules.keys()
 assert not psutil.Process().children()
@@ -166,6 +165,6 @@ def test_check_names_the_part_that_stopped_the_reader_and_what_to_write(monkeypa
     assert "read into the model" not in tabga.check(knapsack(8, search={"algorithm": "sga"}))
 
 
-def test_only_sql_brings_in_the_reader_and_check_starts_neither_the_compiler_nor_the_solver(tmp_path):
+def test_a_small_run_of_a_function_and_check_start_neither_the_compiler_nor_the_solver(tmp_path):
     done = subprocess.run([sys.executable, "-c", IMPORTS], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr

@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 import pytest
 from kit import batch
+from loops import Played
 from pytest import approx
-from unstored import Unstored
 
 import tabga
 from tabga.api.wiring import loop_for
@@ -20,7 +20,7 @@ from tabga.variables.genomes import from_bytes, unpack
 
 
 def run(variables, options, **objective):
-    return Unstored(tabga.Problem(variables=variables, **objective), **options)
+    return Played(tabga.Problem(variables=variables, **objective), **options)
 
 
 @pytest.fixture

@@ -13,6 +13,7 @@ import pytest
 from tabga.errors import TabgaError
 from tabga.problem.problem import Problem
 from tabga.scoring.queries.confinement import forbidden
+from tabga.scoring.readings import verdict
 from tabga.scoring.scorer import Scorer
 
 ITEMS = pl.DataFrame({"item": ["b", "a", "c"], "value": [10, 20, 40], "weight": [1.5, 2.5, 4.0]})
@@ -42,7 +43,9 @@ def read(built, **values):
 
 
 def violations(built, name, **values):
-    return read(built, **values)[name].judge(len(next(iter(values.values()))), 1e-9)[2].tolist()
+    reading = read(built, **values)[name]
+    rows = verdict(reading.values, reading.low, reading.high, 1e-9)
+    return np.bincount(reading.owners, rows.violation, len(next(iter(values.values())))).tolist()
 
 
 def refused(*arguments, **words):

@@ -69,7 +69,9 @@ def test_many_failures_that_are_the_candidates_own_stop_nothing(db):
     assert tabga.run(problem, db, seed=1).runs.select("status", "failures").row(0) == ("finished", 199)
 
 
-@pytest.mark.parametrize("options", [{"runs": 2, "population": 9}, {"algorithm": "sga", "population": 9, "islands": 2}], ids=str)
+@pytest.mark.parametrize(
+    "options", [{"runs": 2, "population": 9}, {"algorithm": "sga", "population": 9, "islands": 2}], ids=str
+)
 def test_time_stops_after_the_call_in_hand_and_resumes_exactly(tmp_path, monkeypatch, options):
     calls = []
 

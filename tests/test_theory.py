@@ -11,8 +11,8 @@ from click.testing import CliRunner
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from kit import batch
+from loops import Played
 from pytest import approx
-from unstored import Unstored
 
 import tabga
 from tabga.cli import main
@@ -177,7 +177,7 @@ def test_the_chain_on_counts_agrees_with_the_books_matrices_on_ordered_populatio
 def test_the_real_simple_ga_follows_the_chain(keep, elitism):
     problem = tabga.Problem(variables={"x": tabga.Int(0, 3, coding="binary")}, maximize=batch(lambda x: x + 1))
     options = {"population": 2, "crossover_rate": 0.7, "mutation_rate": 0.1, "elitism": elitism}
-    result = Unstored(problem, algorithm="sga", generations=3, runs=3000, **options)
+    result = Played(problem, algorithm="sga", generations=3, runs=3000, **options)
     chain = markov.Chain((1, 2, 3, 4))
     expected = np.bincount(chain.state_of) / 16 @ np.linalg.matrix_power(chain.matrix("SCM", keep), 3) @ chain.solved
     held = result.query("select avg((best = 4)::int) from generations where generation = 3").item()
