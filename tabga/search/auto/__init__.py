@@ -90,7 +90,7 @@ class Auto(Algorithm):
     def adopt(self, scored: Table, groups: Ints) -> Ints:
         points = scored.select(*MEMBER, "is_new").add(is_known=scored.get("is_known", np.zeros(scored.height, bool)))
         for group, rows in by_group(self.with_codes(points), groups):
-            self.portfolios[group].settle(rows)
+            self.portfolios[group].take_in(rows)
         self.offered[groups] = np.iinfo(np.int32).max
         return self.offer(scored, groups)
 

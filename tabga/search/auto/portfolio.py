@@ -195,9 +195,9 @@ class Portfolio(Stateful):
         """Take back the oldest batch that is out."""
         turn, self.turns = int(self.turns[0]), self.turns[scored.height :]
         self.archive.pending = self.archive.pending[scored.height :]
-        self.settle(scored, turn)
+        self.take_in(scored, turn)
 
-    def settle(self, scored: Table, turn: int = AT_RANDOM) -> None:
+    def take_in(self, scored: Table, turn: int = AT_RANDOM) -> None:
         scored, new = self.scaling(scored), int(np.count_nonzero(scored["is_new"]))
         self.clock += new - int(np.count_nonzero(scored["is_new"] & scored.get("is_known", False)))
         idle = self.idle + 1 - self.settings.idle_repeats * new / scored.height

@@ -10,7 +10,7 @@ from tabga.table import Mask, Table
 MEMORY = 4096
 """How many of the latest infeasible individuals are remembered."""
 SPREAD_SAMPLES = 32
-"""The units are settled after this many evaluations."""
+"""The units are fixed after this many evaluations."""
 LEAST, MOST = 1e-100, 1e100
 """A scaled violation stays between these, since 0 means feasible and infinity failed."""
 
