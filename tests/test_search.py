@@ -179,6 +179,13 @@ def test_start_is_the_first_individual(algorithm):
     assert played.values["x"][0].tolist() == [5, 6, 7]
 
 
+@pytest.mark.parametrize("options", [{}, {"algorithm": "sga"}, {"known": {"x": [1], "fitness": [0]}}])
+def test_ignore_start_starts_cold(db, options):
+    problem = tabga.Problem(variables={"x": tabga.Int(0, 999, start=617)}, maximize=lambda x: float(x == 617))
+    result = tabga.run(problem, db, ignore_start=True, evaluations=5, seed=1, **options)
+    assert result.best.fitness == 0
+
+
 def test_climbers_start_from_an_earlier_runs_best(db):
     tabga.run(ones(), db, algorithm="sga", evaluations=300, seed=1)
     tabga.run(ones(), db, algorithm="nahc", runs=3, evaluations=30, from_run=1)

@@ -17,14 +17,13 @@ from tabga.scoring.calls.calls import reading_of
 from tabga.scoring.calls.function import DerivedTable, Function, TableArgument
 from tabga.scoring.calls.reach import Value
 from tabga.scoring.scorer import Scorer
-from tabga.search.engine.algorithm import EARLIER, KNOWN, START
+from tabga.search.engine.algorithm import EARLIER, KNOWN, START, Context
 from tabga.search.engine.budget import first_tickets
 from tabga.search.engine.loop import Loop
 from tabga.search.engine.records import Step
 from tabga.table import Table
 from tabga.variables.genomes import Genomes
 from tabga.variables.points import WRITTEN_ROUNDING
-from tabga.variables.space import Space
 
 
 class Known:
@@ -117,17 +116,18 @@ class Known:
             loop.ask()
             rows = np.tile(np.arange(results.height), context.settings.runs)
             step = loop.tell(results.select(*(results.keys() - {"genome", "origin"})).take(rows))
-        untried = np.concatenate([start_genomes(context.space), self.untried, founders])
+        untried = np.concatenate([start_genomes(context), self.untried, founders])
         origins = np.repeat([START, EARLIER], [len(untried) - len(founders), len(founders)])
         if len(untried):
             loop.insert(untried, origins, is_known=False)
         return step
 
 
-def start_genomes(space: Space) -> Genomes:
+def start_genomes(context: Context) -> Genomes:
     """The problem's `start`, if it has one, for a search that will have no first batch to put it in."""
+    space = context.space
     middle = space.sample(lambda columns: np.full((1, columns), 0.5))
-    return space.with_start(middle) if space.has_start else middle[:0]
+    return space.with_start(middle) if context.uses_start else middle[:0]
 
 
 def distinct(results: Table) -> Table:

@@ -156,8 +156,8 @@ class Search:
         with session.writer.gate:
             is_first = not (loop.context.evaluations.any() or loop.pending().height)
             loop.insert(genomes, KNOWN, is_known=True)
-            if is_first and space.has_start:
-                loop.insert(start_genomes(space), START, is_known=False)
+            if is_first and loop.context.uses_start:
+                loop.insert(start_genomes(loop.context), START, is_known=False)
         self.enrol()
         # It may be one that waits already. Each run has it under an id of its own.
         own = {self.rows[key]["run"].item(): key for key in self.waiting if (self.rows[key]["genome"] == genomes).all()}

@@ -48,6 +48,7 @@ def option(name: str, kind: Any, text: str, metavar: str | None = None) -> Calla
 @click.option("--resume", is_flag=True, default=None, help="Go on with the latest run, or extend it to a larger limit.")
 @option("run", int, "With --resume: the run to go on with.", "ID")
 @option("from-run", int, "Start from this earlier run, and keep those of its results that still hold.", "ID")
+@click.option("--ignore-start", is_flag=True, default=None, help="Start cold, without the problem's start.")
 @option("known", FILE, "Earlier trials, a column for each variable and measure. They are not paid for again.", "FILE")
 @option("seed", int, "The same seed gives the same rows.  [default: random, and stored]")
 @option("runs", int, "Make this many runs, in lockstep.")

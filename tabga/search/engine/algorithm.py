@@ -58,6 +58,7 @@ class Context(Stateful):
         self.horizon = limits.evaluations or DEFAULT_EVALUATIONS
         """The budget that schedules are drawn over: the one that the run started with, so a run may go past it."""
         self.generation_horizon = limits.generations or 0
+        self.uses_start = space.has_start and not settings.ignore_start
         self.founders: Genomes = np.zeros((0, space.words), np.uint64)
         """An earlier run's best genomes, best first, to start from."""
 
@@ -78,10 +79,10 @@ class Context(Stateful):
         alone = not place.any()
         if len(self.founders):
             # Lone climbers share the founders out; populations each get them all.
-            founder = individuals["group"] % len(self.founders) if alone else place - self.space.has_start
+            founder = individuals["group"] % len(self.founders) if alone else place - self.uses_start
             rows = (founder >= 0) & (founder < len(self.founders))
             individuals["genome"][rows], individuals["origin"][rows] = self.founders[founder[rows]], EARLIER
-        if self.space.has_start and not (alone and len(self.founders)):
+        if self.uses_start and not (alone and len(self.founders)):
             rows = place == 0
             individuals["genome"][rows] = self.space.with_start(individuals["genome"][rows])
             individuals["origin"][rows] = START

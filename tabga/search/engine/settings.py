@@ -36,6 +36,7 @@ class Settings:
     in_flight: int | None = None
     """How many of each run's evaluations are kept going. With none, a batch is awaited before the next is proposed."""
     from_run: int | None = None
+    ignore_start: bool = False
     runs: int = 1
     seed: int = 0
 
