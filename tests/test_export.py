@@ -32,12 +32,14 @@ def db(original, tmp_path):
 def test_the_default_workbook_has_the_answer_a_chart_and_the_books_table(db):
     cli("export", db, out := db.with_suffix(".xlsx"))
     book = openpyxl.load_workbook(out)
-    assert book.sheetnames == ["Summary", "items", "Constraints", "Changes", "Generations", "Last population"]
+    assert book.sheetnames[:4] == ["Summary", "items", "Constraints", "Changes"]
+    assert book.sheetnames[4:] == ["Search", "Generations", "Last population"]
     assert ("fitness (maximize)", 17) in book["Summary"].values
     assert [cell.value for cell in book["items"]["E"]] == ["take", True, True, False, False]
     assert (book["items"]["A3"].value, book["items"]["A3"].data_type) == ("=1+1", "s")
     assert list(book["Constraints"].values)[1][2:] == (7, None, 7, 0, "binding")
-    assert len(book["Generations"]._charts) == 1 and {sheet.freeze_panes for sheet in book.worksheets[1:]} == {"A2"}
+    assert len(book["Generations"]._charts) == 1
+    assert {sheet.freeze_panes for sheet in book if sheet.title not in ("Summary", "Search")} == {"A2"}
     _, *members = book["Last population"].values
     assert len(members) == 40 and {len(member[2]) for member in members} == {4} and members[-1][-1] == 1
 

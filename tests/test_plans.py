@@ -111,7 +111,8 @@ def test_a_stop_has_changed_if_it_has_another_vehicle_or_follows_another_place(d
 def test_the_workbook_has_both_charts_a_page_for_each_driver_and_real_times(db):
     tabga.export(db, out := db.with_suffix(".xlsx"))
     book = openpyxl.load_workbook(out)
-    assert book.sheetnames[1:7] == ["Map of tour", "Vehicles", "Rounds", "Gantt chart of tasks", "Timetable", "tasks"]
+    assert book.sheetnames[1:6] == ["Map of tour", "Vehicles", "Rounds", "Gantt chart of tasks", "Timetable"]
+    assert book.sheetnames[-4:-2] == ["tasks", "Search"]
     assert [len(sheet._images) for sheet in book.worksheets[1:6]] == [1, 0, 0, 1, 0]
     rounds = book["Rounds"]
     assert [cell.value for cell in rounds[3][:5]] == ["Red", 1, MILL, time(8, 10), time(8, 35)]

@@ -15,6 +15,9 @@ from tabga.history.answers import Answer
 from tabga.json_text import native
 from tabga.outputs.exhibit import Exhibit, with_short_times
 from tabga.outputs.findings import Change, Findings
+from tabga.outputs.layouts import Crosstab, Display
+from tabga.outputs.layouts.lists import memberships
+from tabga.outputs.layouts.terminal import crosstab_text, memberships_text
 from tabga.outputs.limits import limits_text, shortfalls
 from tabga.outputs.proofs import infeasibility, proof_sentence
 from tabga.outputs.tables import render, rows_of, table
@@ -26,7 +29,7 @@ ROWS, VALUES, FRONT, CHANGES = 200, 1000, 20, 8
 
 
 def as_text(found: Findings) -> str:
-    sections = [headline, front_text, user_tables, own_variables, constraints, outputs, since_start, alternatives_text]
+    sections = [headline, front_text, outputs, own_variables, user_tables, constraints, since_start, alternatives_text]
     return printable("\n\n".join(text for section in sections for text in section(found)))
 
 
@@ -102,7 +105,6 @@ def headline(found: Findings) -> Iterator[str]:
         nearest = "Of those tried, this candidate came nearest." if best.proved else "This one came nearest."
         lines += [f"INFEASIBLE: {infeasibility(best)}. {nearest}", *shortfalls(found.limits())]
         lines.append(f"Its objective: {score}")
-    lines.append(f"Found in generation {best.generation:,}, as individual {best.individual_id}.")
     if failures := found.run["failures"]:
         reasons = f"SELECT error, count(*) FROM individuals WHERE run_id = {best.run_id} AND error NOTNULL GROUP BY 1"
         lines.append(
@@ -115,13 +117,13 @@ def headline(found: Findings) -> Iterator[str]:
 def front_text(found: Findings) -> Iterator[str]:
     if not found.front_size:
         return
-    names = ["individual", *found.senses, *found.best.outputs]
+    names = [*found.senses, *found.best.outputs]
     singles = [name for name, variable in found.variables.items() if variable["single"]]
     rows = []
     for each in found.others:
         values = [*each.objectives.values(), *map(brief, each.outputs.values())]
         values += [each.variables[name] for name in singles]
-        rows.append([each.individual_id, *values, "<- balanced choice" * is_best(found, each)])
+        rows.append([*values, "<- balanced choice" * is_best(found, each)])
     text = f"The front: {counted(found.front_size, 'candidate')} that no other beats on every objective.\n"
     text += grid([*names, *singles, ""], rows)
     if len(rows) < found.front_size:
@@ -130,16 +132,28 @@ def front_text(found: Findings) -> Iterator[str]:
 
 
 def user_tables(found: Findings) -> Iterator[str]:
-    for exhibit in found.exhibits():
-        head = exhibit.head(ROWS)
-        lines = [exhibit.title, listing(exhibit._replace(frame=head))]
-        if head.height < exhibit.frame.height:
-            view = f"best_{exhibit.source}" if exhibit.source.isidentifier() else identifier(f"best_{exhibit.source}")
-            rest = command(found, "query", f"FROM {view}", "--format", "csv")
-            if exhibit.name != exhibit.source:  # A plan's sheet has more columns than its view.
-                rest = command(found, "export", f"{found.path.stem}-answer.xlsx")
-            lines.append(f"These are the first {head.height:,} rows. For all of them: {rest}")
+    for display in found.exhibits():
+        text, part = crosstab_text(display, ROWS) if isinstance(display, Crosstab) else rows_text(display)
+        lines = [display.title, text]
+        if part:
+            lines.append(f"These are the first {part}. For all of them: {whole_table(found, display)}")
         yield "\n".join(lines)
+
+
+def rows_text(exhibit: Exhibit) -> tuple[str, str]:
+    """The first rows, and what part they are if not all."""
+    if (groups := memberships(exhibit)) is not None:
+        return memberships_text(groups[:ROWS]), f"{ROWS} groups" * (groups.height > ROWS)
+    head = exhibit.head(ROWS)
+    return listing(exhibit._replace(frame=head)), f"{head.height:,} rows" * (head.height < exhibit.frame.height)
+
+
+def whole_table(found: Findings, display: Display) -> str:
+    """The command that gives it. A sheet of a plan, a grid or groups has more than its view."""
+    if isinstance(display, Crosstab) or display.name != display.source:
+        return command(found, "export", f"{found.path.stem}-answer.xlsx")
+    view = f"best_{display.source}" if display.source.isidentifier() else identifier(f"best_{display.source}")
+    return command(found, "query", f"FROM {view}", "--format", "csv")
 
 
 def own_variables(found: Findings) -> Iterator[str]:

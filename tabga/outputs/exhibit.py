@@ -1,10 +1,13 @@
 """One table of an answer, which the terminal, the report and the workbook each show in their own way."""
 
+from collections.abc import Mapping, Sequence
+from itertools import islice
+from numbers import Number
 from typing import Any, NamedTuple
 
 import polars as pl
 
-from tabga.outputs.text import span_text
+from tabga.outputs.text import shown, span_text
 
 
 class Exhibit(NamedTuple):
@@ -22,6 +25,14 @@ class Exhibit(NamedTuple):
     """Whether each group is printed on a page of its own."""
     warning: str | None = None
     """The column that says what is wrong with a row, if anything is."""
+    keys: Sequence[str] = ()
+    """The columns that tell its rows apart, if they are known."""
+    types: Mapping[str, str] = {}
+    """Of the columns that are variables."""
+    fixed: Mapping[str, str] = {}
+    """For a variable, the column whose filled cells it had to keep."""
+    orders: Mapping[str, Sequence[str]] = {}
+    """For a key or a choice, its values as the user lists them."""
 
     def group_starts(self) -> list[int]:
         """The first row of each group but the first."""
@@ -75,6 +86,22 @@ def key_columns(frame: pl.DataFrame) -> list[str]:
     return key
 
 
+def naming_columns(frame: pl.DataFrame) -> list[str]:
+    """The key, unless that is a number and a column of text tells the rows apart too."""
+    key = key_columns(frame)
+    names = (cells.name for cells in frame if cells.dtype == pl.String and cells.is_unique().all())
+    return ([*islice(names, 1)] or key) if all(frame[name].dtype.is_numeric() for name in key) else key
+
+
+def row_labels(frame: pl.DataFrame, key: Sequence[str] = ()) -> list[str]:
+    """Only rows that nothing else tells apart have their number, after their first cell."""
+    if key := key or naming_columns(frame):
+        return [row_label(row) for row in with_short_times(frame[list(key)]).iter_rows(named=True)]
+    firsts = [row_label(row) for row in frame[:, :1].iter_rows(named=True)]
+    return firsts if len(set(firsts)) == len(firsts) else [f"{each}, row {row}" for row, each in enumerate(firsts, 1)]
+
+
 def row_label(key: dict[str, Any]) -> str:
     """Such as "Ann, day 1": a number means nothing without its column's name."""
-    return ", ".join(f"{name} {value}" if isinstance(value, int) else str(value) for name, value in key.items())
+    parts = (f"{name} {shown(value)}" if isinstance(value, Number) else str(value) for name, value in key.items())
+    return ", ".join(parts)

@@ -12,12 +12,16 @@ from tabga.database import identifier
 from tabga.history import answers
 from tabga.history.answers import Answer, Run
 from tabga.history.reader import History
-from tabga.outputs.exhibit import Exhibit, key_columns, row_label
+from tabga.outputs.exhibit import Exhibit, row_labels
+from tabga.outputs.layouts import Display, best_shape
 from tabga.outputs.limits import limits_frame
 from tabga.outputs.plans import Plan, RoutePlan, SchedulePlan
 from tabga.outputs.tables import convert_columns
 from tabga.outputs.text import counted
 from tabga.variables.base import constants_name
+
+MOST_KEYS = 10_000
+"""A longer table is not read for the order of its keys."""
 
 
 class Change(NamedTuple):
@@ -39,6 +43,8 @@ class Findings:
     inputs: dict[str, pl.DataFrame]
     """The user's tables that have variables."""
     plans: dict[str, Plan] = field(default_factory=dict)
+    key_lists: dict[str, list[str]] = field(default_factory=dict)
+    """The first column of each table that it is the key of, by its name in lower case."""
 
     @classmethod
     def read(cls, history: History, run_id: int | None, top: int | None = None, front: int | None = None) -> Self:
@@ -56,7 +62,8 @@ class Findings:
             if any(variable["per"] == name for variable in description["variables"].values())
         }
         found = cls(history.path, run, best, answers.start(history, run), others, len(ids), inputs)
-        return replace(found, plans={plan.name: plan for plan in found.read_plans(history)})
+        plans = {plan.name: plan for plan in found.read_plans(history)}
+        return replace(found, plans=plans, key_lists=stored_keys(history, run))
 
     def read_plans(self, history: History) -> Iterator[Plan]:
         for name, variable in self.variables.items():
@@ -86,27 +93,27 @@ class Findings:
     def built_in_limits(self) -> list[str]:
         return [name for variable in self.variables.values() for name in variable.get("limits", ())]
 
-    def plan_exhibits(self) -> list[Exhibit]:
-        return [exhibit for plan in self.plans.values() for exhibit in plan.exhibits()]
+    def tables(self) -> list[Exhibit]:
+        """Every table of the answer, whole and in the user's order. `layouts` gives each its shape."""
+        return [self.filled(name) for name in self.inputs]
 
-    def exhibits(self) -> list[Exhibit]:
-        """The plans, and the user's tables that none of those shows."""
-        plans = self.plan_exhibits()
-        return plans + [self.chosen_rows(name) for name in self.inputs if all(name != each.source for each in plans)]
+    def exhibits(self) -> list[Display]:
+        """The plans, and in their best shape the tables that none of those shows."""
+        plans = [exhibit for plan in self.plans.values() for exhibit in plan.exhibits()]
+        sources = {exhibit.source for exhibit in plans}
+        return [*plans, *(best_shape(self.ordered(table)) for table in self.tables() if table.source not in sources)]
 
-    def chosen_rows(self, name: str) -> Exhibit:
-        """Rows that are not chosen or get no share are left out, and an order puts its rows in sequence."""
-        frame, types, title = self.table(name), self.variables_of(name), f"{name}:"
-        count = counted(frame.height, "row")
-        if set(types.values()) <= {"bool", "share"}:
-            frame = frame.filter(pl.any_horizontal(frame[key].cast(pl.Boolean) for key in types))
-            tests = " or ".join(f"{key} is {'true' if kind == 'bool' else 'not 0'}" for key, kind in types.items())
-            title += f" the {frame.height:,} of {count} where {tests}"
-        elif orders := [key for key, kind in types.items() if kind == "order"]:
-            frame, title = frame.sort(frame[orders[0]]), f"{title} {count} in order of {orders[0]}"
-        else:
-            title += f" {count}"
-        return Exhibit(name, title, frame, list(types), name)
+    def filled(self, name: str) -> Exhibit:
+        frame, types = self.table(name), self.variables_of(name)
+        pins = {key: column for key in types if (column := self.variables[key].get("fixed"))}
+        title = f"{name}: {counted(frame.height, 'row')}"
+        return Exhibit(name, title, frame, list(types), name, types=types, fixed=pins)
+
+    def ordered(self, table: Exhibit) -> Exhibit:
+        """With the order that the user gives to each choice's options, and to each key in a table of its own."""
+        options = {name.lower(): each["choices"] for name, each in self.variables.items() if "choices" in each}
+        lists = self.key_lists | options
+        return table._replace(orders={name: lists.get(name.lower(), ()) for name in table.frame.columns})
 
     def series_exhibit(self, name: str) -> Exhibit:
         frame = pl.DataFrame({"value": self.best.variables[name].tolist()}).with_row_index("i", 1)
@@ -122,14 +129,14 @@ class Findings:
         return self.inputs[name].hstack(columns)
 
     def labels(self, name: str) -> list[str]:
-        """What to call each of a variable's values: its name, its row's key, or else its number."""
+        """What to call each of a variable's values: its name, its row's key, or its `i`."""
         variable = self.variables[name]
         if variable["single"] or variable["names"]:
             return list(variable["names"]) or [""]
-        frame, plan = self.inputs.get(variable["per"], pl.DataFrame()), self.plans.get(name)
-        if key := plan.keys if isinstance(plan, SchedulePlan) else key_columns(frame):
-            return [row_label(row) for row in frame.select(key).iter_rows(named=True)]
-        return [str(number) for number in range(1, len(self.best.variables[name]) + 1)]
+        if (frame := self.inputs.get(variable["per"])) is None:
+            return [str(number) for number in range(1, len(self.best.variables[name]) + 1)]
+        plan = self.plans.get(name)
+        return row_labels(frame, plan.keys if isinstance(plan, SchedulePlan) else ())
 
     def changes(self, before: Answer, after: Answer) -> list[Change]:
         """Against the start, a cell that is fixed at another value has changed too."""
@@ -162,6 +169,17 @@ def stored_table(history: History, run: Run, name: str) -> pl.DataFrame:
     spans = [column for column, kind in zip(rows.columns, rows.types, strict=True) if kind.id == "interval"]
     numbers = convert_columns(rows, lambda kind: "epoch_us({})" if kind == "interval" else "{}")
     return history.query(numbers.sql_query()).cast(dict.fromkeys(spans, pl.Duration("us")))
+
+
+def stored_keys(history: History, run: Run) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for table in run["description"]["tables"].values():
+        stored = f"{identifier(run['problem_schema'])}.{identifier(table['stored'])}"
+        name = history.connection.sql(f"from {stored}").columns[0]
+        keys = history.query(f"select #1::varchar from {stored} limit {MOST_KEYS + 1}").to_series().drop_nulls()
+        if len(keys) <= MOST_KEYS and keys.is_unique().all():
+            found.setdefault(name.lower(), keys.to_list())
+    return found
 
 
 def stored_lists(history: History, run: Run, variable: str, leaving: str = "") -> dict[str, pl.Series]:

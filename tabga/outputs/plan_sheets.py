@@ -4,15 +4,14 @@ import textwrap
 from typing import Any
 
 from tabga.history.reader import History
+from tabga.outputs.answer_sheets import announced, display_sheet
 from tabga.outputs.charts import answer_charts
 from tabga.outputs.charts.canvas import FULL_WIDTH, Chart, png, styled
-from tabga.outputs.exhibit import Exhibit
 from tabga.outputs.findings import Findings
-from tabga.outputs.sheets import BROKEN, TAB, Book, first_cell, write_cell
+from tabga.outputs.sheets import Book, write_cell
 
-RULED = {"bottom": 1, "bottom_color": "#D9D9D9"}
-PAGE_MARGIN, CAPTION_WIDTH, CAPTION_HEIGHT = 0.4, 90, 62
-"""In inches, characters and points."""
+CAPTION_WIDTH, CAPTION_HEIGHT = 90, 62
+"""In characters and points."""
 COLUMN_PIXELS, ROW_HEIGHT = round(100 * FULL_WIDTH), 18
 """A picture is stretched with its cells by another font, unless it lies in one column and in rows of a set height."""
 
@@ -20,10 +19,9 @@ COLUMN_PIXELS, ROW_HEIGHT = round(100 * FULL_WIDTH), 18
 def plan_sheets(book: Book, history: History, found: Findings) -> None:
     with styled():
         for plan, chart in zip(found.plans.values(), answer_charts(history, found), strict=True):
-            for sheet in [chart_sheet(book, chart), *(exhibit_sheet(book, exhibit) for exhibit in plan.exhibits())]:
-                sheet.set_margins(PAGE_MARGIN, PAGE_MARGIN)
-                sheet.set_tab_color(TAB if found.best.feasible else BROKEN["font_color"])
-                sheet.set_header("" if found.best.feasible else "&C&BINFEASIBLE: this plan breaks a constraint")
+            announced(book, chart_sheet(book, chart), plan.summary, found.best.feasible)
+            for exhibit in plan.exhibits():
+                display_sheet(book, exhibit, found.best.feasible)
 
 
 def chart_sheet(book: Book, chart: Chart) -> Any:
@@ -38,17 +36,4 @@ def chart_sheet(book: Book, chart: Chart) -> Any:
     sheet.fit_to_pages(1, 1)
     if figure.get_figheight() > FULL_WIDTH:
         sheet.set_portrait()
-    return sheet
-
-
-def exhibit_sheet(book: Book, exhibit: Exhibit) -> Any:
-    frame = exhibit.frame
-    sheet, count = book.add_frame(exhibit.name, frame, exhibit.chosen, RULED)
-    if exhibit.warning:
-        book.highlight(sheet, count, frame.width, f'{first_cell(frame, exhibit.warning)}<>""', BROKEN)
-    if exhibit.group:
-        ends = f"{first_cell(frame, exhibit.group)}<>{first_cell(frame, exhibit.group, below=1)}"
-        book.highlight(sheet, count, frame.width, ends, {"bottom": 1, "bottom_color": "#000000"})
-    if exhibit.is_handout:
-        sheet.set_h_pagebreaks([row + 1 for row in exhibit.group_starts()])
     return sheet

@@ -51,12 +51,13 @@ def standing(path: Path, run: Run) -> str:
 
 
 def full_text(found: Findings) -> str:
-    """The answer, after a line about its run."""
+    """The answer, and then how it was found."""
     run = found.run
     known = f" ({run['known']:,} known before)" if run["known"] else ""
     facts = [counted(run["evaluations"], "evaluation") + known, standing(found.path, run), f"seed {run['seed']}"]
     line = f"Run {run['run_id']} ({run['algorithm']}): {', '.join(facts)}, {run['seconds']:.1f} s, {nearby(found.path)}"
-    return f"{printable(line)}\n\n{as_text(found)}"
+    birth = f"Found in generation {found.best.generation:,}, as individual {found.best.individual_id}."
+    return f"{as_text(found)}\n\n{printable(line)}\n{birth}"
 
 
 def ending(result: "Result") -> tuple[str, bool]:

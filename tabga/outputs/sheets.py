@@ -24,6 +24,8 @@ EXCEL_DIGITS = 15
 WIDTH_ROWS = 1000
 """The rows that set the widths. A longer table keeps the General format, which suits numbers of any size."""
 WIDEST, HEADER_ROOM, CELL_ROOM = 70, 5, 4
+PAGE_MARGIN = 0.4
+"""In inches."""
 TIMES = {
     "date": "yyyy-mm-dd",
     "timestamp": "yyyy-mm-dd hh:mm:ss",
@@ -47,6 +49,8 @@ TEXT_LOOK, NUMBER_LOOK, OVER_NUMBERS = (
 class Book:
     def __init__(self, workbook: Any) -> None:
         self.workbook = workbook
+        self.contents: dict[str, str] = {}
+        """What each sheet that the Summary links to holds."""
 
     def style(self, **properties: Any) -> Any:
         return self.workbook.add_format({"valign": "top", **properties})
@@ -60,6 +64,8 @@ class Book:
         sheet = self.workbook.add_worksheet(next(name for name in names if name.lower() not in taken))
         sheet.set_landscape()
         sheet.fit_to_pages(1, 0)
+        sheet.set_margins(PAGE_MARGIN, PAGE_MARGIN)
+        sheet.set_footer("&L&A&RPage &P of &N")
         return sheet
 
     def add(

@@ -1,7 +1,9 @@
 """Values as text for a terminal."""
 
 import json
+import os
 import re
+import sys
 import unicodedata
 from collections.abc import Sequence
 from datetime import timedelta
@@ -13,11 +15,25 @@ DIGITS = 10
 MOST_LISTED, LONGEST = 10, 200
 """The most that one line shows: of a list's entries, and of a value's characters."""
 CONTROLS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+FIRST_TINT, TINTS = 0xD800, re.compile("[\ud800-\ud8ff]")
+"""Marks for a terminal's 256 colours; the first ends one. They are surrogates, which no table's text can hold."""
 
 
 def printable(text: str) -> str:
     """With every character that would command a terminal spelled out, as JSON spells it."""
     return CONTROLS.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+
+
+def tinted(text: str, colour: str | None) -> str:
+    """On a colour such as #A9D0F5, if a terminal will show it. `coloured` turns the marks into its commands."""
+    if not colour or not sys.stdout.isatty() or os.environ.get("NO_COLOR") or os.environ.get("TERM", "dumb") == "dumb":
+        return text
+    red, green, blue = (max(round((part - 55) / 40), 0) for part in bytes.fromhex(colour[1:]))
+    return f"{chr(FIRST_TINT + 16 + 36 * red + 6 * green + blue)}{text}{chr(FIRST_TINT)}"
+
+
+def coloured(text: str) -> str:
+    return TINTS.sub(lambda mark: f"\x1b[30;48;5;{code}m" if (code := ord(mark[0]) - FIRST_TINT) else "\x1b[0m", text)
 
 
 def shown(value: Any) -> str:
@@ -65,7 +81,8 @@ def nearby(path: Path) -> str:
 def width(text: str) -> int:
     if text.isascii():
         return len(text)
-    return sum(0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in text)
+    letters = TINTS.sub("", text)
+    return sum(0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in letters)
 
 
 def grid(names: Sequence[str], rows: Sequence[Sequence[Any]], numeric: Sequence[bool] | None = None) -> str:

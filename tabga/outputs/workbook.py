@@ -1,13 +1,16 @@
 """The workbook that `export` writes by default: one run, fit to send."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import timedelta
-from typing import IO, Any
+from typing import IO, Any, TypeAlias
 
 from tabga.database import identifier
 from tabga.history.reader import History
 from tabga.outputs.answer import start_lines
+from tabga.outputs.answer_sheets import display_sheet
+from tabga.outputs.exhibit import Exhibit
 from tabga.outputs.findings import Change, Findings
+from tabga.outputs.layouts import reshaped
 from tabga.outputs.limits import shortfalls
 from tabga.outputs.proofs import infeasibility, proof_sentence
 from tabga.outputs.runs import status
@@ -16,7 +19,6 @@ from tabga.outputs.sheets import (
     CHARACTERS,
     CHOSEN,
     HEADER,
-    TAB,
     Book,
     column_look,
     first_cell,
@@ -25,19 +27,21 @@ from tabga.outputs.sheets import (
 )
 from tabga.outputs.text import brief, shown
 
+Facts: TypeAlias = list[tuple[str, Any]]
 COLOURS = ("#1F3864", "#ED7D31", "#A5A5A5")
+LINK = {"font_color": "#0563C1", "underline": True}
 
 
 def write_workbook(history: History, run_id: int, file: IO[bytes]) -> list[str]:
     """Gives the names of the sheets."""
     found = Findings.read(history, run_id, top=1)
     with new_book(file) as book:
-        summary_sheet(book, found)
+        summary = book.sheet("Summary")
         if found.plans:
             from tabga.outputs.plan_sheets import plan_sheets  # It brings in matplotlib.
 
             plan_sheets(book, history, found)
-        answer_tables(book, found)
+        long_forms = answer_tables(book, found)
         if found.best.constraints:
             sheet, count = book.add_frame("Constraints", limits := found.limits())
             book.highlight(sheet, count, limits.width, f'{first_cell(limits, "status")}="BROKEN"', BROKEN)
@@ -45,12 +49,16 @@ def write_workbook(history: History, run_id: int, file: IO[bytes]) -> list[str]:
             changes_sheet(book, changed)
         if found.front_size:
             front_sheet(book, history, found)
+        for table in long_forms:
+            book.add_frame(table.name, table.frame, table.chosen)
+        write_summary(book, summary, found)
+        write_facts(book, book.sheet("Search"), 0, "Search", dict(facts(found))["Search"], {})
         generations_sheet(book, history, found)
         population_sheet(book, history, found)
         return [sheet.name for sheet in book.workbook.worksheets()]
 
 
-def facts(found: Findings) -> Iterator[tuple[str, list[tuple[str, Any]]]]:
+def facts(found: Findings) -> Iterator[tuple[str, Facts]]:
     best, run = found.best, found.run
     answer: list[tuple[str, Any]] = [(f"{name} ({found.senses[name]})", x) for name, x in best.objectives.items()]
     answer += [(name, plan.summary) for name, plan in found.plans.items()]
@@ -84,29 +92,49 @@ def facts(found: Findings) -> Iterator[tuple[str, list[tuple[str, Any]]]]:
     yield "Search", list(search.items())
 
 
-def summary_sheet(book: Book, found: Findings) -> None:
-    sheet, row = book.sheet("Summary"), 2
+def write_summary(book: Book, sheet: Any, found: Findings) -> None:
+    """What a manager needs, and a link to each sheet of the plan."""
+    from xlsxwriter.utility import quote_sheetname
+
+    write_cell(sheet, 0, 0, found.run["problem"], book.style(bold=True, font_size=16))
+    row = 2
+    for title, pairs in facts(found):
+        if pairs and title != "Search":
+            write_facts(book, sheet, row, title, pairs, BROKEN if title == "Answer" and not found.best.feasible else {})
+            row += len(pairs) + 2
+    if book.contents:
+        write_facts(book, sheet, row, "Sheets", [], {})
+    for place, (name, title) in enumerate(book.contents.items(), row + 1):
+        sheet.write_url(place, 0, f"internal:{quote_sheetname(name)}!A1")
+        write_cell(sheet, place, 0, name, book.style(**LINK))
+        write_cell(sheet, place, 1, title, book.style(text_wrap=True))
+
+
+def write_facts(book: Book, sheet: Any, top: int, title: str, pairs: Facts, look: Mapping[str, Any]) -> None:
     sheet.hide_gridlines(2)
     sheet.set_column(0, 0, 32)
     sheet.set_column(1, 1, 90)
-    write_cell(sheet, 0, 0, found.run["problem"], book.style(bold=True, font_size=16))
-    for title, pairs in filter(lambda group: group[1], facts(found)):
-        for column, text in enumerate((title, "")):
-            write_cell(sheet, row, column, text, book.style(**HEADER))
-        for row, (label, value) in enumerate(pairs, row + 1):  # noqa: B020
-            look = BROKEN if title == "Answer" and not found.best.feasible else {}
-            number = "#,##0" if type(value) is int else column_look(label, "any", [value], {})[1]["num_format"]
-            write_cell(sheet, row, 0, label, book.style(text_wrap=True, **look))
-            write_cell(sheet, row, 1, value, book.style(align="left", text_wrap=True, num_format=number, **look))
-        row += 2
+    for column, text in enumerate((title, "")):
+        write_cell(sheet, top, column, text, book.style(**HEADER))
+    for row, (label, value) in enumerate(pairs, top + 1):
+        number = "#,##0" if type(value) is int else column_look(label, "any", [value], {})[1]["num_format"]
+        write_cell(sheet, row, 0, label, book.style(text_wrap=True, **look))
+        write_cell(sheet, row, 1, value, book.style(align="left", text_wrap=True, num_format=number, **look))
 
 
-def answer_tables(book: Book, found: Findings) -> None:
-    """Every row, in the user's own order, so that the shaded columns can be pasted back."""
-    for name in found.inputs:
-        book.add_frame(name, found.table(name), tuple(found.variables_of(name)))[0].set_tab_color(TAB)
-    for exhibit in map(found.series_exhibit, found.series):
-        book.add_frame(exhibit.name, exhibit.frame, exhibit.chosen)[0].set_tab_color(TAB)
+def answer_tables(book: Book, found: Findings) -> list[Exhibit]:
+    """Each in its shape. Gives those that have another sheet to come: every row in the user's order, to paste back."""
+    planned = {exhibit.source for plan in found.plans.values() for exhibit in plan.exhibits()}
+    long_forms = []
+    for table in [*found.tables(), *map(found.series_exhibit, found.series)]:
+        if table.source in planned:
+            long_forms.append(table)
+        elif display := reshaped(found.ordered(table)):
+            display_sheet(book, display, found.best.feasible)
+            long_forms.append(table)
+        else:
+            display_sheet(book, table, found.best.feasible)
+    return long_forms
 
 
 def changes_sheet(book: Book, rows: list[Change]) -> None:

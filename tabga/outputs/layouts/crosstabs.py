@@ -1,0 +1,194 @@
+"""A table with two keys or more, as a grid: one key runs across, and the others down."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from tabga.outputs.exhibit import Exhibit, key_columns, with_short_times
+from tabga.outputs.layouts.lists import places_among
+from tabga.outputs.layouts.natural import is_time, natural_order
+from tabga.outputs.layouts.shading import BLUES, ORANGES, Colours, decimals_of, number_colours, option_colours
+from tabga.outputs.text import shown, width
+
+LEAST_FILL = 0.3
+"""The share of a grid's cells that must have a row of the table. A sparser table reads better as a list."""
+EASY_COLUMNS, MOST_COLUMNS, MOST_LAYERS = 14, 2000, 6
+TICK = "✓"
+ID = re.compile(r"(^|[\W_])(id|no|nr|row|index)$", re.I)
+
+
+class Layer(NamedTuple):
+    """One column of the table, with a value for each cell of the grid, row after row."""
+
+    name: str
+    values: list[Any]
+    texts: list[str]
+    colours: Colours
+    is_fixed: list[bool]
+    decimals: int | None
+    """None unless it is an amount."""
+
+
+class Cell(NamedTuple):
+    value: Any
+    text: str
+    colour: str | None
+    is_fixed: bool
+    is_missing: bool
+
+
+class Line(NamedTuple):
+    keys: tuple[Any, ...]
+    heads: list[str]
+    """The keys as text, on the first of their lines only; then the layer's name, if there are several."""
+    layer: Layer
+    cells: list[Cell]
+
+
+@dataclass(frozen=True)
+class Crosstab:
+    table: Exhibit
+    down: pl.DataFrame
+    """The keys of each row."""
+    across: pl.Series
+    rows: pl.Series
+    """For each cell, its row of the table if it has one."""
+    shown_columns: list[str]
+    captions: list[str]
+    """Another name for each key across, such as its weekday, if the table has one."""
+
+    @property
+    def name(self) -> str:
+        return f"{self.table.name} grid"
+
+    @property
+    def title(self) -> str:
+        keys = [*(name for name in self.down.columns if name in self.table.keys), self.across.name]
+        dates = self.across.drop_nulls() if self.across.dtype == pl.Date else []
+        span = f", {dates[0]} to {dates[-1]}" if len(dates) else ""
+        return f"{self.table.name}: {in_words(self.shown_columns)} by {in_words(keys)}{span}"
+
+    @property
+    def reading(self) -> str:
+        """What the colours and marks of the workbook and the report mean."""
+        colours = {colour for layer in self.layers if layer.decimals is not None for colour in layer.colours}
+        notes = {
+            "Darker is larger.": colours & {*BLUES, *ORANGES},
+            "Orange is below zero.": colours & {*ORANGES},
+            "Underlined cells were fixed beforehand.": any(any(layer.is_fixed) for layer in self.layers),
+            "Hatched cells have no row in the table.": self.rows.has_nulls(),
+        }
+        return " ".join(note for note, applies in notes.items() if applies)
+
+    @cached_property
+    def layers(self) -> list[Layer]:
+        return [layer_of(self.table, name, self.rows) for name in self.shown_columns]
+
+    @property
+    def corner(self) -> list[str]:
+        """The headers of the lines' heads."""
+        return [*self.down.columns, *[""] * (len(self.shown_columns) > 1)]
+
+    @cached_property
+    def headers(self) -> list[str]:
+        """A date takes three short lines."""
+        if self.across.dtype == pl.Date:
+            return self.across.dt.to_string("%a\n%-d\n%b").fill_null("").to_list()
+        keys = texts_of(self.across)
+        return list(map("\n".join, zip(self.captions, keys, strict=True))) if self.captions else keys
+
+    @cached_property
+    def weekends(self) -> list[bool]:
+        names = (f"{key:%a}" if isinstance(key, date) else str(key) for key in self.captions or self.across)
+        return [name.lower() in ("sat", "sun", "saturday", "sunday") for name in names]
+
+    def head_widths(self, lines: list[Line]) -> list[int]:
+        return [max(map(width, column)) for column in zip(self.corner, *(line.heads for line in lines), strict=True)]
+
+    def lines(self, most: int | None = None) -> Iterator[Line]:
+        """One for each layer of each row, or of the first rows."""
+        down, size, is_missing = self.down[:most], len(self.across), self.rows.is_null().to_list()
+        texts = zip(*map(texts_of, down), strict=True)
+        for row, (keys, heads) in enumerate(zip(down.iter_rows(), texts, strict=True)):
+            for layer in self.layers:
+                parts = layer.values, layer.texts, layer.colours, layer.is_fixed, is_missing
+                cells = list(map(Cell, *(part[row * size : (row + 1) * size] for part in parts)))
+                own = heads if layer is self.layers[0] else [""] * len(heads)
+                yield Line(keys, [*own, *[layer.name] * (len(self.layers) > 1)], layer, cells)
+
+
+def crosstab_of(table: Exhibit) -> Crosstab | None:
+    """None unless the table has such keys, and most of their pairs."""
+    keys = grid_keys(table)
+    names = [name for name in table.chosen if name not in keys]
+    if len(keys) < 2 or not 0 < len(names) <= MOST_LAYERS or {"order", "schedule"} & set(table.types.values()):
+        return None
+    if any(table.frame[name].dtype.is_nested() for name in names):
+        return None
+    orders = {key: natural_order(table.frame[key], table.orders.get(key, ())) for key in keys}
+    across = orders.pop(key_across(list(orders.values())))
+    places = np.column_stack([places_among(order, table.frame[key]) for key, order in orders.items()])
+    _, firsts, lines = np.unique(places, return_index=True, return_inverse=True, axis=0)
+    size = len(firsts) * len(across)
+    if min(len(firsts), len(across)) < 2 or len(across) > MOST_COLUMNS or table.frame.height < LEAST_FILL * size:
+        return None
+    columns = places_among(across, table.frame[across.name]).to_numpy()
+    cells = lines.ravel() * len(across) + columns
+    rows = pl.repeat(None, size, dtype=pl.Int64, eager=True).scatter(cells, np.arange(table.frame.height))
+    given = table.frame.drop(*keys, *names, *table.fixed.values(), strict=False)
+    down = [name for key in orders for name in (key, *other_name(table.frame[key], given))]
+    heads = np.unique(columns, return_index=True)[1]
+    captions = [text for name in other_name(table.frame[across.name], given) for text in texts_of(given[heads, name])]
+    return Crosstab(
+        table._replace(keys=keys), table.frame[firsts, list(dict.fromkeys(down))], across, rows, names, captions
+    )
+
+
+def other_name(keys: pl.Series, given: pl.DataFrame) -> list[str]:
+    """The first column of text that follows from a key, and is its own or its weekday or month."""
+    count = keys.n_unique()
+    texts = (cells for cells in given if cells.dtype == pl.String and pl.DataFrame([keys, cells]).n_unique() == count)
+    return [cells.name for cells in texts if cells.n_unique() == count or is_time(cells)][:1]
+
+
+def grid_keys(table: Exhibit) -> list[str]:
+    """A column that only numbers the rows gives way to the keys behind it."""
+    given = table.frame.drop(*table.types, *table.fixed.values(), strict=False)
+    keys = list(table.keys) or key_columns(given)
+    return key_columns(given.drop(keys)) if len(keys) == 1 and ID.search(keys[0]) else keys
+
+
+def key_across(keys: list[pl.Series]) -> str:
+    """Time runs across. Otherwise the last key does, unless it is long and another is shorter."""
+    if times := [key for key in keys if is_time(key) and 1 < len(key) <= MOST_COLUMNS]:
+        return times[-1].name
+    return (keys[-1] if len(keys[-1]) <= EASY_COLUMNS else min(reversed(keys), key=len)).name
+
+
+def layer_of(table: Exhibit, name: str, rows: pl.Series) -> Layer:
+    cells, decimals = table.frame[name].gather(rows), None
+    pins = table.frame[table.fixed[name]].gather(rows) if name in table.fixed else cells.clear(len(rows))
+    if cells.dtype == pl.Boolean:
+        texts = [{True: TICK, False: "·", None: ""}[cell] for cell in cells]
+        colours = [BLUES[2] if cell else None for cell in cells]
+    elif cells.dtype.is_numeric() and table.types.get(name) != "choice":
+        colours, decimals = number_colours(cells), decimals_of(cells)
+        texts = ["" if cell is None else f"{cell:z,.{decimals}f}" if round(cell, decimals) else "0" for cell in cells]
+    else:
+        texts = texts_of(cells)
+        colours = option_colours(pl.Series(texts) if cells.dtype.is_temporal() else cells, table.orders.get(name, ()))
+    return Layer(name, cells.to_list(), texts, colours, pins.is_not_null().to_list(), decimals)
+
+
+def texts_of(cells: pl.Series) -> list[str]:
+    return [shown(cell) for cell in with_short_times(cells.to_frame()).to_series()]
+
+
+def in_words(names: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

@@ -1,0 +1,115 @@
+"""A grid as a sheet, with its keys frozen and repeated on every printed page."""
+
+import math
+from collections.abc import Callable
+from functools import cache
+from numbers import Number
+from typing import Any
+
+import polars as pl
+
+from tabga.outputs.layouts.crosstabs import EASY_COLUMNS, TICK, Cell, Crosstab, Layer, Line, texts_of
+from tabga.outputs.sheets import HEADER, TEXT_LOOK, TIMES, WIDEST, Book, time_look, write_cell
+from tabga.outputs.text import width
+
+TITLE_ROW, LEGEND_ROW, HEADER_ROW = 0, 1, 2
+RULES = {"border": 1, "border_color": "#D9D9D9", "valign": "vcenter"}
+FIXED = {"bold": True, "underline": True}
+MISSING = {"pattern": 14, "fg_color": "#BFBFBF", "bg_color": "#F2F2F2"}
+WEEKEND = {"bg_color": "#5B7199"}
+TICKS = f'"{TICK}";;'
+"""A bool is a 1 or a 0 that looks like a tick or nothing, so that it can be summed."""
+LEAST_WIDTH, WIDEST_CELL, ROOM = 4, 30, 2
+PAGE_WIDTH, POINTS = 200, 6
+"""The characters across a landscape page that can still be read once it is shrunk; a character's length upright."""
+
+Style = Callable[..., Any]
+
+
+def crosstab_sheet(book: Book, crosstab: Crosstab) -> Any:
+    sheet, style, heads = book.sheet(crosstab.name), cache(book.style), len(crosstab.corner)
+    lines = list(crosstab.lines())
+    sizes = [min(size + 2 * ROOM, WIDEST) for size in crosstab.head_widths(lines)]
+    size, upright = column_size(crosstab)
+    for column, own in enumerate(sizes):
+        sheet.set_column(column, column, own)
+    sheet.set_column(heads, heads + len(crosstab.across) - 1, size)
+    write_cell(sheet, TITLE_ROW, 0, crosstab.title, style(bold=True, font_size=13))
+    write_cell(sheet, LEGEND_ROW, 0, crosstab.reading, style(font_color="#566170"))
+    write_header(sheet, style, crosstab, upright)
+    for row, line in enumerate(lines, HEADER_ROW + 1):
+        write_line(sheet, style, row, crosstab, line)
+    sheet.hide_gridlines(2)
+    sheet.freeze_panes(HEADER_ROW + 1, heads)
+    sheet.repeat_rows(HEADER_ROW)
+    sheet.repeat_columns(0, heads - 1)
+    sheet.fit_to_pages(math.ceil(size * len(crosstab.across) / max(PAGE_WIDTH - sum(sizes), size)), 0)
+    return sheet
+
+
+def column_size(crosstab: Crosstab) -> tuple[int, int]:
+    """The cells' width, and the headers' length if they stand upright so that many columns fit."""
+    cells = max(width(text) for layer in crosstab.layers for text in set(layer.texts))
+    headers = max(map(width, texts_of(crosstab.across) + crosstab.captions)) + len("Mon ") * (
+        crosstab.across.dtype == pl.Date
+    )
+    is_upright = len(crosstab.across) > EASY_COLUMNS // 2 and headers > cells + 2 * ROOM
+    size = max(cells if is_upright else max(cells, headers), LEAST_WIDTH - ROOM) + ROOM
+    return min(size, WIDEST_CELL), min(headers + ROOM, WIDEST_CELL) * is_upright
+
+
+def write_header(sheet: Any, style: Style, crosstab: Crosstab, upright: int) -> None:
+    look = HEADER | RULES | {"valign": "bottom"}
+    if upright:
+        sheet.set_row(HEADER_ROW, POINTS * upright)
+    for column, name in enumerate(crosstab.corner):
+        write_cell(sheet, HEADER_ROW, column, name, style(**look, **TEXT_LOOK))
+    look |= {
+        "align": "center",
+        "text_wrap": bool(crosstab.captions),
+        "rotation": 90 if upright else 0,
+        **key_look(crosstab.across),
+    }
+    keys = crosstab.headers if crosstab.captions else crosstab.across
+    for column, (key, is_weekend) in enumerate(zip(keys, crosstab.weekends, strict=True), len(crosstab.corner)):
+        write_cell(sheet, HEADER_ROW, column, key, style(**look | (WEEKEND if is_weekend else {})))
+
+
+def key_look(keys: pl.Series) -> dict[str, str]:
+    kinds = {pl.Date: "date", pl.Datetime: "timestamp", pl.Time: "time", pl.Duration: "interval"}
+    if not (kind := kinds.get(keys.dtype.base_type())):
+        return {}
+    return time_look(keys) or {"num_format": "ddd " * (kind == "date") + TIMES[kind]}
+
+
+def write_line(sheet: Any, style: Style, row: int, crosstab: Crosstab, line: Line) -> None:
+    """Each line has its keys, for filters and look-ups, but only the first of a row shows them in bold."""
+    is_first = line.layer is crosstab.layers[0]
+    rules = RULES | ({"top_color": "#595959"} if is_first and len(crosstab.layers) > 1 else {})
+    for column, (key, keys) in enumerate(zip(line.keys, crosstab.down, strict=True)):
+        look = {"bold": True} if is_first else {"font_color": "#8C8C8C"}
+        write_cell(sheet, row, column, key, style(**rules, **TEXT_LOOK, **look, **key_look(keys)))
+    if len(crosstab.layers) > 1:
+        write_cell(sheet, row, len(line.keys), line.layer.name, style(**rules, **TEXT_LOOK))
+    rules |= layer_look(line.layer)
+    for column, cell in enumerate(line.cells, len(line.heads)):
+        write_cell(sheet, row, column, sheet_value(cell), style(**rules | cell_look(cell)))
+
+
+def layer_look(layer: Layer) -> dict[str, str]:
+    if layer.decimals is None:
+        return {"align": "center"}
+    number = f"#,##0.{'0' * layer.decimals}".rstrip(".")
+    return {"align": "right", "num_format": f"{number};-{number};0"}
+
+
+def cell_look(cell: Cell) -> dict[str, Any]:
+    look: dict[str, Any] = {"bg_color": cell.colour} if cell.colour else {"font_color": "#737373"}
+    ticks = {"num_format": TICKS} if isinstance(cell.value, bool) else {}
+    return MISSING if cell.is_missing else look | ticks | (FIXED if cell.is_fixed else {})
+
+
+def sheet_value(cell: Cell) -> Any:
+    if isinstance(cell.value, bool):
+        return int(cell.value)
+    return cell.value if isinstance(cell.value, str | Number | None) else cell.text

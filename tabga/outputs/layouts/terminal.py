@@ -1,0 +1,70 @@
+"""Grids and groups as text for a terminal."""
+
+import shutil
+import textwrap
+from collections.abc import Iterator
+
+import polars as pl
+
+from tabga.outputs.layouts.crosstabs import TICK, Cell, Crosstab, Line
+from tabga.outputs.text import grid, shown, tinted, width
+
+USUAL_WIDTH, LEAST_WIDTH = 120, 40
+PLAIN = {TICK: "x", "·": "."}
+"""Not every terminal has a tick."""
+
+
+def screen_width() -> int:
+    return max(shutil.get_terminal_size((USUAL_WIDTH, 0)).columns, LEAST_WIDTH)
+
+
+def crosstab_text(crosstab: Crosstab, most: int) -> tuple[str, str]:
+    """About `most` lines, and what part they are if not all. Columns that do not fit go on in a block beneath."""
+    rows = min(crosstab.down.height, max(most // len(crosstab.layers), 1))
+    lines = list(crosstab.lines(rows))
+    spans = list(column_spans(crosstab, lines))[: max(most // len(lines), 1)]
+    blocks = "\n\n".join(block_text(crosstab, lines, span) for span in spans)
+    note = "\n* fixed beforehand" * any(cell.is_fixed for line in lines for cell in line.cells[: spans[-1].stop])
+    counts = {"rows": (rows, crosstab.down.height), "columns": (spans[-1].stop, len(crosstab.across))}
+    cuts = [f"{kept:,} of {whole:,} {noun}" for noun, (kept, whole) in counts.items() if kept < whole]
+    return blocks + note, " and ".join(cuts)
+
+
+def column_spans(crosstab: Crosstab, lines: list[Line]) -> Iterator[range]:
+    room = screen_width() - sum(size + 2 for size in crosstab.head_widths(lines)) - width(crosstab.across.name)
+    start = used = 0
+    for index, size in enumerate(column_widths(crosstab, lines, range(len(crosstab.across)))):
+        if index > start and used + size + 2 > room:
+            yield range(start, index)
+            start, used = index, 0
+        used += size + 2
+    yield range(start, len(crosstab.across))
+
+
+def column_widths(crosstab: Crosstab, lines: list[Line], span: range) -> list[int]:
+    columns = ([crosstab.headers[index], *(cell_text(line.cells[index]) for line in lines)] for index in span)
+    return [max(width(part) for text in column for part in text.split("\n")) for column in columns]
+
+
+def cell_text(cell: Cell) -> str:
+    text = PLAIN[cell.text] if isinstance(cell.value, bool) else cell.text.replace("\n", " ")
+    return "*" * cell.is_fixed + text
+
+
+def block_text(crosstab: Crosstab, lines: list[Line], span: range) -> str:
+    *corner, last = crosstab.corner
+    names = [*corner, f"{last} \\ {crosstab.across.name}".lstrip(), *crosstab.headers[span.start : span.stop]]
+    sizes, rows = column_widths(crosstab, lines, span), []
+    for line in lines:
+        cells = zip(line.cells[span.start : span.stop], sizes, strict=True)
+        padded = ((" " * (size - width(text := cell_text(cell))) + text, cell.colour) for cell, size in cells)
+        rows.append([*line.heads, *(tinted(text, colour) for text, colour in padded)])
+    return grid(names, rows, [False] * len(crosstab.corner) + [True] * len(span))
+
+
+def memberships_text(frame: pl.DataFrame) -> str:
+    """The names wrap to the screen."""
+    taken = sum(max(width(shown(cell)) for cell in (cells.name, *cells)) + 2 for cells in frame[:, :2])
+    room = max(screen_width() - taken, LEAST_WIDTH)
+    rows = [(*group, textwrap.fill(names, room, break_on_hyphens=False)) for *group, names in frame.rows()]
+    return grid(frame.columns, rows)
