@@ -120,7 +120,7 @@ def test_an_impossible_problem_is_called_so_everywhere_and_shows_what_comes_near
     assert json.loads(cli("best", db, "--format", "json", status=3))["variables"] == {"x": 1}
     for shown in (text, *everywhere(db, 3)):
         assert "is proved impossible to meet every constraint" in shown
-        assert "no candidate met" not in shown.lower()
+        assert "found yet" not in shown
     assert verdict(db, 3) == (None, True, "impossible")
 
     before = history(db)

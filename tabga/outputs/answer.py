@@ -102,8 +102,7 @@ def headline(found: Findings) -> Iterator[str]:
         if broken := list(shortfalls(found.limits())) if best.samples is None else []:
             lines += ["The version of tabga that made this run allowed more. By today's tolerance:", *broken]
     else:
-        nearest = "Of those tried, this candidate came nearest." if best.proved else "This one came nearest."
-        lines += [f"INFEASIBLE: {infeasibility(best)}. {nearest}", *shortfalls(found.limits())]
+        lines += [infeasibility(best), *shortfalls(found.limits())]
         lines.append(f"Its objective: {score}")
     if failures := found.run["failures"]:
         reasons = f"SELECT error, count(*) FROM individuals WHERE run_id = {best.run_id} AND error NOTNULL GROUP BY 1"

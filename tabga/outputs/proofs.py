@@ -10,6 +10,8 @@ WIDEST_GAP = 0.5
 """A bound that is further than this share from the answer says nothing worth showing."""
 LEAST_GAP = 1e-6
 UPWARDS = Context(prec=2, rounding=ROUND_CEILING)
+PROVED_IMPOSSIBLE = "It is proved impossible to meet every constraint."
+NOT_FOUND_YET = "Nothing feasible has been found yet. A longer search may find something."
 
 
 def gap(best: float | None, bound: float | None) -> str | None:
@@ -37,6 +39,4 @@ def proof_sentence(answer: Answer) -> str | None:
 
 
 def infeasibility(answer: Answer) -> str:
-    if answer.proved:
-        return "it is proved impossible to meet every constraint"
-    return "no candidate met every constraint"
+    return f"{PROVED_IMPOSSIBLE if answer.proved else NOT_FOUND_YET} This candidate came nearest, and is INFEASIBLE."

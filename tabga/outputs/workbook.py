@@ -69,7 +69,7 @@ def facts(found: Findings) -> Iterator[tuple[str, Facts]]:
     if found.front_size:
         answer.append(("Trade-off", f"The balanced choice of {found.front_size:,} candidates on the front"))
     if best.constraints:
-        answer.append(("Constraints", "All met" if best.feasible else f"INFEASIBLE: {infeasibility(best)}"))
+        answer.append(("Constraints", "All met" if best.feasible else infeasibility(best)))
         answer += [("", line.strip()) for line in shortfalls(found.limits())]
     answer += [("", line) for line in (start_lines(found, found.start) if found.start else ())]
     yield "Answer", answer

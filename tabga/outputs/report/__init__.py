@@ -16,7 +16,7 @@ from tabga.outputs.charts.canvas import FULL_WIDTH, PHONE_WIDTH, Chart, styled, 
 from tabga.outputs.export import refuse_inputs, whole
 from tabga.outputs.findings import Findings
 from tabga.outputs.limits import shortfalls
-from tabga.outputs.proofs import proof_sentence
+from tabga.outputs.proofs import infeasibility, proof_sentence
 from tabga.outputs.report.listings import cell, listings
 from tabga.outputs.report.panels import PANELS, Panel
 from tabga.outputs.report.series import Series
@@ -54,7 +54,7 @@ def remarks(history: History, found: Findings) -> Iterator[str]:
 
 def page(found: Findings, notes: list[str], charts: list[Chart], panels: list[Panel]) -> str:
     templates = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
-    templates.filters |= {"cell": cell, "svg": svg, "proof": proof_sentence}
+    templates.filters |= {"cell": cell, "svg": svg, "proof": proof_sentence, "infeasibility": infeasibility}
     template = templates.from_string(files(__name__).joinpath("page.html").read_text(encoding="utf-8"))
     parts = {"facts": dict(facts(found)), "listings": listings(found), "charts": charts, "panels": panels}
     widths = {"wide": FULL_WIDTH, "narrow": PHONE_WIDTH}
