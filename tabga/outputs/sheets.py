@@ -24,6 +24,8 @@ EXCEL_DIGITS = 15
 WIDTH_ROWS = 1000
 """The rows that set the widths. A longer table keeps the General format, which suits numbers of any size."""
 WIDEST, HEADER_ROOM, CELL_ROOM = 70, 5, 4
+FIRST_YEAR = 1900
+"""Excel's calendar has nothing before it, and is wrong in it."""
 PAGE_MARGIN = 0.4
 """In inches."""
 TIMES = {
@@ -184,7 +186,9 @@ def write_cell(sheet: Any, row: int, column: int, value: Any, style: Any) -> Non
             sheet.write_number(row, column, value, style)
         case Decimal() if abs(value) < 10**EXCEL_DIGITS and Decimal(f"{value:.{EXCEL_DIGITS}g}") == value:
             sheet.write_number(row, column, float(value), style)
-        case datetime.datetime() | datetime.time() | datetime.timedelta():
+        case datetime.date() if value.year <= FIRST_YEAR:
+            write_text(sheet, row, column, str(value), style)
+        case datetime.date() | datetime.time() | datetime.timedelta():
             sheet.write_datetime(row, column, value, style)
         case _:
             write_text(sheet, row, column, str(value), style)

@@ -1,6 +1,5 @@
 """A table with two keys or more, as a grid: one key runs across, and the others down."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
@@ -10,17 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from tabga.outputs.exhibit import Exhibit, key_columns, with_short_times
+from tabga.outputs.exhibit import Exhibit, with_short_times
+from tabga.outputs.layouts.axes import given_columns, grid_keys, key_across, makes_a_grid, other_name, without
 from tabga.outputs.layouts.lists import places_among
-from tabga.outputs.layouts.natural import is_time, natural_order
+from tabga.outputs.layouts.natural import natural_order
 from tabga.outputs.layouts.shading import BLUES, ORANGES, Colours, decimals_of, number_colours, option_colours
 from tabga.outputs.text import shown, width
 
-LEAST_FILL = 0.3
-"""The share of a grid's cells that must have a row of the table. A sparser table reads better as a list."""
-EASY_COLUMNS, MOST_COLUMNS, MOST_LAYERS = 14, 2000, 6
-TICK = "✓"
-ID = re.compile(r"(^|[\W_])(id|no|nr|row|index)$", re.I)
+MOST_LAYERS, TICK = 6, "✓"
 
 
 class Layer(NamedTuple):
@@ -124,51 +120,25 @@ class Crosstab:
 
 
 def crosstab_of(table: Exhibit) -> Crosstab | None:
-    """None unless the table has such keys, and most of their pairs."""
-    keys = grid_keys(table)
+    """None unless the table has such keys, and enough of their pairs."""
+    frame, keys = table.frame, grid_keys(table)
     names = [name for name in table.chosen if name not in keys]
-    if len(keys) < 2 or not 0 < len(names) <= MOST_LAYERS or {"order", "schedule"} & set(table.types.values()):
+    if len(keys) < 2 or not 0 < len(names) <= MOST_LAYERS or any(frame[name].dtype.is_nested() for name in names):
         return None
-    if any(table.frame[name].dtype.is_nested() for name in names):
-        return None
-    orders = {key: natural_order(table.frame[key], table.orders.get(key, ())) for key in keys}
+    orders = {key: natural_order(frame[key], table.orders.get(key, ())) for key in keys}
     across = orders.pop(key_across(list(orders.values())))
-    places = np.column_stack([places_among(order, table.frame[key]) for key, order in orders.items()])
+    places = np.column_stack([places_among(order, frame[key]) for key, order in orders.items()])
     _, firsts, lines = np.unique(places, return_index=True, return_inverse=True, axis=0)
-    size = len(firsts) * len(across)
-    if min(len(firsts), len(across)) < 2 or len(across) > MOST_COLUMNS or table.frame.height < LEAST_FILL * size:
+    if not frame.height or not makes_a_grid(frame.height, len(firsts), len(across)):
         return None
-    columns = places_among(across, table.frame[across.name]).to_numpy()
-    cells = lines.ravel() * len(across) + columns
-    rows = pl.repeat(None, size, dtype=pl.Int64, eager=True).scatter(cells, np.arange(table.frame.height))
-    given = table.frame.drop(*keys, *names, *table.fixed.values(), strict=False)
-    down = [name for key in orders for name in (key, *other_name(table.frame[key], given))]
+    columns = places_among(across, frame[across.name]).to_numpy()
+    rows = pl.repeat(None, len(firsts) * len(across), dtype=pl.Int64, eager=True)
+    rows.scatter(lines.ravel() * len(across) + columns, np.arange(frame.height))
+    given = without(given_columns(table), keys)
+    down = dict.fromkeys(name for key in orders for name in (key, *other_name(frame[key], given)))
     heads = np.unique(columns, return_index=True)[1]
-    captions = [text for name in other_name(table.frame[across.name], given) for text in texts_of(given[heads, name])]
-    return Crosstab(
-        table._replace(keys=keys), table.frame[firsts, list(dict.fromkeys(down))], across, rows, names, captions
-    )
-
-
-def other_name(keys: pl.Series, given: pl.DataFrame) -> list[str]:
-    """The first column of text that follows from a key, and is its own or its weekday or month."""
-    count = keys.n_unique()
-    texts = (cells for cells in given if cells.dtype == pl.String and pl.DataFrame([keys, cells]).n_unique() == count)
-    return [cells.name for cells in texts if cells.n_unique() == count or is_time(cells)][:1]
-
-
-def grid_keys(table: Exhibit) -> list[str]:
-    """A column that only numbers the rows gives way to the keys behind it."""
-    given = table.frame.drop(*table.types, *table.fixed.values(), strict=False)
-    keys = list(table.keys) or key_columns(given)
-    return key_columns(given.drop(keys)) if len(keys) == 1 and ID.search(keys[0]) else keys
-
-
-def key_across(keys: list[pl.Series]) -> str:
-    """Time runs across. Otherwise the last key does, unless it is long and another is shorter."""
-    if times := [key for key in keys if is_time(key) and 1 < len(key) <= MOST_COLUMNS]:
-        return times[-1].name
-    return (keys[-1] if len(keys[-1]) <= EASY_COLUMNS else min(reversed(keys), key=len)).name
+    captions = [text for name in other_name(frame[across.name], given) for text in texts_of(given[name][heads])]
+    return Crosstab(table._replace(keys=keys), frame[firsts, list(down)], across, rows, names, captions)
 
 
 def layer_of(table: Exhibit, name: str, rows: pl.Series) -> Layer:

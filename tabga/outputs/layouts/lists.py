@@ -3,6 +3,7 @@
 import polars as pl
 
 from tabga.outputs.exhibit import Exhibit, free_name, naming_columns, row_labels, with_short_times
+from tabga.outputs.layouts.axes import given_columns
 from tabga.outputs.layouts.natural import natural_order
 from tabga.outputs.text import counted, first_few, shown
 
@@ -31,7 +32,7 @@ def grouped(table: Exhibit) -> Exhibit | None:
     listed, frame = table.orders.get(cells.name, ()), table.frame
     options = natural_order(cells, listed)
     sequences = [frame[name] for name, kind in table.types.items() if kind in ("order", "schedule")]
-    frame = cells.to_frame().hstack(frame.drop(cells.name))
+    frame = frame[list(dict.fromkeys([cells.name, *frame.columns]))]
     frame = frame.sort(places_among(options, cells), *sequences, maintain_order=True)
     title = f"{table.name}: {counted(frame.height, 'row')} in {counted(len(options), 'group')}, by {cells.name}"
     used = set(options.cast(pl.String))
@@ -49,7 +50,7 @@ def memberships(exhibit: Exhibit) -> pl.DataFrame | None:
     """A row for each group with its members' names, if the choice that made the groups is all there is to say."""
     if exhibit.group is None or exhibit.types != {exhibit.group: "choice"}:
         return None
-    given = exhibit.frame.drop(exhibit.group)
+    given = given_columns(exhibit)
     key = naming_columns(given)
     names = [shown(cell) for cell in given[key[0]]] if len(key) == 1 else row_labels(given)
     rows = pl.DataFrame({"group": exhibit.frame[exhibit.group], "name": names})

@@ -8,7 +8,8 @@ from typing import Any
 
 import polars as pl
 
-from tabga.outputs.layouts.crosstabs import EASY_COLUMNS, TICK, Cell, Crosstab, Layer, Line, texts_of
+from tabga.outputs.layouts.axes import EASY_COLUMNS
+from tabga.outputs.layouts.crosstabs import TICK, Cell, Crosstab, Layer, Line, texts_of
 from tabga.outputs.sheets import HEADER, TEXT_LOOK, TIMES, WIDEST, Book, time_look, write_cell
 from tabga.outputs.text import width
 

@@ -53,7 +53,9 @@ def cell_text(cell: Cell) -> str:
 
 def block_text(crosstab: Crosstab, lines: list[Line], span: range) -> str:
     *corner, last = crosstab.corner
-    names = [*corner, f"{last} \\ {crosstab.across.name}".lstrip(), *crosstab.headers[span.start : span.stop]]
+    headers = crosstab.headers[span.start : span.stop]
+    drop = "\n" * headers[0].count("\n")
+    names = [*(drop + name for name in corner), drop + f"{last} \\ {crosstab.across.name}".lstrip(), *headers]
     sizes, rows = column_widths(crosstab, lines, span), []
     for line in lines:
         cells = zip(line.cells[span.start : span.stop], sizes, strict=True)
