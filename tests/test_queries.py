@@ -191,7 +191,7 @@ def test_a_constraint_holds_for_each_row_within_the_bounds_it_names():
     built = queries(constraints={"each": {"sql": sql, "min": 5, "max": "most"}})
     assert violations(built, "each", take=[[True, True, True], [False, True, False]]) == [0.25, 2]
     rows = built.rows("each", {"take": np.array([[True, False, True]])})
-    assert rows.rows() == [("item a", 0, 5, 20), ("item b", 10, 5, 12), ("item c", 40, 5, 32)]
+    assert rows.drop("place").rows() == [("item a", 0, 5, 20), ("item b", 10, 5, 12), ("item c", 40, 5, 32)]
 
 
 def test_a_truth_value_is_a_number_and_no_rows_break_no_upper_bound():
@@ -216,7 +216,11 @@ def test_with_per_an_empty_roster_falls_short_on_every_day():
     built = queries(**ROSTER, constraints={"cover": {"sql": COVER, "per": "days", "min": "need"}})
     assert violations(built, "cover", works=[[False] * 6, [True] * 6, [True] * 3 + [False] * 3]) == [3, 0, 0.5]
     rows = built.rows("cover", {"works": np.array([[False, False, True] * 2])})
-    assert rows.rows() == [("day Mon", 0, 1, np.inf), ("day Tue", 0, 2, np.inf), ("day Fri", 2, 1, np.inf)]
+    assert rows.drop("place").rows() == [
+        ("day Mon", 0, 1, np.inf),
+        ("day Tue", 0, 2, np.inf),
+        ("day Fri", 2, 1, np.inf),
+    ]
 
 
 def test_without_per_a_lower_bound_on_rows_that_vary_is_refused_before_the_run():

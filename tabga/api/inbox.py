@@ -13,9 +13,12 @@ class Inbox:
 
     def add(self, candidates: Table, results: Table) -> None:
         """`results` are those of the first candidates."""
-        earlier, width = self.results, results["slacks"].shape[1]
-        if earlier.height and earlier["slacks"].shape[1] != width:  # A function's rows are known once it has worked.
-            earlier = earlier.add(slacks=earlier["slacks"].min(axis=1, keepdims=True).repeat(width, axis=1))
+        earlier = self.results
+        for name in earlier.keys() & {"slacks", "wishes"} if earlier.height else ():
+            if earlier[name].shape[1] != (
+                width := results[name].shape[1]
+            ):  # A function's rows are known once it works.
+                earlier = earlier.add(**{name: earlier[name].min(axis=1, keepdims=True).repeat(width, axis=1)})
         if earlier.height and "shortfalls" in results:
             earlier, results = with_rows_of(results, earlier), with_rows_of(earlier, results)
         self.results = concat([results.add(serial=serials(candidates)[: results.height]), earlier]).sort("serial")

@@ -17,7 +17,7 @@ from tabga.errors import TabgaError, log
 from tabga.inputs import InputTable, read_table
 from tabga.inputs.source import fold_name
 from tabga.problem.measures import Measure
-from tabga.problem.problem import Problem
+from tabga.problem.problem import BEFORE_WISHES, Problem
 from tabga.scoring.calls.results import Cell, Want
 from tabga.variables.choice import Alternatives
 from tabga.variables.genomes import Genomes
@@ -127,7 +127,8 @@ class TrialTable:
     def measure_column(self, want: Want, measure: Measure) -> str | None:
         function = measure.python if isinstance(measure.python, str) else getattr(measure.python, "__name__", "")
         others = [str(function).rpartition(":")[2], *OBJECTIVE_NAMES] if want.name == "fitness" else []
-        return self.take(want.name, measure.key or want.name, *others)
+        own = [BEFORE_WISHES] if want.name == "fitness" and self.problem.wishes else []  # As `solutions` has it.
+        return self.take(*own, want.name, measure.key or want.name, *others)
 
     def refuse_unnamed(self) -> None:
         """A table of nothing but variables is a list of candidates to try."""

@@ -12,6 +12,7 @@ from tabga.errors import TabgaError
 from tabga.history.limits import finite, judged
 from tabga.history.reader import History
 from tabga.json_text import JsonText
+from tabga.problem.problem import BEFORE_WISHES
 from tabga.search.engine.noise import SURE
 
 Run: TypeAlias = dict[str, Any]
@@ -42,6 +43,13 @@ class Answer:
     """No feasible candidate is better than this, if the run knows of such a value."""
     proved: bool = False
     """Whether this is proved to be the best possible or, if it is infeasible, that every candidate is."""
+    before_wishes: float | None = None
+    """If there are wishes, the objective without their penalties."""
+
+    @property
+    def penalties(self) -> dict[str, float | None]:
+        """By how much each wish worsens `fitness`."""
+        return {name: constraint["cost"] for name, constraint in self.constraints.items() if "cost" in constraint}
 
 
 def answer(history: History, run_id: int | None = None, individual_id: int | None = None) -> Answer:
@@ -76,8 +84,8 @@ def assemble(run: Run, row: dict[str, Any], stored: dict[str, Any], limits: list
     constraints = {}
     for name, bounds in description["constraints"].items():
         own = [limit for limit in limits if limit["name"] == name]
-        tightest = measures[name, "value"], measures[name, "slack"]
-        constraints[name] = judged(bounds, description["tolerances"][name], tightest, own, row["violation"] == 0)
+        tightest, cost = (measures[name, "value"], measures[name, "slack"]), measures.get((name, "penalty"))
+        constraints[name] = judged(bounds, description["tolerances"][name], tightest, own, row["violation"] == 0, cost)
     is_answer = row["individual_id"] == run["best_individual_id"]
     outputs = {name: finite(measures[name, "value"]) for name in description["outputs"]}
     return Answer(
@@ -94,7 +102,12 @@ def assemble(run: Run, row: dict[str, Any], stored: dict[str, Any], limits: list
         samples=run["samples"] if is_answer else None,
         bound=run["bound"],
         proved=is_answer and is_proved(run),
+        before_wishes=finite(measures[BEFORE_WISHES, "value"]) if has_wishes(description) else None,
     )
+
+
+def has_wishes(description: dict[str, Any]) -> bool:
+    return any("penalty" in written for written in description["constraints"].values())
 
 
 def variable_value(variable: dict[str, Any], stored: Any) -> Any:

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from tabga.database import identifier
-from tabga.history.answers import Run
+from tabga.history.answers import Run, has_wishes
 from tabga.history.founders import mention_misfits
 from tabga.history.reader import History
-from tabga.problem.problem import Problem
+from tabga.problem.problem import BEFORE_WISHES, Problem
 from tabga.scoring.calls.results import Cell
 from tabga.variables.genomes import Genomes
 from tabga.variables.points import genomes_of
@@ -48,8 +48,10 @@ def earlier_results(history: History, problem: Problem, run: Run) -> tuple[Genom
 def stored_cells(run: Run, row: dict[str, Any]) -> dict[str, Cell]:
     description = run["description"]
     measures = zip(description["measures"], row["measures"] or [], strict=True)
-    cells: dict[str, Cell] = {"fitness": row["fitness"]}
-    cells |= {name: np.nan if value is None else value for (name, part), value in measures if part == "value"}
+    cells: dict[str, Cell] = {
+        name: np.nan if value is None else value for (name, part), value in measures if part == "value"
+    }
+    cells["fitness"] = cells.pop(BEFORE_WISHES, row["fitness"]) if has_wishes(description) else row["fitness"]
     vectors = zip(description["constraints"], row["constraint_rows"] or [], strict=False)
     cells |= {name: values for name, values in vectors if values}
     cells |= {name: {"value": value} for name, value in json.loads(row["output_details"] or "{}").items()}

@@ -13,12 +13,13 @@ from tabga.table import Floats
 
 
 def written_bounds(constraint: Constraint) -> dict[str, Any]:
-    """As JSON, in which an open side is null."""
+    """As JSON, in which an open side is null. A wish has its `penalty` too."""
 
     def written(bound: Any) -> Any:
         return [*map(finite, bound)] if isinstance(bound, list) else bound if isinstance(bound, str) else finite(bound)
 
-    return dict(zip(("min", "max"), map(written, constraint.bounds), strict=True))
+    bounds = dict(zip(("min", "max"), map(written, constraint.bounds), strict=True))
+    return bounds | {"penalty": constraint.penalty} if constraint.is_wish else bounds
 
 
 def judged(
@@ -27,13 +28,14 @@ def judged(
     tightest: tuple[float, float],
     limits: Sequence[Mapping[str, Any]],
     is_feasible: bool,
+    cost: float | None = None,
 ) -> dict[str, Any]:
     """What `Answer.constraints` holds, from the bounds as written, the tightest row, and the rows of `limits`."""
     (value, slack), size = tightest, Size(leeway=MOST_LEEWAY * is_feasible)  # The run knew the rows' own sizes.
     rows = [limit for limit in limits if has_bound(limit)]
     values, lows, highs = (np.array([row[key] for row in rows], float) for key in ("value", "min", "max"))
     verdicts = statuses(values, lows, highs, tolerance, size)
-    return {
+    found = {
         "value": finite(value),
         "slack": finite(slack),
         **written,
@@ -42,6 +44,12 @@ def judged(
         "rows": [row_record(row, *found) for row, found in zip(rows, verdicts, strict=True)],
         "unlimited": [limit["label"] for limit in limits if limit["label"] and not has_bound(limit)],
     }
+    if "penalty" in written:
+        for each in (found, *found["rows"]):
+            if each["status"] == "BROKEN" and each["slack"] is not None:
+                each["status"] = "missed"
+        found["cost"] = finite(cost)
+    return found
 
 
 def has_bound(limit: Mapping[str, Any]) -> bool:

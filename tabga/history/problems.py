@@ -10,11 +10,12 @@ from tabga.database import Connection, identifier, literal
 from tabga.history.identity import fingerprint
 from tabga.history.layout import annotate, create_view, saved_tables
 from tabga.history.limits import written_bounds
-from tabga.problem.problem import Problem
+from tabga.problem.problem import BEFORE_WISHES, Problem
 from tabga.scoring.queries.catalog import registered
 from tabga.scoring.scorer import measure_columns
 from tabga.variables import TYPES
 from tabga.variables.base import constants_name
+from tabga.variables.choice import Alternatives
 from tabga.variables.space import Block
 
 
@@ -47,6 +48,7 @@ def describe(problem: Problem, taken: list[str]) -> dict[str, Any]:
             "columns": list(block.columns),
             "overruled": json.loads(json.dumps(block.overruled(), default=str)),
             "has_start": block.start is not None,
+            **appearance(block),
             **block.domain.description,
         }
         for block in problem.space.blocks
@@ -60,6 +62,7 @@ def describe(problem: Problem, taken: list[str]) -> dict[str, Any]:
         "objectives": {name: "maximize" if sign > 0 else "minimize" for name, sign in problem.signs.items()},
         "constraints": {name: written_bounds(constraint) for name, constraint in problem.constraints.items()},
         "tolerances": {name: constraint.tolerance for name, constraint in problem.constraints.items()},
+        **({"only_wishes": True} if problem.has_only_wishes else {}),
         "outputs": list(problem.outputs),
         **({"output_details": True} if has_output_details(problem) else {}),
         "measures": measure_columns(problem),
@@ -68,6 +71,15 @@ def describe(problem: Problem, taken: list[str]) -> dict[str, Any]:
         "repaired": problem.space.can_break,
         "tables": tables,
     }
+
+
+def appearance(block: Block) -> dict[str, Any]:
+    """What an answer's layout needs: the column that fixes cells, and a choice's options in the user's order."""
+    table, column = block.cells.table, block.cells.fixed_column
+    found: dict[str, Any] = {"fixed": table.find(column)} if table and column else {}
+    if table and isinstance(block.domain, Alternatives):
+        found["choices"] = block.domain.options.cast(pl.String).to_list()
+    return found
 
 
 def type_name(block: Block) -> str:
@@ -192,6 +204,7 @@ def install(connection: Connection, problem: dict[str, Any], frames: dict[str, p
     own_columns = [name for variable in description["variables"].values() for name in variable.get("columns", ())]
     comments = dict.fromkeys([*own_columns, *description["variables"]], "A variable.")
     comments |= {name: "A measure; of a constraint, its tightest row." for name, _ in description["measures"]}
+    comments |= {BEFORE_WISHES: "The objective without the penalties of the wishes."}
     columns = {column: "A column of your table." for name in description["tables"] for column in frames[name].columns}
     if not connection.execute(f"from tabga_store.problems where problem_schema = {literal(schema)}").fetchone():
         add_version(connection, problem, frames, columns | comments)

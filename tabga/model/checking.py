@@ -61,7 +61,7 @@ class Checker:
         """For each candidate. One whose query fails agrees with anything: a model may allow too much."""
         rows, count = sketch.rows, values.shape[1]
         owners = np.arange(count) if reading.candidates is None else reading.candidates
-        wanted = {"value": reading.values, "low": reading.low, "high": reading.high}
+        wanted = {"value": reading.values, "low": reading.low, "high": reading.high, "price": reading.prices}
         there = values[self.circuit.index[rows["there"]]] > 0.5
         found = np.ones(count, bool)
         for name in wanted.keys() & rows.keys():

@@ -1,7 +1,7 @@
 """The measures that were read, as costs to minimise and rows to keep."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 
 import numpy as np
@@ -17,7 +17,7 @@ from tabga.model.rows import RowBounds
 from tabga.problem.constraints import ROUNDING
 from tabga.problem.problem import Problem
 from tabga.scoring.readings import allowance, verdict, widening
-from tabga.table import Array, Floats, Ints
+from tabga.table import Array, Floats, Ints, Table
 
 
 class Model:
@@ -36,10 +36,15 @@ class Model:
         encoding.require_validity(rows)
         objectives = problem.signs if self.has_objectives else {}
         self.costs = learned.costs or [self.cost(rows, sketches[name], sign) for name, sign in objectives.items()]
-        """A node for each objective: its score, negated."""
+        """A node for each objective: its score, negated. It includes the penalties of the wishes that are known."""
+        penalties: list[tuple[int, float]] = []
         for name, constraint in problem.constraints.items():
-            if name in sketches:
+            if name in sketches and constraint.is_wish:
+                penalties += self.penalties(rows, sketches[name], constraint.tolerance)
+            elif name in sketches:
                 self.constrain(rows, sketches[name], constraint.tolerance)
+        if penalties:
+            self.costs = [self.graph.sum([(cost, 1.0), *penalties]) for cost in self.costs]
         for row in learned.rows:
             rows.require(*row)
         self.rows = dict(rows.finish())
@@ -60,28 +65,58 @@ class Model:
         gated = nodes if len(nodes) == 1 else [algebra.product(graph, *pair) for pair in zip(flags, nodes, strict=True)]
         return graph.sum((node, -sign) for node in gated)
 
-    def constrain(self, rows: RowBounds, sketch: Sketch, tolerance: float) -> None:
-        graph, table = self.graph, sketch.rows
-        lows, highs = np.array(graph.low), np.array(graph.high)
+    def settled(self, table: Table, tolerance: float) -> Table:
+        """A constraint's rows. One `is_decided` if no variable has a say, and only then has its true `slack`."""
+        lows, highs = np.array(self.graph.low), np.array(self.graph.high)
         value, low, high = (lows[table[name]] + table[f"{name}_odd"] for name in ("value", "low", "high"))
         has_fixed_bounds = (lows == highs)[table["low"]] & (lows == highs)[table["high"]]
         has_no_room = ~(low < np.inf) | ~(high > -np.inf)
         is_decided = (has_fixed_bounds & (lows == highs)[table["value"]]) | (table["value_odd"] != 0) | has_no_room
-        is_broken = (verdict(value, low, high, tolerance).violation > 0) | np.isnan(low) | np.isnan(high)
-        for flag in table["there"][is_decided & is_broken].tolist():
+        slack, _, violation = verdict(value, low, high, tolerance)
+        is_unbounded = np.isnan(low) | np.isnan(high)
+        return table.add(
+            is_decided=is_decided,
+            is_broken=is_decided & ((violation > 0) | is_unbounded),
+            slack=np.where(is_unbounded, -np.inf, slack),
+            has_fixed_bounds=has_fixed_bounds,
+            least=low,
+            most=high,
+        )
+
+    def constrain(self, rows: RowBounds, sketch: Sketch, tolerance: float) -> None:
+        table = self.settled(sketch.rows, tolerance)
+        for flag in table["there"][table["is_broken"]].tolist():
             rows.forbid(flag)
-        for row in np.flatnonzero(~is_decided).tolist():
+        for row in np.flatnonzero(~table["is_decided"]).tolist():
             flag, node = int(table["there"][row]), int(table["value"][row])
-            if has_fixed_bounds[row]:
-                rows.require_if(
-                    flag, node, low[row] - widening(low[row], tolerance), high[row] + widening(high[row], tolerance)
-                )
+            if table["has_fixed_bounds"][row]:
+                low, high = table["least"][row], table["most"][row]
+                rows.require_if(flag, node, low - widening(low, tolerance), high + widening(high, tolerance))
                 continue
-            for side, name in ((1, "low"), (-1, "high")):
-                if table[f"{name}_odd"][row] == 0:
-                    bound = int(table[name][row])
-                    size = scale_of(graph, bound) if tolerance > ROUNDING else FALSE
-                    rows.require_if(flag, graph.sum([(node, side), (bound, -side), (size, tolerance)]), 0, math.inf)
+            for slack in self.side_slacks(table, row, tolerance):
+                rows.require_if(flag, slack, 0, math.inf)
+
+    def side_slacks(self, table: Table, row: int, tolerance: float) -> Iterator[int]:
+        """A node for each bound of a row: how far the row is inside it."""
+        for side, name in ((1, "low"), (-1, "high")):
+            if table[f"{name}_odd"][row] == 0:
+                node, bound = int(table["value"][row]), int(table[name][row])
+                size = scale_of(self.graph, bound) if tolerance > ROUNDING else FALSE
+                yield self.graph.sum([(node, side), (bound, -side), (size, tolerance)])
+
+    def penalties(self, rows: RowBounds, sketch: Sketch, tolerance: float) -> Iterator[tuple[int, float]]:
+        """A wish's terms of the cost. A row that has no value or no price is not allowed."""
+        graph, table = self.graph, self.settled(sketch.rows, tolerance)
+        is_refused = (table["is_broken"] & (table["slack"] == -np.inf)) | (table["price_odd"] != 0)
+        for flag in table["there"][is_refused].tolist():
+            rows.forbid(flag)
+        for row in np.flatnonzero(~is_refused & (table["is_broken"] | ~table["is_decided"])).tolist():
+            flag, node, price = (int(table[name][row]) for name in ("there", "value", "price"))
+            allows_zero = table["has_fixed_bounds"][row] and table["least"][row] <= 0 <= table["most"][row]
+            flag = TRUE if allows_zero and (flag, node) in graph.gated else flag  # Without the row, its value is 0.
+            for slack in self.side_slacks(table, row, tolerance):
+                shortfall = algebra.product(graph, flag, algebra.maximum(graph, [graph.scaled(slack, -1), FALSE]))
+                yield algebra.product(graph, price, shortfall), 1.0
 
     @cached_property
     def circuit(self) -> Circuit:

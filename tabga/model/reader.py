@@ -90,8 +90,9 @@ class Reader:
 
     def sketch_of(self, name: str, binder: Binder, bench: Workbench) -> Sketch:
         sql = binder.plain(self.queries.translations[name].query.tree)
-        (plan,) = plan_of(binder.plan(f"select #1, #2, #3 from ({sql})", optimize=True)).inputs
-        columns = ("value", "low", "high") if name in self.problem.constraints else ("value",)
+        is_wish = name in self.problem.wishes
+        (plan,) = plan_of(binder.plan(f"select #1, #2, #3{', #4' * is_wish} from ({sql})", optimize=True)).inputs
+        columns = ("value", "low", "high", *["price"] * is_wish) if name in self.problem.constraints else ("value",)
         return sketch(Interpreter(bench), plan, columns)
 
     def mismatches(self, codes: Array) -> list[str]:

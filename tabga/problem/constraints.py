@@ -1,4 +1,4 @@
-"""A constraint: a measure with bounds."""
+"""A constraint: a measure with bounds. One with a penalty is a *wish*, which may be missed at that price."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -27,9 +27,11 @@ class Constraint(Measure):
     equals: WrittenBound = None
     per: str | None = None
     tolerance: float = ROUNDING
+    penalty: float | str | list[float] | None = None
+    """By how much each unit of shortfall worsens the objective: for all rows, or as a column or a list for each."""
 
     def __post_init__(self) -> None:
-        for key, open_end in (("min", -np.inf), ("max", np.inf), ("equals", None)):
+        for key, open_end in (("min", -np.inf), ("max", np.inf), ("equals", None), ("penalty", None)):
             object.__setattr__(self, key, row_bounds(key, getattr(self, key), open_end))
         super().__post_init__()
         if (self.equals is None) == (self.min is None and self.max is None):
@@ -41,6 +43,26 @@ class Constraint(Measure):
             raise TabgaError("a query's rows have no order, so it takes no list of bounds. Name a column of them.")
         if not 0 <= self.tolerance < np.inf:
             raise TabgaError(f"tolerance must be finite and 0 or more, not {self.tolerance}.")
+        self.refuse_unfit_penalty()
+
+    def refuse_unfit_penalty(self) -> None:
+        if isinstance(self.penalty, str):
+            if self.sql is None:
+                raise TabgaError("a penalty that names a column needs sql. Give a list, with a penalty for each row.")
+            return
+        for price in np.ravel(self.penalty or 0).tolist():
+            if not 0 <= price <= MAX_PRICE:
+                fix = "It always worsens the objective." if price < 0 else "For a rule that must hold, leave it out."
+                raise TabgaError(f"penalty must be from 0 to {MAX_PRICE:g}, not {price:g}. {fix}")
+        if isinstance(self.penalty, list):
+            if self.sql is not None:
+                raise TabgaError("a query's rows have no order, so it takes no list of penalties. Name a column.")
+            for rows in {len(bound) for bound in self.bounds if isinstance(bound, list)} - {len(self.penalty)}:
+                raise TabgaError(f"it has {rows} bounds and {len(self.penalty)} penalties. Give one for every row.")
+
+    @property
+    def is_wish(self) -> bool:
+        return self.penalty is not None
 
     def refuse_empty_range(self) -> None:
         lows, highs = self.numeric_bounds

@@ -21,6 +21,8 @@ from tabga.variables.space import Space
 SIGNS = {"maximize": 1.0, "minimize": -1.0}
 RESERVED = ("run_id", "individual_id", "generation", "fitness", "violation")
 """The columns that `solutions` has beside the variables and measures."""
+BEFORE_WISHES = "before_wishes"
+"""One more, if there are wishes: the objective without their penalties."""
 
 
 class Problem:
@@ -45,10 +47,13 @@ class Problem:
         self.text: str | None = None
         self.signs: dict[str, float] = {}
         self.objectives: dict[str, Measure] = {}
+        self.constraints = each("Constraint", section("constraints", constraints), Constraint.of)
+        self.has_only_wishes = bool(self.wishes) and all(words is None for words in (maximize, minimize, objectives))
+        minimize = "SELECT 0" if self.has_only_wishes else minimize
         for key, words in goals(maximize, minimize, objectives).items():
             with about(f"Objective {key}" if objectives else next(iter(words))):
                 self.signs[key], self.objectives[key] = objective(words)
-        self.constraints = each("Constraint", section("constraints", constraints), Constraint.of)
+        self.refuse_traded_wishes()
         self.outputs = each("Output", section("outputs", outputs), Measure.of)
         self.variables = each("Variable", section("variables", variables), variable)
         self.measures: dict[str, Measure] = {**self.objectives, **self.constraints, **self.outputs}
@@ -90,6 +95,18 @@ class Problem:
         return len(self.objectives) > 1
 
     @property
+    def wishes(self) -> list[str]:
+        """The names of the constraints that have a penalty."""
+        return [name for name, constraint in self.constraints.items() if constraint.is_wish]
+
+    def refuse_traded_wishes(self) -> None:
+        if self.is_trade_off and self.wishes:
+            raise TabgaError(
+                f"Constraint {self.wishes[0]}: a trade-off has no one objective for its penalty to worsen. "
+                "Write the shortfall, as greatest(need - have, 0), into one of the objectives or as one of its own."
+            )
+
+    @property
     def is_noisy(self) -> bool:
         return any(measure.noisy for measure in self.measures.values())
 
@@ -101,7 +118,7 @@ class Problem:
         many = [(block.name, f"the variable {block.name}") for block in blocks if not block.cells.single]
         refuse_repeats(singles + many)
         refuse_repeats(
-            [(name, f"the history's column {name}") for name in RESERVED]
+            [(name, f"the history's column {name}") for name in (*RESERVED, *[BEFORE_WISHES] * bool(self.wishes))]
             + [(name, f"the variable {name}") for name in self.variables]
             + [(name, f"the objective {name}") for name in self.objectives if self.is_trade_off]
             + [(name, f"the built-in constraint {name}") for name in sorted(self.own_constraints)]

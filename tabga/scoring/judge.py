@@ -6,9 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from tabga.problem.constraints import Constraint
-from tabga.scoring.readings import UNKNOWN_SIZE, Reading, Size, Verdict, scale, verdict, widening
+from tabga.scoring.readings import UNKNOWN_SIZE, Reading, Size, Verdict, scale, shortfalls, verdict, widening
 from tabga.scoring.sizes import Leeway
 from tabga.table import Array, Floats, Ints, places, starts
+
+LARGEST = 1e300
+"""A violation stays finite, since infinity means that the candidate failed. So does a penalty."""
 
 
 class Judgement(NamedTuple):
@@ -17,15 +20,21 @@ class Judgement(NamedTuple):
     """Like `value`, of its tightest row."""
     violation: Floats
     slacks: Floats
-    """A column for each side of each row: how far it is inside the bound that a search may aim at."""
+    """A column for each side of each row: how far it is inside the bound that a search may aim at.
+
+    Those of a wish are times their prices, so that its penalty is what they lack of 0.
+    """
     rows: Verdict
+    penalty: Floats | None = None
 
 
 class Judge:
     def __init__(self, constraint: Constraint, width: int = 0) -> None:
         """`width` is how many rows are the same for every candidate, if that is known."""
         self.tolerance, self.sides, self.is_query = constraint.tolerance, constraint.sides, constraint.sql is not None
-        self.bounds = np.broadcast_arrays(*constraint.numeric_bounds)
+        self.is_wish = constraint.is_wish
+        prices = np.array(0 if self.is_query else constraint.penalty or 0, float)
+        *self.bounds, self.prices = np.broadcast_arrays(*constraint.numeric_bounds, prices)
         self.has_list = self.bounds[0].ndim > 0
         self.width = len(self.bounds[0]) if self.has_list else width
         self.may_have_zero = any(((bound == 0) | np.isnan(bound)).any() for bound in self.bounds)
@@ -35,7 +44,7 @@ class Judge:
     def bounded(self, reading: Reading, count: int) -> Reading:
         """A call's reading with its bounds. A candidate fails if it has not a value for each of a list of them."""
         if not self.has_list:
-            return replace(reading, low=self.bounds[0].item(), high=self.bounds[1].item())
+            return replace(reading, low=self.bounds[0].item(), high=self.bounds[1].item(), prices=self.prices.item())
         heights = np.bincount(reading.owners, minlength=count)
         is_misfit = heights != self.width
         is_misfit[reading.owners[np.isnan(reading.values)]] = False  # It failed, or was not called.
@@ -43,8 +52,8 @@ class Judge:
             row: f"it has bounds for {self.width:,} rows, but gave {heights[row]:,}. Give one bound for each row"
             for row in np.flatnonzero(is_misfit).tolist()
         }
-        low, high = (bound[places(reading.owners) % self.width] for bound in self.bounds)
-        return replace(reading, errors=reading.errors | errors, low=low, high=high)
+        low, high, prices = (each[places(reading.owners) % self.width] for each in (*self.bounds, self.prices))
+        return replace(reading, errors=reading.errors | errors, low=low, high=high, prices=prices)
 
     def kinds(self, owners: Ints) -> Ints:
         """Each row's entry in `size`."""
@@ -75,8 +84,19 @@ class Judge:
         if not reading.is_complete and (is_unknown := np.isnan(reading.values)).any():
             slack[is_unknown], violation[is_unknown] = np.nan, 0
         slacks = np.hstack([self.columns(reading, side, count) for side in self.side_slacks(reading, slack)])
-        totals = violation if reading.candidates is None else np.bincount(reading.candidates, violation, count)
-        return Judgement(*tightest_rows(reading, found, size, count), totals.astype(float, copy=False), slacks, found)
+        penalty = None
+        if self.is_wish:
+            penalty = np.minimum(totals(reading, self.row_penalties(reading, found), count), LARGEST)
+            violation = np.where(slack == -np.inf, violation, 0)  # A row that has no value has no price either.
+        tightest = tightest_rows(reading, found, size, count)
+        return Judgement(*tightest, totals(reading, violation, count), slacks, found, penalty)
+
+    @np.errstate(invalid="ignore", over="ignore")
+    def row_penalties(self, reading: Reading, found: Verdict) -> Floats:
+        """NaN for a row that was not worked out."""
+        costs = reading.prices * shortfalls(reading.values, reading.low, reading.high, self.tolerance)
+        is_missed = (found.violation > 0) & np.isfinite(found.slack)
+        return np.where(np.isnan(found.slack), np.nan, np.where(is_missed, costs, 0))
 
     def count_rows(self, reading: Reading) -> None:
         """A function's first vector tells its rows. If their number then varies, only the tightest counts."""
@@ -91,7 +111,8 @@ class Judge:
         low, high, values = reading.low, reading.high, reading.values
         above, below = values - low + widening(low, self.tolerance), high - values + widening(high, self.tolerance)
         sides = [above, below] if all(self.sides) else [above if self.sides[0] else below]
-        return [np.where(np.isnan(side), slack, side) for side in sides]
+        sides = [np.where(np.isnan(side), slack, side) for side in sides]
+        return [np.where(np.isinf(side), side, side * reading.prices) for side in sides] if self.is_wish else sides
 
     def columns(self, reading: Reading, slacks: Floats, count: int) -> Floats:
         """A column for each row. A candidate that has not `width` rows gets its least slack in every column."""
@@ -105,6 +126,11 @@ class Judge:
         columns[candidates[first]] = np.minimum.reduceat(slacks, first)[:, None]
         columns[is_whole] = slacks[is_whole[candidates]].reshape(-1, width)
         return columns
+
+
+def totals(reading: Reading, amounts: Floats, count: int) -> Floats:
+    """For each candidate, the sum over its rows."""
+    return amounts if reading.candidates is None else np.bincount(reading.candidates, amounts, count).astype(float)
 
 
 def tightest_rows(reading: Reading, found: Verdict, size: Size, count: int) -> tuple[Floats, Floats]:

@@ -74,6 +74,13 @@ def verdict(values: Floats, low: Bound, high: Bound, tolerance: float, size: Siz
     return Verdict(slack, bound, np.where(is_broken, shortfall, 0))
 
 
+def shortfalls(values: Floats, low: Bound, high: Bound, tolerance: float) -> Floats:
+    """How far each row is past its bounds and their tolerance, in its own units. A wish pays for that much."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        under, over = low - widening(low, tolerance) - values, values - high - widening(high, tolerance)
+        return np.fmax(under, 0) + np.fmax(over, 0)
+
+
 @dataclass
 class Reading:
     """What a measure gave for a batch: a value a candidate, or for a constraint any number of rows each."""
@@ -89,6 +96,10 @@ class Reading:
     """An output's value where it is not one number (text, a list, a mapping), by candidate."""
     is_complete: bool = False
     """Whether every row was worked out, so that NaN is a broken row, and not a call that failed or was skipped."""
+    places: Floats | None = None
+    """Of a query's rows: a hash of each one's keys."""
+    prices: Bound = 0.0
+    """Of a wish's rows: what a unit of shortfall costs."""
 
     @property
     def owners(self) -> Ints:

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from tabga.problem.problem import Problem
+from tabga.problem.problem import BEFORE_WISHES, Problem
 from tabga.scoring.calls import Calls, Journal
 from tabga.scoring.calls.calls import Task
-from tabga.scoring.judge import Judge, Judgement, vectors
+from tabga.scoring.judge import LARGEST, Judge, Judgement, vectors
 from tabga.scoring.queries import Queries
 from tabga.scoring.readings import Reading
 from tabga.scoring.sizes import Leeway, reference_genomes, unsized_rows
@@ -18,14 +18,13 @@ from tabga.table import Array, Floats, Ints, Mask, Table
 from tabga.variables.genomes import Genomes
 from tabga.variables.space import Values
 
-LARGEST = 1e300
-"""A violation stays finite, since infinity means that the candidate failed."""
-
 
 def measure_columns(problem: Problem) -> list[tuple[str, str]]:
-    """What each column of `measures` holds: a measure's name, and "value" or "slack"."""
+    """What each column of `measures` holds: a measure's name, and "value", "slack" or "penalty"."""
     values = [*(problem.objectives if problem.is_trade_off else ()), *problem.constraints, *problem.outputs]
-    return [(name, "value") for name in values] + [(name, "slack") for name in problem.constraints]
+    values += [BEFORE_WISHES] * bool(problem.wishes)
+    parts = {"value": values, "slack": list(problem.constraints), "penalty": problem.wishes}
+    return [(name, part) for part, names in parts.items() for name in names]
 
 
 def total_violation(judged: Mapping[str, Judgement], count: int) -> Floats:
@@ -54,7 +53,8 @@ class Scorer:
         self.calls = Calls(problem, workers, cluster, journal, self.queries.table)
         widths = {name: height.width for name, height in self.queries.heights.items()}
         self.judges = {name: Judge(each, widths.get(name, 0)) for name, each in problem.constraints.items()}
-        self.unsized = [name for name, judge in self.judges.items() if judge.may_have_zero and not judge.is_query]
+        called = {name: judge for name, judge in self.judges.items() if not (judge.is_query or judge.is_wish)}
+        self.unsized = [name for name, judge in called.items() if judge.may_have_zero]
         """The constraints whose final verdict is a run's to give."""
         self.size_queries()
         self.has_details = any(output.sql is None for output in problem.outputs.values())
@@ -73,7 +73,8 @@ class Scorer:
 
         A failed candidate has an error, a NaN fitness and an infinite violation. One that was ruled out before its
         program was called has a NaN fitness too, but a finite violation and no error. `slacks` has the columns of
-        each constraint's `Judgement`, the queries' first. Those of `called_rows` follow.
+        each constraint's `Judgement`, the queries' first. Those of `called_rows` follow. The wishes' slacks are apart,
+        in `wishes`, after a column for the cost without them.
         """
         return self.finish(self.begin(genomes, tickets), told)
 
@@ -99,17 +100,23 @@ class Scorer:
         readings |= called
 
         errors, violation = np.empty(count, object), total_violation(judged, count)
-        fitness = readings[next(iter(self.problem.objectives))].values
-        if failures := self.failures(readings, ruled_out):
+        failures = self.failures(readings, ruled_out)
+        first, sign = next(iter(self.problem.signs.items()))
+        fitness = readings[first].values
+        if penalties := [each.penalty for each in judged.values() if each.penalty is not None]:
+            readings[BEFORE_WISHES], fitness = readings[first], fitness - sign * sum(penalties)
+        if failures:
             rows, fitness = list(failures), fitness.copy()
             errors[rows], fitness[rows], violation[rows] = list(failures.values()), np.nan, np.inf
         measures = np.empty((count, len(self.columns)))
         for index, (name, part) in enumerate(self.columns):
             measures[:, index] = getattr(judged[name], part) if name in judged else readings[name].values
         scores = Table(fitness=fitness, violation=violation, measures=measures, slacks=measures[:, :0], error=errors)
-        if judged:
-            scores["slacks"] = np.concatenate([each.slacks for each in judged.values()], axis=1)
-            scores |= self.called_rows(readings, judged, count)
+        if rules := [each.slacks for each in judged.values() if each.penalty is None]:
+            scores["slacks"] = np.concatenate(rules, axis=1)
+        if wishes := [each.slacks for each in judged.values() if each.penalty is not None]:
+            scores["wishes"] = np.column_stack([-sign * readings[first].values, *wishes])
+        scores |= self.called_rows(readings, judged, count)
         if self.has_details:
             scores["output_details"] = self.details(readings, count)
         if self.calls.calls:
@@ -164,7 +171,9 @@ class Scorer:
         """Every row of every SQL constraint for one candidate: name, label, value, min, max, unit."""
         values = self.problem.space.decode(genome)
         frames = [
-            self.queries.rows(name, values).with_columns(name=pl.lit(name), unit=pl.lit(shape.unit, pl.String))
+            self.queries.rows(name, values)
+            .drop("place")
+            .with_columns(name=pl.lit(name), unit=pl.lit(shape.unit, pl.String))
             for name, shape in self.queries.shapes.items()
         ]
         return pl.concat(frames) if frames else pl.DataFrame()

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -9,7 +10,7 @@ import polars as pl
 from tabga.checks import about
 from tabga.errors import TabgaError
 from tabga.inputs import InputTable
-from tabga.problem.constraints import Constraint
+from tabga.problem.constraints import MAX_PRICE, Constraint
 from tabga.problem.measures import Measure
 from tabga.scoring.queries.batching import Translation, joins_as_written, translate, unbatched
 from tabga.scoring.queries.binding import Binder, Query
@@ -28,6 +29,7 @@ from tabga.variables.space import Space, Values
 NO_NUMBER = "the query gave NULL or NaN, as a mean, min or max of no rows does; coalesce(..., 0) makes NULL 0"
 NO_ROW = "the query gave no row; a sum() without GROUP BY always gives one"
 NO_BOUND = "a row's bound is NULL or NaN; give every row one, as a column of the per table or with coalesce"
+NO_PRICE = f"a row's penalty is NULL, below 0 or over {MAX_PRICE:g}; give every row one, if need be with coalesce"
 
 
 class Queries:
@@ -92,6 +94,7 @@ class Queries:
 
     def compile_measure(self, binder: Binder, name: str, query: Query) -> Translation:
         measure = self.measures[name]
+        numbers = 4 if isinstance(measure, Constraint) and measure.is_wish else 3  # `place` may read a label.
         with about_sql(self.subjects[name]):
             try:
                 if isinstance(measure, Constraint):
@@ -99,7 +102,7 @@ class Queries:
                 else:
                     query = scalar(binder, query, self.signs.get(name, 0) < 0)
             finally:  # If the result is text, an odd cell is the likely cause.
-                binder.require(reads := binder.reads(query, list(query.columns)[:3]))  # `place` may read a label.
+                binder.require(reads := binder.reads(query, list(query.columns)[:numbers]))
             translation = translate(binder, query)
             if name in self.signs or name in self.shapes:
                 self.require_variable(binder.catalog, name, translation, reads)
@@ -165,7 +168,7 @@ class Queries:
         return Reading(values, errors | dict.fromkeys(owners[nulls].tolist(), NO_NUMBER) | result.errors)
 
     def limited(self, name: str, result: QueryResult, count: int) -> Reading:
-        owners, values, low, high, _ = result.matrix()
+        owners, values, low, high, places = result.matrix()
         candidates, errors = owners.astype(np.int64), result.errors
         heights = np.bincount(candidates, minlength=count)
         with about(self.subjects[name]):
@@ -173,16 +176,25 @@ class Queries:
         if (unbounded := np.isnan(np.minimum(low, high))).any():
             errors = dict.fromkeys(candidates[unbounded].tolist(), NO_BOUND) | errors
         values = self.meant(name, values)
-        return Reading(values, errors, None if (heights == 1).all() else candidates, low, high, is_complete=True)
+        reading = Reading(values, errors, None if (heights == 1).all() else candidates, low, high, is_complete=True)
+        if not self.shapes[name].is_wish:
+            return replace(reading, places=places)
+        is_unpriced = ~((places >= 0) & (places <= MAX_PRICE))
+        errors = dict.fromkeys(candidates[is_unpriced].tolist(), NO_PRICE) | errors
+        return replace(reading, errors=errors, prices=places)
 
     def meant(self, name: str, values: Floats) -> Floats:
         """Only a min or a max of nothing is infinite. A division by zero has no value."""
         return np.where(np.isfinite(values) | (values == self.shapes[name].trace.empty), values, np.nan)
 
     def rows(self, name: str, values: Values) -> pl.DataFrame:
-        """A constraint's rows for one candidate: label (text), value (NaN if none), min, max (infinite if open)."""
+        """A constraint's rows for one candidate: label (text), value (NaN if none), min, max (infinite if open).
+
+        The last column is `place`, which for a wish is the price.
+        """
         frame = self.show(self.subjects[name], values)
-        frame = frame.rename(dict(zip(frame.columns, ("label", "value", "min", "max"), strict=True))).fill_null(np.nan)
+        names = ("label", "value", "min", "max", "place")
+        frame = frame.rename(dict(zip(frame.columns, names, strict=True))).fill_null(np.nan)
         return frame.with_columns(value=self.meant(name, frame["value"].to_numpy()))
 
     def table(self, name: str, values: Values) -> pl.DataFrame:

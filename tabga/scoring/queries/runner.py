@@ -17,6 +17,7 @@ from tabga.variables.space import Values
 PIECES = 16
 """A batch that fails is cut into this many."""
 AUDITS = 3
+LAST_PLACE = 2**32 - 1
 
 
 @dataclass
@@ -31,10 +32,10 @@ class QueryResult:
         matrix = self.parts[0] if len(self.parts) == 1 else np.concatenate([np.empty((5, 0)), *self.parts], axis=1)
         if (matrix[0, 1:] > matrix[0, :-1]).all():
             return matrix
-        places = matrix[0].astype(np.int64) << 32 | matrix[4].astype(np.int64)
+        places = matrix[0].astype(np.int64) << 32 | np.fmin(np.abs(matrix[4]), LAST_PLACE).astype(np.int64)
         order: Ints = places.argsort()
         if not np.diff(places[order]).all():
-            order = np.lexsort((*matrix[3:0:-1], places))
+            order = np.lexsort((*matrix[4:0:-1], places))
         return matrix.take(order, axis=1)
 
 

@@ -1,6 +1,7 @@
 """Gives every measure the same columns of doubles: value, low, high and place.
 
 A NULL value is no value. `place` only puts a constraint's rows in an order that is the same for every candidate.
+A wish has its rows' prices there instead.
 """
 
 import math
@@ -22,6 +23,7 @@ NUMBER = re.compile(r'U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|DOUBLE|FLOAT|D
 TEMPORAL = re.compile(r"(TIMESTAMP|TIME|DATE|INTERVAL)(_\w+| WITH TIME ZONE)?")
 LOWEST, HIGHEST = literal(-math.inf), literal(math.inf)
 PER_ROW, FOUND = f"{PREFIX}place", f"{PREFIX}found"
+DAY = 86_400
 
 
 @dataclass(frozen=True)
@@ -30,13 +32,14 @@ class Shape:
 
     scored: Query
     labelled: Query
-    """Label, value, low and high, in order. A key that `per` lacks has infinite bounds."""
+    """Label, value, low, high and place, in order. A key that `per` lacks has infinite bounds."""
     trace: Trace
     """What is known of the value."""
     unit: str | None
     """Such as "time" or "date", if the numbers are its seconds."""
     unlimited: list[str]
     """The keys that the query may give and `per` lacks."""
+    is_wish: bool
 
 
 def unit_of(type_: str) -> str | None:
@@ -92,7 +95,8 @@ def from_zero(binder: Binder, query: Query, trace: Trace) -> Query:
 
 def constrained(binder: Binder, query: Query, constraint: Constraint) -> Shape:
     per = per_table(binder, constraint.per)
-    bounds = {column_named(query.columns, bound) for bound in constraint.bounds if isinstance(bound, str)}
+    named = [each for each in (*constraint.bounds, constraint.penalty) if isinstance(each, str)]
+    bounds = {column_named(query.columns, each) for each in named}
     name = value_column(
         query, [name for name in query.columns if name not in bounds and not column_named(per.columns, name)]
     )
@@ -101,27 +105,28 @@ def constrained(binder: Binder, query: Query, constraint: Constraint) -> Shape:
     limits = [bound_sql(bound, query, per, unit) for bound in constraint.bounds]
     refuse_unchecked_rows(query, trace, constraint)
     value = as_double("q", query, name, unit)
+    price = price_sql(constraint, query, per, unit)
     if constraint.per is None:
-        numbers = ", ".join([or_stand_in(value, trace.stand_in), *limits])
+        numbers = ", ".join([or_stand_in(value, trace.stand_in), *limits, price or place_sql("q", keys)])
         order = "" if query.is_sorted else f"order by {', '.join(f'q.{identifier(key)}' for key in [*keys, name])}"
-        scored = binder.wrap(query, f"select {numbers}, {place_sql('q', keys)} from")
+        scored = binder.wrap(query, f"select {numbers} from")
         labelled = binder.wrap(query, f"select {label_sql('q', keys)}, {numbers} from", order)
-        return Shape(scored, labelled, trace, unit, [])
+        return Shape(scored, labelled, trace, unit, [], constraint.is_wish)
 
     keys, unlimited = shared_keys(query, keys, per, constraint.per)
     query, value = with_missing_rows(binder, query, trace, value, per, has_min=limits[0] != LOWEST)
     on = "on " + " and ".join(f"p.{key} is not distinct from q.{key}" for key in map(identifier, keys))
-    table = identifier(constraint.per)
-    scored = binder.wrap(
-        query, f"select {value}, {', '.join(limits)}, {place_sql('p', keys)} from {table} p left join", on
-    )
+    table, place = identifier(constraint.per), price or place_sql("p", keys)
+    scored = binder.wrap(query, f"select {value}, {', '.join(limits)}, {place} from {table} p left join", on)
     pairs = zip((label_sql("q", keys), LOWEST, HIGHEST), (label_sql("p", keys), *limits), strict=True)
     text, low, high = (f"if({PER_ROW} is null, {outside}, {inside})" for outside, inside in pairs)
     numbered = f"(select *, row_number() over () as {PER_ROW} from {table})"
     labelled = binder.wrap(
-        query, f"select {text}, {value}, {low}, {high} from {numbered} p full join", f"{on} order by {PER_ROW}, 1, 2"
+        query,
+        f"select {text}, {value}, {low}, {high}, {place} from {numbered} p full join",
+        f"{on} order by {PER_ROW}, 1, 2",
     )
-    return Shape(scored, labelled, trace, unit, unlimited)
+    return Shape(scored, labelled, trace, unit, unlimited, constraint.is_wish)
 
 
 def refuse_unchecked_rows(query: Query, value: Trace, constraint: Constraint) -> None:
@@ -206,7 +211,15 @@ def value_column(query: Query, unclaimed: list[str]) -> str:
     raise TabgaError(f"its query has the columns {', '.join(query.columns)}. Write AS value after the one to bound.")
 
 
-def bound_sql(bound: float | str, own: Query, per: Query, unit: str | None) -> str:
+def price_sql(constraint: Constraint, own: Query, per: Query, unit: str | None) -> str | None:
+    """What a wish pays for a unit of shortfall. Dates count in seconds, but their penalty is for a day."""
+    if not isinstance(constraint.penalty, float | int | str):
+        return None
+    price = bound_sql(constraint.penalty, own, per, None, "the penalty")
+    return f"{price} / {DAY}" if unit == "date" else price
+
+
+def bound_sql(bound: float | str, own: Query, per: Query, unit: str | None, role: str = "a bound") -> str:
     if not isinstance(bound, str):
         if unit and math.isfinite(bound):
             raise TabgaError(f'its value is a {unit}, but the bound {bound} is a number. Write it as in "17:30".')
@@ -219,7 +232,7 @@ def bound_sql(bound: float | str, own: Query, per: Query, unit: str | None) -> s
     if not sides and unit and bound[:1].isdigit():
         return f"epoch({literal(bound)}::{'interval' if is_like(unit, 'interval') else unit})"
     if not sides:
-        raise TabgaError(f"{unknown('column for a bound', bound, own.columns | per.columns)} The query must select it.")
+        raise TabgaError(f"{unknown(f'column for {role}', bound, own.columns | per.columns)} The query must select it.")
     found = [as_double(*side, unit) for side in sides]
     _, query, name = sides[0]
     return or_stand_in(found[0] if len(found) == 1 else f"coalesce({', '.join(found)})", query.traces[name].stand_in)

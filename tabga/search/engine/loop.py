@@ -143,6 +143,7 @@ class Loop(Stateful):
         new = self.budget.enter(batch, due, self.sizes.judge(batch["run"][due], results))
         self.algorithm.observe(new)
         del new["slacks"]  # They are for the searchers alone.
+        new.pop("wishes", None)
         if self.leaders.enter(new):
             self.stops.enter(new)
         if len(due) < len(batch["run"]) and (unreached := self.unreached(batch)).any():

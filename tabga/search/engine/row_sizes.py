@@ -5,7 +5,7 @@ A verdict rests only on evaluations with lower ids, so it does not depend on how
 
 import numpy as np
 
-from tabga.scoring.scorer import LARGEST
+from tabga.scoring.judge import LARGEST
 from tabga.scoring.sizes import Leeway
 from tabga.search.engine.algorithm import Context
 from tabga.search.engine.state import Stateful
