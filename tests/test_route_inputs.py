@@ -192,7 +192,7 @@ REFUSALS = [
     (WINDOWS | {"speed": 40}, {"stops": CLOCKED.replace("8:00", "")}, "nothing says when vehicles leave stop Depot"),
     (WINDOWS | {"speed": 40}, {"stops": CLOCKED.replace("17:00", "2:00")}, "write all times with their dates"),
     (WINDOWS | {"speed": 40}, {"stops": CLOCKED.replace("17:00", "26:00")}, "row 2, column closes is past midnight"),
-    ({"start": ["Mill"]}, {}, "start: stop Quay is in no round"),
+    ({"start": ["Mil"]}, {}, 'start: Unknown stop of stops "Mil"'),
     ({"start": ["Mill", "Quay", "Mill"]}, {}, "start: stop Mill is visited 2 times"),
     ({"start": "service"}, {}, "stops.csv row 4, column service: 2 comes twice in one round"),
     ({"start": [["Mill"], ["Quay"]]}, {}, "2 rounds for 1 vehicles"),

@@ -11,7 +11,7 @@ from tabga.api.trials import Trials, paid_wants, read_trials
 from tabga.errors import log
 from tabga.history import identity, resume
 from tabga.history.earlier import earlier_results
-from tabga.history.founders import matched_rows
+from tabga.history.founders import moved_rows
 from tabga.history.reader import reading
 from tabga.scoring.calls.calls import reading_of
 from tabga.scoring.calls.function import DerivedTable, Function, TableArgument
@@ -33,6 +33,8 @@ class Known:
         """By origin."""
         self.untried = np.zeros((0, self.problem.space.words), np.uint64)
         self.digest: str | None = None
+        self.has_answer = False
+        """Whether the earlier run's answer is among the trials, and so needs no repair."""
         if source is not None:
             self.trials[KNOWN], self.untried = read_trials(source, self.problem)
             genomes, cells = self.trials[KNOWN]
@@ -45,8 +47,8 @@ class Known:
         with reading(db) as history:
             run, saved = history.run(run_id), resume.find_search(history, record, run_id)
             assert saved
-            matched = matched_rows(history, run, self.problem).items()
-            changed = [f"the rows of {name}" for name, rows in matched if (rows != np.arange(len(rows))).any()]
+            changed = [f"the rows of {name}" for name in moved_rows(history, run, self.problem)]
+            changed += ["the variables"] * (run["description"]["variables"].keys() != self.problem.variables.keys())
             if changed := changed + self.changes(saved, record):
                 return unused(run_id, f"a change to {', '.join(changed)}")
             genomes, rows = earlier_results(history, self.problem, run)
@@ -69,6 +71,7 @@ class Known:
                 return unused(run_id, error.cause)
         if rows:
             self.trials[EARLIER] = trials
+        self.has_answer = run["best_individual_id"] in {row["individual_id"] for row in rows}
 
     def changes(self, saved: resume.Saved, record: dict[str, Any]) -> list[str]:
         """What has changed of all that a paid measure may depend on."""

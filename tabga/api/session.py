@@ -94,6 +94,8 @@ class Session:
         is_noisy = self.scorer.calls.is_noisy
         self.settings, self.limits = self.options.resolve(None, is_noisy, self.scorer.calls.slots())
         self.first_limits = self.limits
+        for note in () if self.settings.ignore_start else self.problem.space.repair_notes():
+            log.warning(note)
         earlier = self.settings.from_run
         # Without the cache, the books' algorithms pay for every individual.
         if earlier is not None and (self.settings.cache or self.settings.algorithm == "auto"):
@@ -101,9 +103,9 @@ class Session:
         if not (self.known.is_empty or is_noisy or "cache" in self.options.written | self.options.given):
             self.settings = dataclasses.replace(self.settings, cache=True)
         self.make_loop(is_noisy)
-        if earlier is not None and not self.known.has_carried:
+        if earlier is not None and not self.known.has_answer:
             with reading(self.db) as history:
-                count = max(self.loop.algorithm.size, self.loop.context.groups)
+                count = 1 if self.known.has_carried else max(self.loop.algorithm.size, self.loop.context.groups)
                 self.loop.context.founders = founders(history, self.problem, earlier, count)
         self.claim(secrets.token_hex(6))
 

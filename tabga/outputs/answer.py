@@ -189,23 +189,28 @@ def outputs(found: Findings) -> Iterator[str]:
 
 
 def start_lines(found: Findings, start: Answer) -> Iterator[str]:
-    if drawn := [name for name, variable in found.variables.items() if not variable["has_start"]]:
+    is_own = start.run_id == found.best.run_id
+    subject = "the start" if is_own else f"the answer of run {start.run_id}"
+    if is_own and (drawn := [name for name, variable in found.variables.items() if not variable["has_start"]]):
         yield f"The start is partly random, since no start is given for {', '.join(drawn)}."
     if not start.feasible:
-        yield "The start failed to score." if start.violation is None else "The start was infeasible."
+        yield f"{subject.capitalize()} {'failed to score' if start.violation is None else 'was infeasible'}."
     for name, gain in found.gains(start).items():
         if gain is not None and (before := start.objectives[name]) is not None:
             share = f" ({abs(gain / before):.1%})" if before else ""
             verdict = f"{'better' if gain > 0 else 'worse'} by {shown(abs(gain))}{share}" if gain else "no gain"
             after = found.best.objectives[name]
-            yield f"From the start, {name} went from {shown(before)} to {shown(after)}: {verdict}."
+            yield f"From {subject}, {name} went from {shown(before)} to {shown(after)}: {verdict}."
 
 
 def since_start(found: Findings) -> Iterator[str]:
     if found.start is None:
         return
-    changes = found.changes(found.start, found.best)
-    lines = [*start_lines(found, found.start), f"{counted(len(changes), 'value')} changed."]
+    changes, added = found.changes(found.start, found.best), found.new_cells(found.start)
+    count = f"{counted(len(changes), 'value')} changed" + f", and {added:,} {'is' if added == 1 else 'are'} new" * bool(
+        added
+    )
+    lines = [*start_lines(found, found.start), f"{count}."]
     if changes:
         lines.append(grid(["variable", "row", "start", "answer"], changes[:ROWS]))
     if len(changes) > ROWS:

@@ -11,6 +11,7 @@ import polars as pl
 from tabga.database import identifier
 from tabga.history import answers
 from tabga.history.answers import Answer, Run
+from tabga.history.founders import carried, matched_rows
 from tabga.history.reader import History
 from tabga.outputs.exhibit import Exhibit, row_labels
 from tabga.outputs.layouts import Display, best_shape
@@ -18,7 +19,9 @@ from tabga.outputs.limits import limits_frame
 from tabga.outputs.plans import Plan, RoutePlan, SchedulePlan
 from tabga.outputs.tables import convert_columns
 from tabga.outputs.text import counted
+from tabga.table import Array
 from tabga.variables.base import constants_name
+from tabga.variables.changes import cell_array, changed_cells
 
 MOST_KEYS = 10_000
 """A longer table is not read for the order of its keys."""
@@ -37,6 +40,7 @@ class Findings:
     run: Run
     best: Answer
     start: Answer | None
+    """What changes are counted against: the problem's start, or the answer of the run that this one came from."""
     others: list[Answer]
     """The alternatives, best first; for a trade-off, members of the front in its order, the best among them."""
     front_size: int
@@ -63,6 +67,9 @@ class Findings:
         }
         found = cls(history.path, run, best, answers.start(history, run), others, len(ids), inputs)
         plans = {plan.name: plan for plan in found.read_plans(history)}
+        settings = run["settings"]
+        if settings.get("from_run") and (found.start is None or "max_changes" in settings):
+            found = replace(found, start=found.carried(history, settings["from_run"]))
         return replace(found, plans=plans, key_lists=stored_keys(history, run))
 
     def read_plans(self, history: History) -> Iterator[Plan]:
@@ -138,19 +145,49 @@ class Findings:
         plan = self.plans.get(name)
         return row_labels(frame, plan.keys if isinstance(plan, SchedulePlan) else ())
 
+    def carried(self, history: History, run_id: int) -> Answer:
+        """Another run's answer in this one's rows, as `changes` takes it."""
+        run, earlier = history.run(run_id), answers.answer(history, run_id)
+        frames = {name: self.inputs[each["per"]] for name, each in self.variables.items() if each["per"]}
+        matched, values = matched_rows(history, run, frames), {}
+        for name, variable in self.variables.items():
+            count = len(np.atleast_1d(self.best.variables[name]))
+            cells = carried(earlier.variables.get(name), variable["type"], count, matched.get(name))
+            cells = as_legs(cells) if variable["type"] == "route" else cells
+            values[name] = cells[0] if variable["single"] else cell_array(cells)
+        objectives = {name: earlier.objectives.get(name) for name in self.senses}
+        return replace(earlier, variables=values, objectives=objectives)
+
+    def former(self, plan: Answer, name: str) -> Array:
+        """A plan's values, with None in a new row. The start's are as they were given, before any repair."""
+        variable, values = self.variables[name], plan.variables[name]
+        cells = cell_array([values]) if variable["single"] else values.astype(object)
+        if plan is self.start and plan.run_id == self.best.run_id:
+            if variable.get("visits") is not None:
+                return cell_array(as_legs(variable["visits"]))
+            for cell, value in variable.get("overruled", ()):
+                cells[cell] = value
+        return cells
+
     def changes(self, before: Answer, after: Answer) -> list[Change]:
-        """Against the start, a cell that is fixed at another value has changed too."""
+        """New rows have not changed. A cell that is now fixed at another value has."""
         found = []
         for name, variable in self.variables.items():
-            old, new = (np.atleast_1d(each.variables[name]) for each in (before, after))
+            old, new = self.former(before, name), np.atleast_1d(after.variables[name])
             if isinstance(plan := self.plans.get(name), RoutePlan):
                 found += [Change(name, *change) for change in plan.changes(old, new)]
-                continue
-            former = {row: old.item(row) for row in (old != new).nonzero()[0].tolist()}
-            former |= dict(variable.get("overruled", ())) if before is self.start else {}
-            labels = self.labels(name) if former else []
-            found += [Change(name, labels[row], former[row], new.item(row)) for row in sorted(former)]
+            elif len(rows := changed_cells(variable["type"], old, new)):
+                labels = self.labels(name)
+                found += [Change(name, labels[row], old[row], new.item(row)) for row in rows.tolist()]
         return found
+
+    def new_cells(self, before: Answer) -> int:
+        """How many of the answer's values, or stops, an earlier plan had none for."""
+        count = 0
+        for name in self.variables:
+            old, plan = self.former(before, name), self.plans.get(name)
+            count += len(plan.new_stops(old)) if isinstance(plan, RoutePlan) else sum(cell is None for cell in old)
+        return count
 
     def limits(self) -> pl.DataFrame:
         return limits_frame(self.best.constraints)
@@ -160,6 +197,10 @@ class Findings:
         signs = {name: 1 if sense == "maximize" else -1 for name, sense in self.senses.items()}
         pairs = {name: (start.objectives[name], self.best.objectives[name]) for name in signs}
         return {name: None if a is None or b is None else signs[name] * (b - a) for name, (a, b) in pairs.items()}
+
+
+def as_legs(visits: list[Any]) -> list[Any]:
+    return [{"vehicle": vehicle, "destination": place} for vehicle, place in visits]
 
 
 def stored_table(history: History, run: Run, name: str) -> pl.DataFrame:

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -50,7 +51,8 @@ class Variable(ABC):
     @property
     def tables(self) -> list[str]:
         """The names of the tables that it stands on."""
-        return [self.per] if self.per else []
+        start = [self.start.partition(".")[0]] if isinstance(self.start, str) else []
+        return [self.per, *start] if self.per else start
 
     @property
     def lists(self) -> list[str]:
@@ -108,9 +110,47 @@ class Domain(ABC):
     def codes(self, values: Array) -> Ints:
         """The codes of one candidate's values."""
 
-    def start(self, cells: Cells) -> Ints:
-        """The codes of the variable's `start`."""
-        return self.codes(cells.start(self.parse))
+    def former(self, cells: Cells) -> list[Any]:
+        """The variable's `start`, as `mended` takes it."""
+        return cells.given_start()
+
+    def mended(self, former: list[Any], cells: Cells) -> Ints:
+        """The valid codes that are nearest to an earlier plan, which has None for each new cell."""
+        codes = self.filled(cells.free_values(former, self.nearest))
+        return self.repair(codes[None], no_noise)[0].astype(np.int64) if len(codes) else codes
+
+    def nearest(self, value: Any, cell: int) -> Any:
+        """Like `parse`, but a value that no longer fits becomes the nearest that does, or None."""
+        return self.parse(value, cell)
+
+    def fits(self, value: Any, cell: int) -> bool:
+        with suppress(TabgaError):
+            self.parse(value, cell)
+            return True
+        return False
+
+    def spelled_out(self, former: list[Any]) -> list[Any]:
+        """An earlier plan's values as this type holds them, but for those that do not fit."""
+        spelled = list(former)
+        for cell, value in enumerate(former):
+            with suppress(TabgaError):
+                spelled[cell] = None if value is None else np.array(self.parse(value, cell)).item()
+        return spelled
+
+    def gone(self, former: list[Any]) -> list[str]:
+        """What an earlier table of its own names that is no longer there."""
+        return []
+
+    def filled(self, values: list[Any]) -> Ints:
+        """The codes of the free cells' values, some of which may be None. They are yet to be repaired."""
+        blanks = self.blanks if any(value is None for value in values) else values
+        pairs = zip(values, blanks, strict=True)
+        return self.codes(np.array([blank if value is None else value for value, blank in pairs]))
+
+    @property
+    def blanks(self) -> Array:
+        """What each free cell starts with if it is new."""
+        return np.asarray(self.values(0 * self.levels[None])[0])
 
     def restored(self, rows: list[dict[str, Any]]) -> Ints:
         """The codes of a table that an earlier run stored."""
@@ -189,6 +229,11 @@ class Domain(ABC):
         return digits(numbers, self.levels)
 
 
+def no_noise(count: int) -> Floats:
+    """For one candidate."""
+    return np.zeros((1, count))
+
+
 def count_range(count: int | dict[str, int], taken: int, free: int) -> tuple[int, int]:
     """How many free cells may be on, given the key `count` and how many fixed cells are on already."""
     limits = count if isinstance(count, Mapping) else {"min": count, "max": count}
@@ -208,6 +253,11 @@ def number(value: Any, low: float, high: float) -> float:
     if not low <= value <= high:
         raise TabgaError(f"{value} is outside {low:g} to {high:g}. Change it, or widen the bounds.")
     return float(value)
+
+
+def clipped(value: Any, low: float, high: float) -> float:
+    check_type("the value", value, float)
+    return float(min(max(value, low), high))
 
 
 def ranks(keys: Array) -> Ints:

@@ -1,6 +1,7 @@
 """A variable's cells, and the columns of its table beside them."""
 
 from collections.abc import Callable, Collection, Mapping
+from itertools import compress
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -9,7 +10,8 @@ import polars as pl
 from tabga.checks import check_type
 from tabga.errors import TabgaError, unknown
 from tabga.inputs import InputTable
-from tabga.table import Array, Floats, Mask
+from tabga.table import Floats, Mask
+from tabga.variables.matching import NEW_ROW, earlier_rows, in_rows, shared_columns
 
 if TYPE_CHECKING:
     from tabga.variables.base import Variable
@@ -94,22 +96,48 @@ class Cells:
     def fixed(self, parse: Callable[[Any, int], Any]) -> list[Any]:
         return self.parsed(self.pins, self.fixed_column, parse)
 
+    def start_table(self) -> tuple[InputTable, str] | None:
+        """The table and the column that `start` names: a column of `per`, "table.column", or "table"."""
+        if not isinstance(start := self.variable.start, str):
+            return None
+        if self.table and self.table.find(start):
+            return self.table, start
+        name, _, column = start.partition(".")
+        for table in (table for table in self.tables.values() if table.name.lower() == name.lower()):
+            column = column or table.find(self.name) or (self.name if self.table else "value")
+            if table.find(column) or not self.variable.takes_text:  # Or else it is an option of that name.
+                return table, column
+        return (self.table, start) if self.table and not self.variable.takes_text else None
+
     def given_start(self) -> list[Any]:
-        """Every cell's value in the variable's `start`, as it was written."""
+        """Every cell's value in the variable's `start`, as it was written. A new row has None."""
         start = self.variable.start
-        if isinstance(start, str) and self.table and (self.table.find(start) or not self.variable.takes_text):
-            given = self.table.column(start).to_list()
+        if source := self.start_table():
+            given = self.matched(*source)
         elif isinstance(start, Collection) and not isinstance(start, str | Mapping) and not self.variable.offers(start):
             given = list(start)
         else:
             given = [start] * self.count
         if len(given) != self.count:
             raise TabgaError(f"it has {len(given)} values, but the variable has {self.count}.")
-        return given
+        return [None if isinstance(value, float) and value != value else value for value in given]
 
-    def start(self, parse: Callable[[Any, int], Any]) -> Array:
-        """The free cells' values in the variable's `start`."""
-        start, given = self.variable.start, self.given_start()
-        self.refuse(self.free & [value is None for value in given], start, "the cell is empty. Fill it in.".format)
-        free = [value if is_free else None for value, is_free in zip(given, self.free, strict=True)]
-        return np.array(self.parsed(free, start, parse))
+    def matched(self, table: InputTable, column: str) -> list[Any]:
+        """A column of any table, beside this variable's rows."""
+        values = table.column(column)
+        if table is self.table or self.table is None:
+            return values.to_list()
+        keys = table.frame.drop(values.name)
+        rows = earlier_rows(self.table.frame, keys)
+        if not shared_columns(self.table.frame, keys) or (rows == NEW_ROW).all():
+            raise TabgaError(
+                f"no row of {table.name} matches a row of {self.table.name}. Give it the columns that name a row, "
+                f"such as {self.table.frame.columns[0]}, with the same values."
+            )
+        return in_rows(values.to_list(), rows)
+
+    def free_values(self, values: list[Any], parse: Callable[[Any, int], Any]) -> list[Any]:
+        """The free cells' values, each through `parse` unless it is empty."""
+        free = [value if is_free else None for value, is_free in zip(values, self.free, strict=True)]
+        parsed = iter(self.parsed(free, self.variable.start, parse))
+        return [None if value is None else next(parsed) for value in compress(free, self.free)]

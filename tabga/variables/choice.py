@@ -80,6 +80,18 @@ class Alternatives(Domain):
             raise unknown("option", value, self.spelled)
         return self.array[self.spelled[str(value)]]
 
+    def nearest(self, value: Any, cell: int) -> Any:
+        with suppress(TabgaError):
+            return self.parse(value, cell)
+        return None
+
+    def former(self, cells: Cells) -> list[Any]:
+        """A start in which no value is an option is a mistake, such as a misspelt column."""
+        given = cells.given_start()
+        if all(value is None or self.nearest(value, 0) is None for value in given):
+            cells.free_values(given, self.parse)
+        return given
+
     @cached_property
     def spelled(self) -> dict[str, int]:
         """A column that holds only "1" of the options "1" and "A" is read as numbers, and a date may be in quotes."""

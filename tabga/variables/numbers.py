@@ -10,7 +10,7 @@ import polars as pl
 from tabga.checks import about, check_range
 from tabga.errors import TabgaError, unknown
 from tabga.table import Array, Floats, Ints, Table
-from tabga.variables.base import Domain, Variable, digits, each_code, number, per_cell
+from tabga.variables.base import Domain, Variable, clipped, digits, each_code, number, per_cell
 from tabga.variables.cells import Cells, Numbers
 from tabga.variables.reach import reaches
 
@@ -83,6 +83,10 @@ class Quantity(Domain):
         self.is_generous = bool((self.units > GENEROUS).any())
 
     @property
+    def blanks(self) -> Array:
+        return self.origin
+
+    @property
     def reaches(self) -> Table:
         if not self.is_generous:
             return super().reaches
@@ -135,6 +139,12 @@ class Steps(Quantity):
             raise TabgaError(f"{value} is not {self.lows[cell]:g} plus steps of {self.steps[cell]:g}. Round it.")
         return int(value) if self.dtype.is_integer() else float(value)
 
+    def nearest(self, value: Any, cell: int) -> float:
+        return clipped(value, self.lows[cell], self.highs[cell])
+
+    def filled(self, values: list[Any]) -> Ints:
+        return np.minimum(super().filled(values), self.levels - 1)
+
     def codes(self, values: Array) -> Ints:
         codes: Ints = np.rint((values * self.scale - self.low) / self.step).astype(np.int64)
         return codes
@@ -182,7 +192,8 @@ class Range(Quantity):
         """The start's codes and values, if the codes would miss it."""
         if is_free and variable.start is not None:
             with about("start"):
-                self.keep(cells.start(self.parse))
+                start = np.array(cells.free_values(cells.given_start(), self.nearest), float)
+                self.keep(np.where(np.isnan(start), self.origin, start))
 
     def keep(self, start: Floats) -> None:
         codes = self.codes(start)
@@ -213,6 +224,9 @@ class Range(Quantity):
 
     def parse(self, value: Any, cell: int) -> float:
         return number(value, self.lows[cell], self.highs[cell])
+
+    def nearest(self, value: Any, cell: int) -> float:
+        return clipped(value, self.lows[cell], self.highs[cell])
 
     def codes(self, values: Array) -> Ints:
         span = np.where(self.left < self.right, self.right - self.left, 1)

@@ -10,7 +10,7 @@ import polars as pl
 from tabga.database import literal
 from tabga.errors import TabgaError
 from tabga.table import Array, Ints, Mask
-from tabga.variables.base import Domain, Noise, Variable, digits, each_code, number, ranks
+from tabga.variables.base import Domain, Noise, Variable, clipped, digits, each_code, number, ranks
 from tabga.variables.cells import Cells
 
 
@@ -47,6 +47,23 @@ class Positions(Domain):
         if not number(value, 1, self.count).is_integer():
             raise TabgaError(f"{value} is not a position. Use the whole numbers 1 to {self.count}.")
         return int(value)
+
+    def former(self, cells: Cells) -> list[Any]:
+        given, seen = cells.given_start(), set()
+        for cell, position in enumerate(given):
+            if position is not None and self.nearest(position, cell) in seen:
+                raise cells.error(
+                    cell, cells.variable.start, f"it must use each of the positions once, not {position}."
+                )
+            seen.add(position)
+        return given
+
+    def nearest(self, value: Any, cell: int) -> float:
+        return clipped(value, -math.inf, math.inf)
+
+    def filled(self, values: list[Any]) -> Ints:
+        """Gaps close, and new rows come last."""
+        return ranks(np.array([values], float)).ravel()
 
     def codes(self, values: Array) -> Ints:
         if not np.array_equal(np.sort(values), self.open):

@@ -1,6 +1,8 @@
 """A table's key, and the rows that other cells name by it."""
 
+from collections.abc import Iterable
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import polars as pl
@@ -28,6 +30,10 @@ class RowKeys:
                 f"Give each row of {table.name} its own, or name another column as key."
             )
 
+    @classmethod
+    def of(cls, keys: pl.Series) -> Self:
+        return cls(InputTable(keys.name, keys.to_frame()))
+
     def __len__(self) -> int:
         return len(self.values)
 
@@ -50,6 +56,10 @@ class RowKeys:
         if not rows:
             return np.full(len(names), -1)
         return names.replace_strict(distinct, rows, default=-1, return_dtype=pl.Int64).to_numpy()
+
+    def rows_named(self, names: Iterable[object]) -> Ints:
+        """Like `find`, for names of any types."""
+        return self.find(pl.Series(list(map(str, names)), dtype=pl.String))
 
     def row(self, name: object) -> int:
         """The row that a name must stand for."""

@@ -11,7 +11,7 @@ import polars as pl
 from tabga.database import literal
 from tabga.errors import TabgaError
 from tabga.table import Array, Floats, Ints, Mask
-from tabga.variables.base import Domain, Noise, Variable, count_range, each_code, number, per_cell, ranks
+from tabga.variables.base import Domain, Noise, Variable, clipped, count_range, each_code, number, per_cell, ranks
 from tabga.variables.cells import Cells, Numbers
 
 UNITS = 720_720_000
@@ -108,6 +108,12 @@ class Shares(Domain):
 
     def parse(self, value: Any, cell: int) -> float:
         return 0.0 if self.counted and value == 0 else number(value, self.lows[cell], self.highs[cell])
+
+    def nearest(self, value: Any, cell: int) -> float:
+        return clipped(value, 0, self.highs[cell])
+
+    def filled(self, values: list[Any]) -> Ints:
+        return np.rint(np.nan_to_num(np.array(values, float)) / self.total * self.units).astype(np.int64)
 
     def codes(self, values: Array) -> Ints:
         if not math.isclose(values.sum(), self.total, rel_tol=1e-6):

@@ -5,7 +5,6 @@ Every stored genome is valid and is the only spelling of its solution: operators
 """
 
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -20,6 +19,7 @@ from tabga.errors import TabgaError
 from tabga.inputs import InputTable
 from tabga.table import Array, Ints, Mask, Table, concat
 from tabga.variables import Cells, Noise, Variable
+from tabga.variables.changes import cell_array, changed_cells
 from tabga.variables.conditions import Conditions
 from tabga.variables.genomes import Fields, Genomes, words
 from tabga.variables.reach import random_decades
@@ -43,7 +43,9 @@ class Block:
         self.fields = Fields(offset, len(domain.levels), domain.width, domain.gray)
         self.can_break = domain.coupled or bool((domain.levels < 2**domain.width).any())
         with about("start"):
-            self.start = None if variable.start is None else self.start_codes(cells)
+            self.former = None if variable.start is None else domain.former(cells)
+            """Its `start` as it was given, which may lack some rows and no longer fit in others."""
+            self.start = None if self.former is None else domain.mended(self.former, cells)
         self.is_table = domain.rows is not None
         self.cells = self.own_rows(tables) if self.is_table else cells
         """The cells that its values fill."""
@@ -79,33 +81,37 @@ class Block:
         self.cells.refuse(column.is_null().to_numpy(), self.variable.names, "the name is empty. Fill it in.".format)
         return [str(name) for name in column]
 
-    def start_codes(self, cells: Cells) -> Ints:
-        codes = self.domain.start(cells)
-        if not np.array_equal(self.domain.repair(codes[None], lambda count: np.zeros((1, count)))[0], codes):
-            raise TabgaError("it breaks the variable's count. Change one of them.")
-        return codes
-
     def overruled(self) -> list[tuple[int, Any]]:
-        """The fixed cells whose `start` is another value, each with that value."""
-        if self.start is None or not self.fixed:
+        """The cells that do not start as their `start` says, each with what it says: None if the row is new."""
+        if self.former is None or self.start is None or self.is_table:
             return []
-        given, found = self.cells.given_start(), []
-        for cell, pin in zip(np.flatnonzero(~self.cells.free).tolist(), self.fixed, strict=True):
-            if (value := given[cell]) is not None:
-                with suppress(TabgaError):  # Last week's value may be no option now.
-                    value = self.domain.parse(value, cell)
-                if value != pin:
-                    found.append((cell, np.array(value).item()))
-        return found
+        held, given = self.cell_values(self.start[None])[0], self.domain.spelled_out(self.former)
+        kind, is_free = self.domain.kind, self.cells.free
+        differing = changed_cells("" if kind == "order" else kind, cell_array(given), held).tolist()
+        if kind == "numbers":  # One that fits is the nearest value that the bits hold.
+            differing = [cell for cell in differing if not (is_free[cell] and self.domain.fits(given[cell], cell))]
+        new = [cell for cell, value in enumerate(given) if value is None and is_free[cell]]
+        return [(cell, given[cell]) for cell in sorted(differing + new)]
+
+    def misfits(self) -> list[str]:
+        if self.former is None or self.is_table or self.domain.kind == "order":
+            return self.domain.gone(self.former or [])
+        lost = [(cell, value) for cell, value in self.overruled() if value is not None and self.cells.free[cell]]
+        return [str(self.cells.error(cell, self.variable.start, f"{value} no longer fits")) for cell, value in lost]
 
     def values(self, genomes: Genomes) -> Array:
-        values = self.domain.values(self.fields.read(genomes))
+        codes = self.fields.read(genomes)
         if self.is_table:
-            return self.frames(values)
+            return self.frames(self.domain.values(codes))
+        return self.cell_values(codes)[:, 0] if self.cells.single else self.cell_values(codes)
+
+    def cell_values(self, codes: Array) -> Array:
+        """A column for each cell, the fixed ones included."""
+        values = self.domain.values(codes)
         if self.fixed:
             fixed = np.broadcast_to(np.array(self.fixed, values.dtype), (len(values), len(self.fixed)))
             values = np.concatenate([values, fixed], axis=1).take(self.arrangement, axis=1)
-        return values[:, 0] if self.cells.single else values
+        return values
 
     def frames(self, values: Array) -> Array:
         """A table's frame for each candidate."""
@@ -226,6 +232,15 @@ class Space:
     @cached_property
     def reaches(self) -> Table:
         return concat([block.domain.reaches for block in self.blocks])
+
+    def repair_notes(self) -> list[str]:
+        """What of each variable's `start` no longer fits."""
+        repaired = {block.name: block.misfits() for block in self.blocks}
+        return [
+            f"The start of {name} was repaired: {misfits[0]}{f', and {len(misfits) - 1:,} more' * (len(misfits) > 1)}."
+            for name, misfits in repaired.items()
+            if misfits
+        ]
 
     def with_start(self, genomes: Genomes) -> Genomes:
         """The genomes, with every variable that has a `start` set to it."""

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from tabga.outputs.exhibit import Exhibit, free_name, row_label
 from tabga.outputs.text import counted, first_few, shown
 from tabga.table import Array, Ints
 from tabga.variables.clock import LAST_SECOND, seconds_in
+from tabga.variables.row_keys import RowKeys
 from tabga.variables.ticks import NO_LIMIT
 
 SHORT_LEG = 120
@@ -144,19 +144,45 @@ class RoutePlan:
         return (seconds * 10**6).cast(pl.Datetime("us"))
 
     def changes(self, before: Array, after: Array) -> list[tuple[str, str, str]]:
-        """The stops that have another vehicle, or follow another place."""
+        """The stops that have another vehicle, or follow another place. Following a new stop is no change."""
         old, new = self.whereabouts(before), self.whereabouts(after)
-        return [(stop, old[stop], new[stop]) for stop in new if old[stop] != new[stop]]
-
-    def whereabouts(self, legs: Array) -> dict[str, str]:
-        """Of each stop, such as "Red after Mill"."""
-        found = {}
-        for leg, following in pairwise(legs):
-            if following["position"] > 1:
-                origin, stop = (row_label({self.variable["key"]: leg[end]}) for end in ("origin", "destination"))
-                vehicle = row_label({self.variable["vehicle_key"]: leg["vehicle"]})
-                found[stop] = f"after {origin}" if "vehicle" in self.hidden else f"{vehicle} after {origin}"
+        added, found = self.new_stops(before), []
+        for stop, (vehicle, origin) in new.items():
+            if stop in old and (vehicle != old[stop][0] or (origin != old[stop][1] and origin not in added)):
+                found.append((self.place_label(stop), self.position_text(*old[stop]), self.position_text(*new[stop])))
         return found
+
+    @cached_property
+    def ends(self) -> list[int]:
+        """The place of each stop, and then of each vehicle's depot."""
+        return [place - 1 for place in self.fleet["place"]]
+
+    @cached_property
+    def stops(self) -> set[int]:
+        return set(self.ends[: -len(self.fleet["vehicles"])])
+
+    def new_stops(self, before: Array) -> set[int]:
+        return self.stops - self.whereabouts(before).keys()
+
+    def whereabouts(self, legs: Array) -> dict[int, tuple[Any, int | None]]:
+        """Each of today's stops that the legs visit, with its vehicle and the place before it, if that is known."""
+        vehicles, found = self.fleet["vehicles"], dict[int, tuple[Any, int | None]]()
+        vans = RowKeys.of(vehicles).rows_named([leg["vehicle"] for leg in legs])
+        places = RowKeys.of(self.fleet["places"]).rows_named([leg["destination"] for leg in legs])
+        lasts: dict[Any, int] = dict(zip(vehicles, self.ends[len(self.stops) :], strict=True))
+        for leg, van, place in zip(legs, vans.tolist(), places.tolist(), strict=True):
+            if place in self.stops and place not in found:
+                vehicle = vehicles[van] if van >= 0 else leg["vehicle"]
+                found[place], lasts[vehicle] = (vehicle, lasts.get(vehicle)), place
+        return found
+
+    def place_label(self, place: int) -> str:
+        return row_label({self.variable["key"]: self.fleet["places"][place]})
+
+    def position_text(self, vehicle: Any, origin: int | None) -> str:
+        """Such as "Red after Mill"."""
+        after = "first" if origin is None else f"after {self.place_label(origin)}"
+        return after if "vehicle" in self.hidden else f"{row_label({self.variable['vehicle_key']: vehicle})} {after}"
 
 
 def warning_of(is_late: pl.Expr, is_overloaded: pl.Expr) -> pl.Expr:

@@ -14,7 +14,7 @@ from tabga.variables.order import insertions, is_permutation
 from tabga.variables.route.checks import refuse_hopeless
 from tabga.variables.route.fleet import Fleet
 from tabga.variables.route.limits import route_limits
-from tabga.variables.route.start import from_legs, given_sequence
+from tabga.variables.route.start import Visits, from_legs, given_visits, located, refuse_miscount, sequence_of
 from tabga.variables.row_keys import RowKeys
 
 WHOLE_FIELDS = ("row", "vehicle", "position", "origin", "destination", "arrival", "load")
@@ -130,6 +130,7 @@ class Rounds(Domain):
             "vehicle_key": fleet.vehicles.name,
             "axes": fleet.axes and fleet.axes._asdict(),
             "start_columns": list(filter(None, map(fleet.places.table.find, names))),
+            "visits": None if start is None else [list(map(str, visit)) for visit in self.former(fleet.cells)],
             "is_timed": fleet.is_timed,
             "per_time": fleet.clock.per_unit,
             "per_load": fleet.per_load,
@@ -155,11 +156,31 @@ class Rounds(Domain):
     def codes(self, values: Array) -> Ints:
         return self.codes_of(values["row"][None]).ravel()
 
-    def start(self, cells: Cells) -> Ints:
-        return self.codes_of(given_sequence(self.fleet, cells)[None]).ravel()
+    def former(self, cells: Cells) -> Visits:
+        visits = given_visits(self.fleet, cells)
+        refuse_miscount(self.fleet, known := located(self.fleet, visits), least=0)
+        if visits and not (known["vehicle"] >= 0).any():  # Not one fits, so it is a mistake.
+            self.fleet.vehicles.row(visits[0][0])
+            self.fleet.places.row(visits[0][1])
+        return visits
+
+    def gone(self, former: Visits) -> list[str]:
+        places = self.fleet.places.rows_named(place for _, place in former)
+        vehicles = self.fleet.vehicles.rows_named(vehicle for vehicle, _ in former)
+        gone = [f"{self.fleet.places.name} {former[row][1]}" for row in np.flatnonzero(places < 0)]
+        gone += [f"{self.fleet.vehicles.name} {former[row][0]}" for row in np.flatnonzero(vehicles < 0)]
+        return [f"{name} is gone" for name in dict.fromkeys(gone)]
+
+    def mended(self, former: Visits, cells: Cells) -> Ints:
+        return self.codes_of(sequence_of(self.fleet, located(self.fleet, former))[None]).ravel()
 
     def restored(self, rows: list[dict[str, Any]]) -> Ints:
-        return self.codes_of(from_legs(self.fleet, rows)[None]).ravel()
+        visits = from_legs(self.fleet, rows)
+        for vehicle, place in visits:
+            self.fleet.vehicles.row(vehicle)
+            self.fleet.places.row(place)
+        refuse_miscount(self.fleet, located(self.fleet, visits), least=1)
+        return self.mended(visits, self.fleet.cells)
 
     @property
     def magnitude(self) -> float:

@@ -11,7 +11,7 @@ import polars as pl
 from tabga.checks import about, check_range
 from tabga.errors import TabgaError
 from tabga.inputs import InputTable
-from tabga.table import Array, Floats, Ints, Mask, Table
+from tabga.table import Array, Floats, Ints, Table
 from tabga.variables.base import Variable
 from tabga.variables.cells import Cells
 from tabga.variables.clock import Clock, quantities
@@ -37,7 +37,7 @@ class Schedule(Variable):
 
     @property
     def tables(self) -> list[str]:
-        return [name for name in (self.per, self.after, self.needs, self.resources) if name]
+        return [*super().tables, *filter(None, (self.after, self.needs, self.resources))]
 
     @property
     def lists(self) -> list[str]:
@@ -58,9 +58,7 @@ class TaskReader:
         self.variable, self.cells, self.table = variable, cells, table
         self.is_clock = any(self.holds_clock_times(key) for key in (variable.duration, variable.release))
         durations, releases = self.durations(), self.moments(variable.release)
-        given = [self.moments(key) for key in (variable.fixed, variable.start) if isinstance(key, str)]
-        if isinstance(variable.start, list | np.ndarray) and not self.is_clock:
-            given.append(np.array([each for each in variable.start if isinstance(each, float)]))
+        given = [self.moments(variable.fixed), self.start_moments()]
         self.scale = Timescale.fitting(self.is_clock, durations, releases, *given)
         ticks, arcs, self.resources = self.scale.covering(durations), self.precedences(), self.read_resources()
         needs = self.resources.needs.filter(ticks[self.resources.needs["task"]] > 0)
@@ -106,6 +104,13 @@ class TaskReader:
             raise self.cells.error(row, key, f"{column[row]} is not written {wanted}, as the other times are. Do so.")
         return numbers
 
+    def start_moments(self) -> Floats:
+        if isinstance(start := self.variable.start, str) and self.table.find(start):
+            return self.moments(start)
+        with about("start"):
+            given = [] if start is None or self.is_clock else self.cells.given_start()
+        return np.array([each for each in given if isinstance(each, float) and np.isfinite(each)])
+
     def numbers(self, key: str, read: Callable[[InputTable, str], Floats]) -> Floats:
         column = self.table.column(key)
         if column.dtype in (pl.Date, pl.Datetime):
@@ -144,13 +149,12 @@ class TaskReader:
             task, predecessor = loose["task"][0], loose["predecessor"][0]
             reason = f"{self.label(task)} is fixed, but {self.label(predecessor)}, which comes before it, is not."
             raise cells.error(int(task), cells.fixed_column, f"{reason} Fix that too, or use a constraint.")
-        self.refuse_clash(pins, ~cells.free, cells.fixed_column)
-        starts = pins.copy()
-        if self.variable.start is not None:
-            with about("start"):
-                starts[cells.free] = self.scale.codes(cells.start(self.scale.parse))
-                self.refuse_clash(starts, np.ones(cells.count, bool), self.variable.start)
-        return Timetable(tasks.around(pins, ~cells.free), self.scale, int(starts.max()), self.given())
+        self.refuse_clash(pins)
+        with about("start"):
+            given = [] if self.variable.start is None else cells.given_start()
+            starts = cells.parsed(given, self.variable.start, self.scale.parse)
+        latest = self.scale.codes(np.array(starts, self.scale.numpy_type)).max(initial=pins.max())
+        return Timetable(tasks.around(pins, ~cells.free), self.scale, int(latest), self.given())
 
     def given(self) -> pl.DataFrame:
         """One row of lists, in the user's units. Clock times are microseconds, and rows count from 0."""
@@ -178,13 +182,13 @@ class TaskReader:
                 "Remove one of these predecessors."
             ) from None
 
-    def refuse_clash(self, starts: Ints, are_placed: Mask, column: object) -> None:
-        """Refuse the user's own starts for some tasks, if they are no valid schedule."""
-        tasks, text = self.tasks, self.scale.text
+    def refuse_clash(self, starts: Ints) -> None:
+        """Refuse the starts of the fixed tasks, if they are no valid schedule."""
+        tasks, text, are_placed = self.tasks, self.scale.text, ~self.cells.free
 
         def clash(task: int, reason: str) -> TabgaError:
             said = f"{self.label(task)} starts at {text(starts[task])}, {reason}. Move one of them."
-            return self.cells.error(int(task), column, said)
+            return self.cells.error(int(task), self.cells.fixed_column, said)
 
         for task in np.flatnonzero(are_placed & (starts < tasks.releases)).tolist():
             raise clash(task, f"before its release at {text(tasks.releases[task])}")

@@ -54,6 +54,16 @@ class Timetable(Domain):
     def codes(self, values: Array) -> Ints:
         return np.minimum(self.scale.codes(values), self.levels - 1)
 
+    def filled(self, values: list[Any]) -> Ints:
+        """A task keeps its start if it can, and else waits. New ones go in the first room that the others leave."""
+        starts, is_new = super().filled(values), np.array([value is None for value in values])
+        keys = np.where(is_new, self.levels, starts)
+        return np.minimum(decoded(self.project, keys[None], starts[None]).ravel(), self.levels - 1)
+
+    @property
+    def blanks(self) -> Array:
+        return np.array(self.values(0 * self.levels).tolist())
+
     @property
     def identity(self) -> object:
         return [array.tolist() for array in self.project]
