@@ -1,15 +1,15 @@
 """Grids and groups as text for a terminal."""
 
+import math
 import shutil
 import textwrap
-from collections.abc import Iterator
 
 import polars as pl
 
 from tabga.outputs.layouts.crosstabs import TICK, Cell, Crosstab, Line
 from tabga.outputs.text import grid, shown, tinted, width
 
-USUAL_WIDTH, LEAST_WIDTH = 120, 40
+USUAL_WIDTH, LEAST_WIDTH, GAP = 120, 40, 2
 PLAIN = {TICK: "x", "·": "."}
 """Not every terminal has a tick."""
 
@@ -22,7 +22,7 @@ def crosstab_text(crosstab: Crosstab, most: int) -> tuple[str, str]:
     """About `most` lines, and what part they are if not all. Columns that do not fit go on in a block beneath."""
     rows = min(crosstab.down.height, max(most // len(crosstab.layers), 1))
     lines = list(crosstab.lines(rows))
-    spans = list(column_spans(crosstab, lines))[: max(most // len(lines), 1)]
+    spans = column_spans(crosstab, lines)[: max(most // len(lines), 1)]
     blocks = "\n\n".join(block_text(crosstab, lines, span) for span in spans)
     note = "\n* fixed beforehand" * any(cell.is_fixed for line in lines for cell in line.cells[: spans[-1].stop])
     counts = {"rows": (rows, crosstab.down.height), "columns": (spans[-1].stop, len(crosstab.across))}
@@ -30,19 +30,17 @@ def crosstab_text(crosstab: Crosstab, most: int) -> tuple[str, str]:
     return blocks + note, " and ".join(cuts)
 
 
-def column_spans(crosstab: Crosstab, lines: list[Line]) -> Iterator[range]:
-    room = screen_width() - sum(size + 2 for size in crosstab.head_widths(lines)) - width(crosstab.across.name)
-    start = used = 0
-    for index, size in enumerate(column_widths(crosstab, lines, range(len(crosstab.across)))):
-        if index > start and used + size + 2 > room:
-            yield range(start, index)
-            start, used = index, 0
-        used += size + 2
-    yield range(start, len(crosstab.across))
+def column_spans(crosstab: Crosstab, lines: list[Line]) -> list[range]:
+    """As few as fit the screen, and of equal length, so that four weeks part into two and two."""
+    room = screen_width() - sum(size + GAP for size in crosstab.head_widths(lines)) - width(crosstab.across.name) - 1
+    columns = range(len(crosstab.across))
+    most = max(room // (max(column_widths(crosstab, lines, columns)) + GAP), 1)
+    length = math.ceil(len(columns) / math.ceil(len(columns) / most))
+    return [columns[start : start + length] for start in columns[::length]]
 
 
 def column_widths(crosstab: Crosstab, lines: list[Line], span: range) -> list[int]:
-    columns = ([crosstab.headers[index], *(cell_text(line.cells[index]) for line in lines)] for index in span)
+    columns = ({crosstab.headers[index], *(cell_text(line.cells[index]) for line in lines)} for index in span)
     return [max(width(part) for text in column for part in text.split("\n")) for column in columns]
 
 
@@ -66,7 +64,7 @@ def block_text(crosstab: Crosstab, lines: list[Line], span: range) -> str:
 
 def memberships_text(frame: pl.DataFrame) -> str:
     """The names wrap to the screen."""
-    taken = sum(max(width(shown(cell)) for cell in (cells.name, *cells)) + 2 for cells in frame[:, :2])
+    taken = sum(max(width(shown(cell)) for cell in (cells.name, *cells)) + GAP for cells in frame[:, :2])
     room = max(screen_width() - taken, LEAST_WIDTH)
     rows = [(*group, textwrap.fill(names, room, break_on_hyphens=False)) for *group, names in frame.rows()]
     return grid(frame.columns, rows)
