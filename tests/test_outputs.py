@@ -107,7 +107,7 @@ def test_an_order_is_shown_in_sequence(tmp_path):
 
 def test_a_trade_off_shows_its_front_and_marks_the_balanced_choice(tmp_path):
     text = 'objectives = { a.maximize = "x", b.minimize = "x" }\nvariables.x = { type = "int", min = 0, max = 4 }'
-    assert any(line.endswith(" 2 2 2 <- balanced choice") for line in lines(cli("run", problem(tmp_path, text))))
+    assert any(line.endswith("2 2 2 <- balanced choice") for line in lines(cli("run", problem(tmp_path, text))))
     front = json.loads(cli("best", tmp_path / "p.duckdb", "--format", "json"))["front"]
     assert [(each["variables"]["x"], each["balanced"]) for each in front] == [(x, x == 2) for x in range(5)]
     cli("export", tmp_path / "p.duckdb", tmp_path / "out.xlsx")

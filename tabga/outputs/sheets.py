@@ -26,8 +26,8 @@ WIDTH_ROWS = 1000
 WIDEST, HEADER_ROOM, CELL_ROOM = 70, 5, 4
 FIRST_YEAR = 1900
 """Excel's calendar has nothing before it, and is wrong in it."""
-PAGE_MARGIN = 0.4
-"""In inches."""
+PAGE_MARGIN, PORTRAIT_WIDTH = 0.4, 100
+"""In inches; the characters across a table that prints upright."""
 TIMES = {
     "date": "yyyy-mm-dd",
     "timestamp": "yyyy-mm-dd hh:mm:ss",
@@ -115,6 +115,8 @@ class Book:
         for number, row in enumerate(rows, 1):
             for index, value in enumerate(row):
                 write_cell(sheet, number, index, value, styles[index])
+        if sum(size for size, _ in columns) <= PORTRAIT_WIDTH:
+            sheet.set_portrait()
         sheet.freeze_panes(1, 0)
         sheet.repeat_rows(0)
         sheet.autofilter(0, 0, number, len(names) - 1)

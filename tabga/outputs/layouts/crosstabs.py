@@ -66,8 +66,7 @@ class Crosstab:
     @property
     def title(self) -> str:
         keys = [*(name for name in self.down.columns if name in self.table.keys), self.across.name]
-        dates = self.across.drop_nulls() if self.across.dtype == pl.Date else []
-        span = f", {dates[0]} to {dates[-1]}" if len(dates) else ""
+        span = f", {self.across.min()!s} to {self.across.max()!s}" * (self.across.dtype == pl.Date)
         return f"{self.table.name}: {in_words(self.shown_columns)} by {in_words(keys)}{span}"
 
     @property

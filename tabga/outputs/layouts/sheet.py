@@ -20,6 +20,8 @@ MISSING = {"pattern": 14, "fg_color": "#BFBFBF", "bg_color": "#F2F2F2"}
 WEEKEND = {"bg_color": "#5B7199"}
 TICKS = f'"{TICK}";;'
 """A bool is a 1 or a 0 that looks like a tick or nothing, so that it can be summed."""
+ROW_HEIGHT = 20
+"""In points."""
 LEAST_WIDTH, WIDEST_CELL, ROOM = 4, 30, 2
 PAGE_WIDTH, POINTS = 200, 6
 """The characters across a landscape page that can still be read once it is shrunk; a character's length upright."""
@@ -85,6 +87,7 @@ def key_look(keys: pl.Series) -> dict[str, str]:
 
 def write_line(sheet: Any, style: Style, row: int, crosstab: Crosstab, line: Line) -> None:
     """Each line has its keys, for filters and look-ups, but only the first of a row shows them in bold."""
+    sheet.set_row(row, ROW_HEIGHT)
     is_first = line.layer is crosstab.layers[0]
     rules = RULES | ({"top_color": "#595959"} if is_first and len(crosstab.layers) > 1 else {})
     for column, (key, keys) in enumerate(zip(line.keys, crosstab.down, strict=True)):

@@ -56,8 +56,8 @@ def cut_grid(crosstab: Crosstab, cells: int) -> Panorama:
 
 def cut_listing(exhibit: Exhibit, rows: int) -> Listing:
     if (groups := memberships(exhibit)) is not None:
-        option, _, names = groups.columns
-        return Listing(exhibit.title, groups[:rows], [option], [], [], groups.height > rows, names)
+        option, _, members = groups.columns
+        return Listing(exhibit.title, groups[:rows], [option], [], [], groups.height > rows, members)
     frame, chosen = exhibit.frame, exhibit.chosen
     names = {*[name for name in frame.columns if name not in chosen][:LISTED_COLUMNS], *chosen[:LISTED_COLUMNS]}
     kept = with_short_times(exhibit.head(rows)[:, [name for name in frame.columns if name in names]])
