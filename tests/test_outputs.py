@@ -140,7 +140,7 @@ def test_a_stopped_run_is_listed_as_interrupted(tmp_path, stop):
         text = process.communicate()[0]
     assert "interrupted" in cli("runs", tmp_path / "other.duckdb").split()
     if stop == "terminate":
-        assert process.returncode == 130 and "Best: fitness 7" in text and "--resume --db other.duckdb --run 1" in text
+        assert process.returncode == 130 and "Best: x 7" in text and "--resume --db other.duckdb --run 1" in text
 
 
 def test_query_gives_valid_json_for_every_type(db):

@@ -9,6 +9,7 @@ import polars as pl
 
 from tabga.database import literal
 from tabga.history.answers import Answer, answer, answers, front
+from tabga.history.breakdown import answer_frames
 from tabga.history.importance import importance
 from tabga.history.reader import reading
 from tabga.json_text import native
@@ -40,6 +41,13 @@ class Result:
         run_id = self.run_id
         with reading(self.db) as history:
             return for_python(answer(history, run_id))
+
+    @cached_property
+    def tables(self) -> dict[str, pl.DataFrame]:
+        """Each table that has variables or is derived from them, as it is in the best answer."""
+        run_id = self.best.run_id
+        with reading(self.db) as history:
+            return answer_frames(history, history.run(run_id))
 
     @cached_property
     def front(self) -> list[Answer]:

@@ -44,11 +44,7 @@ class Search:
         self.problem = problem if isinstance(problem, Problem) else Problem.load(problem)
         self.session = Session(self.problem, {"db": db, **options})
         weakref.finalize(self, self.session.close)
-        self.wants = [
-            Want(name, measure.key, several=name in self.problem.constraints, needed=name not in self.problem.outputs)
-            for name, measure in self.problem.measures.items()
-            if measure.told
-        ]
+        self.wants = [Want.of(self.problem, name) for name, measure in self.problem.measures.items() if measure.told]
         self.rows: dict[int, Table] = {}
         """The row of each candidate that is not yet scored, by its id."""
         self.waiting: dict[int, Candidate] = {}
@@ -72,7 +68,8 @@ class Search:
         """The runs as they stand now."""
         self.show_told()
         if self.session.is_open:
-            self.session.writer.sync(always=self.session.inbox.results.height > 0)
+            writer = self.session.writer
+            writer.sync(always=self.session.inbox.results.height > 0 or writer.bookkeeper.has_work)
         return Result(self.session.db, self.session.search)
 
     def run(self, watch: Callable[[Loop], bool | None] | None = None) -> Result:
@@ -177,7 +174,7 @@ class Search:
         del self.waiting[key]
 
     def cells(self, value: Any) -> list[Cell]:
-        keys = [want.key or want.name for want in self.wants]
+        keys = [want.entry for want in self.wants]
         given = value if isinstance(value, Mapping) else dict(zip(keys, [value], strict=False))
         for key, want in zip(keys, self.wants, strict=True):
             is_vector = want.several and floats(given.get(key)) is not None

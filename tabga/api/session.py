@@ -25,6 +25,7 @@ from tabga.history.parcels import Parcel
 from tabga.history.reader import History, reading
 from tabga.history.resume import Saved
 from tabga.history.standings import now
+from tabga.history.workings import Bookkeeper
 from tabga.history.writer import Writer, withdrawal
 from tabga.problem.problem import Problem
 from tabga.scoring.calls.reach import Value
@@ -174,18 +175,21 @@ class Session:
         options["first_limits"] = dataclasses.asdict(self.first_limits)
         options |= {"fingerprint": self.record["fingerprint"], "values": digests(self.values)}
         options["known_digest"] = saved.options.get("known_digest") if saved else self.known.digest
+        derived = saved.description.get("derived", ()) if saved else self.problem.derived
+        bookkeeper = Bookkeeper(self.scorer.queries.workings, self.problem.space, derived)
         if saved:
             first = Parcel(
                 self.search, saved.parcels + 1, {"options": options, **withdrawal(final_counts(self.loop))}, b"", {}
             )
         else:
-            tables = problems.stored_tables(self.problem)
+            tables = problems.stored_tables(self.problem) | bookkeeper.blanks()
             first = Parcel(self.search, 1, {"options": options, "problem": self.record}, b"", {}, tables)
         outline = outline_of(self.loop)
         constants = {"search": self.search, "problem": self.problem.name, "problem_schema": self.record["schema"]}
+        constants["objective_name"] = self.scorer.objective_name
         constants["started"] = saved.started if saved else now()
         constants["origins"] = list(dict.fromkeys([*(saved.origins if saved else ()), *outline.origins]))
-        return Writer(self.db, first, outline, constants, self.snapshot, first_step)
+        return Writer(self.db, first, outline, constants, self.snapshot, first_step, bookkeeper)
 
     def snapshot(self) -> Snapshot:
         return snapshot_of(self.loop, early=self.inbox.results)

@@ -128,7 +128,7 @@ class TrialTable:
         function = measure.python if isinstance(measure.python, str) else getattr(measure.python, "__name__", "")
         others = [str(function).rpartition(":")[2], *OBJECTIVE_NAMES] if want.name == "fitness" else []
         own = [BEFORE_WISHES] if want.name == "fitness" and self.problem.wishes else []  # As `solutions` has it.
-        return self.take(*own, want.name, measure.key or want.name, *others)
+        return self.take(*own, want.name, Want.of(self.problem, want.name).entry, *others)
 
     def refuse_unnamed(self) -> None:
         """A table of nothing but variables is a list of candidates to try."""

@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from tabga.database import identifier, literal, script
 from tabga.errors import TabgaError
+from tabga.history.breakdown import adds_up, stored_workings
 from tabga.history.limits import finite, judged
 from tabga.history.reader import History
 from tabga.json_text import JsonText
@@ -45,6 +46,14 @@ class Answer:
     """Whether this is proved to be the best possible or, if it is infeasible, that every candidate is."""
     before_wishes: float | None = None
     """If there are wishes, the objective without their penalties."""
+    objective_name: str = "fitness"
+    """What the problem calls the objective that `fitness` holds."""
+    parts: dict[str, dict[str, float]] = field(default_factory=dict)
+    """For each key of `objectives` that is a sum, the amounts that add up to it. Only a run's answer has its terms."""
+
+    def named(self, key: str) -> str:
+        """The name of a key of `objectives`."""
+        return self.objective_name if key == "fitness" else key
 
     @property
     def penalties(self) -> dict[str, float | None]:
@@ -75,7 +84,28 @@ def answers(history: History, run: Run, ids: Sequence[int]) -> list[Answer]:
         stored[row["individual_id"]] = row
     limits = history.records(f"from limits {where}") if run["description"]["constraints"] else []
     own = {run["best_individual_id"]: limits}
-    return [assemble(run, rows[each], stored[each], own.get(each, [])) for each in ids if each in stored]
+    terms = {run["best_individual_id"]: stored_workings(history, run)["parts"]}
+    found = [assemble(run, rows[each], stored[each], own.get(each, [])) for each in ids if each in stored]
+    return [replace(each, parts=itemised(run, each, terms.get(each.individual_id, {}))) for each in found]
+
+
+def itemised(run: Run, found: Answer, terms: dict[str, dict[str, float]]) -> dict[str, dict[str, float]]:
+    """The objectives' own terms, and then the wishes' penalties, wherever they add up."""
+    if found.before_wishes is not None:
+        own = terms.get("fitness", {})
+        if not adds_up(own, found.before_wishes):
+            name = "before wishes" if run["objective_name"] in (None, "fitness") else run["objective_name"]
+            own = {} if run["description"].get("only_wishes") else {name: found.before_wishes}
+        wishes = {f"wish {name}": 0 - run["sign"] * (cost or 0) for name, cost in found.penalties.items()}
+        terms = {"fitness": own | wishes}
+    return {key: parts for key, parts in terms.items() if adds_up(parts, found.objectives[key])}
+
+
+def objective_name(run: Run) -> str:
+    description = run["description"]
+    name: str = run["objective_name"] or next(iter(description["objectives"]))
+    is_penalised = has_wishes(description) and name != "fitness" and not description.get("only_wishes")
+    return f"{name} with penalties" if is_penalised else name
 
 
 def assemble(run: Run, row: dict[str, Any], stored: dict[str, Any], limits: list[dict[str, Any]]) -> Answer:
@@ -103,6 +133,7 @@ def assemble(run: Run, row: dict[str, Any], stored: dict[str, Any], limits: list
         bound=run["bound"],
         proved=is_answer and is_proved(run),
         before_wishes=finite(measures[BEFORE_WISHES, "value"]) if has_wishes(description) else None,
+        objective_name=objective_name(run),
     )
 
 

@@ -11,6 +11,7 @@ TABLE_COMMENTS = {
     "generations": "One row per generation; read the view generations.",
     "migrations": "One row per migrant; read the view migrations.",
     "limits": "One row per row of a constraint; read the view limits.",
+    "workings": "One row per run whose answer has parts or derived tables; read the best_ views for the tables.",
 }
 
 COLUMN_COMMENTS = {
@@ -65,6 +66,7 @@ COLUMN_COMMENTS = {
     "name": "The constraint's name.",
     "normalized_fitness": "The member's weight on the wheel.",
     "numpy_version": "The version of numpy that made the run. Rows can differ between versions, and between CPUs.",
+    "objective_name": "What the problem calls the objective that fitness holds.",
     "options": "The options that the runs were given.",
     "origin": "The operator that made the individual.",
     "origins": "The names of the codes in the column origin.",
@@ -104,5 +106,6 @@ COLUMN_COMMENTS = {
     "views": "The views in the problem's schema that stand in main while it is the latest.",
     "violation": "The constraints' shortfalls added up, each divided by the size of its bound. 0 is feasible.",
     "wheel": "The wheel that populations shows.",
+    "workings": "The objectives' parts, and what is known of each derived table. NULL if they are not worked out.",
     "yield": "The share of the evaluations that were improvements.",
 }

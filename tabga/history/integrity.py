@@ -18,7 +18,7 @@ from tabga.search.rules.runner import WHEELS
 PACKAGE = Path(__file__).parents[1]
 DESCRIPTION_KEYS = ["path", "objectives", "constraints", "tolerances", "outputs", "measures", "variables", "tables"]
 """What the description of a problem has in every format."""
-FIRST_FORMATS = {"details": 2}
+FIRST_FORMATS = {"details": 2, "workings": 2}
 """The tables that format 1 lacks, and the format that added each."""
 MISREADINGS = (
     duckdb.Error,

@@ -21,6 +21,7 @@ from tabga.errors import TabgaError
 from tabga.history import layout, problems
 from tabga.history.file import beside, siblings
 from tabga.history.integrity import MISREADINGS, first_line, store_fault
+from tabga.history.workings import ROWS_PREFIX, replace_workings
 
 WRITE_FAILURES = duckdb.IOException, duckdb.TransactionException, duckdb.FatalException
 """How DuckDB reports a full or failing disk."""
@@ -35,7 +36,7 @@ class Parcel:
     """`options`; in the first parcel `problem`; in the first after a resume, `resumed` and `kept`."""
     state: bytes
     rows: dict[str, pl.DataFrame]
-    """By table of the store, with `run` counted from 0 in place of `run_id`."""
+    """By table of the store, with `run` counted from 0 in place of `run_id`; and the answers' derived tables."""
     tables: dict[str, pl.DataFrame] = field(default_factory=dict)
 
     def deliver(self, connection: Connection) -> int | None:
@@ -56,7 +57,10 @@ class Parcel:
         if self.header.get("resumed"):
             self.withdraw(connection, first_run)
         runs = self.rows["runs"].with_columns(problem_schema=pl.lit(schema))
-        for table, frame in (self.rows | {"runs": runs}).items():
+        if "workings" in self.rows:
+            replace_workings(connection, schema, first_run, self.rows)
+        stored = {table: frame for table, frame in self.rows.items() if not table.startswith(ROWS_PREFIX)}
+        for table, frame in (stored | {"runs": runs}).items():
             connection.register("tabga_rows", Stream(frame))
             connection.execute(
                 f"insert into tabga_store.{identifier(table)} by name "

@@ -10,6 +10,7 @@ from tabga.database import Connection, identifier, literal
 from tabga.history.identity import fingerprint
 from tabga.history.layout import annotate, create_view, saved_tables
 from tabga.history.limits import written_bounds
+from tabga.history.workings import OWN_COMMENTS, ROWS_PREFIX, derived_view
 from tabga.problem.problem import BEFORE_WISHES, Problem
 from tabga.scoring.queries.catalog import registered
 from tabga.scoring.scorer import measure_columns
@@ -64,6 +65,7 @@ def describe(problem: Problem, taken: list[str]) -> dict[str, Any]:
         "tolerances": {name: constraint.tolerance for name, constraint in problem.constraints.items()},
         **({"only_wishes": True} if problem.has_only_wishes else {}),
         "outputs": list(problem.outputs),
+        **({"derived": list(problem.derived)} if problem.derived else {}),
         **({"output_details": True} if has_output_details(problem) else {}),
         "measures": measure_columns(problem),
         "variables": variables,
@@ -140,7 +142,7 @@ def problem_views(problem: Problem, schema: str) -> dict[str, str]:
             order by run_id, e.fitness, e.individual_id"""
     latest = f"coalesce(getvariable('run')::integer, (select max(run_id) from tabga_store.runs where {own}))"
     answer = f"from {schema}.answers where run_id = {latest}"
-    taken = [*views, *(f"best_{name}".lower() for name in tables_with_variables(problem))]
+    taken = [*views, *(f"best_{name}".lower() for name in [*tables_with_variables(problem), *problem.derived])]
     for name, columns in tables_with_variables(problem).items():
         cells = ", ".join(f"unnest({identifier(block.name)}) as {identifier(block.name)}" for block in columns)
         values = (
@@ -152,6 +154,9 @@ def problem_views(problem: Problem, schema: str) -> dict[str, str]:
         if name in problem.tables:
             stored = identifier(stored_name(name, taken))
             query = f"from {schema}.{stored} positional join (select {cells} {answer})"
+        views[f"best_{name}"] = f"-- One row per row of {name}, in the latest answer.\n{query}"
+    for name in problem.derived:
+        query = derived_view(schema, name, latest)
         views[f"best_{name}"] = f"-- One row per row of {name}, in the latest answer.\n{query}"
     return views
 
@@ -178,7 +183,8 @@ def without_clash(connection: Connection, problem: dict[str, Any]) -> dict[str, 
     """Another release of tabga may have stored the same problem in another form, which its views go on decoding."""
 
     def form(description: dict[str, Any]) -> str:
-        return json.dumps([description.get(key) for key in ("coding", "measures", "output_details")])
+        derived = sorted(description.get("derived", ()))
+        return json.dumps([*(description.get(key) for key in ("coding", "measures", "output_details")), *derived])
 
     schema, own = problem["schema"], form(problem["description"])
     query = "select description from tabga_store.problems where problem_schema = ?"
@@ -205,7 +211,8 @@ def install(connection: Connection, problem: dict[str, Any], frames: dict[str, p
     comments = dict.fromkeys([*own_columns, *description["variables"]], "A variable.")
     comments |= {name: "A measure; of a constraint, its tightest row." for name, _ in description["measures"]}
     comments |= {BEFORE_WISHES: "The objective without the penalties of the wishes."}
-    columns = {column: "A column of your table." for name in description["tables"] for column in frames[name].columns}
+    users = [*description["tables"], *(ROWS_PREFIX + name for name in description.get("derived", ()))]
+    columns = {column: "A column of your table." for name in users for column in frames[name].columns} | OWN_COMMENTS
     if not connection.execute(f"from tabga_store.problems where problem_schema = {literal(schema)}").fetchone():
         add_version(connection, problem, frames, columns | comments)
     kept = saved_tables(connection)
@@ -229,8 +236,12 @@ def add_version(
         table = f"{schema}.{identifier(given['stored'] if given else name)}"
         with registered(connection, frame) as rows:  # DuckDB 1.1 cannot open a file with a time in nanoseconds.
             connection.execute(f"create table {table} as from {rows}")
-        comment = f"Your table {name}, as it was read." if given else "What the views decode a variable with."
-        annotate(connection, "table", table, comment, comments if given else dict.fromkeys(frame.columns, "A list."))
+        if given or name.startswith(ROWS_PREFIX):
+            comment = f"Your table {name}, as it was read." if given else "A derived table's rows; read its best_ view."
+            annotate(connection, "table", table, comment, comments)
+        else:
+            lists = dict.fromkeys(frame.columns, "A list.")
+            annotate(connection, "table", table, "What the views decode a variable with.", lists)
     for name, query in problem["views"].items():
         create_view(connection, f"{schema}.{identifier(name)}", query, comments)
     row = [problem["schema"], problem["name"], problem["text"], json.dumps(problem["description"])]

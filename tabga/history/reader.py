@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -85,6 +85,15 @@ class History:
 
     def query(self, query: str) -> pl.DataFrame:
         return pl.DataFrame(self.relation(query))
+
+    def own_table(self, run: Mapping[str, Any], name: str) -> pl.DataFrame:
+        """A table or a view of a run's problem, for that run. Polars takes spans of time only as numbers."""
+        self.connection.execute(f"set variable run = {literal(run['run_id'])}")
+        rows = self.connection.sql(source := f"from {identifier(run['problem_schema'])}.{identifier(name)}")
+        spans = [column for column, kind in zip(rows.columns, rows.types, strict=True) if kind.id == "interval"]
+        numbers = ", ".join(f"epoch_us({column}) as {column}" for column in map(identifier, spans))
+        frame = self.query(f"select * replace ({numbers}) {source}" if spans else source)
+        return frame.cast(dict.fromkeys(spans, pl.Duration("us")))
 
 
 def polars_cast(kind: str) -> str:

@@ -15,6 +15,7 @@ from tabga.history import rows
 from tabga.history.parcels import Parcel
 from tabga.history.standings import standings
 from tabga.history.store import Store
+from tabga.history.workings import Bookkeeper
 from tabga.search.engine.records import Outline, Snapshot, Step
 
 COMMIT_SECONDS = 1.0
@@ -57,9 +58,10 @@ class Writer:
         constants: dict[str, Any],
         snapshot: Callable[[], Snapshot],
         step: Step | None,
+        bookkeeper: Bookkeeper,
     ) -> None:
         """`constants` are columns of `runs`. Their `origins` name every code that the runs have stored or will."""
-        self.store, self.next, self.outline = Store(path), first, outline
+        self.store, self.next, self.outline, self.bookkeeper = Store(path), first, outline, bookkeeper
         self.constants, self.snapshot, self.options = constants, snapshot, first.header["options"]
         self.buffer, self.pause = Buffer(), COMMIT_SECONDS
         if step:  # It was made before there was a writer.
@@ -107,7 +109,7 @@ class Writer:
                 self.wake.clear()
                 self.gate.notify_all()
             if taken:
-                self.send(*taken, "running")
+                self.send(*taken, "running", is_thorough=always)
 
     def take(self, snapshot: Callable[[], Snapshot]) -> tuple[Buffer, Snapshot]:
         buffer, self.buffer = self.buffer, Buffer()
@@ -118,11 +120,12 @@ class Writer:
         self.pause = max(COMMIT_SECONDS, 20 * (time.thread_time() - start))
         return buffer, taken
 
-    def send(self, buffer: Buffer, snapshot: Snapshot, status: str) -> None:
+    def send(self, buffer: Buffer, snapshot: Snapshot, status: str, is_thorough: bool) -> None:
         buffer.steps += snapshot.provisional
         buffer.pack(self.outline, self.constants["origins"])
         parcel, runs = self.next, standings(snapshot.runs, self.outline, status, **self.constants)
         parcel.rows, parcel.state = buffer.rows | {"runs": runs}, archive(snapshot.state)
+        parcel.rows |= self.bookkeeper.rows(snapshot.runs, is_thorough)
         parcel.header["options"] = self.options
         self.store.put(parcel, self.is_large, self.closing)
         header = withdrawal(snapshot.final) if snapshot.provisional else {}
@@ -144,7 +147,7 @@ class Writer:
         buffer, taken = self.take(snapshot)
         if limits.height:
             buffer.rows["limits"] = limits
-        self.send(buffer, taken, status)
+        self.send(buffer, taken, status, is_thorough=True)
 
 
 def withdrawal(final: dict[str, list[int]]) -> dict[str, Any]:

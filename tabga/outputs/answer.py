@@ -29,13 +29,25 @@ ROWS, VALUES, FRONT, CHANGES = 200, 1000, 20, 8
 
 
 def as_text(found: Findings) -> str:
-    sections = [headline, front_text, outputs, own_variables, user_tables, constraints, since_start, alternatives_text]
+    sections = [
+        headline,
+        parts_text,
+        front_text,
+        outputs,
+        own_variables,
+        user_tables,
+        helpers_text,
+        constraints,
+        since_start,
+        alternatives_text,
+    ]
     return printable("\n\n".join(text for section in sections for text in section(found)))
 
 
 def as_json(found: Findings) -> str:
     best = found.best
     record = fields(best) | {"failures": found.run["failures"]}
+    record["tables"] = {name: None if each.error else json_rows(each.frame) for name, each in found.derived.items()}
     if found.start:
         changes = [change._asdict() for change in found.changes(found.start, best)]
         record["start"] = fields(found.start) | {"gains": found.gains(found.start), "changes": changes}
@@ -47,6 +59,11 @@ def as_json(found: Findings) -> str:
             for each in found.others
         ]
     return json.dumps(record, default=json_value)
+
+
+def json_rows(frame: pl.DataFrame) -> Any:
+    """As `query --format json` has them."""
+    return json.loads(render(frame, "json"))
 
 
 def json_value(value: Any) -> Any:
@@ -92,7 +109,7 @@ def listing(exhibit: Exhibit) -> str:
 def headline(found: Findings) -> Iterator[str]:
     best, lines = found.best, []
     values = {name: "not worked out" if value is None else shown(value) for name, value in best.objectives.items()}
-    score = ", ".join(f"{name} {value} ({found.senses[name]})" for name, value in values.items())
+    score = ", ".join(f"{best.named(key)} {value} ({found.senses[key]})" for key, value in values.items())
     if best.samples is not None:
         score += f", the mean of {counted(best.samples, 'sample')}"
     if best.feasible:
@@ -111,6 +128,11 @@ def headline(found: Findings) -> Iterator[str]:
             f"Why: {command_line('query', nearby(found.path), reasons)}"
         )
     yield "\n".join(lines)
+
+
+def parts_text(found: Findings) -> Iterator[str]:
+    for key, parts in found.best.parts.items():
+        yield grid([f"part of {found.best.named(key)}", "value"], list(parts.items()))
 
 
 def front_text(found: Findings) -> Iterator[str]:
@@ -136,6 +158,16 @@ def user_tables(found: Findings) -> Iterator[str]:
         lines = [display.title, text]
         if part:
             lines.append(f"These are the first {part}. For all of them: {whole_table(found, display)}")
+        yield "\n".join(lines)
+
+
+def helpers_text(found: Findings) -> Iterator[str]:
+    """A line for each derived table that is not shown."""
+    lines = [each.error for each in found.derived.values() if each.error]
+    for each in found.helpers():
+        rows = counted(each.frame.height, "row")
+        lines.append(f"The helper table {each.name} has {rows}. To see it: {whole_table(found, each)}")
+    if lines:
         yield "\n".join(lines)
 
 
@@ -200,7 +232,7 @@ def start_lines(found: Findings, start: Answer) -> Iterator[str]:
             share = f" ({abs(gain / before):.1%})" if before else ""
             verdict = f"{'better' if gain > 0 else 'worse'} by {shown(abs(gain))}{share}" if gain else "no gain"
             after = found.best.objectives[name]
-            yield f"From {subject}, {name} went from {shown(before)} to {shown(after)}: {verdict}."
+            yield f"From {subject}, {found.best.named(name)} went from {shown(before)} to {shown(after)}: {verdict}."
 
 
 def since_start(found: Findings) -> Iterator[str]:
@@ -227,7 +259,7 @@ def alternatives_text(found: Findings) -> Iterator[str]:
         gap = None if each.fitness is None or best.fitness is None else each.fitness - best.fitness
         text = "; ".join(filter(None, [*notes, differences(found.changes(best, each))]))
         rows.append([rank, each.individual_id, each.fitness, gap, textwrap.fill(text, 70, break_on_hyphens=False)])
-    yield "Alternatives:\n" + grid(["rank", "individual", "fitness", "against best", "differs in"], rows)
+    yield "Alternatives:\n" + grid(["rank", "individual", best.objective_name, "against best", "differs in"], rows)
 
 
 def differences(changes: list[Change]) -> str:

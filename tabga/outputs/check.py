@@ -130,7 +130,8 @@ def candidate_text(scorer: Scorer, genome: Genomes, scores: Table) -> Iterator[s
     roles |= dict.fromkeys(problem.outputs, "output")
     values = {name: finite(measures.get((name, "value"), fitness)) for name in roles}
     values |= json.loads(scores["output_details"][0] or "{}") if "output_details" in scores else {}
-    rows = [[name, roles[name], brief(value)] for name, value in values.items()]
+    names = {"fitness": scorer.objective_name}
+    rows = [[names.get(name, name), roles[name], brief(value)] for name, value in values.items()]
     verdict = "feasible" if scores["violation"][0] == 0 else "infeasible"
     verdict += ", so its program was not called" * bool(np.isnan(fitness))
     yield f"{subject} is {verdict}:\n{grid(['measure', 'role', 'value'], rows)}"

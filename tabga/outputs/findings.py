@@ -11,13 +11,14 @@ import polars as pl
 from tabga.database import identifier
 from tabga.history import answers
 from tabga.history.answers import Answer, Run
+from tabga.history.breakdown import Derived, derived_tables
 from tabga.history.founders import carried, matched_rows
 from tabga.history.reader import History
+from tabga.outputs.derived import derived_exhibits
 from tabga.outputs.exhibit import Exhibit, row_labels
 from tabga.outputs.layouts import Display, best_shape
 from tabga.outputs.limits import limits_frame
 from tabga.outputs.plans import Plan, RoutePlan, SchedulePlan
-from tabga.outputs.tables import convert_columns
 from tabga.outputs.text import counted
 from tabga.table import Array
 from tabga.variables.base import constants_name
@@ -49,6 +50,7 @@ class Findings:
     plans: dict[str, Plan] = field(default_factory=dict)
     key_lists: dict[str, list[str]] = field(default_factory=dict)
     """The first column of each table that it is the key of, by its name in lower case."""
+    derived: dict[str, Derived] = field(default_factory=dict)
 
     @classmethod
     def read(cls, history: History, run_id: int | None, top: int | None = None, front: int | None = None) -> Self:
@@ -70,7 +72,7 @@ class Findings:
         settings = run["settings"]
         if settings.get("from_run") and (found.start is None or "max_changes" in settings):
             found = replace(found, start=found.carried(history, settings["from_run"]))
-        return replace(found, plans=plans, key_lists=stored_keys(history, run))
+        return replace(found, plans=plans, key_lists=stored_keys(history, run), derived=derived_tables(history, run))
 
     def read_plans(self, history: History) -> Iterator[Plan]:
         for name, variable in self.variables.items():
@@ -102,7 +104,12 @@ class Findings:
 
     def tables(self) -> list[Exhibit]:
         """Every table of the answer, whole and in the user's order. `layouts` gives each its shape."""
-        return [self.filled(name) for name in self.inputs]
+        filled = [self.filled(name) for name in self.inputs]
+        return [*filled, *derived_exhibits(self.derived, filled, helpers=False)]
+
+    def helpers(self) -> list[Exhibit]:
+        """The derived tables that are no part of the plan."""
+        return derived_exhibits(self.derived, [self.filled(name) for name in self.inputs], helpers=True)
 
     def exhibits(self) -> list[Display]:
         """The plans, and in their best shape the tables that none of those shows."""
@@ -204,12 +211,7 @@ def as_legs(visits: list[Any]) -> list[Any]:
 
 
 def stored_table(history: History, run: Run, name: str) -> pl.DataFrame:
-    """One of the user's tables. Its spans of time, which polars does not take from DuckDB, come as numbers."""
-    stored = identifier(run["description"]["tables"][name]["stored"])
-    rows = history.connection.sql(f"from {identifier(run['problem_schema'])}.{stored}")
-    spans = [column for column, kind in zip(rows.columns, rows.types, strict=True) if kind.id == "interval"]
-    numbers = convert_columns(rows, lambda kind: "epoch_us({})" if kind == "interval" else "{}")
-    return history.query(numbers.sql_query()).cast(dict.fromkeys(spans, pl.Duration("us")))
+    return history.own_table(run, run["description"]["tables"][name]["stored"])
 
 
 def stored_keys(history: History, run: Run) -> dict[str, list[str]]:

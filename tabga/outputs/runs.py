@@ -94,7 +94,7 @@ def runs_summary(runs: pl.DataFrame, found: Findings) -> list[str]:
     if len(best):
         figures = {"least": best.min(), "median": best.median(), "mean": best.mean(), "greatest": best.max()}
         listed = ", ".join(f"{name} {shown(value)}" for name, value in figures.items())
-        lines.append(f"Their {printable(next(iter(found.senses)))}: {listed}.")
+        lines.append(f"Their {printable(found.best.objective_name)}: {listed}.")
     if len(to_target):
         lines.append(f"{len(to_target):,} reached the target, in a median of {shown(to_target.median())} evaluations.")
     return [*lines, "The best of them:"]

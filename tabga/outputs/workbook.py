@@ -29,6 +29,8 @@ from tabga.outputs.text import brief, shown
 
 Facts: TypeAlias = list[tuple[str, Any]]
 COLOURS = ("#1F3864", "#ED7D31", "#A5A5A5")
+MOST_HELPER_ROWS = 10_000
+"""A longer helper table gets no sheet."""
 LINK = {"font_color": "#0563C1", "underline": True}
 
 
@@ -49,7 +51,7 @@ def write_workbook(history: History, run_id: int, file: IO[bytes]) -> list[str]:
             changes_sheet(book, changed)
         if found.front_size:
             front_sheet(book, history, found)
-        for table in long_forms:
+        for table in [*long_forms, *(each for each in found.helpers() if each.frame.height <= MOST_HELPER_ROWS)]:
             book.add_frame(table.name, table.frame, table.chosen)
         write_summary(book, summary, found)
         write_facts(book, book.sheet("Search"), 0, "Search", dict(facts(found))["Search"], {})
@@ -60,7 +62,7 @@ def write_workbook(history: History, run_id: int, file: IO[bytes]) -> list[str]:
 
 def facts(found: Findings) -> Iterator[tuple[str, Facts]]:
     best, run = found.best, found.run
-    answer: list[tuple[str, Any]] = [(f"{name} ({found.senses[name]})", x) for name, x in best.objectives.items()]
+    answer: Facts = [(f"{best.named(key)} ({found.senses[key]})", x) for key, x in best.objectives.items()]
     answer += [(name, plan.summary) for name, plan in found.plans.items()]
     if proof := proof_sentence(best):
         answer.append(("Proof", proof))
@@ -71,8 +73,10 @@ def facts(found: Findings) -> Iterator[tuple[str, Facts]]:
     if best.constraints:
         answer.append(("Constraints", "All met" if best.feasible else infeasibility(best)))
         answer += [("", line.strip()) for line in shortfalls(found.limits())]
+    answer += [("", table.error) for table in found.derived.values() if table.error]
     answer += [("", line) for line in (start_lines(found, found.start) if found.start else ())]
     yield "Answer", answer
+    yield from ((f"Parts of {best.named(key)}", list(parts.items())) for key, parts in best.parts.items())
     yield "Variables", [(name, best.variables[name]) for name, each in found.variables.items() if each["single"]]
     yield "Outputs", [(name, brief(value)) for name, value in best.outputs.items()]
     search = {

@@ -47,12 +47,16 @@ class Problem:
         self.text: str | None = None
         self.signs: dict[str, float] = {}
         self.objectives: dict[str, Measure] = {}
+        """A lone one is under the key fitness, whatever its name."""
         self.constraints = each("Constraint", section("constraints", constraints), Constraint.of)
         self.has_only_wishes = bool(self.wishes) and all(words is None for words in (maximize, minimize, objectives))
         minimize = "SELECT 0" if self.has_only_wishes else minimize
         for key, words in goals(maximize, minimize, objectives).items():
             with about(f"Objective {key}" if objectives else next(iter(words))):
-                self.signs[key], self.objectives[key] = objective(words)
+                column = key if len(objectives or ()) > 1 else "fitness"
+                self.signs[column], self.objectives[column] = objective(words)
+        self.objective_name = "penalty" if self.has_only_wishes else next(iter(objectives or ()), None)
+        """Of the first objective, if the problem gives it one apart from its measure."""
         self.refuse_traded_wishes()
         self.outputs = each("Output", section("outputs", outputs), Measure.of)
         self.variables = each("Variable", section("variables", variables), variable)
@@ -160,13 +164,13 @@ def each(kind: str, entries: Mapping[str, Any], parse: Any) -> dict[str, Any]:
 
 
 def goals(maximize: Any, minimize: Any, objectives: Any) -> dict[str, Any]:
-    """The objectives by name; a lone one is called fitness."""
+    """The objectives by the names that they are written under."""
     if sum(words is not None for words in (maximize, minimize, objectives)) != 1:
         raise TabgaError("give exactly one of maximize, minimize and [objectives], above the first [section].")
     if objectives is None:
         return {"fitness": {"maximize": maximize} if minimize is None else {"minimize": minimize}}
-    if len(section("objectives", objectives)) < 2:
-        raise TabgaError("[objectives] needs two or more. For one, use maximize or minimize.")
+    if not section("objectives", objectives):
+        raise TabgaError("[objectives] is empty. Give it one or more, as in cost = { minimize = ... }.")
     return dict(objectives)
 
 

@@ -59,6 +59,14 @@ class Scorer:
         self.size_queries()
         self.has_details = any(output.sql is None for output in problem.outputs.values())
 
+    @property
+    def objective_name(self) -> str:
+        """What the user calls the first objective: in [objectives], after AS, as a key, or as a function."""
+        key, measure = next(iter(self.problem.objectives.items()))
+        function = str(getattr(measure.python, "__name__", measure.python or "")).rpartition(":")[2]
+        function = function if function.isidentifier() else ""
+        return self.problem.objective_name or self.queries.workings.names.get(key) or measure.key or function or key
+
     def size_queries(self) -> None:
         """A query costs little, so its rows against a bound of 0 are sized before the run."""
         space = self.problem.space

@@ -7,3 +7,5 @@ alter table tabga_store.evaluations add column call_seconds float;
 alter table tabga_store.limits add column unit varchar;
 -- A table of its own, since columns like these slow every write of evaluations even when they are empty.
 create table tabga_store.details (run_id integer, individual_id integer, output_details json, constraint_rows double[][]);
+alter table tabga_store.runs add column objective_name varchar;
+create table tabga_store.workings (run_id integer, individual_id integer, workings json);

@@ -46,6 +46,7 @@ def report(db: str | Path, out: str | Path | None = None, *, run: int | None = N
 def remarks(history: History, found: Findings) -> Iterator[str]:
     if not found.best.feasible:
         yield from shortfalls(found.limits())
+    yield from (table.error for table in found.derived.values() if table.error)
     if found.start:
         yield from start_lines(found, found.start)
     if leader := better_run(history, found.run):

@@ -8,6 +8,7 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from tabga.history.answers import objective_name
 from tabga.outputs.charts.canvas import BLUE, GREY, INK, ORANGE, canvas, fit_scale, label_axes, short
 from tabga.outputs.report.series import Series
 from tabga.search.engine.algorithm import ORIGINS, RATES
@@ -22,7 +23,8 @@ class Panel(NamedTuple):
 
 def objective_titles(series: Series) -> list[str]:
     """Each objective's name, with its direction."""
-    objectives = series.run["description"]["objectives"].items()
+    senses = series.run["description"]["objectives"]
+    objectives = zip([objective_name(series.run), *list(senses)[1:]], senses.values(), strict=True)
     return [f"{name} ({'higher' if sense == 'maximize' else 'lower'} is better)" for name, sense in objectives]
 
 

@@ -8,12 +8,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from numbers import Real
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tabga.errors import TabgaError
+
+if TYPE_CHECKING:
+    from tabga.problem.problem import Problem
 
 Cell: TypeAlias = float | list[float] | dict[str, Any] | str
 """A measure's value, a constraint's several values, an output's other `value`, or the reason why there is none."""
@@ -41,9 +44,21 @@ class Want:
     """A constraint may have several numbers."""
     needed: bool
     """A candidate does not fail for lack of an output."""
+    written_name: str | None = None
+    """Of a lone entry in [objectives], whose `name` is fitness."""
+
+    @classmethod
+    def of(cls, problem: "Problem", name: str) -> Self:
+        written = problem.objective_name if name == "fitness" else None
+        return cls(name, problem.measures[name].key, name in problem.constraints, name not in problem.outputs, written)
+
+    @property
+    def entry(self) -> str:
+        """Its key, where a result is a mapping."""
+        return self.key or self.written_name or self.name
 
     def part(self, result: Any) -> Any:
-        key = self.key or self.name
+        key = self.entry
         if not isinstance(result, Mapping):
             if self.key:
                 raise Failure(f'it returned {brief_repr(result)}, not a mapping with the key "{key}"')

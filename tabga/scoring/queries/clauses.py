@@ -12,6 +12,10 @@ def inner_query(node: Node) -> Node:
     return node["subquery"]["node"]  # type: ignore[no-any-return]
 
 
+def with_inner_query(node: Node, query: Node) -> Node:
+    return {**node, "subquery": {**node["subquery"], "node": query}}
+
+
 def steps(query: Node) -> list[tuple[str, list[str], Node]]:
     """Each step of the WITH: its name, the names that it gives to its columns, and its query."""
     found = query["cte_map"]["map"]
@@ -165,7 +169,7 @@ def as_subquery(reference: Node, subquery: Node, query: Node, columns: Sequence[
     """A subquery in FROM, changed to hold a query with those columns under the names of a reference to it."""
     own = column_aliases(reference)
     names = {"alias": alias(reference) or table_name(reference), "column_name_alias": [*own, *columns[len(own) :]]}
-    return subquery | names | {"subquery": subquery["subquery"] | {"node": query}}
+    return with_inner_query(subquery | names, query)
 
 
 def listed_rows(table: Node) -> list[list[Node]]:

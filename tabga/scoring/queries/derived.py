@@ -1,6 +1,7 @@
 """Derived tables: those that use no variable are worked out here, once."""
 
 import graphlib
+import re
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import closing
 
@@ -103,7 +104,8 @@ def worked_out(name: str, binder: Binder, query: Query) -> ComputedTable:
     if not has_order(query):
         read = [table for key, table in binder.catalog.inputs.items() if key in query.tables]
         namesakes = {name: [(table, name) for table in read if name in table.frame] for name in frame.columns}
-        frame = naturally(frame, namesakes | copies)
+        origins = {name: found[0] for name, found in (namesakes | copies).items() if found}
+        frame = naturally(frame, {name: table.frame[old] for name, (table, old) in origins.items()})
     faults = {name: table.faults[old] for name in copies for table, old in copies[name] if old in table.faults}
     formulas = tuple(name for name in copies for table, old in copies[name] if old in table.formula_columns)
     return ComputedTable(
@@ -154,7 +156,9 @@ def with_plain_types(binder: Binder, query: Query) -> Translation:
         if "INTERVAL" in type_ and type_ != "INTERVAL":
             raise TabgaError(f"column {name} holds INTERVALs. Make them numbers, with epoch().")
         value = f"(epoch({identifier(name)}) * 1e6)" if type_ == "INTERVAL" else identifier(name)
-        columns.append(f"{value}::{plain.get(type_.partition('(')[0], type_)} as {identifier(name)}")
+        element = re.sub(r"(\[\d*\])+$", "", type_)
+        cast = plain.get(element.partition("(")[0], element) + type_.removeprefix(element)
+        columns.append(f"{value}::{cast} as {identifier(name)}")
     return unbatched(binder, binder.wrap(query, f"select {', '.join(columns)} from"))
 
 
@@ -182,13 +186,12 @@ def has_order(query: Query) -> bool:
     )
 
 
-def naturally(frame: pl.DataFrame, origins: Mapping[str, list[tuple[InputTable, str]]]) -> pl.DataFrame:
-    """Sorted by the columns from the left. Values from an input table keep its order, so Monday precedes Friday."""
+def naturally(frame: pl.DataFrame, origins: Mapping[str, pl.Series]) -> pl.DataFrame:
+    """Sorted by the columns from the left. Values keep the order of their origin, so Monday precedes Friday."""
     keys = []
-    for name, dtype in frame.schema.items():
-        for table, old in origins[name][:1]:
-            if table.frame[old].dtype == dtype and not dtype.is_nested():
-                values = table.frame[old].drop_nulls().unique(maintain_order=True)
-                keys.append(pl.col(name).replace_strict(values, range(len(values)), default=len(values)))
-        keys += [] if dtype.is_nested() else [pl.col(name)]
+    for cells in [cells for cells in frame if not cells.dtype.is_nested()]:
+        if cells.name in origins and origins[cells.name].dtype == cells.dtype:
+            values = origins[cells.name].drop_nulls().unique(maintain_order=True)
+            keys.append(cells.replace_strict(values, range(len(values)), default=len(values)))
+        keys.append(cells)
     return frame.sort(keys, nulls_last=True, maintain_order=True) if keys else frame

@@ -58,17 +58,26 @@ class Feed:
 
 class Engine:
     def __init__(
-        self, catalog: Catalog, types: Mapping[str, str], derived: Mapping[str, Translation], as_written: bool
+        self,
+        catalog: Catalog,
+        types: Mapping[str, str],
+        derived: Mapping[str, Translation],
+        as_written: bool,
+        **config: int,
     ) -> None:
-        self.catalog, self.types, self.derived = catalog, types, derived
+        self.catalog, self.types, self.derived, self.as_written = catalog, types, derived, as_written
         memory = MAX_BYTES + 4 * int(sum(sheet.frame.estimated_size() for sheet in catalog.sheets.values()))
-        self.connection = connect(threads=1, memory_limit=f"{memory}B", disable_database_invalidation=True)
+        self.connection = connect(threads=1, memory_limit=f"{memory}B", disable_database_invalidation=True, **config)
         if as_written:
             self.connection.execute("set disabled_optimizers = 'join_order'")
         confine(self.connection)
         self.held: set[str] = set()
         self.feeds: dict[str, Feed] = {}
         self.statements = 0
+
+    def twin(self, **config: int) -> "Engine":
+        """Another for the same translations."""
+        return Engine(self.catalog, self.types, self.derived, self.as_written, **config)
 
     def hold(self, name: str, frame: pl.DataFrame, columns: str = "*") -> str:
         """Keep a frame, or what `columns` make of it, under a name."""

@@ -19,9 +19,11 @@ from tabga.scoring.queries.derived import complete, copied, with_durations, with
 from tabga.scoring.queries.engine import Engine
 from tabga.scoring.queries.failures import about_sql, interruptible
 from tabga.scoring.queries.heights import Height
+from tabga.scoring.queries.parts import bound_parts
 from tabga.scoring.queries.runner import QueryResult, Runner
 from tabga.scoring.queries.shapes import Shape, constrained, scalar
 from tabga.scoring.queries.statement import Statement, needs
+from tabga.scoring.queries.workings import DerivedTable, Workings
 from tabga.scoring.readings import Reading
 from tabga.table import Floats
 from tabga.variables.space import Space, Values
@@ -55,6 +57,7 @@ class Queries:
         self.shown: dict[str, Translation] = {}
         """The translations behind `rows` and `table`, by subject."""
         self.statements: dict[str, Statement] = {}
+        self.workings = Workings()
         self.runner: Runner | None = None
         if self.measures or derived:
             self.runner = self.build(Catalog(tables, space.blocks), derived)
@@ -66,14 +69,20 @@ class Queries:
         with closing(Binder(catalog)) as binder:
             tables = {name: self.bind_table(binder, name, sql) for name, sql in derived.items()}
             queries = {name: self.bind_measure(binder, name) for name in self.measures}
-            complete(binder, tables, list(queries.values()))
+            objectives = {name: binder.admit(self.measures[name].sql or "") for name in queries if name in self.signs}
+            parts = {name: bound_parts(binder, source) for name, source in objectives.items()}
+            terms = [query for each in parts.values() for _, query in each.values()]
+            complete(binder, tables, [*queries.values(), *terms])
             for name, query in tables.items():
                 self.steps[name] = self.compile_table(binder, name, query)
             for name, query in queries.items():
                 self.translations[name] = self.compile_measure(binder, name, query)
+            for name, source in objectives.items():
+                self.workings.add_objective(binder, name, source, parts[name], self.signs[name] < 0)
             translations = [*self.steps.values(), *self.translations.values()]
             as_written = any(joins_as_written(binder, translation.query) for translation in translations)
         engine = Engine(catalog, binder.types, self.steps, as_written)
+        self.workings.model = engine
         return Runner(engine, {self.subjects[name]: translation for name, translation in self.translations.items()})
 
     def bind_table(self, binder: Binder, name: str, sql: str) -> Query:
@@ -89,7 +98,8 @@ class Queries:
 
     def compile_table(self, binder: Binder, name: str, query: Query) -> Translation:
         with about_sql(f"Table {name}"):
-            self.shown[f"Table {name}"] = with_plain_types(binder, query)
+            self.shown[f"Table {name}"] = plain = with_plain_types(binder, query)
+            self.workings.tables[name] = DerivedTable.of(binder, query, plain.query)
             return translate(binder, query)
 
     def compile_measure(self, binder: Binder, name: str, query: Query) -> Translation:
@@ -210,6 +220,7 @@ class Queries:
             return self.statements[subject].frame(values)
 
     def close(self) -> None:
+        self.workings.close()
         if self.runner:
             self.runner.engine.close()
 

@@ -1,0 +1,32 @@
+"""The derived tables of an answer: which are part of the plan, and which only help to work it out."""
+
+from collections.abc import Mapping, Sequence
+
+from tabga.history.breakdown import Derived
+from tabga.outputs.exhibit import Exhibit, key_columns
+from tabga.outputs.text import counted
+
+MOST_PLAN_ROWS = 500
+"""A derived table with more rows than this, and than every table that has variables, is a helper."""
+
+
+def derived_exhibits(tables: Mapping[str, Derived], filled: Sequence[Exhibit], helpers: bool) -> list[Exhibit]:
+    """The helpers, or else the others. `filled` are the tables that have variables."""
+    wanted = {name: table for name, table in tables.items() if not table.error and is_helper(table, filled) == helpers}
+    return [derived_exhibit(name, table, filled) for name, table in wanted.items()]
+
+
+def is_helper(table: Derived, filled: Sequence[Exhibit]) -> bool:
+    """Nobody reads a long table of pairs, or one whose rows cannot be told apart."""
+    most = max([MOST_PLAN_ROWS, *(each.frame.height for each in filled)])
+    return table.frame.height > most or table.frame.is_duplicated().any()
+
+
+def derived_exhibit(name: str, table: Derived, filled: Sequence[Exhibit]) -> Exhibit:
+    """A column that only repeats a variable of a table in `filled` is marked there, and not again."""
+    frame = table.frame
+    keys = key_columns(frame.drop(table.chosen)) or key_columns(frame)
+    repeated = {column for each in filled if each.frame.height == frame.height for column in each.chosen}
+    chosen = [column for column in table.chosen if column not in keys or frame.height == 1]
+    own = [column for column in chosen if column not in repeated]
+    return Exhibit(name, f"{name}: {counted(frame.height, 'row')}", frame, own or chosen, name, keys=keys)
