@@ -1,0 +1,163 @@
+"""A formula with its references spelled out: names, tables and sheets' spans become plain cells on named sheets.
+
+The engine's own reader knows too few of those, and one formula that it cannot read stops it for the whole book.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from formualizer import TokenizerError, TokenSubType, TokenType, tokenize
+
+from tabga.errors import TabgaError
+from tabga.inputs.area import letters
+from tabga.inputs.references import LAST_COLUMN, LAST_ROW, Address, Rectangle, only_sheet, sheet_named
+from tabga.inputs.xlsx import Xlsx
+from tabga.scoring.workbooks.saved import column_of
+from tabga.scoring.workbooks.tables import ExcelTables
+
+CORNER_PARTS = re.compile(r"(?:(\$?)([A-Z]{1,3}))?(?:(\$?)([0-9]+))?")
+OUTSIDE = re.compile(r"'?[^!]*\[[^\]]*\][^\]]*!")
+ONE_VALUE_FUNCTIONS = ("", "IF", "IFERROR", "ABS", "EXP", "LN", "SQRT", "POWER", "INT", "ROUND", "ROUNDUP", "ROUNDDOWN")
+"""In these, and in brackets, an ordinary formula takes from a range only the cell in its own row or column."""
+
+
+class Formula(NamedTuple):
+    text: str
+    reads: list[Rectangle]
+    functions: set[str]
+    obstacle: str | None
+    """Why it cannot be calculated, if its references tell."""
+
+
+class Line(NamedTuple):
+    """A row or a column in a reference: its number, or how far it is from the formula's own."""
+
+    number: int
+    moves: bool = False
+
+
+class Span(NamedTuple):
+    """A reference, as it is copied from cell to cell."""
+
+    sheet: str
+    top: Line
+    left: Line
+    bottom: Line
+    right: Line
+
+    def at(self, cell: Address) -> Rectangle:
+        top, bottom = [(number + moves * cell.row - 1) % LAST_ROW + 1 for number, moves in self[1::2]]  # type: ignore
+        left, right = [(number + moves * cell.column - 1) % LAST_COLUMN + 1 for number, moves in self[2::2]]  # type: ignore
+        first = Address(self.sheet, min(top, bottom), min(left, right))
+        return Rectangle(first, Address(self.sheet, max(top, bottom), max(left, right)))
+
+
+@dataclass
+class Template:
+    """What the copies of a formula share."""
+
+    pieces: list[str | Span] = field(default_factory=list)
+    functions: set[str] = field(default_factory=set)
+    obstacle: str | None = None
+
+    def at(self, cell: Address) -> Formula:
+        pieces = [piece if isinstance(piece, str) else piece.at(cell) for piece in self.pieces]
+        text = "".join([piece if isinstance(piece, str) else spelled_out(piece) for piece in pieces])
+        return Formula(text, [piece for piece in pieces if not isinstance(piece, str)], self.functions, self.obstacle)
+
+
+def spelled_out(cells: Rectangle) -> str:
+    (sheet, top, left), (_, bottom, right) = cells
+    first, last = letters(left - 1), letters(right - 1)
+    if (top, bottom) == (1, LAST_ROW):
+        corners = f"{first}:{last}"
+    else:
+        corners = f"{first}{top}" + f":{last}{bottom}" * (cells.first != cells.last)
+    return "'{}'!{}".format(sheet.replace("'", "''"), corners)
+
+
+class Speller:
+    def __init__(self, xlsx: Xlsx) -> None:
+        self.xlsx, self.tables = xlsx, ExcelTables(xlsx)
+        self.names = {(name.lower(), scope): text for name, scope, text in xlsx.defined_names()}
+
+    def template(self, text: str, origin: Address, is_array: bool) -> Template:
+        template = Template()
+        try:
+            self.extend(template, text, origin, ["SUM"] * is_array, ())
+        except TokenizerError as error:
+            template.obstacle = f"has a formula that cannot be read ({error})"
+        return template
+
+    def extend(self, template: Template, text: str, origin: Address, within: list[str], names: tuple[str, ...]) -> None:
+        """`within` are the functions that are open, and `names` the defined names that led here."""
+        for token in tokenize(f"={text}").tokens():
+            word, kind, part = token.value, token.token_type, token.subtype
+            if part == TokenSubType.Range and not word.startswith("_xlpm."):
+                try:
+                    self.add_reference(template, word, origin, within, names)
+                except TabgaError as error:
+                    template.obstacle = template.obstacle or str(error)
+                continue
+            template.pieces.append(word)
+            if kind in (TokenType.Func, TokenType.Paren) and part == TokenSubType.Open:
+                within.append(function := re.sub(r"^(_xlfn\.|_xlws\.)+", "", word[:-1]).upper())
+                template.functions |= {function} if function and not function.startswith("_XLPM.") else set()
+            elif kind in (TokenType.Func, TokenType.Paren):
+                within.pop()
+
+    def add_reference(
+        self, template: Template, word: str, origin: Address, within: list[str], names: tuple[str, ...]
+    ) -> None:
+        if OUTSIDE.match(word):
+            raise TabgaError(f"has a link to another file, {word}")
+        if "[" in word or word in self.tables:
+            word = self.tables.reference(word, origin)
+        prefix, _, target = word.rpartition("!")
+        sheets = self.sheets(prefix)
+        if corners := lines_of(target, origin):
+            sheets = sheets or [origin.sheet if origin.sheet in self.xlsx.parts else only_sheet(self.xlsx, target)]
+            takes_one = corners[:2] != corners[2:] and all(function in ONE_VALUE_FUNCTIONS for function in within)
+            for index, sheet in enumerate(sheets):
+                template.pieces += ["," if index else "@" * takes_one, Span(sheet, *corners)]
+        else:
+            self.add_name(template, target, next(iter(sheets), origin.sheet), within, names)
+
+    def add_name(self, template: Template, name: str, sheet: str, within: list[str], names: tuple[str, ...]) -> None:
+        """A name is written for A1. Its several areas become several arguments, which is how SUM takes them."""
+        text = self.names.get((name.lower(), sheet), self.names.get((name.lower(), None)))
+        if text is None or name.lower() in names:
+            raise TabgaError(f"uses the name {name}, which {'is not defined' if text is None else 'refers to itself'}")
+        is_plain = all(token.subtype == TokenSubType.Range or token.value == "," for token in tokenize(f"={text}"))
+        self.extend(template, text if is_plain else f"({text})", Address(sheet, 1, 1), within, (*names, name.lower()))
+
+    def sheets(self, prefix: str) -> list[str]:
+        """One sheet, or all from Jan to Dec."""
+        if not prefix:
+            return []
+        known, written = list(self.xlsx.parts), re.sub("^'(.*)'$", r"\1", prefix).replace("''", "'")
+        try:
+            ends = sorted(known.index(sheet_named(self.xlsx, name)) for name in written.split(":"))
+        except TabgaError:
+            raise TabgaError(f"refers to the sheet {written}, which the workbook lacks") from None
+        return known[ends[0] : ends[-1] + 1]
+
+
+def lines_of(target: str, origin: Address) -> list[Line] | None:
+    """The top, left, bottom and right of A1, A1:B2, A:B or 1:2. None for a name."""
+    corners = [CORNER_PARTS.fullmatch(corner) for corner in target.upper().split(":")]
+    first, last = corners[0], corners[-1]
+    if not (first and last) or (len(corners) == 1 and not (first[2] and first[4])):
+        return None
+    if column_of(first[2] or "A") > LAST_COLUMN or int(first[4] or 1) > LAST_ROW:
+        return None
+    return [*corner_lines(first, origin, 1, 1), *corner_lines(last, origin, LAST_ROW, LAST_COLUMN)]
+
+
+def corner_lines(corner: re.Match[str], origin: Address, last_row: int, last_column: int) -> Iterator[Line]:
+    column_lock, column, row_lock, row = corner.groups()
+    yield Line(int(row or last_row)) if row_lock or not row else Line(int(row) - origin.row, True)
+    number = column_of(column) if column else last_column
+    yield Line(number) if column_lock or not column else Line(number - origin.column, True)

@@ -1,0 +1,30 @@
+"""Excel's matrix functions, which the engine lacks and every portfolio model needs."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from tabga.scoring.workbooks.saved import error_value
+
+
+def on_numbers(function: Callable[..., Any], *arguments: Any) -> Any:
+    """As in Excel, an error value is passed on, and a blank, text or a misfit of shapes is #VALUE!."""
+    matrices = [np.atleast_2d(np.array(argument, object)) for argument in arguments]
+    for entry in (entry for matrix in matrices for entry in matrix.flat if type(entry) not in (float, int)):
+        return entry if isinstance(entry, dict) else error_value("#VALUE!")
+    try:
+        result = np.asarray(function(*(matrix.astype(float) for matrix in matrices)))
+    except np.linalg.LinAlgError:
+        return error_value("#NUM!")
+    except ValueError:
+        return error_value("#VALUE!")
+    return result.item() if result.size == 1 else result.tolist()
+
+
+MATRIX_FUNCTIONS = {
+    "MMULT": partial(on_numbers, np.matmul),
+    "MINVERSE": partial(on_numbers, np.linalg.inv),
+    "MDETERM": partial(on_numbers, np.linalg.det),
+}

@@ -1,0 +1,87 @@
+"""Which cells a formula reads, and which of those the changing cells reach."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable
+from functools import cache
+from typing import TypeAlias
+
+from tabga.inputs.references import Address, Rectangle
+from tabga.scoring.workbooks.book import Book
+from tabga.scoring.workbooks.formulas import Formula
+
+Place: TypeAlias = Address | Rectangle
+
+SHORT_RANGE = 32
+"""A longer range is cut at round rows, so that ranges which overlap, as running totals do, share their parts."""
+
+
+class Precedents:
+    """A graph of cells and ranges, which grows as it is walked."""
+
+    def __init__(self, book: Book, changing: Collection[Address]) -> None:
+        self.book, self.changing = book, set(changing)
+        self.formulas: dict[Address, Formula] = {}
+        self.sources: dict[Place, list[Place]] = {}
+        self.readers: dict[Place, list[Place]] = defaultdict(list)
+        self.whole = cache(self.used_range)
+
+    def used_range(self, name: str) -> Rectangle:
+        sheet, own = self.book.sheet(name), [cell for cell in self.changing if cell.sheet == name]
+        height, width = max([sheet.height, *(c.row for c in own)]), max([sheet.width, *(c.column for c in own)])
+        return Rectangle(Address(name, 1, 1), Address(name, height, width))
+
+    def sources_of(self, place: Place) -> list[Place]:
+        if place not in self.sources:
+            if isinstance(place, Rectangle):
+                self.link(place, self.parts(place))
+            elif place not in self.changing and (formula := self.book.formula(place)):
+                self.define(place, formula)
+            else:
+                self.sources[place] = []
+        return self.sources[place]
+
+    def define(self, cell: Address, formula: Formula) -> None:
+        for source in self.sources.get(cell, ()):
+            self.readers[source].remove(cell)
+        self.formulas[cell] = formula
+        self.link(cell, [each.first if each.first == each.last else each for each in formula.reads])
+
+    def link(self, place: Place, sources: list[Place]) -> None:
+        self.sources[place] = sources
+        for source in sources:
+            self.readers[source].append(place)
+
+    def parts(self, cells: Rectangle) -> list[Place]:
+        """Only those of its cells that hold something."""
+        (name, top, left), corner = cells.first, self.whole(cells.first.sheet).last
+        bottom, right = min(cells.last.row, corner.row), min(cells.last.column, corner.column)
+        last = Address(name, bottom, right)
+        if bottom - top < SHORT_RANGE:
+            sheet, inside = self.book.sheet(name), Rectangle(cells.first, last).cells
+            return [cell for cell in inside if cell in sheet.values or cell in sheet.formulas or cell in self.changing]
+        middle = bottom & -(1 << (top ^ bottom).bit_length() - 1)
+        return [Rectangle(cells.first, Address(name, middle - 1, right)), Rectangle(Address(name, middle, left), last)]
+
+    def upstream(self, places: Iterable[Place], through: Collection[Place] | None = None) -> set[Place]:
+        """They, and all that they read; or only what they read by way of some formulas."""
+
+        def sources(place: Place) -> list[Place]:
+            return self.sources_of(place) if through is None or place in through or len(place) == 2 else []
+
+        return closure(places, sources)
+
+    def downstream(self, places: Iterable[Place], within: Collection[Place]) -> set[Place]:
+        """Those of them that are within some places, and all there that read them."""
+        inside = (place for place in places if place in within)
+        return closure(inside, lambda place: [each for each in self.readers.get(place, ()) if each in within])
+
+
+def closure(places: Iterable[Place], neighbours: Callable[[Place], list[Place]]) -> set[Place]:
+    found = set(places)
+    pending = list(found)
+    while pending:
+        for place in neighbours(pending.pop()):
+            if place not in found:
+                found.add(place)
+                pending.append(place)
+    return found

@@ -1,0 +1,143 @@
+"""A problem's workbook: which cells its variables set, and which its measures read."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from tabga.checks import about
+from tabga.errors import TabgaError, log
+from tabga.inputs import InputTable
+from tabga.inputs.references import Address, cells_of
+from tabga.problem.constraints import Constraint
+from tabga.problem.measures import Measure
+from tabga.scoring.workbooks.book import OWN_SHEET, Book
+from tabga.scoring.workbooks.call import Gauge
+from tabga.scoring.workbooks.saved import CellValue
+from tabga.scoring.workbooks.tracing import CellPath, Tracer
+from tabga.variables import Cells, Variable
+
+SIDES = {"min": -np.inf, "max": np.inf, "equals": None}
+"""The keys of bounds, and what each is in a row that it does not bind."""
+
+
+class Spreadsheet:
+    def __init__(self, book: Book | str | Path, folder: Path, variables: Mapping[str, Variable]) -> None:
+        self.book = book if isinstance(book, Book) else Book(folder / Path(book).expanduser())
+        self.changing: dict[str, list[Address]] = {}
+        """Each variable's cells, in the order of its values."""
+        owners: dict[Address, str] = {}
+        for name, text in ((name, each.cells) for name, each in variables.items() if each.cells is not None):
+            with about(f"Variable {name}"):
+                self.changing[name] = cells_of(self.book.xlsx, text)
+                for cell in self.changing[name]:
+                    if cell in owners:
+                        raise TabgaError(f"{cell} is a cell of {owners[cell]} already. Name each cell once.")
+                    owners[cell] = name
+        if not owners:
+            raise TabgaError('no variable sets a cell of the workbook. Give one its cells, as in cells = "Plan!B2:B13".')
+        self.tracer = Tracer(self.book, owners)
+        self.gauges: dict[str, Gauge] = {}
+
+    @property
+    def rows(self) -> dict[str, list[Address]]:
+        """Each measure's cells, one for each of its rows."""
+        return {name: gauge.cells for name, gauge in self.gauges.items()}
+
+    # Variables.
+
+    def sized(self, name: str, variable: Variable) -> Variable:
+        """With a value for each of its cells, and numbers for the bounds that name cells."""
+        if not (cells := self.changing.get(name)):
+            return variable
+        if variable.is_table:
+            raise TabgaError("it is a table of its own, so it takes no cells. Use an order or a choice.")
+        changes: dict[str, Any] = {"size": len(cells)} if len(cells) > 1 and not (variable.per or variable.size) else {}
+        for key in ("min", "max", "step"):
+            text = getattr(variable, key, None)
+            if isinstance(text, str) and (not variable.per or "!" in text or text.startswith("=")):
+                if (numbers := self.tracer.constants(self.beside(key, text, len(cells)))) is None:
+                    raise TabgaError(f"{key} = {text} depends on changing cells. Write it as a constraint.")
+                changes[key] = numbers if len(numbers) > 1 else numbers[0]
+        return replace(variable, **changes)
+
+    def started(self, name: str, variable: Variable, tables: Mapping[str, InputTable]) -> Variable:
+        """Unless it has a `start`, with the valid values that are nearest to the saved ones."""
+        if not (addresses := self.changing.get(name)):
+            return variable
+        cells = Cells(variable, tables, name)
+        if cells.count != len(addresses):
+            raise TabgaError(f"it has {cells.count:,} values, but {len(addresses):,} cells. Give a cell for each value.")
+        domain = variable.bind(cells)
+        if domain.dtype.is_temporal():
+            raise TabgaError("its values are times, and a cell takes a number. Give the times as numbers.")
+        if variable.start is not None or not cells.free_count:
+            return variable
+        saved = [as_start(self.book.saved(cell), domain.dtype) for cell in addresses]
+        start = np.full(cells.count, None)
+        start[cells.free] = domain.values(domain.mended(saved, cells)[None])[0].tolist()
+        for cell in np.flatnonzero(cells.free & domain.continuous & (domain.kind == "numbers")).tolist():
+            start[cell] = domain.nearest(saved[cell] or 0, cell)  # A real keeps its start exactly.
+        return replace(variable, start=start[0] if cells.single else start.tolist())
+
+    # Measures.
+
+    def gauge(self, name: str, measure: Measure, is_output: bool) -> None:
+        if measure.cell is not None:
+            self.gauges[name] = Gauge(cells := self.book.cells(measure.cell), {}, is_output)
+            if len(cells) > 1 and not is_output:
+                raise TabgaError(f'{measure.cell} is {len(cells):,} cells. Name one, or write "=SUM({measure.cell})".')
+
+    def bounded(self, name: str, constraint: Constraint) -> Constraint:
+        """With numbers for its bounds. One that moves with the changing cells is taken from the row, and leaves 0."""
+        if constraint.cell is None:
+            return constraint
+        cells, moving = self.book.cells(constraint.cell), {}
+        bounds: dict[str, Any] = {key: vars(constraint)[key] for key in SIDES if vars(constraint)[key] is not None}
+        for key, given in bounds.items():
+            if isinstance(given, str):
+                others = self.beside(key, given, len(cells))
+                if (numbers := self.tracer.constants(others)) is None:
+                    moving[key], numbers = others * (len(cells) // len(others)), [0.0]
+                bounds[key] = numbers if len(numbers) > 1 else numbers[0]
+            elif isinstance(given, list) and len(given) != len(cells):
+                raise TabgaError(f"{key} has {len(given):,} numbers, for {len(cells):,} cells. Give one for each.")
+        parts = list(bounds) if moving else ["both"]
+        less = {at * len(cells) + row: cell for at, key in enumerate(parts) for row, cell in enumerate(moving.get(key, ()))}
+        self.gauges[name] = Gauge(cells * len(parts), less)
+        if len(parts) > 1:  # Each side has rows of its own.
+            spread = {key: np.broadcast_to(bound, len(cells)).tolist() for key, bound in bounds.items()}
+            open_rows = {key: [SIDES[key]] * len(cells) for key in bounds}
+            bounds = {"min": spread["min"] + open_rows["min"], "max": open_rows["max"] + spread["max"]}
+        return replace(constraint, **bounds)
+
+    def beside(self, key: str, text: str, count: int) -> list[Address]:
+        """The cells of a bound for that many cells."""
+        with about(key):
+            cells = self.book.cells(text)
+        if len(cells) not in (1, count):
+            raise TabgaError(f"{key} = {text} is {len(cells):,} cells, for {count:,}. Give one, or one for each.")
+        return cells
+
+    def verify(self) -> None:
+        """Recalculate all that the measures read, and hold it against what Excel saved."""
+        targets = [cell for gauge in self.gauges.values() for cell in (*gauge.cells, *gauge.less.values())]
+        self.path = CellPath(self.tracer, targets)
+        self.path.verify()
+        for cell in (cell for cell in targets if cell.sheet == OWN_SHEET and self.path.calculator.spills(cell)):
+            raise TabgaError(f"{self.book.name(cell)} gives several values. Sum them, or put them into the workbook.")
+        if kept := self.path.kept():
+            log.warning(
+                f"{self.book.path.name}: {kept[0]}{f' and {len(kept) - 1:,} more' * (len(kept) > 1)} will keep the saved "
+                "value, since tabga does not calculate links to other files, macros or today's date."
+            )
+
+
+def as_start(saved: CellValue, dtype: pl.DataType) -> Any:
+    """None for what a variable of that type cannot start from."""
+    if isinstance(saved, bool | float):
+        return saved >= 0.5 if dtype == pl.Boolean else float(saved)
+    return saved if isinstance(saved, str) and dtype == pl.String else None

@@ -1,0 +1,192 @@
+"""The *path* from the changing cells to some others: its formulas, held against the values that Excel saved.
+
+Only those formulas are calculated. Every other cell keeps its saved value, so what it holds does not matter.
+"""
+
+import math
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+from tabga.errors import TabgaError
+from tabga.inputs.references import Address
+from tabga.scoring.workbooks.book import OWN_SHEET, Book
+from tabga.scoring.workbooks.engine import Calculator, Recipe, is_known, syntax_error
+from tabga.scoring.workbooks.formulas import Formula
+from tabga.scoring.workbooks.offsets import ROAMING, innermost
+from tabga.scoring.workbooks.precedents import Place, Precedents
+from tabga.scoring.workbooks.saved import CellValue, cell_phrase, error_value
+
+RANDOM, CLOCKS = {"RAND", "RANDBETWEEN", "RANDARRAY"}, {"NOW", "TODAY"}
+SAME_SHARE, SAME_DUST = 1e-7, 1e-13
+"""A value may differ from the saved one by that share of itself, or by this share of the largest that it reads."""
+
+
+class Tracer(Precedents):
+    def __init__(self, book: Book, changing: Collection[Address]) -> None:
+        super().__init__(book, changing)
+        self.tried: set[Address] = set()
+        """The roaming formulas that are being settled, or cannot be."""
+
+    def formulas_in(self, places: Iterable[Place], functions: set[str] | None = None) -> list[Address]:
+        """In the sheets' order; or only those that use one of some functions."""
+        cells = (place for place in places if isinstance(place, Address) and place in self.formulas)
+        return sorted(cell for cell in cells if functions is None or self.formulas[cell].functions & functions)
+
+    def read_by(self, places: Collection[Place]) -> set[Place]:
+        while cells := set(self.formulas_in(found := self.upstream(places), ROAMING)) - self.tried:
+            self.tried |= cells
+            self.settle(sorted(cells))
+        return found
+
+    def reached(self, within: set[Place]) -> set[Place]:
+        return self.downstream([*self.changing, *self.formulas_in(within, ROAMING)], within)
+
+    def constants(self, cells: list[Address]) -> list[float] | None:
+        """Their numbers, unless a changing cell reaches one of them."""
+        if self.reached(self.read_by(cells)):
+            return None
+        path = CellPath(self, cells)
+        path.verify()
+        for cell, value in zip(cells, values := [path.calculator.value(cell) for cell in cells], strict=True):
+            if isinstance(value, dict | str):
+                raise TabgaError(f"{self.book.name(cell)} is {cell_phrase(value)}, but a bound is a number. Mend it.")
+        return [float(value or 0) for value in values]  # type: ignore[arg-type]
+
+    def settle(self, cells: list[Address]) -> None:
+        calls = {cell: call for cell in cells if not self.obstacle(cell) and (call := innermost(self.formulas[cell]))}
+        texts = dict.fromkeys(text for call in calls.values() for text in call.questions)
+        asked = {text: self.book.add(text) for text in texts}
+        reached = self.reached(self.read_by(asked.values()))
+        steady = [cell for cell in asked.values() if cell not in reached]
+        answers = CellPath(self, steady).trusted(steady)
+        for cell, call in calls.items():
+            own = [asked[text] for text in call.questions]
+            if all(each in answers for each in own) and (text := call.settled([answers[each] for each in own])):
+                self.define(cell, self.book.template(text, cell, True).at(cell))
+                self.tried.remove(cell)
+
+    def obstacle(self, cell: Address) -> str | None:
+        """Why a formula cannot be calculated."""
+        formula = self.formulas[cell]
+        if formula.obstacle:
+            return f"{formula.obstacle}. Put what it needs into cells of this workbook"
+        if "TABLE" in formula.functions:
+            return "is in a data table, which tabga does not calculate. Write its formula into each cell"
+        for function in sorted(formula.functions & (RANDOM | CLOCKS)):
+            return f"uses {function}, which gives another value each time. Put that number into a cell, as a value"
+        for function in sorted(each for each in formula.functions if not is_known(each)):
+            kind = "a macro, an add-in, or a function that tabga lacks"
+            return f"uses {function}, which is {kind}. No macro is run. Write it with other functions"
+        error = formula.text and syntax_error(formula.text)
+        return f"has a formula that cannot be read ({error}). Write it in another way" if error else None
+
+
+class CellPath:
+    def __init__(self, tracer: Tracer, targets: Collection[Address]) -> None:
+        self.tracer, self.book = tracer, tracer.book
+        self.sure = everything = tracer.read_by(targets)
+        """What the targets certainly read. A roaming formula may read any other cell too."""
+        roots: list[Place] = list(targets)
+        if tracer.formulas_in(self.sure, ROAMING):
+            roots += map(tracer.whole, self.book.xlsx.parts)
+            everything = tracer.read_by(roots)
+        calculated = tracer.downstream([*tracer.reached(everything), *self.unsaved(everything)], everything)
+        self.places = tracer.upstream(roots, through=calculated)
+        self.calculated = tracer.formulas_in(calculated & self.places)
+        self.obstacles = {cell: reason for cell in self.calculated if (reason := tracer.obstacle(cell))}
+        self.calculator = Calculator(self.recipe)
+        self.differing = [cell for cell in self.calculated if self.differs(cell)]
+
+    def unsaved(self, places: set[Place]) -> Iterable[Address]:
+        """The formulas whose saved values will not do. A spill that is read as a whole has to be made."""
+        tracer, book = self.tracer, self.book
+        for cell in tracer.formulas_in(places):
+            if book.lacks_value(cell) or (book.is_manual and not tracer.obstacle(cell)):
+                yield cell
+            if "ANCHORARRAY" in (formula := tracer.formulas[cell]).functions:
+                yield from (each.first for each in formula.reads if self.is_array(each.first))
+
+    def is_array(self, cell: Address) -> bool:
+        written = self.book.sheet(cell.sheet).formulas.get(cell)
+        return bool(written and written.extent)
+
+    @property
+    def recipe(self) -> Recipe:
+        """A cell that cannot be trusted holds an error, which fails a candidate whose roaming formula comes to it."""
+        book, formulas, calculated = self.book, self.tracer.formulas, set(self.calculated)
+        cells = sorted(place for place in self.places if isinstance(place, Address) and place not in calculated)
+        doubtful = {*self.obstacles, *getattr(self, "differing", ())}
+        values = {cell: saved for cell in cells if (saved := book.saved(cell)) is not None}
+        values |= dict.fromkeys(sorted(doubtful), error_value("#N/A"))
+        texts = {cell: formulas[cell].text for cell in self.calculated if cell not in doubtful and formulas[cell].text}
+        return Recipe([*book.xlsx.parts, OWN_SHEET], values, texts, book.settings.get("date1904") == "1")
+
+    def differs(self, cell: Address) -> bool:
+        value, saved = self.calculator.value(cell), self.book.saved(cell)
+        if is_circular(value) or self.book.lacks_value(cell) or value == saved:
+            return is_circular(value)
+        if isinstance(value, float | None) and isinstance(saved, float):
+            dust = SAME_DUST * self.largest_source(cell)
+            return not math.isclose(value or 0, saved, rel_tol=SAME_SHARE, abs_tol=dust)
+        return not (isinstance(value, dict) and isinstance(saved, dict))
+
+    def largest_source(self, cell: Address) -> float:
+        """Numbers that cancel leave their rounding errors, which depend on the order of adding."""
+        sources = self.tracer.upstream([cell], through=[cell])
+        values = (self.book.saved(source) for source in sources if isinstance(source, Address))
+        return max([1.0, *(abs(value) for value in values if isinstance(value, float))])
+
+    def trusted(self, cells: Iterable[Address]) -> dict[Address, CellValue]:
+        """The values of those that read no cell which the engine gets wrong."""
+        wrong = self.tracer.downstream([*self.obstacles, *self.differing], self.places)
+        return {cell: self.calculator.value(cell) for cell in cells if cell not in wrong}
+
+    def verify(self) -> None:
+        """Refuse a path that the engine does not calculate as Excel did, and name the cell where that begins."""
+        tracer, book = self.tracer, self.book
+        random = {cell: tracer.obstacle(cell) for cell in tracer.formulas_in(self.sure, RANDOM)}
+        for cell, reason in (self.obstacles | random).items():
+            if cell in self.sure:
+                raise TabgaError(f"{book.name(cell)} {reason}.")
+        if differing := [cell for cell in self.differing if cell in self.sure]:
+            readers = (reader for cell in differing for reader in tracer.readers[cell])
+            later = tracer.downstream(readers, self.sure)
+            raise TabgaError(self.difference(min(differing, key=lambda cell: (cell in later, self.is_outside(cell)))))
+
+    def is_outside(self, cell: Address) -> bool:
+        """Whether it is no part of a circle. All that read a circle are marked as circular too."""
+        return not is_circular(self.calculator.value(cell)) or cell not in self.tracer.upstream(self.tracer.sources[cell])
+
+    def difference(self, cell: Address) -> str:
+        value, book = self.calculator.value(cell), self.book
+        if is_circular(value):
+            return f"{book.name(cell)} is in a circular reference. Make it a changing cell, with a constraint to match."
+        fix = "Recalculate in Excel (F9) and save. If the difference stays, write that formula in another way."
+        manual = " Its calculation is set to manual." * book.is_manual
+        saved, found = cell_phrase(book.saved(cell)), cell_phrase(value)
+        return f"{book.name(cell)} was saved as {saved}, but tabga calculates {found}.{manual} {fix}"
+
+    def kept(self) -> list[str]:
+        """The cells that keep a saved value which Excel may change."""
+        tracer = self.tracer
+        cells = tracer.formulas_in(self.sure.difference(self.calculated))
+        return [str(cell) for cell in cells if is_foreign(tracer.formulas[cell])]
+
+
+def is_foreign(formula: Formula) -> bool:
+    return bool(formula.obstacle or formula.functions & CLOCKS) or not all(map(is_known, formula.functions))
+
+
+def is_circular(value: CellValue) -> bool:
+    return isinstance(value, dict) and value["kind"] == "Circ"
+
+
+def recalculated(content: bytes, changes: dict[Address, CellValue]) -> dict[Address, CellValue]:
+    """Every formula's value once some cells are changed, but for those that the engine cannot be trusted with."""
+    book = Book(Path("workbook.xlsx"), content)
+    cells = [cell for sheet in book.xlsx.parts for cell in book.sheet(sheet).formulas if cell not in changes]
+    path = CellPath(Tracer(book, changes), cells)
+    for cell, value in changes.items():
+        path.calculator.set(*cell, value)
+    path.calculator.recalculate()
+    return path.trusted(cells)
