@@ -43,6 +43,8 @@ def fingerprint(problem: Problem) -> dict[str, str]:
         parts[FILE_PART + nearer(path, problem.folder)] = repr(
             [(nearer(f, path), file_hash(f)) for f in files]
         ).encode()
+    if problem.workbook:
+        parts["the workbook"] = problem.workbook.book.content + repr(problem.workbook.gauges).encode()
     parts |= {f"the table {name}": query.encode() for name, query in problem.derived.items()}
     parts |= {f"the table {name}": contents(table.frame) for name, table in problem.tables.items()}
     for name, measure in problem.measures.items():

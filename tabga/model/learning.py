@@ -1,6 +1,7 @@
 """Linear measures, learned from probes. A *column* is the cost, or the slack of one side of one row."""
 
 import hashlib
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -55,17 +56,17 @@ class LinearFit:
         cells = self.encoding.cells_of(codes)[:, self.cell]
         return np.where(self.label == NO_LABEL, cells, cells == self.label)
 
-    def agrees(self, codes: Array, columns: Floats, is_slack: Mask) -> bool:
-        """Whether some results are as predicted. A row that is met may give 0, however much room it has."""
+    def agrees(self, codes: Array, columns: Floats, is_slack: Mask) -> Mask:
+        """Which columns are as predicted in some results. A row that is met may give 0, however much room it has."""
         moves = self.features(codes) - self.origin
         predicted = self.levels + (self.weights @ moves.T).T
         noise = RESULT_ROUNDING * np.abs(self.levels) * (1 + np.abs(moves / self.steps).sum(axis=1, keepdims=True))
         room = AGREEMENT * (self.sizes @ np.abs(moves.T)).T + 8 * noise
         is_clamped = is_slack & (columns == 0) & (predicted >= 0)
-        return bool((is_clamped | (np.abs(columns - predicted) <= room) | ~np.isfinite(room)).all())
+        return np.asarray((is_clamped | (np.abs(columns - predicted) <= room) | ~np.isfinite(room)).all(axis=0))
 
-    def nodes(self, encoding: Encoding, names: list[str], has_cost: bool) -> Learned:
-        """The columns in a graph. The two sides of a row share a node."""
+    def nodes(self, encoding: Encoding, names: list[str], has_cost: bool, is_linear: Mask) -> Learned:
+        """Those columns in a graph. The two sides of a row share a node."""
         graph, weights, rows = encoding.graph, self.weights, []
         features = [
             graph.cells[cell] if label == NO_LABEL else logic.has_code(graph, graph.cells[cell], label)
@@ -74,7 +75,7 @@ class LinearFit:
         terms = np.abs(self.levels) + self.sizes @ np.abs(self.origin)
         constants = shortened(self.levels - weights @ self.origin, 4 * RESULT_ROUNDING * terms).tolist()
         costs = []
-        for column, constant in enumerate(constants):
+        for column, constant in compress(enumerate(constants), is_linear):
             own = slice(*weights.indptr[column : column + 2])
             nodes, factors = [features[row] for row in weights.indices[own]], weights.data[own]
             if has_cost and column == 0:

@@ -15,6 +15,8 @@ class Measure:
     sql: str | None = None
     python: str | Callable[..., Any] | None = None
     command: list[str] | None = None
+    cell: str | None = None
+    """Cells of the problem's workbook, a defined name, or a formula."""
     told: bool = False
     """The value comes from `Search.tell`."""
     batch: bool = False
@@ -37,11 +39,11 @@ class Measure:
 
     def __post_init__(self) -> None:
         check_types(self)
-        if [self.sql, self.python, self.command, self.told or None].count(None) != 3:
-            raise TabgaError("give exactly one of sql, python and command.")
+        if [self.sql, self.python, self.command, self.cell, self.told or None].count(None) != 4:
+            raise TabgaError("give exactly one of sql, python, command and cell.")
         for key in ("key", "timeout", "retries", "noisy", "files"):
-            if self.sql is not None and getattr(self, key):
-                raise TabgaError(f"{key} goes with python or command, not with sql. Remove it.")
+            if (self.sql or self.cell) and getattr(self, key):
+                raise TabgaError(f"{key} goes with python or command, not with {'sql' if self.sql else 'cell'}. Remove it.")
         if self.batch and self.python is None:
             raise TabgaError("batch goes with python only. Remove it.")
         if self.command is not None and not (self.command and all(isinstance(word, str) for word in self.command)):

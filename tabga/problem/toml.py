@@ -8,8 +8,8 @@ from typing import Any
 from tabga.errors import TabgaError
 from tabga.inputs.grid import as_in_cells
 
-VERBATIM_KEYS = ("file", "files", "python", "command")
-"""The keys that name files, whose spelling is the file system's."""
+VERBATIM_KEYS = ("file", "files", "python", "command", "workbook", "cell", "cells")
+"""The keys that name files and sheets, whose spelling is not ours to change."""
 
 
 def read_toml(path: Path) -> tuple[str, dict[str, Any]]:

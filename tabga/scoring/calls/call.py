@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from time import perf_counter
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 from numpy.typing import NDArray
 
@@ -50,6 +50,8 @@ class Call(ABC):
     timeout: float | None
     retries: int
     batch: bool = False
+    is_program: ClassVar[bool] = False
+    """A program always runs in a worker, and is not called for a candidate that SQL has ruled out."""
 
     @abstractmethod
     def prepare(self) -> None:

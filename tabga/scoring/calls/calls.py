@@ -79,7 +79,7 @@ class Calls:
         self.away = {
             index: call
             for index, call in enumerate(self.calls)
-            if spread or call.timeout or not isinstance(call, Function)
+            if spread or call.timeout or call.is_program
         }
         """The calls that run in worker processes, which can be ended with all that they started."""
         self.dispatch: Dispatch | None = None
@@ -126,7 +126,7 @@ class Calls:
     def begin(self, values: Values, tickets: Ints, ruled_out: Mask | None) -> list[Task]:
         """Queue each call's work on a batch. A ticket is unique to its evaluation and gives it its seed."""
         return [
-            self.task(track, values, tickets, None if isinstance(track.call, Function) else ruled_out)
+            self.task(track, values, tickets, ruled_out if track.call.is_program else None)
             for track in self.tracks
         ]
 

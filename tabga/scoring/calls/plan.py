@@ -31,6 +31,9 @@ def plan(problem: Problem, is_local: bool) -> list[Call]:
                 calls.append(Program(command=list(first.command or ()), **terms))
                 if is_local:  # A cluster's machines may have a program that this one lacks.
                     calls[-1].prepare()
+    if problem.workbook and problem.workbook.gauges:
+        terms = common_terms({name: problem.measures[name] for name in problem.workbook.gauges}, problem)
+        calls.append(problem.workbook.call(folder=problem.folder, **terms))
     return calls
 
 

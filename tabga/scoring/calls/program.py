@@ -24,6 +24,7 @@ STDERR_TAIL = 600
 @dataclass(kw_only=True)
 class Program(Call):
     command: list[str]
+    is_program = True
 
     def prepare(self) -> None:
         self.words = [*launcher(self.command[0], self.folder), *self.command[1:]]

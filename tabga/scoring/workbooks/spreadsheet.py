@@ -15,7 +15,7 @@ from tabga.inputs.references import Address, cells_of
 from tabga.problem.constraints import Constraint
 from tabga.problem.measures import Measure
 from tabga.scoring.workbooks.book import OWN_SHEET, Book
-from tabga.scoring.workbooks.call import Gauge
+from tabga.scoring.workbooks.call import Gauge, Recalculation
 from tabga.scoring.workbooks.saved import CellValue
 from tabga.scoring.workbooks.tracing import CellPath, Tracer
 from tabga.variables import Cells, Variable
@@ -134,6 +134,13 @@ class Spreadsheet:
                 f"{self.book.path.name}: {kept[0]}{f' and {len(kept) - 1:,} more' * (len(kept) > 1)} will keep the saved "
                 "value, since tabga does not calculate links to other files, macros or today's date."
             )
+
+    def call(self, **terms: Any) -> Recalculation:
+        own = {Address(OWN_SHEET, row, 1): formula for row, formula in enumerate(self.book.own, 1)}
+        parts = {"recipe": self.path.recipe, "changing": self.changing, "gauges": self.gauges, "own_formulas": own}
+        call = Recalculation(label=f"Workbook {self.book.path.name}", **parts, **terms)
+        call.prepare()
+        return call
 
 
 def as_start(saved: CellValue, dtype: pl.DataType) -> Any:

@@ -1,4 +1,4 @@
-"""`auto` with a model that is learned from probes, where the measures that were not read prove to be linear.
+"""`auto` with a model that is learned from probes, where measures that were not read prove to be linear.
 
 Probing is evidence and not proof. So the model's bound only tells the lanes when to rest, and is never reported.
 """
@@ -36,7 +36,7 @@ class LearningSettings:
 
 
 class LearningAuto(MemeticAuto):
-    state = (*MemeticAuto.state, "probers", "is_learned", "solved_at")
+    state = (*MemeticAuto.state, "probers", "is_learned", "linear_columns", "solved_at")
     learning = LearningSettings()
 
     def __init__(self, context: Context, problem: Problem, queries: Queries) -> None:
@@ -44,10 +44,12 @@ class LearningAuto(MemeticAuto):
         if not self.has_queries:
             self.portfolio_settings = Auto.portfolio_settings
         super().__init__(context, problem, queries)
-        self.origins, self.repairs = (*self.origins, "linear-probe"), self.repairs and self.has_queries
+        self.origins = (*self.origins, "linear-probe")
         self.probers = [Prober(portfolio.setup, lambda: self.encoding) for portfolio in self.portfolios]
         self.is_learned, self.solved_at = np.zeros(context.groups, bool), np.full(context.groups, UNSOLVED)
         """Whether a group's lanes have a learned model, and its run's evaluations when they had solved it."""
+        self.linear_columns = [np.zeros(0, bool) for _ in self.probers]
+        """Which of the prober's columns that model has. The prober may since have seen one bend."""
         self.conclusions.is_proving[:] = self.has_queries
         self.learned: dict[tuple[bytes, ...], Workshop] = {}
 
@@ -79,14 +81,24 @@ class LearningAuto(MemeticAuto):
         """Each learned model has a graph of its own, so that it does not depend on what other groups have learned."""
         if not self.is_learned[group]:
             return super().workshop(group) if self.has_queries else None
-        prober, dropped = self.probers[group], self.dropped[group]
-        if (key := (prober.fit.digest, dropped.tobytes())) not in self.learned:
+        prober, dropped, is_linear = self.probers[group], self.dropped[group], self.linear_columns[group]
+        if (key := (prober.fit.digest, is_linear.tobytes(), dropped.tobytes())) not in self.learned:
             reader = Reader(self.problem, self.queries)
             encoding = reader.encoding if self.has_queries else Encoding(reader.graph, self.space)
             kept = {name: each for name, each in reader.sketches.items() if not dropped[self.names.index(name)]}
-            learned = prober.fit.nodes(encoding, self.unread, has_cost=bool(prober.is_needed[0]))
+            learned = prober.fit.nodes(encoding, self.whole_measures(group), prober.is_needed[0], is_linear)
             self.learned[key] = Workshop(Model(self.problem, encoding, kept, learned))
         return self.learned[key]
+
+    def whole_measures(self, group: int) -> list[str]:
+        """Those that were learned in full. The constraints count as one."""
+        is_linear, is_slack = self.linear_columns[group], self.probers[group].is_slack
+        return [name for name in self.unread if is_linear[is_slack == (name in self.problem.constraints)].all()]
+
+    def mender(self, group: int) -> Workshop | None:
+        """A model that was learned in full leaves nothing to repair."""
+        is_needless = not self.has_queries and self.linear_columns[group].all()
+        return None if is_needless else self.workshop(group)
 
     def is_due(self, group: int) -> bool:
         lanes = self.lanes[group]
@@ -164,8 +176,11 @@ class LearningAuto(MemeticAuto):
             self.probers[group].accept(probes)
             self.after_blind_step(group, probes)
         for group in active.tolist():
-            if self.is_learned[group] != (self.probers[group].phase == LEARNED):
-                self.is_learned[group], self.solved_at[group] = not self.is_learned[group], UNSOLVED
+            is_learned = self.probers[group].phase == LEARNED
+            is_linear = self.probers[group].is_linear if is_learned else np.zeros(0, bool)
+            if is_learned != self.is_learned[group] or not np.array_equal(is_linear, self.linear_columns[group]):
+                self.is_learned[group], self.linear_columns[group] = is_learned, is_linear
+                self.solved_at[group] = UNSOLVED
                 self.conclusions.is_finished[group] = self.conclusions.is_proving[group] = False
                 self.lanes[group].restart()
         return ended

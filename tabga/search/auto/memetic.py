@@ -92,6 +92,10 @@ class Memetic(Algorithm):
             self.workshops[model] = Workshop(model)
         return self.workshops[model] if model else None
 
+    def mender(self, group: int) -> Workshop | None:
+        """The model by which blind candidates are repaired."""
+        return self.workshop(group)
+
     def is_due(self, group: int) -> bool:
         """Whether a group's next step is a lane's. Blind steps are fitted in as the lanes' time goes by."""
         lanes, pace = self.lanes[group], self.pace
@@ -124,7 +128,7 @@ class Memetic(Algorithm):
     def prepare(self, active: Ints, poll: Callable[[], None]) -> None:
         self.poll = poll
         try:
-            if self.repairs and (workshop := self.workshop(active[0])) and "terrain" not in vars(workshop):
+            if self.repairs and (workshop := self.mender(active[0])) and "terrain" not in vars(workshop):
                 # A first repair loads the climber, or compiles it.
                 self.lanes[active[0]].repair(workshop, varied_codes(self.space, 1)[:1], 0)
             groups = [group for group in active.tolist() if self.is_due(group)]
@@ -165,9 +169,11 @@ class Memetic(Algorithm):
 
     def repaired(self, batch: Table) -> Table:
         """Each candidate that breaks a constraint which was read is replaced by a feasible one near it."""
+        if not any(map(self.mender, np.unique(batch["group"]).tolist())):
+            return batch
         codes = self.space.codes(batch["genome"])
         for group in np.unique(batch["group"]).tolist():
-            if workshop := self.workshop(group):
+            if workshop := self.mender(group):
                 rows = np.flatnonzero((batch["group"] == group) & ~np.isin(batch["origin"], self.unrepaired))
                 lanes = self.lanes[group]
                 for row in rows[~workshop.model.predict(codes[rows])[1]].tolist():

@@ -1,4 +1,4 @@
-"""One group's probing of the measures that were not read: first whether they are linear, and then their weights."""
+"""One group's probing of the measures that were not read: first which columns are linear, and then their weights."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,6 +11,7 @@ from tabga.model.learning import AGREEMENT, RESULT_ROUNDING, LinearFit
 from tabga.model.linear import MAX_ENTRIES
 from tabga.model.probes import base_codes, feature_count, parallelogram, probe_codes, probe_plan, whole_point
 from tabga.search.auto.searcher import Setup, head
+from tabga.search.auto.sqp import SQP
 from tabga.search.engine.ranking import best_first
 from tabga.search.engine.state import Stateful
 from tabga.table import Ints, Mask, Table, concat
@@ -23,7 +24,7 @@ ABANDONED, SCREENING, WEIGHING, LEARNED = range(4)
 class ProberSettings:
     share: float = 0.9
     doubtful_share: float = 0.03
-    """Probes may take that share of the budget; or this one, if a row is 0 wherever it is met and may hide several."""
+    """Probes may take that share of the budget; or this one, if a column is curved, or is 0 wherever it is met."""
     most_probes: int = 20_000
     least_budget: int = 100
     """Without constraints a smaller budget is left to the other searchers."""
@@ -41,6 +42,7 @@ class ProberSettings:
 
 class Prober(Stateful):
     state = ("phase", "is_out", "done", "seen", "corner", "is_doubtful", "base", "levels", "changes", "is_needed")
+    state += ("is_linear",)
     settings = ProberSettings()
 
     def __init__(self, setup: Setup, encoding: Callable[[], Encoding]) -> None:
@@ -55,6 +57,8 @@ class Prober(Stateful):
         self.base, self.levels = np.zeros(0, np.int64), np.zeros(0)
         self.is_needed: Mask = np.zeros(0, bool)
         """Which of the cost and the slacks are its `columns`; all of them until it is told."""
+        self.is_linear: Mask = np.zeros(0, bool)
+        """Which of its columns have not been seen to bend."""
 
     def is_worthwhile(self) -> bool:
         """Numbers that no row ties together are soon at their bounds anyway."""
@@ -84,6 +88,7 @@ class Prober(Stateful):
         """Keep to those columns, but for the open sides of rows."""
         self.is_needed = is_unread & (self.seen["columns"] < np.inf).any(axis=0)
         self.seen["columns"] = self.seen["columns"][:, self.is_needed]
+        self.is_linear = np.ones(np.count_nonzero(self.is_needed), bool)
 
     def observe(self, results: Table) -> None:
         """They have `individual_id`, `codes`, `score`, `violation` and `columns`, and none has failed."""
@@ -95,11 +100,18 @@ class Prober(Stateful):
         if self.phase != LEARNED:
             seen = concat([self.seen, results])
             self.seen = seen if self.is_out else head(seen, self.settings.most_seen)
-        elif not self.agrees(results):
-            self.abandon()
+        else:
+            self.check(results)
 
-    def agrees(self, results: Table) -> bool:
-        return self.fit.agrees(results["codes"], results["columns"], self.is_slack)
+    def check(self, results: Table) -> None:
+        self.keep(self.fit.agrees(results["codes"], results["columns"], self.is_slack))
+
+    def keep(self, is_linear: Mask) -> None:
+        """Beside curved columns only rows are of use, and only if SQP does not find their slopes anyway."""
+        self.is_linear = self.is_linear & is_linear
+        has_slopes = self.setup.fine_share == 1 and SQP.suits(self.setup)
+        if not self.is_linear.all() and (has_slopes or not (self.is_linear & self.is_slack).any()):
+            self.abandon()
 
     def abandon(self) -> None:
         self.phase, self.seen = ABANDONED, Table()
@@ -154,20 +166,20 @@ class Prober(Stateful):
         is_clamped = self.is_slack & (self.seen["columns"].max(axis=0) == 0)
         is_affordable = not self.is_doubtful or self.probes <= settings.doubtful_share * self.setup.budget
         self.done += 1
-        if (is_bent & ~is_clamped).any() or not is_affordable or not np.ptp(self.seen["columns"], axis=0).any():
+        if not is_affordable or not np.ptp(self.seen["columns"], axis=0).any():
             self.abandon()
-        elif self.done == settings.screenings:
+        self.keep(is_clamped | ~is_bent)
+        if self.phase == SCREENING and self.done == settings.screenings:
             self.phase, self.done = WEIGHING, 0
             self.base = base_codes(self.space, self.corner["codes"][0] if self.is_doubtful else None)
 
     def weigh(self, probes: Table) -> None:
         changes = probes["columns"] - self.levels
-        rows, columns = changes.nonzero()
+        rows, columns = ((changes != 0) & self.is_linear).nonzero()
         found = Table(probe=rows + self.done, column=columns, change=changes[rows, columns])
         self.changes, self.done = concat([found, self.changes]), self.done + probes.height
         if self.changes.height > MAX_ENTRIES:
             self.abandon()
         elif self.done == self.plan.height:
             self.phase = LEARNED
-            if not self.agrees(self.seen):
-                self.abandon()
+            self.check(self.seen)
