@@ -149,7 +149,7 @@ def main(folder, index, seconds, evaluations, seed, only, checks):
             path = folder / entry["source_repo"] / entry["source_path"]
             verdict, found, remark = outcome(entry, path, Path(scratch), options, checks)
             figures = (f"{float(each):.7g}" if each not in (None, "") else "" for each in (entry["best_known"], found))
-            row(number, path.stem[:30], entry["sheet"], *figures, verdict, remark)
+            row(str(number), path.stem[:30], entry["sheet"], *figures, verdict, remark)
             verdicts.append(verdict)
         known = sum(bool(entry["best_known"]) for _, entry in entries)
         print(f"{verdicts.count('reached')} of {known} are within {NEAR:.1%} of the best known value, or better.")

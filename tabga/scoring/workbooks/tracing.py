@@ -41,6 +41,9 @@ class Tracer(Precedents):
     def reached(self, within: set[Place]) -> set[Place]:
         return self.downstream([*self.changing, *self.formulas_in(within, ROAMING)], within)
 
+    def varies(self, cell: Address) -> bool:
+        return bool(self.reached(self.read_by([cell])))
+
     def constants(self, cells: list[Address]) -> list[float] | None:
         """Their numbers, unless a changing cell reaches one of them."""
         if self.reached(self.read_by(cells)):
