@@ -151,13 +151,12 @@ def test_a_measure_that_is_linear_only_at_fractions_is_not_learned():
     assert "exact" not in searched(problem, 120)[1]["origin"]
 
 
-def test_a_later_result_that_disagrees_ends_the_model():
+def test_a_later_result_that_disagrees_takes_its_column_out_of_the_model():
     loop, rows = searched(
         knapsack(lambda x: x @ VALUES - 50 * (x @ VALUES == most_value() and x @ WEIGHTS <= ROOM)), 300
     )
-    assert (
-        "exact" in rows["origin"] and not loop.algorithm.is_learned[0] and not loop.algorithm.conclusions.is_finished[0]
-    )
+    assert "exact" in rows["origin"] and not loop.algorithm.conclusions.is_finished[0]
+    assert loop.algorithm.linear_columns[0].tolist() == [False, True]
 
 
 @pytest.mark.parametrize("options", [{}, {"in_flight": 8, "islands": 2}], ids=str)

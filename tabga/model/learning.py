@@ -1,4 +1,4 @@
-"""Linear measures, learned from probes. A *column* is the cost, or the slack of one side of one row."""
+"""Linear measures, learned from probes. A *column* is the cost, or the slack of one side of a row or a wish."""
 
 import hashlib
 from itertools import compress
@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tabga.model import logic
+from tabga.model import algebra, logic
 from tabga.model.encoding import Encoding
+from tabga.model.graph import FALSE
 from tabga.model.probes import BASE, NO_LABEL
 from tabga.table import Array, Floats, Ints, Mask, Table
 
@@ -17,6 +18,8 @@ RESULT_ROUNDING = 1e-15
 """The share of a result that may be rounding error."""
 SHORT_DIGITS = (1, 2, 3, 4, 6, 8, 10)
 """A weight is taken to have the fewest of these significant digits that its rounding error allows."""
+COST, ROW, WISH = range(3)
+"""The roles of columns."""
 
 
 class Learned(NamedTuple):
@@ -26,9 +29,10 @@ class Learned(NamedTuple):
     costs: list[int]
     rows: list[tuple[int, float, float]]
     """A node, and its bounds."""
+    penalties: list[int]
 
 
-NOT_LEARNED = Learned([], [], [])
+NOT_LEARNED = Learned([], [], [], [])
 
 
 class LinearFit:
@@ -65,7 +69,7 @@ class LinearFit:
         is_clamped = is_slack & (columns == 0) & (predicted >= 0)
         return np.asarray((is_clamped | (np.abs(columns - predicted) <= room) | ~np.isfinite(room)).all(axis=0))
 
-    def nodes(self, encoding: Encoding, names: list[str], has_cost: bool, is_linear: Mask) -> Learned:
+    def nodes(self, encoding: Encoding, names: list[str], roles: Ints, is_linear: Mask) -> Learned:
         """Those columns in a graph. The two sides of a row share a node."""
         graph, weights, rows = encoding.graph, self.weights, []
         features = [
@@ -74,17 +78,20 @@ class LinearFit:
         ]
         terms = np.abs(self.levels) + self.sizes @ np.abs(self.origin)
         constants = shortened(self.levels - weights @ self.origin, 4 * RESULT_ROUNDING * terms).tolist()
-        costs = []
+        costs, penalties = [], []
         for column, constant in compress(enumerate(constants), is_linear):
             own = slice(*weights.indptr[column : column + 2])
             nodes, factors = [features[row] for row in weights.indices[own]], weights.data[own]
-            if has_cost and column == 0:
+            if roles[column] == COST:
                 costs.append(graph.sum(zip(nodes, factors.tolist(), strict=True), constant))
+            elif roles[column] == WISH:
+                shortfall = graph.sum(zip(nodes, (-factors).tolist(), strict=True), -constant)
+                penalties.append(algebra.maximum(graph, [shortfall, FALSE]))
             elif factors[:1].sum() >= 0:
                 rows.append((graph.sum(zip(nodes, factors.tolist(), strict=True)), -constant, np.inf))
             else:
                 rows.append((graph.sum(zip(nodes, (-factors).tolist(), strict=True)), -np.inf, constant))
-        return Learned(names, costs, rows)
+        return Learned(names, costs, rows, penalties)
 
 
 def shortened(numbers: Floats, errors: Floats) -> Floats:

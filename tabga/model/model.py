@@ -37,7 +37,7 @@ class Model:
         objectives = problem.signs if self.has_objectives else {}
         self.costs = learned.costs or [self.cost(rows, sketches[name], sign) for name, sign in objectives.items()]
         """A node for each objective: its score, negated. It includes the penalties of the wishes that are known."""
-        penalties: list[tuple[int, float]] = []
+        penalties = [(node, 1.0) for node in learned.penalties]
         for name, constraint in problem.constraints.items():
             if name in sketches and constraint.is_wish:
                 penalties += self.penalties(rows, sketches[name], constraint.tolerance)

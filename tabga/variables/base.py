@@ -29,6 +29,8 @@ class Variable(ABC):
     fixed: str | None = None
     names: str | None = None
     when: str | None = None
+    cells: str | None = None
+    """The cells of the problem's workbook that it sets."""
 
     takes_text = False
     """Whether a `start` that is text may be a value, and not only the name of a column."""

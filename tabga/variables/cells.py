@@ -50,8 +50,9 @@ class Cells:
             raise TabgaError(f'{key} = "{name}" names a column, so the variable needs per = "a table".')
         return self.table.column(name)
 
-    def numbers(self, key: str, value: Numbers | None) -> Floats:
-        """A number, a list or a column of numbers, for every cell."""
+    def numbers(self, key: str, value: Numbers | None, open_end: float | None = None) -> Floats:
+        """A number, a list or a column of numbers, for every cell. `open_end` is the infinity that it may be."""
+        value = open_end if value is None else value
         if value is None:
             raise TabgaError(f"{key} is missing. Give a number, or a column of the per table.")
         if isinstance(value, str):
@@ -65,7 +66,8 @@ class Cells:
                 raise TabgaError(f"{key} has {len(value):,} values, but the variable has {self.count:,}.")
         else:
             numbers = np.full(self.count, float(value))
-        self.refuse(~np.isfinite(numbers), value, lambda cell: f"{key} must be finite, not {numbers[cell]}.")
+        is_wrong = ~np.isfinite(numbers) & (numbers != open_end)
+        self.refuse(is_wrong, value, lambda cell: f"{key} must be finite, not {numbers[cell]}.")
         return numbers
 
     def bounds(self, low: Numbers | None, high: Numbers | None) -> tuple[Floats, Floats]:

@@ -1,7 +1,8 @@
-"""`int` and `real`: a number between two bounds."""
+"""`int` and `real`: a number between two bounds, of which either may be left out."""
 
+from abc import abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,6 +28,10 @@ MAX_LOG_INT = 10**12
 """Up to here a double's logarithm tells every whole number from the next."""
 START_ERROR = 1e-9
 """If the nearest code misses a `start` by more than this share of it, that code stands for the start itself."""
+FAR_REAL, FAR_STEPS = 1e15, 1e9
+"""What stands in for a bound that is left out: that number, or this many steps."""
+ROUND_SCALE, ROUND_ERROR = 1e6, 1e-13
+"""Without a bound, a real that misses a number of six decimals by this share is that number."""
 
 
 @dataclass(frozen=True)
@@ -43,12 +48,31 @@ class Number(Variable):
         check_range(1, MAX_BITS, bits=self.bits)
         return self.coding == "gray"
 
+    def bind(self, cells: Cells) -> Domain:
+        lows, highs = cells.numbers("min", self.min, -np.inf), cells.numbers("max", self.max, np.inf)
+        if np.isfinite(ends := np.abs([lows, highs])).all():
+            return self.between_bounds(cells, is_open=False)
+        if self.bits or getattr(self, "log", False):
+            raise TabgaError(f"{'bits' if self.bits else 'log'} divides a range, so give both min and max.")
+        is_stepped = isinstance(self, Int) or self.step is not None
+        steps = cells.numbers("step", self.step or 1)
+        given = ends[np.isfinite(ends)].max(initial=0)
+        far = np.ceil(np.maximum(FAR_STEPS if is_stepped else FAR_REAL, GENEROUS * given / steps)) * steps
+        closed = replace(self, min=np.maximum(lows, -far).tolist(), max=np.minimum(highs, far).tolist())
+        domain = closed.between_bounds(cells, is_open=True)
+        domain.far = float(far.min())
+        return domain
+
+    @abstractmethod
+    def between_bounds(self, cells: Cells, is_open: bool) -> "Quantity":
+        """`is_open` says that some of its bounds only stand in for none."""
+
 
 @dataclass(frozen=True)
 class Int(Number):
     log: bool | None = None
 
-    def bind(self, cells: Cells) -> Domain:
+    def between_bounds(self, cells: Cells, is_open: bool) -> "Quantity":
         for key, value in (("min", self.min), ("max", self.max), ("step", self.step or 1)):
             broken = cells.numbers(key, value) % 1 != 0
             cells.refuse(broken, value, f'{key} is not a whole number. Round it, or use type = "real".'.format)
@@ -61,10 +85,12 @@ class Int(Number):
 class Real(Number):
     log: bool = False
 
-    def bind(self, cells: Cells) -> Domain:
+    def between_bounds(self, cells: Cells, is_open: bool) -> "Quantity":
         if self.log and self.step is not None:
             raise TabgaError("give log or step, not both.")
-        return Range(self, cells) if self.step is None else Steps(self, cells, pl.Float64())
+        if self.step is not None:
+            return Steps(self, cells, pl.Float64())
+        return OpenRange(self, cells) if is_open else Range(self, cells)
 
 
 class Quantity(Domain):
@@ -72,6 +98,8 @@ class Quantity(Domain):
 
     kind = "numbers"
     ordinal = True
+    far: float | None = None
+    """The size of what stands in for a bound that was left out."""
 
     def __init__(self, levels: Ints, width: int | None, bottom: Floats, high: Floats, least_unit: Floats) -> None:
         super().__init__(levels, width)
@@ -81,6 +109,10 @@ class Quantity(Domain):
         with np.errstate(over="ignore"):
             self.units = (high - bottom) / self.unit
         self.is_generous = bool((self.units > GENEROUS).any())
+
+    @property
+    def description(self) -> dict[str, Any]:
+        return {"far": self.far} if self.far else {}
 
     @property
     def blanks(self) -> Array:
@@ -233,6 +265,22 @@ class Range(Quantity):
         part = (self.curve.inverse(values) - self.left) / span
         codes: Ints = np.rint(np.clip(part, 0, 1) * self.top).astype(np.int64)
         return codes
+
+
+class OpenRange(Range):
+    """Its last digits are lost to its width, so it gives 300 for 299.99999999999, and 0 for 1e-15."""
+
+    def values(self, codes: Array) -> Array:
+        values = super().values(codes)
+        short = np.floor(values * ROUND_SCALE + 0.5) / ROUND_SCALE
+        is_near = np.abs(short - values) <= ROUND_ERROR * (1 + np.abs(values))
+        return np.where(is_near, np.clip(short, self.bottom, self.high), values)
+
+    def sql(self, codes: str) -> str:
+        short = f"floor(near * {ROUND_SCALE:e} + 0.5) / {ROUND_SCALE:e}"
+        clipped = f"least(greatest({short}, {per_cell(self.bottom)}), {per_cell(self.high)})"
+        is_near = f"abs({short} - near) <= {ROUND_ERROR} * (1 + abs(near))"
+        return f"[case when {is_near} then {clipped} else near end for near, cell in {super().sql(codes)}]"
 
 
 class WholeRatios(Range):

@@ -112,6 +112,7 @@ class Spreadsheet:
             spread = {key: np.broadcast_to(bound, len(cells)).tolist() for key, bound in bounds.items()}
             open_rows = {key: [SIDES[key]] * len(cells) for key in bounds}
             bounds = {"min": spread["min"] + open_rows["min"], "max": open_rows["max"] + spread["max"]}
+            bounds["penalty"] = constraint.penalty * 2 if isinstance(constraint.penalty, list) else constraint.penalty
         return replace(constraint, **bounds)
 
     def beside(self, key: str, text: str, count: int) -> list[Address]:

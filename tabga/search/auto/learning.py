@@ -11,6 +11,7 @@ import numpy as np
 from tabga.model import solving
 from tabga.model.encoding import Encoding
 from tabga.model.graph import Graph
+from tabga.model.learning import COST, ROW, WISH
 from tabga.model.model import Model
 from tabga.model.reader import Reader, has_model
 from tabga.problem.problem import Problem
@@ -36,7 +37,7 @@ class LearningSettings:
 
 
 class LearningAuto(MemeticAuto):
-    state = (*MemeticAuto.state, "probers", "is_learned", "linear_columns", "solved_at")
+    state = (*MemeticAuto.state, "probers", "is_learned", "linear_columns", "wish_columns", "solved_at")
     learning = LearningSettings()
 
     def __init__(self, context: Context, problem: Problem, queries: Queries) -> None:
@@ -50,6 +51,7 @@ class LearningAuto(MemeticAuto):
         """Whether a group's lanes have a learned model, and its run's evaluations when they had solved it."""
         self.linear_columns = [np.zeros(0, bool) for _ in self.probers]
         """Which of the prober's columns that model has. The prober may since have seen one bend."""
+        self.wish_columns = 0
         self.conclusions.is_proving[:] = self.has_queries
         self.learned: dict[tuple[bytes, ...], Workshop] = {}
 
@@ -65,12 +67,17 @@ class LearningAuto(MemeticAuto):
         assert self.reader
         return list(self.reader.obstacles)
 
-    def unread_columns(self, count: int) -> Mask:
-        """Which of the cost and the slacks, of which the queries' come first, are those of unread measures."""
-        owners = list(self.problem.objectives)
+    def columns_of(self, count: int) -> tuple[Mask, Ints]:
+        """Whether each column is an unread measure's, and its role. Among rows and wishes, the queries' come first."""
+        roles = np.repeat([COST, ROW, WISH], [1, count - 1 - self.wish_columns, self.wish_columns])
+        owners: dict[int, list[str]] = {COST: list(self.problem.objectives), ROW: [], WISH: []}
         for name, height in self.queries.heights.items():
-            owners += [name] * height.width * sum(self.problem.constraints[name].sides)
-        return np.append(np.isin(owners, self.unread), np.ones(count - len(owners), bool))
+            constraint = self.problem.constraints[name]
+            owners[WISH if constraint.is_wish else ROW] += [name] * height.width * sum(constraint.sides)
+        is_unread = np.ones(count, bool)
+        for role, names in owners.items():
+            is_unread[np.flatnonzero(roles == role)[: len(names)]] = np.isin(names, self.unread)
+        return is_unread, roles
 
     def is_probing(self, group: int) -> bool:
         return self.probers[group].is_due and self.lanes[group].turn == IDLE and bool(self.unread)
@@ -86,7 +93,7 @@ class LearningAuto(MemeticAuto):
             reader = Reader(self.problem, self.queries)
             encoding = reader.encoding if self.has_queries else Encoding(reader.graph, self.space)
             kept = {name: each for name, each in reader.sketches.items() if not dropped[self.names.index(name)]}
-            learned = prober.fit.nodes(encoding, self.whole_measures(group), prober.is_needed[0], is_linear)
+            learned = prober.fit.nodes(encoding, self.whole_measures(group), prober.roles, is_linear)
             self.learned[key] = Workshop(Model(self.problem, encoding, kept, learned))
         return self.learned[key]
 
@@ -142,7 +149,7 @@ class LearningAuto(MemeticAuto):
     def probes(self, group: int) -> Table:
         prober = self.probers[group]
         if not len(prober.is_needed):
-            prober.attend(self.unread_columns(prober.seen["columns"].shape[1]))
+            prober.attend(*self.columns_of(prober.seen["columns"].shape[1]))
         if prober.phase == WEIGHING:
             solving.warm_up()
         genomes = self.space.genomes(prober.propose(partial(self.is_allowed, group)))
@@ -159,7 +166,9 @@ class LearningAuto(MemeticAuto):
         if not len(groups) or (self.reader and not self.unread):
             return
         results = evaluations.select("group", "individual_id", "genome", "score", "violation")
-        results["columns"] = np.column_stack([-evaluations["score"], evaluations["slacks"]])
+        wishes = evaluations.get("wishes", -evaluations["score"][:, None])  # The first is the cost without them.
+        results["columns"] = np.hstack([wishes[:, :1], evaluations["slacks"], wishes[:, 1:]])
+        self.wish_columns = wishes.shape[1] - 1
         for group, rows in by_group(self.with_codes(results.filter(results["score"] > -np.inf)), groups):
             if rows.height:
                 self.probers[group].observe(rows.select("individual_id", "codes", "score", "violation", "columns"))

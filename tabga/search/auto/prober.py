@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from tabga.model.encoding import Encoding
-from tabga.model.learning import AGREEMENT, RESULT_ROUNDING, LinearFit
+from tabga.model.learning import AGREEMENT, COST, RESULT_ROUNDING, ROW, LinearFit
 from tabga.model.linear import MAX_ENTRIES
 from tabga.model.probes import base_codes, feature_count, parallelogram, probe_codes, probe_plan, whole_point
 from tabga.search.auto.searcher import Setup, head
@@ -42,7 +42,7 @@ class ProberSettings:
 
 class Prober(Stateful):
     state = ("phase", "is_out", "done", "seen", "corner", "is_doubtful", "base", "levels", "changes", "is_needed")
-    state += ("is_linear",)
+    state += ("roles", "is_linear")
     settings = ProberSettings()
 
     def __init__(self, setup: Setup, encoding: Callable[[], Encoding]) -> None:
@@ -57,8 +57,8 @@ class Prober(Stateful):
         self.base, self.levels = np.zeros(0, np.int64), np.zeros(0)
         self.is_needed: Mask = np.zeros(0, bool)
         """Which of the cost and the slacks are its `columns`; all of them until it is told."""
-        self.is_linear: Mask = np.zeros(0, bool)
-        """Which of its columns have not been seen to bend."""
+        self.roles, self.is_linear = np.zeros(0, np.int64), np.zeros(0, bool)
+        """What each of its columns is, and whether it has never been seen to bend."""
 
     def is_worthwhile(self) -> bool:
         """Numbers that no row ties together are soon at their bounds anyway."""
@@ -74,7 +74,7 @@ class Prober(Stateful):
 
     @property
     def is_slack(self) -> Mask:
-        return np.flatnonzero(self.is_needed) > 0
+        return np.asarray(self.roles != COST)
 
     @cached_property
     def plan(self) -> Table:
@@ -84,11 +84,12 @@ class Prober(Stateful):
     def fit(self) -> LinearFit:
         return LinearFit(self.encoding(), self.plan, self.base, self.levels, self.changes)
 
-    def attend(self, is_unread: Mask) -> None:
+    def attend(self, is_unread: Mask, roles: Ints) -> None:
         """Keep to those columns, but for the open sides of rows."""
         self.is_needed = is_unread & (self.seen["columns"] < np.inf).any(axis=0)
         self.seen["columns"] = self.seen["columns"][:, self.is_needed]
-        self.is_linear = np.ones(np.count_nonzero(self.is_needed), bool)
+        self.roles = roles[self.is_needed]
+        self.is_linear = np.ones(len(self.roles), bool)
 
     def observe(self, results: Table) -> None:
         """They have `individual_id`, `codes`, `score`, `violation` and `columns`, and none has failed."""
@@ -110,7 +111,7 @@ class Prober(Stateful):
         """Beside curved columns only rows are of use, and only if SQP does not find their slopes anyway."""
         self.is_linear = self.is_linear & is_linear
         has_slopes = self.setup.fine_share == 1 and SQP.suits(self.setup)
-        if not self.is_linear.all() and (has_slopes or not (self.is_linear & self.is_slack).any()):
+        if not self.is_linear.all() and (has_slopes or ROW not in self.roles[self.is_linear]):
             self.abandon()
 
     def abandon(self) -> None:
