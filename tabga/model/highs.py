@@ -18,10 +18,23 @@ import numpy as np
 
 ModelStatus = highspy.HighsModelStatus
 OUTCOMES = {ModelStatus.kOptimal: "optimal", ModelStatus.kInfeasible: "infeasible"}
+ENDLESS = (ModelStatus.kUnbounded, ModelStatus.kUnboundedOrInfeasible)
 ROWWISE, MINIMISE, FEASIBLE = 2, 1, 2
+VAST_BOUND = 1e9
 
 
 def solve(task: dict[str, Any], send: Callable[[dict[str, Any]], None]) -> None:
+    """A vast bound is left out unless it proves to be needed, or a column that does not matter might come to rest on it."""
+    lower, upper = task["lower"], task["upper"]
+    ends = {"lower": np.where(lower > -VAST_BOUND, lower, -np.inf), "upper": np.where(upper < VAST_BOUND, upper, np.inf)}
+    status, report = optimise(task | ends, send)
+    solution = lower if report["solution"] is None else report["solution"]
+    is_past = ((solution < lower) & (ends["lower"] < lower)) | ((solution > upper) & (ends["upper"] > upper))
+    send(optimise(task, send)[1] if status in ENDLESS or is_past.any() else report)
+
+
+def optimise(task: dict[str, Any], send: Callable[[dict[str, Any]], None]) -> tuple[Any, dict[str, Any]]:
+    """Gives the solver's status, and the last report."""
     highs = loaded(task)
     state: dict[str, Any] = {"seconds": 0.0, "solution": None, "bound": -np.inf, "outcome": None}
     due, iterations = task["interval"], 0
@@ -57,7 +70,8 @@ def solve(task: dict[str, Any], send: Callable[[dict[str, Any]], None]) -> None:
         state["solution"] = np.array(highs.getSolution().col_value)
     if outcome == "optimal":
         state["bound"] = info.mip_dual_bound if is_mixed else info.objective_function_value
-    send(state | {"outcome": outcome} | ({"iterations": max(info.simplex_iteration_count, 0)} if is_mixed else {}))
+    work = {"iterations": max(info.simplex_iteration_count, 0)} if is_mixed else {}
+    return highs.getModelStatus(), state | {"outcome": outcome} | work
 
 
 def loaded(task: dict[str, Any]) -> Any:

@@ -31,6 +31,11 @@ def proof_label(best: float | None, bound: float | None, feasible: bool, proved:
 
 def proof_sentence(answer: Answer) -> str | None:
     """Of a feasible answer."""
+    if answer.feasible and answer.unbounded:
+        return (
+            f"UNBOUNDED: nothing holds back {', '.join(answer.unbounded)}, which ran as far as the search goes. "
+            "If the objective gains by that, there is no best answer. Add the constraint or the bound that is missing."
+        )
     if answer.feasible and answer.proved:
         return "This is proved to be the best possible."
     if answer.feasible and (share := gap(answer.fitness, answer.bound)):

@@ -137,6 +137,11 @@ class Quantity(Domain):
         return np.where(self.units > GENEROUS, near, codes)
 
 
+def is_endless(values: Any, far: float | None) -> bool:
+    """Whether a value has run off towards what stands in for a bound that was left out."""
+    return bool(far and np.abs(np.asarray(values, float)).max(initial=0) >= far / 2)
+
+
 class Steps(Quantity):
     """Code k is min + k * step, counted in units of a power of ten so that 0.1 * 3 is 0.3."""
 
