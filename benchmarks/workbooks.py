@@ -19,9 +19,9 @@ import click
 import numpy as np
 import xlsxwriter
 from quality import row
+from tabga.inputs.solver import SolverReader, solver_names
 
 from tabga.inputs.references import Address
-from tabga.inputs.solver import SolverReader, solver_names
 from tabga.scoring.workbooks.book import Book
 from tabga.scoring.workbooks.tracing import Tracer
 
@@ -43,7 +43,15 @@ def recalculated(path):
     (profile / "user").mkdir(parents=True, exist_ok=True)
     if not (settings := profile / "user" / "registrymodifications.xcu").exists():
         settings.write_text(ALWAYS_RECALCULATE)
-    words = [f"-env:UserInstallation={profile.as_uri()}", "--headless", "--convert-to", "xlsx", "--outdir", folder, path]
+    words = [
+        f"-env:UserInstallation={profile.as_uri()}",
+        "--headless",
+        "--convert-to",
+        "xlsx",
+        "--outdir",
+        folder,
+        path,
+    ]
     subprocess.run(["soffice", *words], capture_output=True, check=True)
     return Book(folder / f"{path.stem}.xlsx")
 
@@ -117,7 +125,14 @@ def transport(path):
             sheet.write_row(index, 10, [f"=SUM(A{index + 1}:J{index + 1})", int(rng.integers(200, 300))])
             sheet.write_column(10, index, [f"=SUM({letter}1:{letter}10)", int(rng.integers(100, 250))])
         sheet.write("L14", "=SUMPRODUCT(A1:J10,A15:J24)")
-        names = {"opt": "L14", "adj": "A1:J10", "lhs1": "K1:K10", "rhs1": "L1:L10", "lhs2": "A11:J11", "rhs2": "A12:J12"}
+        names = {
+            "opt": "L14",
+            "adj": "A1:J10",
+            "lhs1": "K1:K10",
+            "rhs1": "L1:L10",
+            "lhs2": "A11:J11",
+            "rhs2": "A12:J12",
+        }
         names = {key: f"Plan!{cells}" for key, cells in names.items()} | {"typ": 2, "num": 2, "rel1": 1, "rel2": 2}
         for key, text in names.items():
             book.define_name(f"Plan!solver_{key}", f"={text}")

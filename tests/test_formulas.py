@@ -60,7 +60,9 @@ def score(problem, x):
 
 
 def table(book, sheet):
-    sheet.add_table("H1:I3", {"name": "Rates", "data": [[1, 5], [2, 7]], "columns": [{"header": "a"}, {"header": "b c"}]})
+    sheet.add_table(
+        "H1:I3", {"name": "Rates", "data": [[1, 5], [2, 7]], "columns": [{"header": "a"}, {"header": "b c"}]}
+    )
 
 
 @pytest.mark.parametrize(
@@ -115,7 +117,9 @@ MANUAL = 'fullCalcOnLoad="1"', 'calcMode="manual"'
     ],
 )
 def test_a_fault_on_the_path_is_refused_by_its_cell(tmp_path, cells, change, message):
-    path = rewritten(write(tmp_path / "b.xlsx", {"B9": ("=C2+A1", 6), "F1": ("=B9", 6)} | cells), *filter(None, [change]))
+    path = rewritten(
+        write(tmp_path / "b.xlsx", {"B9": ("=C2+A1", 6), "F1": ("=B9", 6)} | cells), *filter(None, [change])
+    )
     with pytest.raises(TabgaError, match=message):
         problem(path)
 
@@ -223,5 +227,8 @@ def test_a_recalculated_workbook_leaves_out_what_the_engine_cannot_follow(tmp_pa
 @settings(max_examples=25, derandomize=True, deadline=None)
 @given(st.integers(-(10**12), 10**12), st.integers(0, 6))
 def test_a_real_without_bounds_holds_a_short_decimal_exactly(digits, decimals):
-    domain, value = Space({"x": Real()}, {}).blocks[0].domain, np.array([digits / 10**6 // 10**-decimals / 10**decimals])
+    domain, value = (
+        Space({"x": Real()}, {}).blocks[0].domain,
+        np.array([digits / 10**6 // 10**-decimals / 10**decimals]),
+    )
     assert domain.values(domain.codes(value)[None])[0] == value

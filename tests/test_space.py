@@ -107,7 +107,7 @@ def test_both_ends_of_a_real_are_reached(variable):
     [
         ({"type": "boolean"}, 'Did you mean "bool"'),
         ({"type": "int", "min": 1, "mx": 2}, 'Did you mean "max"'),
-        ({"type": "int", "min": 1}, "max is missing"),
+        ({"type": "int", "min": 1, "log": True}, "give both min and max"),
         ({"type": "int", "min": 5, "max": 2}, "min 5 is above max 2"),
         ({"type": "int", "min": 0.5, "max": 2}, "not a whole number"),
         ({"type": "int", "min": "high", "max": "low", "per": "rows"}, "column high: min 9 is above max 0"),
@@ -115,7 +115,7 @@ def test_both_ends_of_a_real_are_reached(variable):
         ({"type": "int", "min": "lo", "max": 9, "per": "rows"}, 'Did you mean "low"'),
         ({"type": "int", "min": 0, "max": 9, "start": "ten"}, "must be a number"),
         ({"type": "real", "min": 0, "max": 1, "log": True}, "min above 0"),
-        ({"type": "real", "min": 0, "max": float("inf")}, "finite"),
+        ({"type": "real", "min": float("inf")}, "finite"),
         ({"type": "bool", "per": "row"}, 'Did you mean "rows"'),
         ({"type": "bool", "size": "3"}, "size must be a whole number"),
         ({"type": "bool", "size": 10**9}, "1,000,000"),

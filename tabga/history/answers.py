@@ -15,6 +15,7 @@ from tabga.history.reader import History
 from tabga.json_text import JsonText
 from tabga.problem.problem import BEFORE_WISHES
 from tabga.search.engine.noise import SURE
+from tabga.variables.numbers import is_endless
 
 Run: TypeAlias = dict[str, Any]
 """What `History.run` gives."""
@@ -54,6 +55,9 @@ class Answer:
     def named(self, key: str) -> str:
         """The name of a key of `objectives`."""
         return self.objective_name if key == "fitness" else key
+
+    unbounded: tuple[str, ...] = ()
+    """The variables that lack a bound, and have run as far as a search goes without one."""
 
     @property
     def penalties(self) -> dict[str, float | None]:
@@ -131,6 +135,9 @@ def assemble(run: Run, row: dict[str, Any], stored: dict[str, Any], limits: list
         objectives={name: finite(measures.get((name, "value"), row["fitness"])) for name in description["objectives"]},
         samples=run["samples"] if is_answer else None,
         bound=run["bound"],
+        unbounded=tuple(
+            name for name, each in description["variables"].items() if is_endless(row[name], each.get("far"))
+        ),
         proved=is_answer and is_proved(run),
         before_wishes=finite(measures[BEFORE_WISHES, "value"]) if has_wishes(description) else None,
         objective_name=objective_name(run),

@@ -24,9 +24,12 @@ VAST_BOUND = 1e9
 
 
 def solve(task: dict[str, Any], send: Callable[[dict[str, Any]], None]) -> None:
-    """A vast bound is left out unless it proves to be needed, or a column that does not matter might come to rest on it."""
+    """A vast bound is left out until it proves needed, since a column that does not matter might rest on it."""
     lower, upper = task["lower"], task["upper"]
-    ends = {"lower": np.where(lower > -VAST_BOUND, lower, -np.inf), "upper": np.where(upper < VAST_BOUND, upper, np.inf)}
+    ends = {
+        "lower": np.where(lower > -VAST_BOUND, lower, -np.inf),
+        "upper": np.where(upper < VAST_BOUND, upper, np.inf),
+    }
     status, report = optimise(task | ends, send)
     solution = lower if report["solution"] is None else report["solution"]
     is_past = ((solution < lower) & (ends["lower"] < lower)) | ((solution > upper) & (ends["upper"] > upper))

@@ -37,7 +37,7 @@ class Constraint(Measure):
         if (self.equals is None) == (self.min is None and self.max is None):
             raise TabgaError("give min, max or both, or else equals.")
         self.refuse_empty_range()
-        if self.sql is None and (self.per or str in map(type, self.bounds)):
+        if self.sql is None and (self.per or (str in map(type, self.bounds) and self.cell is None)):
             raise TabgaError("per and bounds that name a column need sql. Give a list, with a bound for each row.")
         if self.sql is not None and list in map(type, self.bounds):
             raise TabgaError("a query's rows have no order, so it takes no list of bounds. Name a column of them.")

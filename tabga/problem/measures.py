@@ -43,7 +43,9 @@ class Measure:
             raise TabgaError("give exactly one of sql, python, command and cell.")
         for key in ("key", "timeout", "retries", "noisy", "files"):
             if (self.sql or self.cell) and getattr(self, key):
-                raise TabgaError(f"{key} goes with python or command, not with {'sql' if self.sql else 'cell'}. Remove it.")
+                raise TabgaError(
+                    f"{key} goes with python or command, not with {'sql' if self.sql else 'cell'}. Remove it."
+                )
         if self.batch and self.python is None:
             raise TabgaError("batch goes with python only. Remove it.")
         if self.command is not None and not (self.command and all(isinstance(word, str) for word in self.command)):

@@ -2,9 +2,10 @@
 
 import inspect
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from tabga.checks import about, build, check_type
 from tabga.errors import TabgaError, unknown
@@ -17,6 +18,10 @@ from tabga.problem.toml import read_toml
 from tabga.scoring.queries import derive
 from tabga.variables import TYPES, Variable
 from tabga.variables.space import Space
+
+if TYPE_CHECKING:
+    from tabga.scoring.workbooks.book import Book
+    from tabga.scoring.workbooks.spreadsheet import Spreadsheet
 
 SIGNS = {"maximize": 1.0, "minimize": -1.0}
 RESERVED = ("run_id", "individual_id", "generation", "fitness", "violation")
@@ -39,6 +44,7 @@ class Problem:
         constraints: Mapping[str, Any] | None = None,
         outputs: Mapping[str, Any] | None = None,
         search: Mapping[str, Any] | None = None,
+        workbook: "str | Path | Book | None" = None,
         name: str = "problem",
         folder: str | Path = ".",
     ) -> None:
@@ -61,6 +67,7 @@ class Problem:
         self.outputs = each("Output", section("outputs", outputs), Measure.of)
         self.variables = each("Variable", section("variables", variables), variable)
         self.measures: dict[str, Measure] = {**self.objectives, **self.constraints, **self.outputs}
+        self.workbook = self.opened(workbook)
 
         sources = section("tables", tables)
         queries = {key: words for key, words in sources.items() if isinstance(words, Mapping) and "sql" in words}
@@ -72,6 +79,8 @@ class Problem:
         files = read_tables(given, self.folder, used, lists)
         self.tables, self.derived = derive(files, derived, self.variables)
         """The tables that are the same for every candidate, and the SQL of those that are not."""
+        if self.workbook:
+            self.variables = by_name("Variable", self.variables, partial(self.workbook.started, tables=self.tables))
         self.space = Space(self.variables, self.tables)
         own = {name: words for block in self.space.blocks for name, words in block.domain.constraints.items()}
         self.own_constraints = set(own)
@@ -113,6 +122,22 @@ class Problem:
     @property
     def is_noisy(self) -> bool:
         return any(measure.noisy for measure in self.measures.values())
+
+    def opened(self, workbook: "str | Path | Book | None") -> "Spreadsheet | None":
+        """The workbook, checked. The variables and constraints get the sizes and the bounds that it holds."""
+        if workbook is None:
+            if any(each.cell for each in self.measures.values()) or any(each.cells for each in self.variables.values()):
+                raise TabgaError('cell and cells need workbook = "model.xlsx", above the first [section].')
+            return None
+        from tabga.scoring.workbooks.spreadsheet import Spreadsheet  # It brings in the engine.
+
+        sheet = Spreadsheet(workbook, self.folder, self.variables)
+        self.variables = by_name("Variable", self.variables, sheet.sized)
+        self.constraints = by_name("Constraint", self.constraints, sheet.bounded)
+        by_name("Objective", self.objectives, partial(sheet.gauge, is_output=False))
+        by_name("Output", self.outputs, partial(sheet.gauge, is_output=True))
+        sheet.verify()
+        return sheet
 
     def refuse_shadows(self, tables: list[str]) -> None:
         """SQL ignores letter case, so a name that another would hide is refused."""
@@ -161,6 +186,10 @@ def each(kind: str, entries: Mapping[str, Any], parse: Any) -> dict[str, Any]:
         with about(f"{kind} {name}"):
             parsed[name] = parse(words)
     return parsed
+
+
+def by_name(kind: str, entries: Mapping[str, Any], change: Callable[[str, Any], Any]) -> dict[str, Any]:
+    return each(kind, {entry[0]: entry for entry in entries.items()}, lambda entry: change(*entry))
 
 
 def goals(maximize: Any, minimize: Any, objectives: Any) -> dict[str, Any]:

@@ -76,11 +76,7 @@ class Calls:
         """The `time.monotonic()` after which no further candidate is started."""
         self.row_names = {name: (b.name, cell) for b in problem.space.blocks for cell, name in enumerate(b.names)}
         spread = workers > 1 or cluster is not None
-        self.away = {
-            index: call
-            for index, call in enumerate(self.calls)
-            if spread or call.timeout or call.is_program
-        }
+        self.away = {index: call for index, call in enumerate(self.calls) if spread or call.timeout or call.is_program}
         """The calls that run in worker processes, which can be ended with all that they started."""
         self.dispatch: Dispatch | None = None
         if self.away:
@@ -126,8 +122,7 @@ class Calls:
     def begin(self, values: Values, tickets: Ints, ruled_out: Mask | None) -> list[Task]:
         """Queue each call's work on a batch. A ticket is unique to its evaluation and gives it its seed."""
         return [
-            self.task(track, values, tickets, ruled_out if track.call.is_program else None)
-            for track in self.tracks
+            self.task(track, values, tickets, ruled_out if track.call.is_program else None) for track in self.tracks
         ]
 
     def task(self, track: Track, values: Values, tickets: Ints, skipped: Mask | None) -> Task:

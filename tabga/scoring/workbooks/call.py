@@ -35,7 +35,9 @@ class Recalculation(Call):
 
     def run(self, columns: Columns, count: int) -> Report:
         own = [columns[name].reshape(count, -1) for name in self.changing]
-        return self.each(self.results, zip(*[c.astype(float) if c.dtype.kind in "biu" else c for c in own], strict=True))
+        return self.each(
+            self.results, zip(*[c.astype(float) if c.dtype.kind in "biu" else c for c in own], strict=True)
+        )
 
     def results(self, *variables: Any) -> "Gauges":
         """Only the cells that differ from the last candidate's are set, so the engine has the least to do."""

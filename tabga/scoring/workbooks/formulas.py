@@ -48,8 +48,8 @@ class Span(NamedTuple):
     right: Line
 
     def at(self, cell: Address) -> Rectangle:
-        top, bottom = [(number + moves * cell.row - 1) % LAST_ROW + 1 for number, moves in self[1::2]]  # type: ignore
-        left, right = [(number + moves * cell.column - 1) % LAST_COLUMN + 1 for number, moves in self[2::2]]  # type: ignore
+        top, bottom = [(number + moves * cell.row - 1) % LAST_ROW + 1 for number, moves in self[1::2]]
+        left, right = [(number + moves * cell.column - 1) % LAST_COLUMN + 1 for number, moves in self[2::2]]
         first = Address(self.sheet, min(top, bottom), min(left, right))
         return Rectangle(first, Address(self.sheet, max(top, bottom), max(left, right)))
 
@@ -130,7 +130,8 @@ class Speller:
         text = self.names.get((name.lower(), sheet), self.names.get((name.lower(), None)))
         if text is None or name.lower() in names:
             raise TabgaError(f"uses the name {name}, which {'is not defined' if text is None else 'refers to itself'}")
-        is_plain = all(token.subtype == TokenSubType.Range or token.value == "," for token in tokenize(f"={text}"))
+        tokens = tokenize(f"={text}").tokens()
+        is_plain = all(token.subtype == TokenSubType.Range or token.value == "," for token in tokens)
         self.extend(template, text if is_plain else f"({text})", Address(sheet, 1, 1), within, (*names, name.lower()))
 
     def sheets(self, prefix: str) -> list[str]:

@@ -1,5 +1,6 @@
 """OFFSET and INDIRECT may read any cell. Where no changing cell steers one, it becomes the cells that it names."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 from formualizer import TokenSubType, TokenType, tokenize
@@ -57,7 +58,7 @@ def innermost(formula: Formula) -> Roamer | None:
         elif token.token_type == TokenType.Sep or token.subtype == TokenSubType.Close:
             opened[-1].append(index)
         if token.subtype == TokenSubType.Close and (name := words[(marks := opened.pop())[0]][:-1].upper()) in ROAMING:
-            arguments = ["".join(words[start + 1 : end]) for start, end in zip(marks, marks[1:], strict=False)]
+            arguments = ["".join(words[start + 1 : end]) for start, end in pairwise(marks)]
             base = next((each for each in formula.reads if spelled_out(each) == arguments[0].strip()), None)
             is_plain = base and len(arguments) > 2 if name == "OFFSET" else len(arguments) == 1
             if not is_plain or "ROW()" in formula.text.upper() or "COLUMN()" in formula.text.upper():

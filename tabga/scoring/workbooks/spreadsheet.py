@@ -38,7 +38,9 @@ class Spreadsheet:
                         raise TabgaError(f"{cell} is a cell of {owners[cell]} already. Name each cell once.")
                     owners[cell] = name
         if not owners:
-            raise TabgaError('no variable sets a cell of the workbook. Give one its cells, as in cells = "Plan!B2:B13".')
+            raise TabgaError(
+                'no variable sets a cell of the workbook. Give one its cells, as in cells = "Plan!B2:B13".'
+            )
         self.tracer = Tracer(self.book, owners)
         self.gauges: dict[str, Gauge] = {}
 
@@ -70,7 +72,9 @@ class Spreadsheet:
             return variable
         cells = Cells(variable, tables, name)
         if cells.count != len(addresses):
-            raise TabgaError(f"it has {cells.count:,} values, but {len(addresses):,} cells. Give a cell for each value.")
+            raise TabgaError(
+                f"it has {cells.count:,} values, but {len(addresses):,} cells. Give a cell for each value."
+            )
         domain = variable.bind(cells)
         if domain.dtype.is_temporal():
             raise TabgaError("its values are times, and a cell takes a number. Give the times as numbers.")
@@ -106,7 +110,9 @@ class Spreadsheet:
             elif isinstance(given, list) and len(given) != len(cells):
                 raise TabgaError(f"{key} has {len(given):,} numbers, for {len(cells):,} cells. Give one for each.")
         parts = list(bounds) if moving else ["both"]
-        less = {at * len(cells) + row: cell for at, key in enumerate(parts) for row, cell in enumerate(moving.get(key, ()))}
+        less = {
+            at * len(cells) + row: cell for at, key in enumerate(parts) for row, cell in enumerate(moving.get(key, ()))
+        }
         self.gauges[name] = Gauge(cells * len(parts), less)
         if len(parts) > 1:  # Each side has rows of its own.
             spread = {key: np.broadcast_to(bound, len(cells)).tolist() for key, bound in bounds.items()}
@@ -131,15 +137,13 @@ class Spreadsheet:
         for cell in (cell for cell in targets if cell.sheet == OWN_SHEET and self.path.calculator.spills(cell)):
             raise TabgaError(f"{self.book.name(cell)} gives several values. Sum them, or put them into the workbook.")
         if kept := self.path.kept():
-            log.warning(
-                f"{self.book.path.name}: {kept[0]}{f' and {len(kept) - 1:,} more' * (len(kept) > 1)} will keep the saved "
-                "value, since tabga does not calculate links to other files, macros or today's date."
-            )
+            cells = kept[0] + f" and {len(kept) - 1:,} more" * (len(kept) > 1)
+            log.warning(f"{cells} will keep the saved value, since tabga does not calculate links, macros or the date.")
 
     def call(self, **terms: Any) -> Recalculation:
         own = {Address(OWN_SHEET, row, 1): formula for row, formula in enumerate(self.book.own, 1)}
-        parts = {"recipe": self.path.recipe, "changing": self.changing, "gauges": self.gauges, "own_formulas": own}
-        call = Recalculation(label=f"Workbook {self.book.path.name}", **parts, **terms)
+        terms |= {"label": f"Workbook {self.book.path.name}", "own_formulas": own}
+        call = Recalculation(recipe=self.path.recipe, changing=self.changing, gauges=self.gauges, **terms)
         call.prepare()
         return call
 

@@ -97,6 +97,7 @@ class CellPath:
         self.places = tracer.upstream(roots, through=calculated)
         self.calculated = tracer.formulas_in(calculated & self.places)
         self.obstacles = {cell: reason for cell in self.calculated if (reason := tracer.obstacle(cell))}
+        self.differing: list[Address] = []
         self.calculator = Calculator(self.recipe)
         self.differing = [cell for cell in self.calculated if self.differs(cell)]
 
@@ -118,8 +119,8 @@ class CellPath:
         """A cell that cannot be trusted holds an error, which fails a candidate whose roaming formula comes to it."""
         book, formulas, calculated = self.book, self.tracer.formulas, set(self.calculated)
         cells = sorted(place for place in self.places if isinstance(place, Address) and place not in calculated)
-        doubtful = {*self.obstacles, *getattr(self, "differing", ())}
-        values = {cell: saved for cell in cells if (saved := book.saved(cell)) is not None}
+        doubtful = {*self.obstacles, *self.differing}
+        values: dict[Address, CellValue] = {cell: saved for cell in cells if (saved := book.saved(cell)) is not None}
         values |= dict.fromkeys(sorted(doubtful), error_value("#N/A"))
         texts = {cell: formulas[cell].text for cell in self.calculated if cell not in doubtful and formulas[cell].text}
         return Recipe([*book.xlsx.parts, OWN_SHEET], values, texts, book.settings.get("date1904") == "1")
@@ -158,7 +159,9 @@ class CellPath:
 
     def is_outside(self, cell: Address) -> bool:
         """Whether it is no part of a circle. All that read a circle are marked as circular too."""
-        return not is_circular(self.calculator.value(cell)) or cell not in self.tracer.upstream(self.tracer.sources[cell])
+        return not is_circular(self.calculator.value(cell)) or cell not in self.tracer.upstream(
+            self.tracer.sources[cell]
+        )
 
     def difference(self, cell: Address) -> str:
         value, book = self.calculator.value(cell), self.book

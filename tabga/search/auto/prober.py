@@ -41,8 +41,10 @@ class ProberSettings:
 
 
 class Prober(Stateful):
-    state = ("phase", "is_out", "done", "seen", "corner", "is_doubtful", "base", "levels", "changes", "is_needed")
-    state += ("roles", "is_linear")
+    state = (
+        *("phase", "is_out", "done", "seen", "corner", "is_doubtful", "base", "levels", "changes"),
+        *("is_needed", "roles", "is_linear"),
+    )
     settings = ProberSettings()
 
     def __init__(self, setup: Setup, encoding: Callable[[], Encoding]) -> None:
