@@ -175,6 +175,11 @@ def test_a_choice_with_an_order_lists_each_group_in_sequence():
     assert best_shape(plan).frame["job"].to_list() == list("bca") and memberships(best_shape(plan)) is None
 
 
+def test_a_group_is_not_split_between_printed_pages(tmp_path):
+    sheet = sheet_of(table({"team": "choice"}, who=range(100), team=[who % 5 for who in range(100)]), tmp_path)
+    assert [each.id for each in sheet.row_breaks.brk] == [41, 81]
+
+
 def test_a_wide_grid_goes_on_beneath_and_says_what_is_left_out(monkeypatch):
     monkeypatch.setenv("COLUMNS", "60")
     days = [date(2027, 1, 1) + timedelta(day) for day in range(40)]

@@ -1,5 +1,6 @@
 """The answer's tables as sheets to print and hand out."""
 
+from itertools import pairwise
 from typing import Any
 
 from tabga.outputs.exhibit import Exhibit
@@ -8,6 +9,8 @@ from tabga.outputs.layouts.sheet import crosstab_sheet
 from tabga.outputs.sheets import BROKEN, TAB, Book, first_cell
 
 RULED = {"bottom": 1, "bottom_color": "#D9D9D9"}
+PAGE_ROWS = (31, 43)
+"""On a page that lies or stands, of A4 or Letter."""
 
 
 def display_sheet(book: Book, display: Display, is_feasible: bool = True) -> Any:
@@ -31,6 +34,15 @@ def exhibit_sheet(book: Book, exhibit: Exhibit) -> Any:
     if exhibit.group:
         ends = f"{first_cell(frame, exhibit.group)}<>{first_cell(frame, exhibit.group, below=1)}"
         book.highlight(sheet, count, frame.width, ends, {"bottom": 1, "bottom_color": "#000000"})
-    if exhibit.is_handout:
-        sheet.set_h_pagebreaks([row + 1 for row in exhibit.group_starts()])
+    room = 0 if exhibit.is_handout else PAGE_ROWS[sheet.orientation]
+    sheet.set_h_pagebreaks([row + 1 for row in page_starts(exhibit, room)])
     return sheet
+
+
+def page_starts(exhibit: Exhibit, room: int) -> list[int]:
+    """A group that does not fit on a page of `room` rows starts the next."""
+    starts = [0]
+    for start, end in pairwise([*exhibit.group_starts(), exhibit.frame.height]):
+        if end - starts[-1] > room:
+            starts.append(start)
+    return starts[1:]

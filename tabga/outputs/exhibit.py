@@ -79,10 +79,10 @@ def key_columns(frame: pl.DataFrame) -> list[str]:
     """The first columns that tell all rows apart, without those that the rest can do without; none if none do."""
     names = [cells.name for cells in frame if not (cells.dtype.is_float() or cells.dtype.is_nested())]
     prefixes = (names[: size + 1] for size in range(len(names)))
-    key = next((prefix for prefix in prefixes if frame.n_unique(prefix) == frame.height), [])
+    key = next((prefix for prefix in prefixes if frame[prefix].is_unique().all()), [])
     for name in reversed(key[1:-1]):
         rest = [other for other in key if other != name]
-        key = rest if frame.n_unique(rest) == frame.height else key
+        key = rest if frame[rest].is_unique().all() else key
     return key
 
 

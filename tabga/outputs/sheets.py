@@ -35,6 +35,8 @@ TIMES = {
     "time_ns": "hh:mm:ss",
     "interval": "[hh]:mm:ss",
 }
+TRUTHS = '"TRUE";"TRUE";"FALSE"'
+"""Without it, LibreOffice shows a bool as 1 or 0."""
 NATIVE = NUMERIC_TYPES | {"boolean"}
 HEADER = {"bold": True, "font_color": "#FFFFFF", "bg_color": "#1F3864"}
 CHOSEN = {"bg_color": "#FFF2CC"}
@@ -160,7 +162,7 @@ def moment(value: Any, kind: str | None) -> Any:
 def column_look(name: str, kind: str, sample: list[Any], own: Mapping[str, Any]) -> tuple[int, dict[str, Any]]:
     """A column's width and style."""
     look: dict[str, Any] = {
-        "num_format": TIMES.get(kind, "General"),
+        "num_format": TRUTHS if kind == "boolean" else TIMES.get(kind, "General"),
         **(NUMBER_LOOK if kind in NUMERIC_TYPES else TEXT_LOOK),
     }
     sizes = [abs(value) for value in sample if isinstance(value, float) and 0 < abs(value) < math.inf]
@@ -188,7 +190,7 @@ def write_cell(sheet: Any, row: int, column: int, value: Any, style: Any) -> Non
             sheet.write_number(row, column, value, style)
         case Decimal() if abs(value) < 10**EXCEL_DIGITS and Decimal(f"{value:.{EXCEL_DIGITS}g}") == value:
             sheet.write_number(row, column, float(value), style)
-        case datetime.date() if value.year <= FIRST_YEAR:
+        case datetime.date() if value.year <= FIRST_YEAR or getattr(value, "tzinfo", None):
             write_text(sheet, row, column, str(value), style)
         case datetime.date() | datetime.time() | datetime.timedelta():
             sheet.write_datetime(row, column, value, style)

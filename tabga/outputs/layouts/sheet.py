@@ -23,7 +23,7 @@ TICKS = f'"{TICK}";;'
 ROW_HEIGHT = 20
 """In points."""
 LEAST_WIDTH, WIDEST_CELL, ROOM = 4, 30, 2
-PAGE_WIDTH, POINTS = 200, 6
+PAGE_WIDTH, POINTS = 200, 7
 """The characters across a landscape page that can still be read once it is shrunk; a character's length upright."""
 
 Style = Callable[..., Any]
@@ -42,17 +42,25 @@ def crosstab_sheet(book: Book, crosstab: Crosstab) -> Any:
     write_header(sheet, style, crosstab, upright)
     for row, line in enumerate(lines, HEADER_ROW + 1):
         write_line(sheet, style, row, crosstab, line)
+    set_up_pages(sheet, crosstab, math.ceil(size * len(crosstab.across) / max(PAGE_WIDTH - sum(sizes), size)))
+    return sheet
+
+
+def set_up_pages(sheet: Any, crosstab: Crosstab, pages_across: int) -> None:
+    heads = len(crosstab.corner)
     sheet.hide_gridlines(2)
     sheet.freeze_panes(HEADER_ROW + 1, heads)
     sheet.repeat_rows(HEADER_ROW)
     sheet.repeat_columns(0, heads - 1)
-    sheet.fit_to_pages(math.ceil(size * len(crosstab.across) / max(PAGE_WIDTH - sum(sizes), size)), 0)
-    return sheet
+    sheet.fit_to_pages(pages_across, 0)
+    if pages_across > 1:  # The later pages would repeat a stump of the title.
+        lines = crosstab.down.height * len(crosstab.layers)
+        sheet.print_area(HEADER_ROW, 0, HEADER_ROW + lines, heads + len(crosstab.across) - 1)
 
 
 def column_size(crosstab: Crosstab) -> tuple[int, int]:
     """The cells' width, and the headers' length if they stand upright so that many columns fit."""
-    cells = max(width(text) for layer in crosstab.layers for text in set(layer.texts))
+    cells = max(width(text) + (layer.decimals is not None) for layer in crosstab.layers for text in set(layer.texts))
     headers = max(map(width, texts_of(crosstab.across) + crosstab.captions)) + len("Mon ") * (
         crosstab.across.dtype == pl.Date
     )
@@ -67,12 +75,8 @@ def write_header(sheet: Any, style: Style, crosstab: Crosstab, upright: int) -> 
         sheet.set_row(HEADER_ROW, POINTS * upright)
     for column, name in enumerate(crosstab.corner):
         write_cell(sheet, HEADER_ROW, column, name, style(**look, **TEXT_LOOK))
-    look |= {
-        "align": "center",
-        "text_wrap": bool(crosstab.captions),
-        "rotation": 90 if upright else 0,
-        **key_look(crosstab.across),
-    }
+    look |= {"align": "center", "rotation": 90 * bool(upright), "text_wrap": bool(crosstab.captions)}
+    look |= key_look(crosstab.across)
     keys = crosstab.headers if crosstab.captions else crosstab.across
     for column, (key, is_weekend) in enumerate(zip(keys, crosstab.weekends, strict=True), len(crosstab.corner)):
         write_cell(sheet, HEADER_ROW, column, key, style(**look | (WEEKEND if is_weekend else {})))
@@ -104,7 +108,7 @@ def layer_look(layer: Layer) -> dict[str, str]:
     if layer.decimals is None:
         return {"align": "center"}
     number = f"#,##0.{'0' * layer.decimals}".rstrip(".")
-    return {"align": "right", "num_format": f"{number};-{number};0"}
+    return {"align": "right", "indent": 1, "num_format": f"{number};-{number};0"}
 
 
 def cell_look(cell: Cell) -> dict[str, Any]:
