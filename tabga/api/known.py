@@ -81,6 +81,10 @@ class Known:
         subjects = [identity.subject_of(problem, want.name) for want in paid_wants(problem)]
         starts = (identity.FILE_PART, *(subject + identity.FUNCTION_PART for subject in subjects))
         starts += ("the table ",) * any(isinstance(each, TableArgument | DerivedTable) for each in arguments)
+        subjects += [identity.PARAMETER_PART + argument.name for argument in arguments]
+        # Any parameter may reach a program, a derived table or whoever tells.
+        are_named = all(problem.measures[want.name].python for want in paid_wants(problem))
+        starts += (identity.PARAMETER_PART,) * (not are_named or any(type(each) is DerivedTable for each in arguments))
         changed = resume.changed_parts(saved, problem, record)
         return [part for part in changed if part in subjects or part.startswith(starts)]
 

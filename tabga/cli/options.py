@@ -1,5 +1,6 @@
 """The arguments and options that several commands share."""
 
+import csv
 from pathlib import Path
 
 import click
@@ -9,4 +10,22 @@ db_argument = click.argument("db", type=FILE)
 run_option = click.option("--run", "run_id", type=int, metavar="ID", help="The run to read.  [default: the latest]")
 format_option = click.option(
     "--format", "form", type=click.Choice(["table", "csv", "json"]), default="table", help="How to print it."
+)
+
+
+def assignments(ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]) -> dict[str, list[str]] | None:
+    """Each parameter's values, still as text. They are parted as in a line of CSV."""
+    found: dict[str, list[str]] = {}
+    for text in texts:
+        name, equals, values = (part.strip() for part in text.partition("="))
+        if not (name and equals and values and "\n" not in values and "\r" not in values):
+            raise click.BadParameter(f"write it as NAME=VALUE on one line, as in budget=900, not {text!r}.")
+        if name.lower() in map(str.lower, found):
+            raise click.BadParameter(f"{name} is set twice. For several values, write {name}=A,B.")
+        found[name] = next(csv.reader([values], skipinitialspace=True))
+    return found or None
+
+
+set_option = click.option(
+    "--set", multiple=True, callback=assignments, metavar="NAME=VALUE", help="Give one of [parameters] another value."
 )

@@ -51,6 +51,8 @@ class Answer:
     """What the problem calls the objective that `fitness` holds."""
     parts: dict[str, dict[str, float]] = field(default_factory=dict)
     """For each key of `objectives` that is a sum, the amounts that add up to it. Only a run's answer has its terms."""
+    parameters: dict[str, Any] = field(default_factory=dict)
+    """The values that the run had for the problem's `[parameters]`."""
 
     def named(self, key: str) -> str:
         """The name of a key of `objectives`."""
@@ -134,6 +136,7 @@ def assemble(run: Run, row: dict[str, Any], stored: dict[str, Any], limits: list
         outputs=outputs | json.loads(stored["output_details"] or "{}"),
         objectives={name: finite(measures.get((name, "value"), row["fitness"])) for name in description["objectives"]},
         samples=run["samples"] if is_answer else None,
+        parameters={name: row[name] for name in description.get("parameters", ())},
         bound=run["bound"],
         unbounded=tuple(
             name for name, each in description["variables"].items() if is_endless(row[name], each.get("far"))

@@ -26,10 +26,12 @@ ORDER_PART, FILE_PART, VALUE_PART, FUNCTION_PART = (
     "'s value ",
     "'s function ",
 )
+PARAMETER_PART = "the parameter "
 
 
 def fingerprint(problem: Problem) -> dict[str, str]:
     parts = {ORDER_PART: repr([*problem.variables, *problem.measures]).encode()}
+    parts |= {PARAMETER_PART + name: repr(value).encode() for name, value in problem.parameters.items()}
     for name, variable in problem.variables.items():
         keys = {
             key: np.asarray(value).tolist() if isinstance(value, np.ndarray | pl.Series) else value

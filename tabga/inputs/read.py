@@ -50,7 +50,9 @@ def read_tables(
 
 
 def read_table(name: str, source: Any, folder: Path, used: Collection[str] = ()) -> InputTable:
-    """Read an entry of `[tables]`: a path, a mapping with `file`, or a frame."""
+    """Read an entry of `[tables]`: a path, a mapping with `file`, or a frame. It may have been read already."""
+    if isinstance(source, InputTable):
+        return source
     with about(f"Table {name}"):
         keys = keys_of(source)
         if keys.file is None:

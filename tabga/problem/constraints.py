@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date, time
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
@@ -30,6 +30,16 @@ class Constraint(Measure):
     penalty: float | str | list[float] | None = None
     """By how much each unit of shortfall worsens the objective: for all rows, or as a column or a list for each."""
 
+    @classmethod
+    def of(cls, words: Any) -> Self:
+        """By now the parameters are numbers, so a name that is left is a column's."""
+        found, fix = super().of(words), "Name one of [parameters], or give a list with one for each row."
+        if found.sql is None and (found.per or (str in map(type, found.bounds) and found.cell is None)):
+            raise TabgaError(f"per and bounds that name a column need sql. {fix}")
+        if found.sql is None and isinstance(found.penalty, str):
+            raise TabgaError(f"a penalty that names a column needs sql. {fix}")
+        return found
+
     def __post_init__(self) -> None:
         for key, open_end in (("min", -np.inf), ("max", np.inf), ("equals", None), ("penalty", None)):
             object.__setattr__(self, key, row_bounds(key, getattr(self, key), open_end))
@@ -37,8 +47,6 @@ class Constraint(Measure):
         if (self.equals is None) == (self.min is None and self.max is None):
             raise TabgaError("give min, max or both, or else equals.")
         self.refuse_empty_range()
-        if self.sql is None and (self.per or (str in map(type, self.bounds) and self.cell is None)):
-            raise TabgaError("per and bounds that name a column need sql. Give a list, with a bound for each row.")
         if self.sql is not None and list in map(type, self.bounds):
             raise TabgaError("a query's rows have no order, so it takes no list of bounds. Name a column of them.")
         if not 0 <= self.tolerance < np.inf:
@@ -47,8 +55,6 @@ class Constraint(Measure):
 
     def refuse_unfit_penalty(self) -> None:
         if isinstance(self.penalty, str):
-            if self.sql is None:
-                raise TabgaError("a penalty that names a column needs sql. Give a list, with a penalty for each row.")
             return
         for price in np.ravel(self.penalty or 0).tolist():
             if not 0 <= price <= MAX_PRICE:

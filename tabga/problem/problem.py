@@ -14,6 +14,7 @@ from tabga.inputs.source import is_pattern
 from tabga.problem.constraints import Constraint
 from tabga.problem.measures import Measure
 from tabga.problem.mentions import mentioned_names
+from tabga.problem.parameters import Parameter, filled, one_value_each, parameter
 from tabga.problem.toml import read_toml
 from tabga.scoring.queries import derive
 from tabga.variables import TYPES, Variable
@@ -43,18 +44,22 @@ class Problem:
         tables: Mapping[str, Any] | None = None,
         constraints: Mapping[str, Any] | None = None,
         outputs: Mapping[str, Any] | None = None,
+        parameters: Mapping[str, Any] | None = None,
         search: Mapping[str, Any] | None = None,
         workbook: "str | Path | Book | None" = None,
         name: str = "problem",
         folder: str | Path = ".",
     ) -> None:
+        self.keys = {key: words for key, words in locals().items() if key != "self"}
+        """What it was made from, with the tables as they were read."""
+        self.parameters: dict[str, Parameter] = each("Parameter", section("parameters", parameters), parameter)
         self.name, self.folder, self.search = name, Path(folder).resolve(), section("search", search)
         self.path: Path | None = None
         self.text: str | None = None
         self.signs: dict[str, float] = {}
         self.objectives: dict[str, Measure] = {}
         """A lone one is under the key fitness, whatever its name."""
-        self.constraints = each("Constraint", section("constraints", constraints), Constraint.of)
+        self.constraints = each("Constraint", section("constraints", constraints), self.filling(Constraint.of))
         self.has_only_wishes = bool(self.wishes) and all(words is None for words in (maximize, minimize, objectives))
         minimize = "SELECT 0" if self.has_only_wishes else minimize
         for key, words in goals(maximize, minimize, objectives).items():
@@ -65,7 +70,7 @@ class Problem:
         """Of the first objective, if the problem gives it one apart from its measure."""
         self.refuse_traded_wishes()
         self.outputs = each("Output", section("outputs", outputs), Measure.of)
-        self.variables = each("Variable", section("variables", variables), variable)
+        self.variables = each("Variable", section("variables", variables), self.filling(variable))
         self.measures: dict[str, Measure] = {**self.objectives, **self.constraints, **self.outputs}
         self.workbook = self.opened(workbook)
 
@@ -73,15 +78,16 @@ class Problem:
         queries = {key: words for key, words in sources.items() if isinstance(words, Mapping) and "sql" in words}
         derived = each("Table", queries, derived_sql)
         used = mentioned_names(derived.values(), self.measures.values(), self.variables.values(), self.folder)
-        used -= {name.lower() for name in (*sources, *self.variables)}
+        used -= {name.lower() for name in (*sources, *self.variables, *self.parameters)}
         lists = {name.lower() for each in self.variables.values() for name in each.lists}
         given = {key: words for key, words in sources.items() if key not in queries}
         files = read_tables(given, self.folder, used, lists)
-        self.tables, self.derived = derive(files, derived, self.variables)
+        self.keys |= {"tables": sources | files, "folder": self.folder}
+        self.tables, self.derived = derive(files, derived, self.variables, self.parameters)
         """The tables that are the same for every candidate, and the SQL of those that are not."""
         if self.workbook:
             self.variables = by_name("Variable", self.variables, partial(self.workbook.started, tables=self.tables))
-        self.space = Space(self.variables, self.tables)
+        self.space = Space(self.variables, self.tables, self.parameters)
         own = {name: words for block in self.space.blocks for name, words in block.domain.constraints.items()}
         self.own_constraints = set(own)
         """The names of the constraints that come with a variable, such as a route's capacity."""
@@ -102,6 +108,19 @@ class Problem:
             problem = cls(**words, name=path.stem, folder=path.parent)
         problem.path, problem.text = path.resolve(), text
         return problem
+
+    @classmethod
+    def of(cls, problem: "Problem | str | Path", set: Mapping[str, Any] | None = None) -> "Problem":
+        """A problem or its file, with other values for some of its parameters."""
+        found = problem if isinstance(problem, Problem) else cls.load(problem)
+        if not (values := one_value_each(found.parameters, {} if set is None else set)):
+            return found
+        changed = cls(**found.keys | {"parameters": found.parameters | values})
+        changed.path, changed.text = found.path, found.text
+        return changed
+
+    def filling(self, parse: Callable[[Any], Any]) -> Callable[[Any], Any]:
+        return lambda words: parse(filled(words, self.parameters))
 
     @property
     def is_trade_off(self) -> bool:
@@ -144,8 +163,9 @@ class Problem:
         blocks = self.space.blocks
         singles = [(name, f"the row name {name} of {block.name}") for block in blocks for name in block.names]
         singles += [(block.name, f"the variable {block.name}") for block in blocks if block.cells.single]
+        constants = [(name, f"the parameter {name}") for name in self.parameters]
         many = [(block.name, f"the variable {block.name}") for block in blocks if not block.cells.single]
-        refuse_repeats(singles + many)
+        refuse_repeats(singles + many + constants)
         refuse_repeats(
             [(name, f"the history's column {name}") for name in (*RESERVED, *[BEFORE_WISHES] * bool(self.wishes))]
             + [(name, f"the variable {name}") for name in self.variables]
@@ -153,13 +173,17 @@ class Problem:
             + [(name, f"the built-in constraint {name}") for name in sorted(self.own_constraints)]
             + [(name, f"the constraint {name}") for name in self.constraints]
             + [(name, f"the output {name}") for name in self.outputs]
+            + constants
         )
         own_tables = [block.name for block in blocks if not (block.cells.single or block.cells.table)]
         tabular = [(name, f"the variable {name}") for name in own_tables]
-        refuse_repeats([(name, f"the table {name}") for name in tables] + tabular)
+        refuse_repeats([(name, f"the table {name}") for name in tables] + tabular + constants)
+        for block in (block for block in blocks if block.name in own_tables):
+            refuse_repeats([(name, f"the column {block.name}.{name}") for name in ("i", *block.columns)] + constants)
         for table in self.tables.values():
             own = [(block.name, f"the variable {block.name}") for block in blocks if block.cells.table is table]
-            refuse_repeats([(name, f"the column {table.name}.{name}") for name in table.frame.columns] + own + singles)
+            columns = [(name, f"the column {table.name}.{name}") for name in table.frame.columns]
+            refuse_repeats(columns + own + singles + constants)
 
 
 def refuse_repeats(names: list[tuple[str, str]]) -> None:

@@ -1,7 +1,7 @@
 """`when`: a variable matters only where its condition holds. Elsewhere it is *idle*, and rests at one value."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 from typing import TYPE_CHECKING
 
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 class When:
     """It sees the single variables and, if its own has several values, their row: `i`, or the table's columns."""
 
-    def __init__(self, block: "Block", blocks: Sequence["Block"]) -> None:
+    def __init__(self, block: "Block", blocks: Sequence["Block"], parameters: Mapping[str, object]) -> None:
         self.block, self.text, cells = block, str(block.variable.when), block.cells
         if block.is_table:
             raise TabgaError(f"a {type(block.variable).__name__.lower()} always matters. Leave when out.")
@@ -33,6 +33,7 @@ class When:
         rows = cells.table.frame if cells.table else pl.DataFrame({"i": np.arange(1, cells.count + 1)})
         names = [name for name in rows.columns if name.lower() in words and not cells.single]
         self.columns = [cells.column("when", name) if cells.table else rows[name] for name in names]
+        self.parameters = [pl.lit(value).alias(name) for name, value in parameters.items() if name.lower() in words]
         is_by_row = self.columns or not all(each.cells.single for each in self.variables)
         if is_by_row and block.domain.coupled:
             raise TabgaError("its values depend on one another, so its condition may name only single variables.")
@@ -47,15 +48,15 @@ class When:
             values = np.broadcast_to(block.values(genomes).reshape(len(genomes), -1), shape)
             column = pl.Series(block.name, values.ravel().tolist(), block.domain.dtype)
             columns.append(column.scatter(np.flatnonzero(np.broadcast_to(idle.get(block.name, False), shape)), None))
-        return pl.DataFrame(columns)
+        return pl.DataFrame(columns).with_columns(self.parameters)
 
 
 class Conditions:
-    def __init__(self, blocks: Sequence["Block"], words: int) -> None:
+    def __init__(self, blocks: Sequence["Block"], words: int, parameters: Mapping[str, object]) -> None:
         found = {}
         for block in (block for block in blocks if block.variable.when is not None):
             with about(f"Variable {block.name}"):
-                found[block.name] = When(block, blocks)
+                found[block.name] = When(block, blocks, parameters)
         needs = {name: [block.name for block in each.variables] for name, each in found.items()}
         try:
             self.conditions = [found[name] for name in TopologicalSorter(needs).static_order() if name in found]

@@ -130,7 +130,13 @@ class Block:
 
 
 class Space:
-    def __init__(self, variables: Mapping[str, Variable], tables: Mapping[str, InputTable]) -> None:
+    def __init__(
+        self,
+        variables: Mapping[str, Variable],
+        tables: Mapping[str, InputTable],
+        parameters: Mapping[str, object] | None = None,
+    ) -> None:
+        self.parameters = parameters or {}
         self.blocks: list[Block] = []
         self.bits = 0
         for name, variable in variables.items():
@@ -152,7 +158,7 @@ class Space:
         """The narrowest type for codes, in which large batches are quickest."""
         self.can_break = any(block.can_break for block in self.blocks)
         is_conditional = any(block.variable.when is not None for block in self.blocks)
-        self.conditions = Conditions(self.blocks, self.words) if is_conditional else None
+        self.conditions = Conditions(self.blocks, self.words, self.parameters) if is_conditional else None
         self.has_synonyms = is_conditional or any(block.domain.has_synonyms for block in self.blocks)
         """Whether several valid genomes may be one candidate."""
         self.has_start = any(block.start is not None for block in self.blocks)

@@ -12,7 +12,7 @@ import polars as pl
 from tabga.errors import TabgaError
 from tabga.problem.problem import Problem
 from tabga.scoring.calls.call import SEED, Call, Columns
-from tabga.scoring.calls.function import DerivedTable, Function, TableArgument
+from tabga.scoring.calls.function import DerivedTable, Function, Seed, TableArgument
 from tabga.scoring.calls.journal import TOOK, Journal, recalled, record_key
 from tabga.scoring.calls.plan import plan, takes_seed
 from tabga.scoring.calls.results import Cell, ResultCells
@@ -195,7 +195,7 @@ class Calls:
             elif name in self.row_names:
                 variable, cell = self.row_names[name]
                 columns[name] = values[variable][:, cell]
-            else:
+            elif isinstance(argument, Seed):
                 columns[name] = seeds(tickets)
         return columns
 

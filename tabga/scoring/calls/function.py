@@ -40,6 +40,19 @@ class Seed(Argument):
     """The number that a random model draws from."""
 
 
+@dataclass
+class Constant(Argument):
+    """One of the problem's `[parameters]`."""
+
+    value: object
+
+    def whole(self, columns: Columns) -> Any:
+        return self.value
+
+    def rows(self, columns: Columns, count: int) -> Iterable[Any]:
+        return repeat(self.value, count)
+
+
 def respelled(frame: "pl.DataFrame", spellings: dict[str, list[str]]) -> "pl.DataFrame":
     """A copy whose columns go by each spelling that a function uses, since a header's letter case is an accident."""
     frame = frame.clone()

@@ -28,7 +28,7 @@ def plan(problem: Problem, is_local: bool) -> list[Call]:
             else:
                 from tabga.scoring.calls.program import Program
 
-                calls.append(Program(command=list(first.command or ()), **terms))
+                calls.append(Program(command=list(first.command or ()), parameters=problem.parameters, **terms))
                 if is_local:  # A cluster's machines may have a program that this one lacks.
                     calls[-1].prepare()
     if problem.workbook and problem.workbook.gauges:

@@ -1,4 +1,4 @@
-"""Calls a program: the variables go in as JSON, and the last line that it prints is the result."""
+"""Calls a program: the variables and parameters go in as JSON, and the last line that it prints is the result."""
 
 import json
 import os
@@ -24,6 +24,7 @@ STDERR_TAIL = 600
 @dataclass(kw_only=True)
 class Program(Call):
     command: list[str]
+    parameters: dict[str, Any]
     is_program = True
 
     def prepare(self) -> None:
@@ -35,7 +36,7 @@ class Program(Call):
 
     def once(self, variables: dict[str, Any]) -> Any:
         environment = {**os.environ, "TABGA_SEED": str(variables.pop(SEED))}
-        given = (json.dumps(variables, default=str) + "\n").encode()
+        given = (json.dumps(variables | self.parameters, default=str) + "\n").encode()
         # Files, not pipes: a long log takes no memory, and a child left in the background holds nothing up.
         with TemporaryFile() as out, TemporaryFile() as err:
             try:

@@ -7,7 +7,7 @@ from itertools import takewhile
 
 from tabga.errors import TabgaError, unknown
 from tabga.problem.problem import Problem
-from tabga.scoring.calls.function import Argument, DerivedTable, Function, Seed, TableArgument, respelled
+from tabga.scoring.calls.function import Argument, Constant, DerivedTable, Function, Seed, TableArgument, respelled
 from tabga.scoring.calls.reach import Reach
 
 
@@ -26,7 +26,7 @@ def bind(call: Function, problem: Problem) -> None:
     names: list[str] = []
     for parameter in parameters:
         if parameter.kind is parameter.VAR_KEYWORD:
-            names += [name for name in problem.variables if name not in names]
+            names += [name for name in (*problem.variables, *problem.parameters) if name not in names]
         elif parameter.kind is not parameter.VAR_POSITIONAL and parameter.name not in preset:
             if parameter.name in offered:
                 names.append(parameter.name)
@@ -45,6 +45,7 @@ def offers(problem: Problem, batch: bool, spellings: dict[str, list[str]]) -> di
     for name, table in problem.tables.items():
         variables = [block.name for block in blocks if block.cells.table is table and not batch]
         found.append(TableArgument(name, respelled(table.frame, spellings), variables))
+    found += [Constant(name, value) for name, value in problem.parameters.items()]
     found += [Argument(name) for block in blocks for name in (*block.names, block.name)]
     found += [DerivedTable(block.name, spellings) for block in blocks if block.is_table]
     return {argument.name: argument for argument in found}

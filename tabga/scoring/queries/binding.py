@@ -1,6 +1,7 @@
 """Binds a user's SQL against empty copies of the tables: its errors, its columns, and what it reads."""
 
 import json
+import math
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
@@ -23,6 +24,8 @@ from tabga.scoring.queries.traces import Trace
 DESCRIBE = "describe "
 PRUNERS = ("unused_columns", "cte_inlining")
 """The optimizers that drop unused columns. Others would drop what only an empty table or an example makes idle."""
+SMALL_FACTOR = math.isqrt(2**31)
+"""Two whole numbers up to this have a product that fits an INTEGER."""
 TIME_HINTS = {
     r"'[-+]\((DATE|TIME\w*), (\w*INT\w*|DOUBLE)\)": "Give the number a unit: INTERVAL (n) DAY or INTERVAL (n) MINUTE.",
     r"'-\(TIME, TIME\)": "The seconds between two times are epoch(later) - epoch(earlier).",
@@ -59,7 +62,7 @@ class Binder(Parser):
         super().__init__(connection := connect(threads=1))
         self.catalog, self.lineage = catalog, Lineage(self, catalog)
         self.tables = [sheet.name for sheet in catalog.sheets.values()]
-        self.names = set(catalog.singles)
+        self.names = {*catalog.singles, *catalog.constants}
         """The names of all columns and single values."""
         for sheet in catalog.sheets.values():
             variables = [pl.Series(name, [], block.columns[name]) for name, block in sheet.variables.items()]
@@ -84,7 +87,10 @@ class Binder(Parser):
 
     def bind(self, source: Source) -> Query:
         """A name is a single value unless the query gives it a meaning there, which only DuckDB's binder can tell."""
-        own, uses = own_names(source.tree), mentions(source.tree, self.catalog.singles)
+        own, constants = own_names(source.tree), self.catalog.constants.keys()
+        if taken := own & constants:
+            raise TabgaError(f"it gives the name {min(taken)}, which a parameter has, to something else. Rename one.")
+        uses = mentions(source.tree, self.catalog.singles.keys() | constants)
         values = {
             position: node
             for position, node in uses.items()
@@ -132,10 +138,15 @@ class Binder(Parser):
     def spliced(self, source: Source, uses: dict[int, Node], examples: bool) -> tuple[str, list[tuple[int, int]]]:
         """The SQL with a value at each use, and where each value ends and by how much it lengthened the text."""
         items = {id(item) for node in nodes(source.tree) for item in clauses.items(node) if not syntax.alias(item)}
+        keys = {id(key) for node in nodes(source.tree) for key in clauses.positional_keys(node)}
         old, new, done, shifts = source.sql.encode(), b"", 0, []
         for position, node in sorted(uses.items()):
-            single = self.catalog.singles[bare_name(node)]
-            value = f"({self.example(single.key) if examples else '$' + single.key}::{self.types[single.block.name]})"
+            if single := self.catalog.singles.get(bare_name(node)):
+                value = self.example(single.key) if examples else f"${single.key}"
+                value = f"({value}::{self.types[single.block.name]})"
+            else:
+                value = constant_sql(self.catalog.constants[bare_name(node)])
+                value = f"coalesce({value})" if id(node) in keys else value
             if id(node) in items:
                 value = f"{value} as {identifier(syntax.column_path(node)[0])}"
             new += old[done:position] + value.encode()
@@ -219,6 +230,13 @@ class Binder(Parser):
 
     def close(self) -> None:
         self.connection.close()
+
+
+def constant_sql(value: object) -> str:
+    """A constant of the parse tree where SQL has one, since LIMIT, window frames and the model ask for those."""
+    if type(value) is int and abs(value) > SMALL_FACTOR:
+        return f"(({value})::bigint)"
+    return f"({value:.17e})" if isinstance(value, float) else f"({literal(value)})"
 
 
 def is_mentioned(name: str, sql: str) -> bool:

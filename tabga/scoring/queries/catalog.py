@@ -62,8 +62,12 @@ class Sheet:
 class Catalog:
     """Names are in lower case, as SQL ignores case."""
 
-    def __init__(self, tables: Mapping[str, InputTable], blocks: Sequence[Block]) -> None:
+    def __init__(
+        self, tables: Mapping[str, InputTable], blocks: Sequence[Block], constants: Mapping[str, object] = {}
+    ) -> None:
         self.blocks = blocks
+        self.constants = {name.lower(): value for name, value in constants.items()}
+        """The problem's `[parameters]`. Unlike the `parameters` of a statement, they never vary."""
         self.inputs = {name.lower(): table for name, table in tables.items()}
         self.sheets = {
             name.lower(): Sheet(name, table.with_nulls if isinstance(table, ComputedTable) else table.frame, {})

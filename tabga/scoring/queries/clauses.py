@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from tabga.scoring.queries.syntax import Node, alias, children, function_name, is_query, kind
+from tabga.scoring.queries.syntax import Node, alias, children, function_name, is_query, kind, sort_key
 
 # Queries
 
@@ -93,6 +93,11 @@ def orders(query: Node) -> list[Node]:
 def distinct_keys(query: Node) -> list[Node] | None:
     """The keys of DISTINCT ON; none for a plain DISTINCT, and None without either."""
     return modifier(query, "DISTINCT").get("distinct_on_targets")
+
+
+def positional_keys(query: Node) -> list[Node]:
+    """The expressions in whose place a whole number would mean a column of the result."""
+    return [*group_keys(query), *map(sort_key, orders(query)), *(distinct_keys(query) or ())]
 
 
 class Limit(NamedTuple):

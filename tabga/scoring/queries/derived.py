@@ -27,7 +27,10 @@ from tabga.variables.space import Space
 
 
 def derive(
-    tables: Mapping[str, InputTable], queries: Mapping[str, str], variables: Mapping[str, Variable]
+    tables: Mapping[str, InputTable],
+    queries: Mapping[str, str],
+    variables: Mapping[str, Variable],
+    parameters: Mapping[str, object],
 ) -> tuple[dict[str, InputTable], dict[str, str]]:
     """Gives all the fixed tables, and the SQL of those that use variables, each after those that it reads."""
     fixed, varying = dict(tables), dict[str, str]()
@@ -35,11 +38,11 @@ def derive(
     grounds = grounds_of(variables, sources)
     # The tables that variables stand on come first, and see no variable.
     for name in [name for name in sources if name.lower() in grounds]:
-        with about_sql(f"Table {name}"), closing(Binder(Catalog(fixed, []))) as binder:
+        with about_sql(f"Table {name}"), closing(Binder(Catalog(fixed, [], parameters))) as binder:
             fixed[name] = worked_out(name, binder, grounded(binder, sources.pop(name), variables))
-    blocks = Space(variables, fixed).blocks if sources else []
+    blocks = Space(variables, fixed, parameters).blocks if sources else []
     for name, source in sources.items():
-        with about_sql(f"Table {name}"), closing(Binder(Catalog(fixed, blocks))) as binder:
+        with about_sql(f"Table {name}"), closing(Binder(Catalog(fixed, blocks, parameters))) as binder:
             query = binder.bind(source) if source.tables <= binder.catalog.sheets.keys() else None
             if query is None or varies(binder, query):
                 varying[name] = source.text
@@ -52,7 +55,7 @@ def ordered(
     tables: Mapping[str, InputTable], queries: Mapping[str, str], variables: Mapping[str, Variable]
 ) -> dict[str, Source]:
     sources, sized = {}, [name for name, variable in variables.items() if variable.size or variable.is_table]
-    with closing(Binder(Catalog(tables, []))) as binder:
+    with closing(Binder(Catalog(tables, [], {}))) as binder:
         for name, text in queries.items():
             with about_sql(f"Table {name}"):
                 sources[name] = binder.admit(text, [*queries, *sized])
