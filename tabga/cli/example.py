@@ -21,6 +21,7 @@ def example(name: str | None, folder: Path | None) -> None:
     \b
       tabga example knapsack
     """
+    import tomllib
     from importlib.resources import files
 
     examples = {
@@ -45,4 +46,5 @@ def example(name: str | None, folder: Path | None) -> None:
     except OSError as error:
         raise TabgaError(f"Cannot write {error.filename}: {error.strerror}. Name another folder.") from None
     show(f"Wrote {', '.join(sorted(path.name for path in contents))}. Run it with:")
-    show("  " + command_line("run", folder / f"{name}.toml"))
+    problem = tomllib.loads(contents[folder / f"{name}.toml"].decode())
+    show("  " + command_line("run", folder / problem.get("workbook", f"{name}.toml")))

@@ -12,7 +12,9 @@ import polars as pl
 
 from tabga.atomic import atomic_write
 from tabga.database import identifier
-from tabga.errors import TabgaError, unknown
+from tabga.errors import TabgaError, log, unknown
+from tabga.history.answers import Run
+from tabga.history.identity import file_hash
 from tabga.history.reader import History, reading
 from tabga.outputs.runs import mention_better_run
 from tabga.outputs.sheets import write_xlsx
@@ -20,6 +22,7 @@ from tabga.outputs.tables import ONE_PAGE, Pages, Rows, rows_of, write_csv, writ
 from tabga.outputs.workbook import write_workbook
 
 DEFAULT_TABLE = "solutions"
+FILLED_SUFFIXES = (".xlsx", ".xlsm")
 PAGE_BITS = 500_000
 """How many bits of genomes are decoded at once."""
 
@@ -50,25 +53,53 @@ def write_rows(rows: Rows, path: Path, pages: Pages = ONE_PAGE) -> None:
 
 
 def export(
-    db: str | Path, out: str | Path, *, table: str | None = None, sql: str | None = None, run: int | None = None
+    db: str | Path,
+    out: str | Path,
+    *,
+    table: str | None = None,
+    sql: str | None = None,
+    run: int | None = None,
+    summary: bool = False,
+    individual: int | None = None,
 ) -> str:
     """Write a table or a query's rows as .xlsx, .csv, .parquet or .json, and say what was written.
 
     With neither, .xlsx is a workbook of a run's answer and progress, and the others hold that run's solutions.
+    A problem that has a workbook gives that back, with the answer or an `individual` in it, unless `summary` is set.
     """
     if table is not None and sql is not None:
         raise TabgaError("Give a table or a query, not both.")
+    path, is_answer = Path(out), table is None and sql is None
+    if summary and not (is_answer and extension(path) == ".xlsx"):
+        raise TabgaError("summary is a workbook of the answer. Export to .xlsx, with no table and no query.")
     with reading(db) as history:
-        contents = export_history(history, Path(out), table, sql, run)
-        if (table, sql, run) == (None, None, None):
+        refuse_inputs(history, path)
+        may_fill = is_answer and not summary and path.suffix.lower() in FILLED_SUFFIXES
+        if may_fill and "workbook" in history.run(run)["description"]:
+            contents = export_filled(history, path, history.run(run), individual)
+        elif individual is not None:
+            raise TabgaError("individual names the candidate to put into a problem's own workbook. Leave it out.")
+        else:
+            contents = export_history(history, path, table, sql, run)
+        if is_answer and run is None:
             mention_better_run(history)
+    return contents
+
+
+def export_filled(history: History, path: Path, run: Run, individual: int | None) -> str:
+    from tabga.outputs.filling import write_filled  # It brings in the formula engine.
+
+    with whole(path) as file:
+        contents = write_filled(history, run, individual, path.suffix.lower(), file)
+    workbook = run["description"]["workbook"]
+    if is_local_file(original := workbook["path"]) and file_hash(Path(original)) != workbook["digest"]:
+        log.warning(f"{original} was edited after run {run['run_id']}, and {path} lacks those edits. Run it again.")
     return contents
 
 
 def export_history(history: History, path: Path, table: str | None, sql: str | None, run_id: int | None) -> str:
     """Write a query, a table, or else what is usual for the format. Says which."""
     suffix = extension(path)
-    refuse_inputs(history, path)
     if table is None and sql is None:
         table, run_id = DEFAULT_TABLE, history.run(run_id)["run_id"]
         if suffix == ".xlsx":
@@ -133,6 +164,9 @@ def refuse_inputs(history: History, path: Path) -> None:
     for problem in history.records("select description, fingerprint from tabga_store.problems"):
         description = json.loads(problem["description"])
         paths += [description["path"], *(table["path"] for table in description["tables"].values())]
+        if workbook := description.get("workbook"):
+            is_renamed = path.is_file() and file_hash(path) == workbook["digest"]
+            paths += [workbook["path"], *[str(path)] * is_renamed]
         paths += [
             part.removeprefix("the file ")
             for part in json.loads(problem["fingerprint"])
@@ -141,8 +175,10 @@ def refuse_inputs(history: History, path: Path) -> None:
     names = {path.name.lower(), path.resolve().name.lower()}
     for source in filter(None, paths):
         # A Windows path splits at either slash, wherever the file was made.
-        stored = PureWindowsPath(source)
-        # Looking at a network path that someone else's file names would connect to that host.
-        is_local = not stored.drive.startswith("\\\\")
-        if stored.name.lower() in names or (is_local and os.path.exists(source) and path.samefile(source)):
+        if PureWindowsPath(source).name.lower() in names or (is_local_file(source) and path.samefile(source)):
             raise TabgaError(f"{path} may be the problem's input {source}, so it is left as it is. Name another file.")
+
+
+def is_local_file(path: str) -> bool:
+    """Looking at a network path that someone else's file names would connect to that host."""
+    return not PureWindowsPath(path).drive.startswith("\\\\") and os.path.isfile(path)

@@ -67,7 +67,8 @@ class Crosstab:
     def title(self) -> str:
         keys = [*(name for name in self.down.columns if name in self.table.keys), self.across.name]
         span = f", {self.across.min()!s} to {self.across.max()!s}" * (self.across.dtype == pl.Date)
-        return f"{self.table.name}: {in_words(self.shown_columns)} by {in_words(keys)}{span}"
+        subject = ": ".join(dict.fromkeys([self.table.name, in_words(self.shown_columns)]))
+        return f"{subject} by {in_words(keys)}{span}"
 
     @property
     def reading(self) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ import polars as pl
 from tabga.checks import about
 from tabga.errors import TabgaError, log
 from tabga.inputs import InputTable
+from tabga.inputs.headings import Headings
 from tabga.inputs.references import Address, cells_of
 from tabga.problem.constraints import Constraint
 from tabga.problem.measures import Measure
@@ -44,10 +46,14 @@ class Spreadsheet:
         self.tracer = Tracer(self.book, owners)
         self.gauges: dict[str, Gauge] = {}
 
-    @property
-    def rows(self) -> dict[str, list[Address]]:
-        """Each measure's cells, one for each of its rows."""
-        return {name: gauge.cells for name, gauge in self.gauges.items()}
+    @cached_property
+    def headings(self) -> Headings:
+        return Headings(self.book.content, self.book.xlsx, self.tracer.varies)
+
+    def labels(self, measure: str) -> list[str]:
+        """What the sheet calls each row of a measure; none unless those are cells of the workbook."""
+        cells = self.gauges[measure].cells if measure in self.gauges else []
+        return self.headings.labels(cells) if cells and cells[0].sheet != OWN_SHEET else []
 
     # Variables.
 

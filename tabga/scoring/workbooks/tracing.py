@@ -188,11 +188,12 @@ def is_circular(value: CellValue) -> bool:
 
 
 def recalculated(content: bytes, changes: dict[Address, CellValue]) -> dict[Address, CellValue]:
-    """Every formula's value once some cells are changed, but for those that the engine cannot be trusted with."""
+    """Every formula's value once some cells are changed. One that cannot be trusted is left out, or None if stale."""
     book = Book(Path("workbook.xlsx"), content)
     cells = [cell for sheet in book.xlsx.parts for cell in book.sheet(sheet).formulas if cell not in changes]
     path = CellPath(Tracer(book, changes), cells)
     for cell, value in changes.items():
         path.calculator.set(*cell, value)
     path.calculator.recalculate()
-    return path.trusted(cells)
+    stale = path.tracer.formulas_in(path.tracer.reached(path.sure).difference(changes))
+    return dict.fromkeys(stale) | path.trusted(cells)

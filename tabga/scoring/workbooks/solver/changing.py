@@ -1,0 +1,117 @@
+"""What Solver's constraints say of the changing cells themselves: their types and their bounds."""
+
+import math
+from dataclasses import dataclass
+
+from tabga.errors import TabgaError
+from tabga.inputs.references import Address, reference_to
+from tabga.inputs.solver import MEND, USUAL_PRECISION, Rule, Side, SolverModel
+from tabga.scoring.workbooks.tracing import Tracer
+
+
+@dataclass
+class ChangingCell:
+    kind: str = "real"
+    """Or int, bin or dif, as Solver calls them."""
+    low: float = -math.inf
+    high: float = math.inf
+    has_own_low: bool = False
+
+    def narrow(self, relation: str, bound: float) -> bool:
+        """Says whether the bound is kept. One that leaves no value is not, and nor is any on a place in an order."""
+        low = self.low if relation == "<=" else max(self.low, bound)
+        high = self.high if relation == ">=" else min(self.high, bound)
+        if self.kind != "real":
+            low, high = -whole_below(-low), whole_below(high)
+        self.has_own_low |= relation != "<="
+        if low > high or self.kind == "dif":
+            return False
+        self.low, self.high = low, high
+        return True
+
+
+def whole_below(bound: float) -> float:
+    """A bound that misses a whole number by rounding alone takes it in."""
+    return math.floor(bound + USUAL_PRECISION) if math.isfinite(bound) else bound
+
+
+class ChangingCells:
+    def __init__(self, tracer: Tracer, model: SolverModel) -> None:
+        self.tracer, self.book, self.model = tracer, tracer.book, model
+        self.cells = {cell: ChangingCell() for area in model.areas for cell in area.cells}
+        self.orders: list[list[Address]] = []
+        """The all-different ranges that share no cell."""
+        self.crossing: list[list[Address]] = []
+        """The others."""
+        self.rules: list[Rule] = []
+        """The comparisons that the bounds do not settle."""
+        declarations = [rule for rule in model.rules if rule.right is None]
+        bounds = [bound for rule in declarations for bound in self.declare(rule)]
+        for rule in (*bounds, *(rule for rule in model.rules if rule.right is not None)):
+            self.narrow(rule)
+        if model.is_non_negative:
+            free = [address for address, cell in self.cells.items() if not cell.has_own_low and cell.kind != "dif"]
+            self.narrow(Rule(free, ">=", 0.0))
+
+    def declare(self, rule: Rule) -> list[Rule]:
+        """Give cells their kind, and return the bounds that come with it."""
+        addresses = self.declared(rule)
+        cells = [self.cells[address] for address in addresses]
+        is_whole = not self.model.ignores_integers
+        if rule.relation == "dif" and is_whole and len(cells) > 1:
+            if all(cell.kind != "dif" for cell in cells):
+                self.orders.append(addresses)
+                for cell in cells:
+                    cell.kind = "dif"
+            elif set(addresses) not in map(set, self.orders):
+                self.crossing.append(addresses)
+        for cell in cells:
+            if is_whole and cell.kind in ("real", "int"):
+                cell.kind = "bin" if rule.relation == "bin" else "int"
+        if rule.relation == "int":
+            return []
+        if rule.relation == "bin":
+            return [Rule(addresses, ">=", 0.0), Rule(addresses, "<=", 1.0)]
+        loose = [address for address, cell in zip(addresses, cells, strict=True) if cell.kind != "dif"]
+        return [Rule(loose, ">=", 1.0), Rule(loose, "<=", float(len(cells)))]
+
+    def declared(self, rule: Rule) -> list[Address]:
+        """The range may still cover cells that have stopped being changing cells."""
+        others = [address for address in rule.left if address not in self.cells]
+        if others and (rule.relation == "dif" or any(map(self.tracer.varies, others))):
+            raise TabgaError(f"{others[0]} has the constraint {rule.relation}, but it is no changing cell. {MEND}")
+        return [address for address in dict.fromkeys(rule.left) if address in self.cells]
+
+    def narrow(self, rule: Rule) -> None:
+        is_kept = [False] * len(rule.left)
+        if any(address in self.cells for address in rule.left) and (bounds := self.constants(rule.right)):
+            bounds = bounds * len(rule.left) if len(bounds) == 1 else bounds
+            if len(bounds) == len(rule.left):
+                pairs = zip(map(self.cells.get, rule.left), bounds, strict=True)
+                is_kept = [bool(cell and cell.narrow(rule.relation, bound)) for cell, bound in pairs]
+        if not all(is_kept):
+            self.rules.append(rule)
+
+    def constants(self, side: Side) -> list[float] | None:
+        """None if the changing cells reach it."""
+        key = self.key(side)
+        return self.tracer.constants(self.book.cells(key)) if isinstance(key, str) else [key]
+
+    def key(self, side: Side) -> float | str:
+        """A side of a comparison as a problem file has it, where a formula cannot use the sheet's own names."""
+        if not isinstance(side, str):
+            return reference_to(side) if isinstance(side, list) else side or 0.0
+        origin = Address(self.model.sheet, 1, 1)
+        formula = self.book.template(side.removeprefix("="), origin, True).at(origin)
+        if formula.obstacle:
+            raise TabgaError(f"the right side {side} of a constraint {formula.obstacle}. {MEND}")
+        return f"={formula.text}"
+
+    def groups(self) -> list[list[Address]]:
+        """The cells of each variable: an order, or those of one area that are of one kind."""
+        groups: dict[tuple[int, str], list[Address]] = {}
+        areas = {cell: index for index, area in reversed([*enumerate(self.model.areas)]) for cell in area.cells}
+        for address, cell in self.cells.items():
+            if cell.kind != "dif":
+                groups.setdefault((areas[address], cell.kind), []).append(address)
+        return [*self.orders, *groups.values()]
