@@ -19,9 +19,9 @@ import click
 import numpy as np
 import xlsxwriter
 from quality import row
-from tabga.inputs.solver import SolverReader, solver_names
 
 from tabga.inputs.references import Address
+from tabga.inputs.solver import SolverReader, solver_names
 from tabga.scoring.workbooks.book import Book
 from tabga.scoring.workbooks.tracing import Tracer
 

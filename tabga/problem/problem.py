@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 from tabga.checks import about, build, check_type
 from tabga.errors import TabgaError, unknown
 from tabga.inputs import read_tables
+from tabga.inputs.packages import WORKBOOK_SUFFIXES
 from tabga.inputs.source import is_pattern
 from tabga.problem.constraints import Constraint
 from tabga.problem.measures import Measure
@@ -96,23 +97,39 @@ class Problem:
         self.measures = {**self.objectives, **self.constraints, **self.outputs}
 
     @classmethod
-    def load(cls, path: str | Path) -> Self:
-        """Read a problem file."""
+    def load(cls, path: str | Path, sheet: str | None = None) -> Self:
+        """Read a problem file, or the Solver model that is saved in a workbook: that of `sheet`, if it has several."""
         path = Path(path)
+        text, words = cls.read(path, sheet)
+        with about(path.name):
+            problem = cls(**{"name": path.stem, **words}, folder=path.parent)
+        problem.path, problem.text = path.resolve(), text
+        return problem
+
+    @classmethod
+    def read(cls, path: Path, sheet: str | None) -> tuple[str, dict[str, Any]]:
+        if path.suffix.lower() in WORKBOOK_SUFFIXES:
+            from tabga.scoring.workbooks.solver import read_solver  # It brings in the engine.
+
+            return read_solver(path, sheet)
+        if sheet is not None:
+            raise TabgaError(f"sheet picks one of a workbook's Solver models, and {path.name} is none. Leave it out.")
         text, words = read_toml(path)
         with about(path.name):
             known = [key for key in inspect.signature(cls).parameters if key not in ("name", "folder")]
             for key in words:
                 if key not in known:
                     raise unknown("key", key, known)
-            problem = cls(**words, name=path.stem, folder=path.parent)
-        problem.path, problem.text = path.resolve(), text
-        return problem
+        return text, words
 
     @classmethod
-    def of(cls, problem: "Problem | str | Path", set: Mapping[str, Any] | None = None) -> "Problem":
+    def of(
+        cls, problem: "Problem | str | Path", set: Mapping[str, Any] | None = None, sheet: str | None = None
+    ) -> "Problem":
         """A problem or its file, with other values for some of its parameters."""
-        found = problem if isinstance(problem, Problem) else cls.load(problem)
+        if isinstance(problem, Problem) and sheet is not None:
+            raise TabgaError("sheet picks one of a workbook's Solver models. Give it to Problem.load.")
+        found = problem if isinstance(problem, Problem) else cls.load(problem, sheet)
         if not (values := one_value_each(found.parameters, {} if set is None else set)):
             return found
         changed = cls(**found.keys | {"parameters": found.parameters | values})
@@ -121,6 +138,11 @@ class Problem:
 
     def filling(self, parse: Callable[[Any], Any]) -> Callable[[Any], Any]:
         return lambda words: parse(filled(words, self.parameters))
+
+    @property
+    def is_solver_model(self) -> bool:
+        """Then its `text` is the model in words."""
+        return self.path is not None and self.path.suffix.lower() in WORKBOOK_SUFFIXES
 
     @property
     def is_trade_off(self) -> bool:
