@@ -154,11 +154,12 @@ def test_a_live_search_has_them_and_a_killed_one_never_has_an_earlier_answers(tm
 
 def test_a_table_that_is_too_long_or_never_ends_costs_only_itself(tmp_path, monkeypatch):
     monkeypatch.setattr(engine_side, "MOST_STORED_ROWS", 3)
-    monkeypatch.setattr(engine_side, "MOST_MILLISECONDS", 300)
+    monkeypatch.setattr(engine_side, "MOST_SECONDS", 0.3)
     endless = "SELECT sum(hash(make, range)) FROM demand, range(1_000_000_000_000)"
     monkeypatch.setitem(DERIVED, "endless", endless)
     result = tabga.run(lots(["stock", "costs", "endless"]), tmp_path / "a.duckdb", **QUICK)
-    assert list(result.tables) == ["demand", "costs"] and "over 3 rows" in cli("best", result.db)
+    assert list(result.tables) == ["demand", "costs"]
+    assert "over 3 rows" in (text := cli("best", result.db)) and "over 0.3 seconds" in text
 
 
 def waste(make):

@@ -137,9 +137,10 @@ def span(node: Node) -> tuple[int, int]:
 
 
 def on_one_line(sql: bytes) -> str:
-    """Without comments or the word SELECT, and with the brackets that a span leaves out at its ends."""
+    """Without comments or its first SELECT, and with the brackets that a span leaves out at its ends."""
     tokens = [*duckdb.tokenize(sql.decode()), (len(sql), None)]
     pieces = [(sql[start:end].decode(), kind) for (start, kind), (end, _) in pairwise(tokens)]
-    words = [word for word, kind in pieces if kind != duckdb.token_type.comment and word.lower().strip() != "select"]
+    words = [word for word, kind in pieces if kind != duckdb.token_type.comment]
     depths = [0, *accumulate(word.startswith("(") - word.startswith(")") for word in words)]
-    return "(" * -min(depths) + re.sub(r"\s+", " ", "".join(words)).strip() + ")" * (depths[-1] - min(depths))
+    text = "(" * -min(depths) + " ".join("".join(words).split()) + ")" * (depths[-1] - min(depths))
+    return re.sub(r"(?i)\( ?select ", "(", text, count=1)

@@ -82,7 +82,7 @@ class Queries:
             translations = [*self.steps.values(), *self.translations.values()]
             as_written = any(joins_as_written(binder, translation.query) for translation in translations)
         engine = Engine(catalog, binder.types, self.steps, as_written)
-        self.workings.model = engine
+        self.workings.original = engine
         return Runner(engine, {self.subjects[name]: translation for name, translation in self.translations.items()})
 
     def bind_table(self, binder: Binder, name: str, sql: str) -> Query:

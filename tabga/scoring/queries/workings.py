@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Self
 
@@ -23,7 +24,7 @@ from tabga.scoring.queries.statement import Statement
 from tabga.variables.space import Values
 
 MOST_STORED_ROWS = 1_000_000
-MOST_MILLISECONDS = 30_000
+MOST_SECONDS = 10
 """For one statement. A table that no measure reads has never been run, and may never end."""
 PORTABLE = re.compile(r"(U?(TINY|SMALL|BIG)INT|U?INTEGER|FLOAT|DOUBLE|BOOLEAN|VARCHAR|DATE|TIMESTAMP)(\[\])*|TIME")
 """The types that polars and DuckDB 1.1 both hold."""
@@ -51,12 +52,13 @@ class DerivedTable:
         blank = with_durations(pl.DataFrame(binder.connection.sql(f"select {nulls}")).clear(), query)
         chosen = [name for name, trace in query.traces.items() if not trace.is_data]
         reads_inputs = query.tables <= binder.catalog.sheets.keys()
-        return cls(
-            query, unbatched(binder, stored), blank, chosen, query.is_sorted or (reads_inputs and has_order(query))
-        )
+        is_ordered = query.is_sorted or (reads_inputs and has_order(query))
+        return cls(query, unbatched(binder, stored), blank, chosen, is_ordered)
 
     def arranged(self, frame: pl.DataFrame) -> pl.DataFrame:
         """Unless the query gives an order, text is in that of the table or the list that it comes from."""
+        if frame.height > MOST_STORED_ROWS:
+            raise TabgaError(f"it has over {MOST_STORED_ROWS:,} rows, so the answer is without it.")
         frame = with_zeros(with_durations(frame, self.query), self.query)
         orders = {name: trace.keys[0].values for name, trace in self.query.traces.items() if trace.keys}
         return frame if self.is_ordered else naturally(frame, orders)
@@ -71,10 +73,12 @@ class Workings:
         """For each objective that is a sum, each part's sign and query."""
         self.names: dict[str, str] = {}
         """What each objective's query calls its result, if anything."""
-        self.model: Engine | None = None
+        self.original: Engine | None = None
         """The search's engine, of which theirs is a twin."""
         self.engine: Engine | None = None
         self.statements: dict[tuple[str, ...], Statement] = {}
+        self.too_slow: set[str] = set()
+        """The tables that have run out of time, which are not tried again."""
 
     def add_objective(
         self, binder: Binder, key: str, source: Source, parts: Mapping[str, tuple[int, Query]], is_minimized: bool
@@ -84,8 +88,8 @@ class Workings:
             self.parts.setdefault(key, {})[name] = sign, unbatched(binder, scalar(binder, query, is_minimized))
 
     def statement(self, key: tuple[str, ...], translations: list[Translation]) -> Statement:
-        assert self.model
-        self.engine = self.engine or self.model.twin(max_execution_time=MOST_MILLISECONDS)
+        assert self.original
+        self.engine = self.engine or self.original.twin(max_execution_time=round(1000 * MOST_SECONDS))
         if key not in self.statements:
             self.statements[key] = Statement(self.engine, translations)
         return self.statements[key]
@@ -93,10 +97,11 @@ class Workings:
     def table(self, name: str, values: Values) -> pl.DataFrame:
         table = self.tables[name]
         with about_sql(f"Table {name}"):
-            frame = self.statement(("table", name), [table.translation]).frame(values)
-            if frame.height > MOST_STORED_ROWS:
-                raise TabgaError(f"it has over {MOST_STORED_ROWS:,} rows, which is more than an answer keeps.")
-        return table.arranged(frame)
+            if name not in self.too_slow:
+                with suppress(duckdb.InterruptException):
+                    return table.arranged(self.statement(("table", name), [table.translation]).frame(values))
+            self.too_slow.add(name)
+            raise TabgaError(f"it takes over {MOST_SECONDS} seconds, so the answer is without it.")
 
     def amounts(self, objective: str, values: Values) -> dict[str, float]:
         """Each part's, with its sign; none unless each is one number."""
