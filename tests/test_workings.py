@@ -138,15 +138,15 @@ def test_a_live_search_has_them_and_a_killed_one_never_has_an_earlier_answers(tm
     db, killed = tmp_path / "a.duckdb", tmp_path / "killed.duckdb"
     with tabga.Search(lots(objectives={"waste": {"minimize": {"told": True}}}), db, algorithm="rmhc", seed=1) as search:
 
-        def kill_after(value, share):
-            monkeypatch.setattr(workings, "TIME_SHARE", share)
+        def kill_after(value, seconds):
+            monkeypatch.setattr(workings, "FREE_SECONDS", seconds)
             search.tell(candidate := search.ask()[0], {"waste": value})
             search.session.writer.sync()
             shutil.copy(db, killed)
             return held(candidate.variables["make"])
 
-        assert kill_after(9, share=1e9) == stored_held(killed, 1)
-        expected = kill_after(8, share=-1)
+        assert kill_after(9, seconds=1e9) == stored_held(killed, 1)
+        expected = kill_after(8, seconds=-1e9)
         assert stored_held(killed, 1) == [] and NOT_STORED in cli("best", killed)
         assert search.result.tables["stock"]["held"].to_list() == expected
         assert search.result.best.objective_name == "waste"

@@ -16,8 +16,8 @@ from tabga.variables.space import Space, Values
 
 ROWS_PREFIX, RUN_COLUMN, PLACE_COLUMN = f"{PREFIX}rows_", f"{PREFIX}run", f"{PREFIX}place"
 OWN_COMMENTS = {RUN_COLUMN: "The run whose answer the row is of.", PLACE_COLUMN: "The row's place, from 0."}
-TIME_SHARE = 0.02
-"""Of a search's time, the most that goes to answers that it may yet beat."""
+FREE_SECONDS, TIME_SHARE = 0.5, 0.05
+"""The most that goes to answers that the search may yet beat: that long, and that share of its time."""
 
 
 class Bookkeeper:
@@ -45,7 +45,7 @@ class Bookkeeper:
             if not (self.has_work and individual) or self.stored.get(run) == answer:
                 continue
             workings = self.stored[run] = None
-            if is_thorough or self.seconds <= TIME_SHARE * (time.monotonic() - self.began):
+            if is_thorough or self.seconds <= FREE_SECONDS + TIME_SHARE * (time.monotonic() - self.began):
                 start = time.thread_time()
                 workings = self.work_out(self.space.decode(genome[None]), run, frames)
                 self.stored[run] = answer

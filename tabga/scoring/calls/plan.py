@@ -67,10 +67,7 @@ def common_terms(measures: dict[str, Measure], problem: Problem) -> dict[str, An
         if len(given) > 1:
             raise TabgaError(f"{', '.join(measures)} share one call, but {key} is {given[0]} and {given[1]}. Keep one.")
         terms[key] = given[0] if given else default
-    wants = [
-        Want(name, m.key, name in problem.constraints, name not in problem.outputs) for name, m in measures.items()
-    ]
-    return {**terms, "wants": wants}
+    return {**terms, "wants": [Want.of(problem, name) for name in measures]}
 
 
 def takes_seed(call: Call, problem: Problem) -> bool:
