@@ -157,6 +157,13 @@ def test_keys_are_found_among_other_columns_and_bring_their_names():
     assert text_of(plan) == ["Sat Sun Mon", "staff name \\ day 6 7 8", "5 Bo 3 4 5", "7 Al 0 1 2"]
 
 
+def test_a_result_stands_under_the_given_amounts_that_differ_by_cell():
+    values = {"cost": [9] * 4, "needed": [2, 1, 3, 5], "staffed": [2, 1, 3, 4]}
+    cover = crossed({}, values, shift="EL", day=[1, 2])._replace(chosen=["staffed"])
+    assert text_of(cover)[1:] == ["E needed 2 1", "staffed 2 1", "L needed 3 5", "staffed 3 4"]
+    assert [any(layer.colours) for layer in best_shape(cover).layers] == [False, True]
+
+
 def test_a_bool_for_each_shift_shows_as_the_shift_unless_somebody_has_two():
     keys = {"nurse": "AB", "day": [1, 2], "shift": ["early", "late"]}
     works = [True, False, False, True, False, False, True, False]

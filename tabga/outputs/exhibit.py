@@ -33,6 +33,8 @@ class Exhibit(NamedTuple):
     """For a variable, the column whose filled cells it had to keep."""
     orders: Mapping[str, Sequence[str]] = {}
     """For a key or a choice, its values as the user lists them."""
+    aliases: Mapping[str, Mapping[str, str]] = {}
+    """For a key, the name that the user's table of it gives each value."""
 
     def group_starts(self) -> list[int]:
         """The first row of each group but the first."""

@@ -3,14 +3,16 @@
 import re
 from itertools import combinations
 
+import numpy as np
 import polars as pl
 
 from tabga.outputs.exhibit import Exhibit, key_columns
 from tabga.outputs.layouts.natural import is_time
+from tabga.table import Ints
 
 LEAST_FILL, LEAST_REPEATS = 0.3, 1.5
 """Rows of the table for each cell of a grid, and for each value of a key. With fewer, a list reads better."""
-EASY_COLUMNS, MOST_COLUMNS = 14, 2000
+EASY_COLUMNS, MOST_COLUMNS, MOST_BACKGROUND = 14, 2000, 2
 KEY_COLUMNS = 8
 """Keys are looked for among this many of the first columns."""
 ID = re.compile(r"(^|[\W_])(id|no|nr|row|index)$", re.I)
@@ -65,11 +67,29 @@ def makes_a_grid(rows: int, down: int, across: int) -> bool:
     return is_full and across <= MOST_COLUMNS
 
 
-def other_name(keys: pl.Series, given: pl.DataFrame) -> list[str]:
-    """The first column of text that follows from a key, and is its own or its weekday or month."""
-    count = keys.n_unique()
-    texts = (cells for cells in given if cells.dtype == pl.String and pl.DataFrame([keys, cells]).n_unique() == count)
-    return [cells.name for cells in texts if cells.n_unique() == count or is_time(cells)][:1]
+def other_name(table: Exhibit, key: str, keys: list[str]) -> list[pl.Series]:
+    """A column of text that follows from one of the keys, and is its own or its weekday or month. One at most."""
+    cells, given = table.frame[key], without(given_columns(table), keys)
+    count = cells.n_unique()
+    texts = (each for each in given if each.dtype == pl.String and pl.DataFrame([cells, each]).n_unique() == count)
+    found = [each for each in texts if each.n_unique() == count or (is_time(each) and each.n_unique() > 1)]
+    if not found and (aliases := table.aliases.get(key)):
+        return [pl.Series(f"{key} name", [aliases.get(str(cell)) for cell in cells], pl.String)]
+    return found[:1]
+
+
+def background(table: Exhibit, keys: list[str], *places: Ints) -> list[str]:
+    """Given amounts that differ along both axes, as demand does. They go with results, but not with a lone variable."""
+    if len(table.types) == 1:
+        return []
+    amounts = (cells for cells in without(given_columns(table), keys) if cells.dtype.is_numeric())
+    counts = [(axis, len(np.unique(axis))) for axis in places]
+    names = [
+        cells.name
+        for cells in amounts
+        if all(pl.DataFrame({"axis": axis, "amount": cells}).n_unique() > count for axis, count in counts)
+    ]
+    return [name for name in names if not ID.search(name)][:MOST_BACKGROUND]
 
 
 def as_choice(table: Exhibit) -> Exhibit:
@@ -95,7 +115,6 @@ def picked(table: Exhibit, name: str, key: str, rest: list[str]) -> Exhibit:
         true=pl.col("index").filter("is_true").first(),
         pin=pl.when(pl.all("is_fixed") | (pl.col("is_fixed") & pl.col("is_true")).any()).then(True),
     )
-    given = without(given_columns(table), [*rest, key])
-    names = dict.fromkeys(column for each in rest for column in (each, *other_name(frame[each], given)))
-    frame = frame[rows["first"], list(names)].hstack([frame[key].gather(rows["true"]), rows["pin"].alias(name)])
+    kept = {cells.name: cells for each in rest for cells in (frame[each], *other_name(table, each, [*rest, key]))}
+    frame = pl.DataFrame(kept)[rows["first"]].hstack([frame[key].gather(rows["true"]), rows["pin"].alias(name)])
     return table._replace(frame=frame, chosen=[key], keys=rest, types={key: "choice"}, fixed={key: name})

@@ -10,13 +10,15 @@ import numpy as np
 import polars as pl
 
 from tabga.outputs.exhibit import Exhibit, with_short_times
-from tabga.outputs.layouts.axes import given_columns, grid_keys, key_across, makes_a_grid, other_name, without
+from tabga.outputs.layouts.axes import background, grid_keys, key_across, makes_a_grid, other_name
 from tabga.outputs.layouts.lists import places_among
 from tabga.outputs.layouts.natural import natural_order
 from tabga.outputs.layouts.shading import BLUES, ORANGES, Colours, decimals_of, number_colours, option_colours
 from tabga.outputs.text import shown, width
 
 MOST_LAYERS, TICK = 6, "✓"
+LARGEST = 10**15
+"""A number this large is shown with an exponent."""
 
 
 class Layer(NamedTuple):
@@ -131,29 +133,37 @@ def crosstab_of(table: Exhibit) -> Crosstab | None:
     _, firsts, lines = np.unique(places, return_index=True, return_inverse=True, axis=0)
     if not frame.height or not makes_a_grid(frame.height, len(firsts), len(across)):
         return None
-    columns = places_among(across, frame[across.name]).to_numpy()
+    lines, columns = lines.ravel(), places_among(across, frame[across.name]).to_numpy()
     rows = pl.repeat(None, len(firsts) * len(across), dtype=pl.Int64, eager=True)
-    rows.scatter(lines.ravel() * len(across) + columns, np.arange(frame.height))
-    given = without(given_columns(table), keys)
-    down = dict.fromkeys(name for key in orders for name in (key, *other_name(frame[key], given)))
+    rows.scatter(lines * len(across) + columns, np.arange(frame.height))
+    down = {cells.name: cells[firsts] for key in orders for cells in (frame[key], *other_name(table, key, keys))}
     heads = np.unique(columns, return_index=True)[1]
-    captions = [text for name in other_name(frame[across.name], given) for text in texts_of(given[name][heads])]
-    return Crosstab(table._replace(keys=keys), frame[firsts, list(down)], across, rows, names, captions)
+    captions = [text for cells in other_name(table, across.name, keys) for text in texts_of(cells[heads])]
+    names = [*background(table, keys, lines, columns), *names]
+    return Crosstab(table._replace(keys=keys), pl.DataFrame(down), across, rows, names, captions)
 
 
 def layer_of(table: Exhibit, name: str, rows: pl.Series) -> Layer:
+    """What was given has no colour."""
     cells, decimals = table.frame[name].gather(rows), None
     pins = table.frame[table.fixed[name]].gather(rows) if name in table.fixed else cells.clear(len(rows))
     if cells.dtype == pl.Boolean:
         texts = [{True: TICK, False: "·", None: ""}[cell] for cell in cells]
         colours = [BLUES[2] if cell else None for cell in cells]
     elif cells.dtype.is_numeric() and table.types.get(name) != "choice":
-        colours, decimals = number_colours(cells), decimals_of(cells)
-        texts = ["" if cell is None else f"{cell:z,.{decimals}f}" if round(cell, decimals) else "0" for cell in cells]
+        decimals = decimals_of(cells)
+        texts = [amount_text(cell, decimals) for cell in cells]
+        colours = number_colours(cells) if name in table.chosen else [None] * len(cells)
     else:
         texts = texts_of(cells)
         colours = option_colours(pl.Series(texts) if cells.dtype.is_temporal() else cells, table.orders.get(name, ()))
     return Layer(name, cells.to_list(), texts, colours, pins.is_not_null().to_list(), decimals)
+
+
+def amount_text(number: float | None, decimals: int) -> str:
+    if number is None or abs(number) >= LARGEST:
+        return shown(number)
+    return f"{number:,.{decimals}f}" if round(float(number), decimals) else "0"
 
 
 def texts_of(cells: pl.Series) -> list[str]:
