@@ -69,7 +69,7 @@ def test_each_row_has_its_own_bounds_and_is_kept(tmp_path):
     )
     best = tabga.run(problem, tmp_path / "p.duckdb", seed=1).best
     assert best.variables == {"a": 4, "b": 3}
-    assert [tuple(row.values()) for row in best.constraints["use"]["rows"]] == [
+    assert [tuple(row.values())[:6] for row in best.constraints["use"]["rows"]] == [
         ("i 1", 7, None, 9, 2, "met"),
         ("i 2", 1, 1, 1, 0, "binding"),
         ("i 3", 6, None, 6, 0, "binding"),
@@ -102,7 +102,7 @@ def test_check_shows_each_row_against_its_bound(tmp_path):
         " ".join(line.split())
         for line in CliRunner().invoke(main, ["check", str(tmp_path / "p.toml")]).stdout.splitlines()
     }
-    assert {"use i 1 3 1 2 met", "use i 2 6 1 5 -1 BROKEN"} <= lines
+    assert {"use -1 BROKEN in 1 of 2 rows", "i 2 6 1 5 -1 BROKEN"} <= lines
 
 
 @pytest.mark.parametrize(

@@ -60,7 +60,7 @@ def db(tmp_path_factory):
 
 def test_best_shows_the_chosen_rows_the_slack_and_the_gain_over_the_start(db):
     text = lines(cli("best", db))
-    assert {"Best: fitness 17 (maximize)", "tent 4 10 0 true", "weight 7 7 0 binding", "taken 2"} <= set(text)
+    assert {"Best: fitness 17 (maximize)", "tent 4 10 0 true", "weight 7 7 0 met, at the limit", "taken 2"} <= set(text)
     assert "From the start, fitness went from 11 to 17: better by 6 (54.5%)." in text
     assert {"take tent false true", "take stove true false"} <= set(text)
     assert not any("anvil" in line for line in text)
@@ -90,7 +90,7 @@ def test_an_infeasible_answer_names_its_constraint_and_shortfall(tmp_path):
 def test_every_row_of_a_constraint_is_judged_by_its_own_tolerance(tmp_path):
     rows = '{ sql = "SELECT i, x + i AS value FROM range(3) t(i)", min = 9, tolerance = 0.15 }'
     text = cli("run", problem(tmp_path, f'maximize = "x"\n{ONE_INT}constraints.rows = {rows}'), status=3)
-    assert (text.count("BROKEN"), text.count("binding")) == (1, 2) and "rows has a shortfall of 2" in text
+    assert "rows 7 9 -2 BROKEN in 1 of 3 rows" in lines(text) and "rows has a shortfall of 2" in text
 
 
 def test_several_runs_are_summed_up_and_failures_counted(tmp_path):

@@ -71,12 +71,9 @@ def test_each_round_is_in_order_with_its_times_and_what_is_wrong(text):
     assert "Red 2 Quay 08:45 08:50 10 5 LATE 5 08:40\nRed 3 Yard 09:10 20 0 0 08:00 10:00\n\nBlue 0" in text
 
 
-def test_a_routes_own_limits_show_their_broken_rows_or_else_the_tightest(text):
-    assert re.findall(r"^tour_(\w+ \w+ \w+) .* (\S+ \w+)$", text.partition("\nconstraint ")[2], re.M) == [
-        ("capacity van Red", "-1 BROKEN"),
-        ("closes stop Quay", "-00:05 BROKEN"),
-        ("home van Red", "00:50 met"),
-    ]
+def test_a_routes_own_limits_show_their_broken_rows(text):
+    assert "\ntour_capacity 9 8 -1 BROKEN in 1 of 2 rows\nvan Red 9 8 -1 BROKEN\n" in text
+    assert re.search(r"\nstop Quay .* -00:05 BROKEN\ntour_home .*00:50 met in all 2 rows\n", text)
 
 
 def test_the_timetable_is_by_machine_in_their_natural_order(text, db):
@@ -120,7 +117,7 @@ def test_the_workbook_has_both_charts_a_page_for_each_driver_and_real_times(db):
     assert [each.id for each in rounds.row_breaks.brk] == [5] and "INFEASIBLE" in rounds.oddHeader.center.text
     assert list(book["Timetable"].values)[2][:4] == ("Bay 2", "fit", timedelta(hours=24.5), timedelta(hours=25.5))
     (marks,) = book["Constraints"].conditional_formatting
-    assert (marks.rules[0].formula, book["Constraints"]["H1"].value) == (['$H2="BROKEN"'], "status")
+    assert (marks.rules[0].formula, book["Constraints"]["H1"].value) == (['LEFT($H2,6)="BROKEN"'], "status")
 
 
 def test_the_report_opens_with_the_charts_at_two_widths_and_keeps_text_as_text(db):

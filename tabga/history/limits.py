@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from tabga.problem.constraints import Constraint
-from tabga.scoring.readings import Bound, Size, allowance, verdict
-from tabga.scoring.sizes import MOST_LEEWAY
+from tabga.problem.constraints import ROUNDING, Constraint
+from tabga.scoring.readings import EXACT, Size, allowance, shortfalls, verdict
+from tabga.scoring.sizes import MOST_LEEWAY, nearness
 from tabga.table import Floats
+
+AMOUNTS = ("value", "min", "max")
 
 
 def written_bounds(constraint: Constraint) -> dict[str, Any]:
@@ -29,54 +31,83 @@ def judged(
     limits: Sequence[Mapping[str, Any]],
     is_feasible: bool,
     cost: float | None = None,
+    findings: Sequence[Mapping[str, Any]] = (),
 ) -> dict[str, Any]:
-    """What `Answer.constraints` holds, from the bounds as written, the tightest row, and the rows of `limits`."""
-    (value, slack), size = tightest, Size(leeway=MOST_LEEWAY * is_feasible)  # The run knew the rows' own sizes.
-    rows = [limit for limit in limits if has_bound(limit)]
-    values, lows, highs = (np.array([row[key] for row in rows], float) for key in ("value", "min", "max"))
-    verdicts = statuses(values, lows, highs, tolerance, size)
-    found = {
+    """What `Answer.constraints` holds, from the bounds as written, the tightest row, and the rows of `limits`.
+
+    `cost` is a wish's. `findings` are the `stored_evidence`, which serves if it has as many rows.
+    """
+    (value, slack), is_wish = tightest, "penalty" in written
+    given = list(limits) or [lone_row(written, value, slack)] * (not math.isnan(slack))
+    if len(findings) == len(given):
+        given = [found | known(row) for row, found in zip(given, map(dict, findings), strict=True)]
+    leeway = MOST_LEEWAY * (not cost if is_wish else is_feasible)  # The run knew the rows' own sizes.
+    rows = row_records([row for row in given if has_bound(row)], tolerance, leeway, is_wish)
+    statuses, verdicts = ({row[key] for row in rows} for key in ("status", "limiting"))
+    status = next((each for each in ("BROKEN", "missed", "binding", "met") if each in statuses), None)
+    return {
         "value": finite(value),
         "slack": finite(slack),
         **written,
-        "status": tightest_status(written, tolerance, size, value, slack),
+        "status": status or (None if math.isnan(slack) else "met"),
+        "limiting": True if True in verdicts else None if None in verdicts else False,
+        **({"cost": finite(cost)} if is_wish else {}),
         "unit": limits[0]["unit"] if limits else None,
-        "rows": [row_record(row, *found) for row, found in zip(rows, verdicts, strict=True)],
+        "rows": rows if limits else [],
         "unlimited": [limit["label"] for limit in limits if limit["label"] and not has_bound(limit)],
     }
-    if "penalty" in written:
-        for each in (found, *found["rows"]):
-            if each["status"] == "BROKEN" and each["slack"] is not None:
-                each["status"] = "missed"
-        found["cost"] = finite(cost)
-    return found
+
+
+def lone_row(written: Mapping[str, Any], value: float, slack: float) -> dict[str, Any]:
+    """The tightest row, where no others were stored. A bound that is a column or a list is known only by its slack."""
+    value = value if math.isfinite(slack) else 0 if slack > 0 else math.nan
+    low, high = (
+        side * math.inf if bound is None else value + side * slack if isinstance(bound, str | list) else bound
+        for side, bound in ((-1, written["min"]), (1, written["max"]))
+    )
+    return {"label": "", "value": value} | (
+        {"min": -math.inf, "max": math.inf} if slack == math.inf else {"min": low, "max": high}
+    )
+
+
+def known(row: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: cell for key, cell in row.items() if cell is not None or key in ("label", *AMOUNTS)}
 
 
 def has_bound(limit: Mapping[str, Any]) -> bool:
     return (limit["min"], limit["max"]) != (-math.inf, math.inf)
 
 
-def row_record(limit: Mapping[str, Any], slack: float, status: str) -> dict[str, Any]:
-    numbers = {key: finite(limit[key]) for key in ("value", "min", "max")}
-    return {"label": limit["label"], **numbers, "slack": finite(slack), "status": status}
-
-
-def statuses(values: Floats, low: Bound, high: Bound, tolerance: float, size: Size) -> list[tuple[float, str]]:
-    """Each row's slack, and a word for it. Slack within the allowance is rounding, so such a row is binding."""
-    slack, bound, violation = verdict(values, low, high, tolerance, size)
-    words = np.select([violation > 0, slack <= allowance(bound, tolerance)], ["BROKEN", "binding"], "met")
-    return list(zip(slack.tolist(), words.tolist(), strict=True))
-
-
-def tightest_status(written: Mapping[str, Any], tolerance: float, size: Size, value: float, slack: float) -> str | None:
-    """None if it has no rows, or was not worked out. A bound that is a column or a list is known only by its slack."""
-    if not math.isfinite(slack):
-        return None if math.isnan(slack) else "met" if slack > 0 else "BROKEN"
-    low, high = (
-        side * math.inf if bound is None else value + side * slack if isinstance(bound, str | list) else bound
-        for side, bound in ((-1, written["min"]), (1, written["max"]))
+def row_records(
+    rows: Sequence[Mapping[str, Any]], tolerance: float, leeway: float, is_wish: bool
+) -> list[dict[str, Any]]:
+    """Only a row that is at a bound, which it could leave, may be limiting without any finding that it is."""
+    values, lows, highs, sizes, prices = (
+        np.array([row.get(key) for row in rows], float) for key in (*AMOUNTS, "row_size", "penalty")
     )
-    return statuses(np.array([value]), low, high, tolerance, size)[0][1]
+    slack, bound, violation = verdict(values, lows, highs, tolerance, Size(leeway=leeway))
+    is_missed = is_wish & (violation > 0) & np.isfinite(slack)
+    is_near = slack <= margins(values, bound, tolerance, np.nan_to_num(sizes, nan=1))
+    statuses = np.select([is_missed, violation > 0, is_near], ["missed", "BROKEN", "binding"], "met").tolist()
+    with np.errstate(invalid="ignore", over="ignore"):
+        costs = np.where(is_missed, prices * shortfalls(values, lows, highs, tolerance), 0).tolist()
+    records = []
+    for row, own_slack, status, cost in zip(rows, slack.tolist(), statuses, costs, strict=True):
+        limiting = row.get("limiting")
+        if is_wish or status == "BROKEN" or row["min"] == row["max"] or (limiting is None and status == "met"):
+            limiting = False
+        record = {"label": row["label"], **{key: finite(row[key]) for key in AMOUNTS}, "slack": finite(own_slack)}
+        records.append(record | {"status": status, "limiting": limiting} | ({"cost": finite(cost)} if is_wish else {}))
+    return records
+
+
+def margins(values: Floats, bound: Floats, tolerance: float, sizes: Floats) -> Floats:
+    """How far inside its bound a row is still at it. Whole numbers have no rounding error."""
+    if tolerance > ROUNDING:
+        return allowance(bound, tolerance)
+    is_whole = (np.floor(values) == values) & (np.floor(bound) == bound) & (abs(bound) < EXACT)
+    near = np.where((bound == 0) & (tolerance == ROUNDING), nearness(sizes), allowance(bound, tolerance))
+    return np.where(is_whole, 0, near)
 
 
 def finite(number: float | None) -> float | None:

@@ -5,6 +5,7 @@ import json
 import textwrap
 from collections.abc import Iterator
 from datetime import timedelta
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -212,7 +213,9 @@ def series(values: list[Any], kind: str) -> str:
 
 def constraints(found: Findings) -> Iterator[str]:
     if found.best.constraints:
-        yield limits_text(found.best.constraints, found.built_in_limits, command(found, "best", "--format", "json"))
+        path = found.run["description"]["path"]
+        explain = command_line("explain", nearby(Path(path))) if path else ""
+        yield limits_text(found.best.constraints, command(found, "best", "--format", "json"), explain)
 
 
 def outputs(found: Findings) -> Iterator[str]:

@@ -13,7 +13,7 @@ from tabga.api.options import Options
 from tabga.api.wiring import loop_for, reads_queries
 from tabga.checks import about
 from tabga.errors import TabgaError
-from tabga.history.limits import finite, judged, written_bounds
+from tabga.history.limits import AMOUNTS, finite, judged, written_bounds
 from tabga.inputs import InputTable
 from tabga.outputs.limits import limits_text
 from tabga.outputs.tables import rows_of
@@ -136,8 +136,7 @@ def candidate_text(scorer: Scorer, genome: Genomes, scores: Table) -> Iterator[s
     verdict += ", so its program was not called" * bool(np.isnan(fitness))
     yield f"{subject} is {verdict}:\n{grid(['measure', 'role', 'value'], rows)}"
     if problem.constraints:
-        built_in = [name for block in problem.space.blocks for name in block.domain.constraints]
-        yield limits_text(judged_constraints(scorer, genome, scores, measures), built_in)
+        yield limits_text(judged_constraints(scorer, genome, scores, measures))
 
 
 def judged_constraints(
@@ -147,12 +146,12 @@ def judged_constraints(
     for index, (name, constraint) in enumerate(scorer.problem.constraints.items()):
         own = [limit for limit in limits if limit["name"] == name]
         if constraint.sql is None and len(values := scores["constraint_rows"][0, index]):
-            for row, (value, low, high) in enumerate(np.broadcast(values, *constraint.numeric_bounds), 1):
-                own.append({"label": f"i {row}", "value": value, "min": low, "max": high, "unit": None})
-        tightest = measures[name, "value"], measures[name, "slack"]
-        found[name] = judged(
-            written_bounds(constraint), constraint.tolerance, tightest, own, not scores["violation"][0]
-        )
+            judge = scorer.judges[name]
+            for row, cells in enumerate(np.broadcast(values, *judge.bounds, judge.prices), 1):
+                own.append({"label": f"i {row}", "unit": None, **dict(zip((*AMOUNTS, "penalty"), cells, strict=True))})
+        tightest, cost = (measures[name, "value"], measures[name, "slack"]), measures.get((name, "penalty"))
+        is_feasible = not scores["violation"][0]
+        found[name] = judged(written_bounds(constraint), constraint.tolerance, tightest, own, is_feasible, cost)
     return found
 
 

@@ -98,10 +98,6 @@ class Findings:
         own = [name for name, variable in self.variables.items() if not variable["single"] and variable["per"] is None]
         return [name for name in own if name not in self.plans]
 
-    @property
-    def built_in_limits(self) -> list[str]:
-        return [name for variable in self.variables.values() for name in variable.get("limits", ())]
-
     def tables(self) -> list[Exhibit]:
         """Every table of the answer, whole and in the user's order. `layouts` gives each its shape."""
         filled = [self.filled(name) for name in self.inputs]

@@ -1,37 +1,60 @@
-"""Constraints as people read them: a table of rows, what is broken, and what has no limit."""
+"""Constraints as people read them: a line for each, and beneath it the rows that are broken, missed or limiting."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime, timedelta
+from math import inf
 from typing import Any, TypeAlias
 
 import polars as pl
 
+from tabga.history.limits import AMOUNTS
 from tabga.outputs.text import first_few, grid, shown, span_text
 
 Constraints: TypeAlias = Mapping[str, Mapping[str, Any]]
 """As `Answer.constraints` has them."""
+LimitLine: TypeAlias = dict[str, Any]
+"""A constraint or one of its rows, with the `constraint`'s name, the `row`'s label, and a `unit`."""
 
-MOST_ROWS, MOST_BROKEN = 200, 10
+LISTED_ROWS = 5
+"""Beneath a constraint, on a screen."""
 EPOCH = datetime(1970, 1, 1)
-AMOUNTS = ("value", "min", "max")
+LIMITING = "Limiting means that it stands in the way of a gain from changes that were tried on the answer."
+NOT_JUDGED = {"status": "no rows"}
+"""A program is not called for a candidate that a query has ruled out."""
+ROW_WORDS = {"BROKEN": "BROKEN", "missed": "missed", "limiting": "limiting", "binding": "at the limit"}
+"""For each kind of row that is worth a line, the most pressing first."""
 
 
 def limits_frame(constraints: Constraints) -> pl.DataFrame:
-    """One row per row of each constraint; only its tightest, where no others were stored.
+    """One row per row of each constraint; only its tightest, where no others were stored."""
+    return frame_of([line for name, constraint in constraints.items() for line in row_lines(name, constraint)])
 
-    If any constraint is on times, values and bounds are text, and `unit` marks the slacks that are seconds.
-    """
-    has_times = any(constraint["unit"] for constraint in constraints.values())
-    rows = []
-    for name, constraint in constraints.items():
-        for row in constraint["rows"] or [tightest(constraint)]:
-            amounts = [amount(row[key], constraint["unit"]) if has_times else row[key] for key in AMOUNTS]
-            rows.append([name, row["label"] or "", *amounts, row["slack"], constraint["unit"] and "s", row["status"]])
+
+def brief_frame(constraints: Constraints, most: int) -> pl.DataFrame:
+    return frame_of(list(brief_lines(constraints, most)))
+
+
+def frame_of(lines: list[LimitLine]) -> pl.DataFrame:
+    """If any constraint is on times, values and bounds are text, and `unit` marks the slacks that are seconds."""
+    has_times, has_wishes = any(line["unit"] for line in lines), any("cost" in line for line in lines)
     schema = {"constraint": pl.String, "row": pl.String} | dict.fromkeys(
         AMOUNTS, pl.String if has_times else pl.Float64
     )
-    frame = pl.DataFrame(rows, schema | {"slack": pl.Float64, "unit": pl.String, "status": pl.String}, orient="row")
-    return frame if has_times else frame.drop("unit")
+    schema |= {"slack": pl.Float64} | dict.fromkeys(["unit"] * has_times + ["status"], pl.String)
+    if has_times:
+        lines = [line | amounts(line) | {"unit": line["unit"] and "s"} for line in lines]
+    schema |= {"cost": pl.Float64} if has_wishes else {}
+    return pl.DataFrame([[line.get(key) for key in schema] for line in lines], schema, orient="row")
+
+
+def row_lines(name: str, constraint: Mapping[str, Any]) -> list[LimitLine]:
+    rows = constraint["rows"] or [tightest(constraint)]
+    return [row | {"constraint": name, "row": row["label"] or "", "unit": constraint["unit"]} for row in rows]
+
+
+def amounts(line: LimitLine) -> dict[str, str | None]:
+    return {key: amount(line.get(key), line["unit"]) for key in AMOUNTS}
 
 
 def tightest(constraint: Mapping[str, Any]) -> dict[str, Any]:
@@ -64,36 +87,102 @@ def shortfalls(limits: pl.DataFrame) -> Iterator[str]:
         yield f"  {name} has {fault}{where}{more}"
 
 
-def telling_rows(limits: pl.DataFrame, built_in: Collection[str]) -> pl.DataFrame:
-    """Where the rows are too many, each constraint's tightest.
-
-    A route's own constraints show only the worst broken rows, or else the tightest, since its rounds show the rest.
-    """
-    slack = pl.col("slack").fill_null(pl.when(status="BROKEN").then(-float("inf")).otherwise(float("inf")))
-    rank = slack.rank("ordinal").over("constraint")
-    is_worst = (rank == 1) | (rank <= MOST_BROKEN) & (pl.col("status") == "BROKEN")
-    kept = limits.filter(is_worst | ~pl.col("constraint").is_in(list(built_in)))
-    room = max(MOST_ROWS // kept["constraint"].n_unique(), 1) if kept.height > MOST_ROWS else MOST_ROWS
-    return kept.filter(rank <= room)
+def verdict_text(constraints: Constraints) -> str:
+    """Of a feasible answer."""
+    wishes = [constraint["status"] for constraint in constraints.values() if "cost" in constraint]
+    if not (missed := wishes.count("missed")):
+        return "All met"
+    which = f"{missed:,} of {len(wishes):,} wishes missed" if len(wishes) > 1 else "1 wish missed"
+    return which if len(wishes) == len(constraints) else f"Met, with {which}"
 
 
-def limits_text(constraints: Constraints, built_in: Collection[str] = (), rest: str = "") -> str:
-    """`rest` is the command that gives all the rows."""
-    limits = limits_frame(constraints)
-    kept = telling_rows(limits, built_in)
-    names = [name for name in kept.columns if name != "unit" and (name != "row" or (kept["row"] != "").any())]
-    rows = [[cells[name] for name in names] for cells in map(row_cells, kept.iter_rows(named=True))]
-    lines = [grid(names, rows, [name in (*AMOUNTS, "slack") for name in names])]
-    if kept.height < limits.height:
-        which = "This is the" if kept.height == 1 else f"These are the {kept.height:,}"
-        lines.append(f"{which} tightest of {limits.height:,} rows.")
-        lines[-1] += f" For all: {rest}" if rest else ""
+def kind_of_row(line: LimitLine, is_feasible: bool) -> str:
+    """Beside a broken row, what is at its limit is of no interest."""
+    if is_short(line):
+        return str(line["status"])
+    return {True: "limiting", None: "binding"}.get(line["limiting"] if is_feasible else False, "met")
+
+
+def brief_lines(constraints: Constraints, most: int) -> Iterator[LimitLine]:
+    """Each constraint, and up to `most` of its rows. Those that are only at the limit are left out if they are many."""
+    is_feasible = all(constraint["status"] != "BROKEN" for constraint in constraints.values())
+    for name, constraint in constraints.items():
+        lines = [line | {"kind": kind_of_row(line, is_feasible)} for line in row_lines(name, constraint)]
+        counts = Counter(line["kind"] for line in lines)
+        yield head_line(constraint, lines, counts) | ({} if is_feasible or constraint["status"] else NOT_JUDGED)
+        if len(lines) > 1:
+            kinds = [kind for kind in ROW_WORDS if kind != "binding" or counts[kind] <= LISTED_ROWS]
+            telling = [line for kind in kinds for line in worst_first(each for each in lines if each["kind"] == kind)]
+            yield from (line | {"constraint": "", "status": ROW_WORDS[line["kind"]]} for line in telling[:most])
+            if len(telling) > most:
+                yield {"constraint": "", "row": f"and {len(telling) - most:,} more", "unit": None}
+
+
+def worst_first(lines: Iterable[LimitLine]) -> list[LimitLine]:
+    """Rows that are met stay in their order."""
+    return sorted(lines, key=lambda line: (-(line.get("cost") or 0), min(slack_of(line), 0) if is_short(line) else 0))
+
+
+def is_short(line: LimitLine) -> bool:
+    return line["status"] in ("BROKEN", "missed")
+
+
+def slack_of(line: LimitLine) -> float:
+    return (-inf if is_short(line) else inf) if line["slack"] is None else float(line["slack"])
+
+
+def head_line(constraint: Mapping[str, Any], lines: list[LimitLine], counts: Counter[str]) -> LimitLine:
+    """It has the least slack of its rows; and that row's value and bounds, if all have the same bounds."""
+    nearest = min(lines, key=slack_of)
+    head = nearest | {
+        "row": nearest["row"] * (len(lines) == 1),
+        "status": status_text(constraint["status"], len(constraint["rows"]), counts),
+    }
+    if len({(line["min"], line["max"]) for line in lines}) > 1:
+        head |= dict.fromkeys(AMOUNTS) | {"kind": None}
+    return head | ({"cost": constraint["cost"]} if "cost" in constraint else {})
+
+
+def status_text(status: str | None, rows: int, counts: Counter[str]) -> str:
+    word = {"BROKEN": "BROKEN", "missed": "wish missed", None: "met, with no rows"}.get(status, "met")
+    if rows <= 1:
+        return ", ".join([word, *(ROW_WORDS[kind] for kind in ("limiting", "binding") if counts[kind])])
+    extent = f"in {counts[status]:,} of {rows:,} rows" if status in ("BROKEN", "missed") else f"in all {rows:,} rows"
+    kinds = [kind for kind in ROW_WORDS if counts[kind] and (kind != status or kind == "binding")]
+    others = [f"{counts[kind]:,} {ROW_WORDS[kind]}" for kind in kinds]
+    return ", ".join([f"{word} {extent}", *others])
+
+
+def text_rows(constraints: Constraints, most: int) -> tuple[list[str], list[list[str]]]:
+    """The names of the columns that are in use, and `brief_lines` as text."""
+    cells = [text_cells(line) for line in brief_lines(constraints, most)]
+    names = [name for name in ("constraint", *AMOUNTS, "slack", "cost", "status") if any(row[name] for row in cells)]
+    return names, [[row[name] or "" for name in names] for row in cells]
+
+
+def text_cells(line: LimitLine) -> dict[str, Any]:
+    cells = amounts(line) | {
+        "constraint": f"{line['constraint'] or ' '} {line['row']}".rstrip(),
+        "status": line.get("status"),
+    }
+    if line.get("kind") == "BROKEN" and line["value"] is None:
+        cells["value"] = "no value"
+    return cells | {"slack": None if line.get("slack") is None else slack_text(line), "cost": shown(line.get("cost"))}
+
+
+def has_limiting(constraints: Constraints) -> bool:
+    return any(constraint["limiting"] for constraint in constraints.values())
+
+
+def limits_text(constraints: Constraints, rest: str = "", explain: str = "") -> str:
+    """`rest` is the command that gives all the rows, and `explain` the one that tells what limits cost."""
+    names, rows = text_rows(constraints, LISTED_ROWS)
+    lines = [grid(names, rows, [name not in ("constraint", "status") for name in names])]
+    if has_limiting(constraints):
+        lines += [LIMITING, *[f"For what relaxing each would gain: {explain}"] * bool(explain)]
+    if rest and any(len(constraint["rows"]) > 1 for constraint in constraints.values()):
+        lines.append(f"For every row: {rest}")
     for name, constraint in constraints.items():
         if constraint["unlimited"]:
             lines.append(f"No limit of {name} applies to: {first_few(constraint['unlimited'])}.")
     return "\n".join(lines)
-
-
-def row_cells(row: dict[str, Any]) -> dict[str, Any]:
-    value = "no value" if row["value"] is None and row["status"] else row["value"]
-    return row | {"value": value, "slack": None if row["slack"] is None else slack_text(row)}

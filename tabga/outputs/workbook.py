@@ -11,7 +11,8 @@ from tabga.outputs.answer_sheets import display_sheet
 from tabga.outputs.exhibit import Exhibit
 from tabga.outputs.findings import Change, Findings
 from tabga.outputs.layouts import reshaped
-from tabga.outputs.limits import shortfalls
+from tabga.outputs.limit_sheets import limit_sheets
+from tabga.outputs.limits import shortfalls, verdict_text
 from tabga.outputs.proofs import infeasibility, proof_sentence
 from tabga.outputs.runs import status
 from tabga.outputs.sheets import (
@@ -21,7 +22,6 @@ from tabga.outputs.sheets import (
     HEADER,
     Book,
     column_look,
-    first_cell,
     new_book,
     write_cell,
 )
@@ -44,9 +44,7 @@ def write_workbook(history: History, run_id: int, file: IO[bytes]) -> list[str]:
 
             plan_sheets(book, history, found)
         long_forms = answer_tables(book, found)
-        if found.best.constraints:
-            sheet, count = book.add_frame("Constraints", limits := found.limits())
-            book.highlight(sheet, count, limits.width, f'{first_cell(limits, "status")}="BROKEN"', BROKEN)
+        limit_sheets(book, found.best.constraints, found.best.feasible)
         if changed := found.start and found.changes(found.start, found.best):
             changes_sheet(book, changed)
         if found.front_size:
@@ -71,7 +69,7 @@ def facts(found: Findings) -> Iterator[tuple[str, Facts]]:
     if found.front_size:
         answer.append(("Trade-off", f"The balanced choice of {found.front_size:,} candidates on the front"))
     if best.constraints:
-        answer.append(("Constraints", "All met" if best.feasible else infeasibility(best)))
+        answer.append(("Constraints", verdict_text(best.constraints) if best.feasible else infeasibility(best)))
         answer += [("", line.strip()) for line in shortfalls(found.limits())]
     answer += [("", table.error) for table in found.derived.values() if table.error]
     answer += [("", line) for line in (start_lines(found, found.start) if found.start else ())]

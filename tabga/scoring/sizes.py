@@ -31,6 +31,11 @@ class Leeway:
         return np.minimum(self.precision * largest, self.most)
 
 
+def nearness(sizes: Floats) -> Floats:
+    """How near to a bound of 0 a row is at it, given how far from it the row usually is."""
+    return np.minimum(ROUNDING * sizes, MOST_LEEWAY)
+
+
 def reference_genomes(space: Space) -> Genomes:
     """Candidates that depend on the problem alone."""
     rng = np.random.default_rng(0)

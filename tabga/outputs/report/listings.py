@@ -10,10 +10,11 @@ from tabga.outputs.exhibit import Exhibit, with_short_times
 from tabga.outputs.findings import Findings
 from tabga.outputs.layouts.crosstabs import Crosstab, Line
 from tabga.outputs.layouts.lists import memberships
-from tabga.outputs.limits import slack_text, telling_rows
+from tabga.outputs.limits import LIMITING, LISTED_ROWS, Constraints, brief_frame, has_limiting, slack_text
 from tabga.outputs.text import brief, shown
 
 LISTED_COLUMNS, CELL_CHARACTERS = 12, 120
+INDENT = "\N{EM SPACE}"
 GRID_CELLS = 80_000
 """In all the grids of a page."""
 
@@ -27,6 +28,7 @@ class Listing(NamedTuple):
     is_cut: bool
     wrapped: str | None = None
     """The column of long text, which is shown whole."""
+    note: str = ""
 
 
 class Panorama(NamedTuple):
@@ -41,10 +43,11 @@ class Panorama(NamedTuple):
 
 def listings(found: Findings) -> list[Listing | Panorama]:
     """They share a number of rows, so that many tables make no larger a page than a few."""
-    whole = [*found.exhibits(), *map(found.series_exhibit, found.series), *limits_exhibit(found)]
+    whole = [*found.exhibits(), *map(found.series_exhibit, found.series)]
     rows = min(ROWS, 5 * ROWS // max(len(whole), 1) + 1)
     cells = GRID_CELLS // max(sum(isinstance(each, Crosstab) for each in whole), 1)
-    return [cut_grid(each, cells) if isinstance(each, Crosstab) else cut_listing(each, rows) for each in whole]
+    cut = [cut_grid(each, cells) if isinstance(each, Crosstab) else cut_listing(each, rows) for each in whole]
+    return [*cut, *limits_listing(found.best.constraints)]
 
 
 def cut_grid(crosstab: Crosstab, cells: int) -> Panorama:
@@ -65,17 +68,22 @@ def cut_listing(exhibit: Exhibit, rows: int) -> Listing:
     return Listing(exhibit.title, kept, chosen, exhibit.group_starts(), broken, kept.shape != frame.shape)
 
 
-def limits_exhibit(found: Findings) -> Iterator[Exhibit]:
-    if not found.best.constraints:
+def limits_listing(constraints: Constraints) -> Iterator[Listing]:
+    """The status comes second, so that a phone shows it."""
+    if not constraints:
         return
-    limits = found.limits()
-    kept, title = telling_rows(limits, found.built_in_limits), "Constraints"
-    if kept.height < limits.height:
-        title += f": the tightest of {limits.height:,} rows"
-    if "unit" in kept:
-        slacks = [None if row["slack"] is None else slack_text(row) for row in kept.iter_rows(named=True)]
-        kept = kept.with_columns(slack=pl.Series(slacks, dtype=pl.String)).drop("unit")
-    yield Exhibit("Constraints", title, kept if (kept["row"] != "").any() else kept.drop("row"), [])
+    frame = brief_frame(constraints, LISTED_ROWS)
+    if "unit" in frame:
+        slacks = [None if row["slack"] is None else slack_text(row) for row in frame.iter_rows(named=True)]
+        frame = frame.with_columns(slack=pl.Series(slacks, dtype=pl.String)).drop("unit")
+    is_head, is_broken = frame["constraint"] != "", frame["status"].str.starts_with("BROKEN")
+    names = pl.col("constraint").replace("", INDENT) + " " + pl.col("row")
+    frame = frame.select(names, "status", pl.exclude("constraint", "row", "status"))
+    heads = is_head.arg_true()[1:].to_list() * (not is_head.all())
+    note = LIMITING * has_limiting(constraints)
+    yield Listing(
+        "Constraints", frame[:ROWS], [], heads, is_broken.arg_true().to_list(), frame.height > ROWS, note=note
+    )
 
 
 def cell(value: Any) -> str:

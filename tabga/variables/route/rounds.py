@@ -134,7 +134,6 @@ class Rounds(Domain):
             "is_timed": fleet.is_timed,
             "per_time": fleet.clock.per_unit,
             "per_load": fleet.per_load,
-            "limits": list(self.constraints),
         }
 
     @property
