@@ -60,7 +60,7 @@ class Queries:
         self.workings = Workings()
         self.runner: Runner | None = None
         if self.measures or derived:
-            self.runner = self.build(Catalog(tables, space.blocks), derived)
+            self.runner = self.build(Catalog(tables, space.blocks, space.parameters), derived)
             self.notices = self.runner.notices
             self.probe(space)
 
