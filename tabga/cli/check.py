@@ -1,23 +1,25 @@
 """`tabga check`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
-from tabga.cli.options import FILE
+from tabga.cli.options import FILE, sheet_option
 from tabga.cli.printing import show
 
 
 @click.command("check")
 @click.argument("problem", type=FILE)
-def check_command(problem: Path) -> None:
+@sheet_option
+def check_command(problem: Path, **options: Any) -> None:
     """Show how the tables, variables and queries were read, and score one candidate.
 
-    It writes nothing, and calls a slow objective only once.
+    It writes nothing, and calls a slow objective only once. Of a workbook it shows the Solver model in words.
 
     \b
       tabga check knapsack.toml
     """
     from tabga.outputs.check import check
 
-    check(problem, show)
+    check(problem, show, **options)

@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -31,13 +31,19 @@ TIMING_SECONDS = 0.25
 BATCH, BATCH_BITS = 1024, 4_000_000
 
 
-def check(problem: Problem | str | Path, show: Callable[[str], object] | None = None) -> str:
+def check(
+    problem: Problem | str | Path,
+    show: Callable[[str], object] | None = None,
+    *,
+    set: Mapping[str, Any] | None = None,
+    sheet: str | None = None,
+) -> str:
     """How the tables, variables and measures were read, with one candidate's scores, as `tabga check` prints it.
 
     `show` gets each section as it is ready, so that the tables are on the screen when a measure is refused.
     """
     texts: list[str] = []
-    for section in sections(problem if isinstance(problem, Problem) else Problem.load(problem)):
+    for section in sections(Problem.of(problem, set, sheet)):
         texts.append("\n" * bool(texts) + printable(section))
         if show:
             show(texts[-1])
@@ -45,7 +51,10 @@ def check(problem: Problem | str | Path, show: Callable[[str], object] | None = 
 
 
 def sections(problem: Problem) -> Iterator[str]:
-    yield from (table_text(table, problem) for table in problem.tables.values())
+    if problem.is_solver_model:  # Its tables hold only headings.
+        yield problem.text or ""
+    else:
+        yield from (table_text(table, problem) for table in problem.tables.values())
     yield from (f"Table {name} is worked out for each candidate." for name in problem.derived)
     yield space_text(problem)
     options = Options(problem, {})
@@ -146,9 +155,10 @@ def judged_constraints(
     for index, (name, constraint) in enumerate(scorer.problem.constraints.items()):
         own = [limit for limit in limits if limit["name"] == name]
         if constraint.sql is None and len(values := scores["constraint_rows"][0, index]):
-            judge = scorer.judges[name]
-            for row, cells in enumerate(np.broadcast(values, *judge.bounds, judge.prices), 1):
-                own.append({"label": f"i {row}", "unit": None, **dict(zip((*AMOUNTS, "penalty"), cells, strict=True))})
+            judge, workbook = scorer.judges[name], scorer.problem.workbook
+            labels = (workbook and workbook.labels(name)) or [f"i {row + 1}" for row in range(len(values))]
+            for label, cells in zip(labels, np.broadcast(values, *judge.bounds, judge.prices), strict=True):
+                own.append({"label": label, "unit": None, **dict(zip((*AMOUNTS, "penalty"), cells, strict=True))})
         tightest, cost = (measures[name, "value"], measures[name, "slack"]), measures.get((name, "penalty"))
         is_feasible = not scores["violation"][0]
         found[name] = judged(written_bounds(constraint), constraint.tolerance, tightest, own, is_feasible, cost)

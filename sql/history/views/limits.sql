@@ -3,7 +3,8 @@ with vectors as (
     select
         d.run_id, d.individual_id,
         unnest(json_keys(p.description, '$.constraints')) as name, unnest(d.constraint_rows) as row_values,
-        unnest(json_extract(p.description, '$.constraints.*')) as bounds
+        unnest(json_extract(p.description, '$.constraints.*')) as bounds,
+        unnest(try_cast(p.description -> 'row_labels' as varchar[][])) as labels
     from tabga_store.details as d
     join tabga_store.runs as r on r.run_id = d.run_id and r.best_individual_id = d.individual_id
     join tabga_store.problems as p using (problem_schema)
@@ -12,7 +13,7 @@ with vectors as (
 
 called as (
     select
-        run_id, individual_id, name, generate_subscripts(row_values, 1) as i, unnest(row_values) as value,
+        run_id, individual_id, name, generate_subscripts(row_values, 1) as i, unnest(row_values) as value, labels,
         -- A bound is one number or a list of them, in which an open side is null.
         try_cast(bounds ->> 'min' as double) as low, try_cast(bounds -> 'min' as double[]) as lows,
         try_cast(bounds ->> 'max' as double) as high, try_cast(bounds -> 'max' as double[]) as highs
@@ -24,7 +25,7 @@ rows_of_both as (
     union all by name
     (
         select
-            run_id, individual_id, name, 'i ' || i as label, value,
+            run_id, individual_id, name, coalesce(labels[i], 'i ' || i) as label, value,
             coalesce(low, lows[i], '-inf'::double) as min, coalesce(high, highs[i], 'inf'::double) as max
         from called
         order by run_id, name, i
