@@ -120,6 +120,10 @@ class Work:
         """Each measure's cells in the candidates' order. A later try replaces an earlier one."""
         if len(self.done) == 1 and self.reached == self.count:
             return self.done[0][1]
+        parts = [cells for _, cells in sorted(self.done, key=lambda each: each[0])]
+        is_plain = all(isinstance(column, np.ndarray) for cells in parts for column in cells) and not self.call.batch
+        if parts and is_plain and sum(len(cells[0]) for cells in parts) == self.count == self.reached:
+            return [np.concatenate(columns) for columns in zip(*parts, strict=True)]
         whole: list[list[Cell]] = [[np.nan] * self.count for _ in self.call.wants]
         for start, cells in self.done:
             for column, part in zip(whole, cells, strict=True):

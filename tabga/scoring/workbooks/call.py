@@ -1,16 +1,24 @@
 """The call that reads a workbook's measures: it sets the changing cells, recalculates, and reads the others."""
 
-from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from time import perf_counter
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from tabga.errors import TabgaError
 from tabga.inputs.references import Address
 from tabga.scoring.calls.call import Call, Columns, Report
-from tabga.scoring.calls.results import Failure
-from tabga.scoring.workbooks.engine import Calculator, Recipe
-from tabga.scoring.workbooks.saved import cell_phrase
+from tabga.scoring.calls.results import Cell, ResultCells
+from tabga.scoring.calls.work import unwrapped
+from tabga.scoring.workbooks.engine import Calculator, Patch, Recipe
+from tabga.scoring.workbooks.saved import CellValue, cell_phrase
+from tabga.table import Array, Floats
+
+SLOW_SHEET = 0.1
+"""A recalculation that takes more seconds than this is journalled."""
+CANCELLING = 1e-12
+"""A cell and its moving bound are equal if they differ by this share, unless both are whole numbers."""
 
 
 class Gauge(NamedTuple):
@@ -30,57 +38,51 @@ class Recalculation(Call):
     own_formulas: dict[Address, str]
 
     def prepare(self) -> None:
-        self.calculator = Calculator(self.recipe)
-        self.latest = {name: np.full(len(cells), None) for name, cells in self.changing.items()}
+        self.calculator = calculator = Calculator(self.recipe)
+        self.inputs = {name: Patch(calculator, cells) for name, cells in self.changing.items()}
+        self.outputs = [(each, Patch(calculator, [*each.cells, *each.less.values()])) for each in self.gauges.values()]
 
     def run(self, columns: Columns, count: int) -> Report:
-        own = [columns[name].reshape(count, -1) for name in self.changing]
-        return self.each(
-            self.results, zip(*[c.astype(float) if c.dtype.kind in "biu" else c for c in own], strict=True)
+        began, own = perf_counter(), [columns[name].reshape(count, -1) for name in self.changing]
+        own = [column.astype(float) if column.dtype.kind in "biu" else column for column in own]
+        results = [self.results(values) for values in zip(*own, strict=True)]
+        seconds = (perf_counter() - began) / count
+        return Report(
+            [stacked_cells(each) for each in zip(*results, strict=True)], seconds, count * (seconds > SLOW_SHEET)
         )
 
-    def results(self, *variables: Any) -> "Gauges":
-        """Only the cells that differ from the last candidate's are set, so the engine has the least to do."""
-        for (name, cells), values in zip(self.changing.items(), variables, strict=True):
-            rows = np.flatnonzero(values != self.latest[name])
-            for row, value in zip(rows.tolist(), values[rows].tolist(), strict=True):
-                self.calculator.set(*cells[row], value)
-            self.latest[name] = values
-        self.calculator.recalculate()
-        return Gauges(self)
+    def results(self, variables: tuple[Array, ...]) -> list[Cell | Floats]:
+        for patch, values in zip(self.inputs.values(), variables, strict=True):
+            patch.write(values)
+        try:
+            self.calculator.recalculate()
+        except TabgaError as error:
+            self.prepare()
+            return [str(error)] * len(self.gauges)
+        return [self.result(gauge, patch.cells, patch.read()) for gauge, patch in self.outputs]
 
-    def read(self, gauge: Gauge) -> Any:
-        if gauge.takes_text:
-            values = [self.calculator.value(cell) for cell in gauge.cells]
-            values = [v if isinstance(v, str) else self.number(c) for c, v in zip(gauge.cells, values, strict=True)]
-            return values[0] if len(values) == 1 else values
-        numbers = [self.number(cell) for cell in gauge.cells]
-        for row, cell in gauge.less.items():
-            numbers[row] -= self.number(cell)
-        return numbers[0] if len(numbers) == 1 else np.array(numbers)
-
-    def number(self, cell: Address) -> float:
+    def result(self, gauge: Gauge, cells: list[Address], values: list[CellValue]) -> Cell | Floats:
         """As in Excel, a blank is 0 and TRUE is 1."""
-        value = self.calculator.get(*cell)
-        if isinstance(value, dict | str):
-            raise Failure(f"{self.own_formulas.get(cell, cell)} is {cell_phrase(value)}")
-        return float(value or 0)
+        if set(map(type, values)) != {float}:
+            for cell, value in zip(cells, values, strict=True):
+                if isinstance(value, dict) or (isinstance(value, str) and not gauge.takes_text):
+                    return f"{self.own_formulas.get(cell, cell)} is {cell_phrase(value)}"
+            values = [value if isinstance(value, str) else float(value or 0) for value in values]  # type: ignore[arg-type]
+        if len(values) == 1:
+            return values[0] if isinstance(values[0], float) else {"value": values[0]}
+        if gauge.takes_text:
+            return {"value": values}
+        numbers, bounds = np.split(np.array(values), [len(gauge.cells)])
+        if gauge.less:
+            numbers[list(gauge.less)] = excess(numbers[list(gauge.less)], bounds)
+        return numbers if len(numbers) > 1 else float(numbers[0])
 
 
-class Gauges(Mapping[str, Any]):
-    """Each measure is read when it is asked for, so that an error value fails that one alone."""
+def excess(values: Floats, bounds: Floats) -> Floats:
+    is_rounding = (np.abs(values - bounds) <= CANCELLING * np.abs(bounds)) & ((values % 1 != 0) | (bounds % 1 != 0))
+    return np.where(is_rounding, 0, values - bounds)
 
-    def __init__(self, call: Recalculation) -> None:
-        self.call = call
 
-    def __getitem__(self, name: str) -> Any:
-        return self.call.read(self.call.gauges[name])
-
-    def __contains__(self, name: object) -> bool:
-        return name in self.call.gauges
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.call.gauges)
-
-    def __len__(self) -> int:
-        return len(self.call.gauges)
+def stacked_cells(results: tuple[Any, ...]) -> ResultCells:
+    """One array, unless a candidate has no numbers."""
+    return [*map(unwrapped, results)] if set(map(type, results)) & {str, dict} else np.array(results)

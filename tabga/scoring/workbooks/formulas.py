@@ -14,13 +14,12 @@ from tabga.errors import TabgaError
 from tabga.inputs.area import letters
 from tabga.inputs.references import LAST_COLUMN, LAST_ROW, Address, Rectangle, only_sheet, sheet_named
 from tabga.inputs.xlsx import Xlsx
+from tabga.scoring.workbooks.arrays import Bracket
 from tabga.scoring.workbooks.saved import column_of
 from tabga.scoring.workbooks.tables import ExcelTables
 
 CORNER_PARTS = re.compile(r"(?:(\$?)([A-Z]{1,3}))?(?:(\$?)([0-9]+))?")
 OUTSIDE = re.compile(r"'?[^!]*\[[^\]]*\][^\]]*!")
-ONE_VALUE_FUNCTIONS = ("", "IF", "IFERROR", "ABS", "EXP", "LN", "SQRT", "POWER", "INT", "ROUND", "ROUNDUP", "ROUNDDOWN")
-"""In these, and in brackets, an ordinary formula takes from a range only the cell in its own row or column."""
 
 
 class Formula(NamedTuple):
@@ -86,13 +85,13 @@ class Speller:
     def template(self, text: str, origin: Address, is_array: bool) -> Template:
         template = Template()
         try:
-            self.extend(template, text, origin, ["SUM"] * is_array, ())
+            self.extend(template, text, origin, [Bracket("SUM" if is_array else "")], ())
         except TokenizerError as error:
             template.obstacle = f"has a formula that cannot be read ({error})"
         return template
 
-    def extend(self, template: Template, text: str, origin: Address, within: list[str], names: tuple[str, ...]) -> None:
-        """`within` are the functions that are open, and `names` the defined names that led here."""
+    def extend(self, template: Template, text: str, origin: Address, within: list[Bracket], names: tuple[str, ...]) -> None:
+        """`within` are the brackets that are open, and `names` the defined names that led here."""
         for token in tokenize(f"={text}").tokens():
             word, kind, part = token.value, token.token_type, token.subtype
             if part == TokenSubType.Range and not word.startswith("_xlpm."):
@@ -102,14 +101,19 @@ class Speller:
                     template.obstacle = template.obstacle or str(error)
                 continue
             template.pieces.append(word)
-            if kind in (TokenType.Func, TokenType.Paren) and part == TokenSubType.Open:
-                within.append(function := re.sub(r"^(_xlfn\.|_xlws\.)+", "", word[:-1]).upper())
-                template.functions |= {function} if function and not function.startswith("_XLPM.") else set()
-            elif kind in (TokenType.Func, TokenType.Paren):
-                within.pop()
+            if part == TokenSubType.Open:
+                function = word if kind == TokenType.Array else re.sub(r"^(_xlfn\.|_xlws\.)+", "", word[:-1]).upper()
+                within.append(Bracket(function, len(template.pieces) - 1))
+                if kind == TokenType.Func and not function.startswith("_XLPM."):
+                    template.functions.add(function)
+            elif part == TokenSubType.Close and within.pop().close(template.pieces):
+                within[-1].meet_array()
+            elif word == ",":
+                within[-1].place += 1
+                within[-1].is_union = within[-1].function == "" and len(within) > 1
 
     def add_reference(
-        self, template: Template, word: str, origin: Address, within: list[str], names: tuple[str, ...]
+        self, template: Template, word: str, origin: Address, within: list[Bracket], names: tuple[str, ...]
     ) -> None:
         if OUTSIDE.match(word):
             raise TabgaError(f"has a link to another file, {word}")
@@ -119,13 +123,16 @@ class Speller:
         sheets = self.sheets(prefix)
         if corners := lines_of(target, origin):
             sheets = sheets or [origin.sheet if origin.sheet in self.xlsx.parts else only_sheet(self.xlsx, target)]
-            takes_one = corners[:2] != corners[2:] and all(function in ONE_VALUE_FUNCTIONS for function in within)
+            is_range = corners[:2] != corners[2:]
+            takes_one = is_range and all(bracket.takes_one for bracket in within)
+            if is_range and not takes_one:
+                within[-1].meet_array()
             for index, sheet in enumerate(sheets):
                 template.pieces += ["," if index else "@" * takes_one, Span(sheet, *corners)]
         else:
             self.add_name(template, target, next(iter(sheets), origin.sheet), within, names)
 
-    def add_name(self, template: Template, name: str, sheet: str, within: list[str], names: tuple[str, ...]) -> None:
+    def add_name(self, template: Template, name: str, sheet: str, within: list[Bracket], names: tuple[str, ...]) -> None:
         """A name is written for A1. Its several areas become several arguments, which is how SUM takes them."""
         text = self.names.get((name.lower(), sheet), self.names.get((name.lower(), None)))
         if text is None or name.lower() in names:

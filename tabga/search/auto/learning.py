@@ -103,9 +103,10 @@ class LearningAuto(MemeticAuto):
         return [name for name in self.unread if is_linear[is_slack == (name in self.problem.constraints)].all()]
 
     def mender(self, group: int) -> Workshop | None:
-        """A model that was learned in full leaves nothing to repair."""
-        is_needless = not self.has_queries and self.linear_columns[group].all()
-        return None if is_needless else self.workshop(group)
+        """A model that is learned in full leaves nothing to repair. Until then only a slow objective is spared."""
+        is_whole = self.probers[group].phase != ABANDONED and self.linear_columns[group].all()
+        is_quick = any(each.cell for each in self.problem.objectives.values())
+        return None if is_whole and (is_quick or not self.has_queries) else self.workshop(group)
 
     def is_due(self, group: int) -> bool:
         lanes = self.lanes[group]

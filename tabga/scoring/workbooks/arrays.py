@@ -1,0 +1,68 @@
+"""What Excel does with a range where a function takes one value, as in SQRT(A1:A9). The engine does neither.
+
+In an array formula, and in SUMPRODUCT, it calls the function for each cell. Elsewhere it takes the one cell that is in
+the formula's own row or column.
+"""
+
+import re
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+EACH = "EACH.VALUE"
+"""The function that calls another, whose name is its first argument, for each value."""
+ELEMENTWISE = ("", "IF", "IFERROR", "IFNA")
+"""Brackets, and the functions that the engine does call for each value."""
+OF_SINGLE_VALUES = re.compile(
+    r"ABS|SIGN|SQRT|EXP|LN|LOG|LOG10|POWER|MOD|QUOTIENT|INT|TRUNC|M?ROUND.*|CEILING.*|FLOOR.*|EVEN|ODD|FACT|COMBIN"
+    r"|PERMUT|A?(SIN|COS|TAN)H?|ATAN2|RADIANS|DEGREES|GAMMA.*|ERF.*|.*(DIST|INV)(\.RT|\.2T)?|POISSON|WEIBULL|STANDARDIZE"
+    r"|DELTA|GESTEP|NOT|IFS|N|IS(NUMBER|BLANK|TEXT|ERR|ERROR|NA|ODD|EVEN)|[PF]V|[IP]?PMT|RATE|NPER|LEN|LEFT|RIGHT|MID"
+    r"|FIND|SEARCH|VALUE|TEXT|TRIM|UPPER|LOWER|EXACT|SUBSTITUTE|DATE|DAY|MONTH|YEAR|WEEKDAY|HOUR|MINUTE|YEARFRAC"
+)
+SINGLE_PLACES = {
+    **dict.fromkeys(("MATCH", "XMATCH", "LOOKUP", "VLOOKUP", "HLOOKUP", "XLOOKUP", "RANK", "RANK.EQ"), range(1)),
+    **dict.fromkeys(("COUNTIF", "SUMIF", "AVERAGEIF", "LARGE", "SMALL", "PERCENTILE", "PERCENTILE.INC"), range(1, 2)),
+    **dict.fromkeys(("SUMIFS", "AVERAGEIFS", "MAXIFS", "MINIFS"), range(2, 255, 2)),
+    "COUNTIFS": range(1, 255, 2),
+    "INDEX": range(1, 3),
+}
+"""The arguments, from 0, that are single values in functions that take ranges too."""
+GIVING_ARRAYS = (EACH, "{", "TRANSPOSE", "MMULT", "MINVERSE", "ANCHORARRAY", "FREQUENCY", "TREND", "SEQUENCE", "FILTER")
+
+
+def takes_one(function: str, place: int) -> bool:
+    return function in ELEMENTWISE or place in SINGLE_PLACES.get(function, ()) or bool(OF_SINGLE_VALUES.fullmatch(function))
+
+
+@dataclass
+class Bracket:
+    """A call or a pair of brackets that is open while a formula is read."""
+
+    function: str
+    start: int = 0
+    """The index of its first piece."""
+    place: int = 0
+    """The argument that is being read."""
+    has_array: bool = False
+    """Whether an argument that is to be one value may be several."""
+    is_union: bool = False
+
+    @property
+    def takes_one(self) -> bool:
+        return takes_one(self.function, self.place)
+
+    def meet_array(self) -> None:
+        self.has_array |= self.takes_one or self.function in ("ROW", "COLUMN")
+
+    def close(self, pieces: list[Any]) -> bool:
+        """Rewrite its pieces for the engine. Says whether it may give several values."""
+        inside = pieces[self.start + 1 : -1]
+        if self.is_union:
+            pieces[self.start :] = inside
+        elif self.has_array and self.function in ("ROW", "COLUMN"):
+            size = ["ROWS(", *inside, "),1"] if self.function == "ROW" else ["1,COLUMNS(", *inside, ")"]
+            pieces[self.start :] = ["SEQUENCE(", *size, f",MIN({self.function}(", *inside, ")))"]
+        elif self.has_array and self.function not in ELEMENTWISE:
+            pieces[self.start] = f'{EACH}("{self.function}",'
+        is_line = self.function == "INDEX" and ("0" in inside or inside[-1:] == [","] or (",", ",") in pairwise(inside))
+        return self.has_array or is_line or self.function in GIVING_ARRAYS
