@@ -31,7 +31,11 @@ GIVING_ARRAYS = (EACH, "{", "TRANSPOSE", "MMULT", "MINVERSE", "ANCHORARRAY", "FR
 
 
 def takes_one(function: str, place: int) -> bool:
-    return function in ELEMENTWISE or place in SINGLE_PLACES.get(function, ()) or bool(OF_SINGLE_VALUES.fullmatch(function))
+    return (
+        function in ELEMENTWISE
+        or place in SINGLE_PLACES.get(function, ())
+        or bool(OF_SINGLE_VALUES.fullmatch(function))
+    )
 
 
 @dataclass
@@ -45,11 +49,17 @@ class Bracket:
     """The argument that is being read."""
     has_array: bool = False
     """Whether an argument that is to be one value may be several."""
-    is_union: bool = False
+    has_zero: bool = False
 
     @property
     def takes_one(self) -> bool:
         return takes_one(self.function, self.place)
+
+    def meet(self, word: str) -> None:
+        self.place += word == ","
+        self.has_zero |= word == "0"
+        if word.startswith("_xlpm."):  # A name of LET's may stand for anything.
+            self.meet_array()
 
     def meet_array(self) -> None:
         self.has_array |= self.takes_one or self.function in ("ROW", "COLUMN")
@@ -57,12 +67,12 @@ class Bracket:
     def close(self, pieces: list[Any]) -> bool:
         """Rewrite its pieces for the engine. Says whether it may give several values."""
         inside = pieces[self.start + 1 : -1]
-        if self.is_union:
+        if self.function == "" and self.place:  # Several areas become several arguments.
             pieces[self.start :] = inside
         elif self.has_array and self.function in ("ROW", "COLUMN"):
             size = ["ROWS(", *inside, "),1"] if self.function == "ROW" else ["1,COLUMNS(", *inside, ")"]
             pieces[self.start :] = ["SEQUENCE(", *size, f",MIN({self.function}(", *inside, ")))"]
         elif self.has_array and self.function not in ELEMENTWISE:
             pieces[self.start] = f'{EACH}("{self.function}",'
-        is_line = self.function == "INDEX" and ("0" in inside or inside[-1:] == [","] or (",", ",") in pairwise(inside))
+        is_line = self.function == "INDEX" and (self.has_zero or inside[-1:] == [","] or (",", ",") in pairwise(inside))
         return self.has_array or is_line or self.function in GIVING_ARRAYS

@@ -90,7 +90,9 @@ class Speller:
             template.obstacle = f"has a formula that cannot be read ({error})"
         return template
 
-    def extend(self, template: Template, text: str, origin: Address, within: list[Bracket], names: tuple[str, ...]) -> None:
+    def extend(
+        self, template: Template, text: str, origin: Address, within: list[Bracket], names: tuple[str, ...]
+    ) -> None:
         """`within` are the brackets that are open, and `names` the defined names that led here."""
         for token in tokenize(f"={text}").tokens():
             word, kind, part = token.value, token.token_type, token.subtype
@@ -108,9 +110,8 @@ class Speller:
                     template.functions.add(function)
             elif part == TokenSubType.Close and within.pop().close(template.pieces):
                 within[-1].meet_array()
-            elif word == ",":
-                within[-1].place += 1
-                within[-1].is_union = within[-1].function == "" and len(within) > 1
+            elif len(within) > 1:
+                within[-1].meet(word)
 
     def add_reference(
         self, template: Template, word: str, origin: Address, within: list[Bracket], names: tuple[str, ...]
@@ -132,7 +133,9 @@ class Speller:
         else:
             self.add_name(template, target, next(iter(sheets), origin.sheet), within, names)
 
-    def add_name(self, template: Template, name: str, sheet: str, within: list[Bracket], names: tuple[str, ...]) -> None:
+    def add_name(
+        self, template: Template, name: str, sheet: str, within: list[Bracket], names: tuple[str, ...]
+    ) -> None:
         """A name is written for A1. Its several areas become several arguments, which is how SUM takes them."""
         text = self.names.get((name.lower(), sheet), self.names.get((name.lower(), None)))
         if text is None or name.lower() in names:
