@@ -54,6 +54,7 @@ def db(tmp_path_factory):
     problem = tabga.Problem(
         tables={
             "staff": pl.DataFrame({"who": ["Zoe", FORMULA, "Abe"], "had": ["Red", "Blue", "Red"]}),
+            "days": pl.DataFrame({"Day": ["Wed", "Mon", "Tue"], "day_name": ["mercredi", "lundi", "mardi"]}),
             "slots": pl.DataFrame(slots),
         },
         variables={
@@ -69,8 +70,8 @@ def db(tmp_path_factory):
 def test_the_terminal_has_the_grid_and_the_groups_before_the_search(db):
     text, odd = lines(cli("best", db)), printable(MARKUP)
     grid = text[text.index("slots: shift by who and day") + 1 :]
-    assert grid[0] == "who \\ day Mon Tue Wed"
-    assert grid[2:6] == [f"Zoe {odd} {odd}", f"=1+1 {odd} {odd} {odd}", f"Abe {odd} *off off", "* fixed beforehand"]
+    assert grid[:2] == ["lundi mardi mercredi", "who \\ day Mon Tue Wed"]
+    assert grid[3:7] == [f"Zoe {odd} {odd}", f"=1+1 {odd} {odd} {odd}", f"Abe {odd} *off off", "* fixed beforehand"]
     groups = text[text.index("staff: 3 rows in 2 groups, by team. Not used: Green") + 1 :]
     assert [groups[0], *groups[2:4]] == ["team count who", "Red 2 Zoe, Abe", "Blue 1 =1+1"]
     assert "shift Abe, Wed late off" in text

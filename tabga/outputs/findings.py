@@ -17,15 +17,13 @@ from tabga.history.reader import History
 from tabga.outputs.derived import derived_exhibits
 from tabga.outputs.exhibit import Exhibit, row_labels
 from tabga.outputs.layouts import Display, best_shape
+from tabga.outputs.layouts.key_tables import KeyTable, key_tables
 from tabga.outputs.limits import limits_frame
 from tabga.outputs.plans import Plan, RoutePlan, SchedulePlan
 from tabga.outputs.text import counted
 from tabga.table import Array
 from tabga.variables.base import constants_name
 from tabga.variables.changes import cell_array, changed_cells
-
-MOST_KEYS = 10_000
-"""A longer table is not read for the order of its keys."""
 
 
 class Change(NamedTuple):
@@ -48,8 +46,7 @@ class Findings:
     inputs: dict[str, pl.DataFrame]
     """The user's tables that have variables."""
     plans: dict[str, Plan] = field(default_factory=dict)
-    key_lists: dict[str, list[str]] = field(default_factory=dict)
-    """The first column of each table that it is the key of, by its name in lower case."""
+    key_tables: dict[str, KeyTable] = field(default_factory=dict)
     derived: dict[str, Derived] = field(default_factory=dict)
 
     @classmethod
@@ -72,7 +69,7 @@ class Findings:
         settings = run["settings"]
         if settings.get("from_run") and (found.start is None or "max_changes" in settings):
             found = replace(found, start=found.carried(history, settings["from_run"]))
-        return replace(found, plans=plans, key_lists=stored_keys(history, run), derived=derived_tables(history, run))
+        return replace(found, plans=plans, key_tables=key_tables(history, run), derived=derived_tables(history, run))
 
     def read_plans(self, history: History) -> Iterator[Plan]:
         for name, variable in self.variables.items():
@@ -120,10 +117,11 @@ class Findings:
         return Exhibit(name, title, frame, list(types), name, types=types, fixed=pins)
 
     def ordered(self, table: Exhibit) -> Exhibit:
-        """With the order that the user gives to each choice's options, and to each key in a table of its own."""
-        options = {name.lower(): each["choices"] for name, each in self.variables.items() if "choices" in each}
-        lists = self.key_lists | options
-        return table._replace(orders={name: lists.get(name.lower(), ()) for name in table.frame.columns})
+        """With the order that the user gives to each choice's options, and what their tables say of each key."""
+        known = {name: self.key_tables[name.lower()] for name in table.frame.columns if name.lower() in self.key_tables}
+        options = {name: each["choices"] for name, each in self.variables.items() if "choices" in each}
+        orders = {name: each.keys for name, each in known.items()} | options
+        return table._replace(orders=orders, aliases={name: each.aliases for name, each in known.items()})
 
     def series_exhibit(self, name: str) -> Exhibit:
         frame = pl.DataFrame({"value": self.best.variables[name].tolist()}).with_row_index("i", 1)
@@ -208,17 +206,6 @@ def as_legs(visits: list[Any]) -> list[Any]:
 
 def stored_table(history: History, run: Run, name: str) -> pl.DataFrame:
     return history.own_table(run, run["description"]["tables"][name]["stored"])
-
-
-def stored_keys(history: History, run: Run) -> dict[str, list[str]]:
-    found: dict[str, list[str]] = {}
-    for table in run["description"]["tables"].values():
-        stored = f"{identifier(run['problem_schema'])}.{identifier(table['stored'])}"
-        name = history.connection.sql(f"from {stored}").columns[0]
-        keys = history.query(f"select #1::varchar from {stored} limit {MOST_KEYS + 1}").to_series().drop_nulls()
-        if len(keys) <= MOST_KEYS and keys.is_unique().all():
-            found.setdefault(name.lower(), keys.to_list())
-    return found
 
 
 def stored_lists(history: History, run: Run, variable: str, leaving: str = "") -> dict[str, pl.Series]:

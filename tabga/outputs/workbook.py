@@ -1,37 +1,22 @@
 """The workbook that `export` writes by default: one run, fit to send."""
 
-from collections.abc import Iterator, Mapping
 from datetime import timedelta
-from typing import IO, Any, TypeAlias
+from typing import IO, Any
 
 from tabga.database import identifier
 from tabga.history.reader import History
-from tabga.outputs.answer import start_lines
 from tabga.outputs.answer_sheets import display_sheet
 from tabga.outputs.exhibit import Exhibit
 from tabga.outputs.findings import Change, Findings
 from tabga.outputs.layouts import reshaped
 from tabga.outputs.limit_sheets import limit_sheets
-from tabga.outputs.limits import shortfalls, verdict_text
-from tabga.outputs.proofs import infeasibility, proof_sentence
-from tabga.outputs.runs import status
-from tabga.outputs.sheets import (
-    BROKEN,
-    CHARACTERS,
-    CHOSEN,
-    HEADER,
-    Book,
-    column_look,
-    new_book,
-    write_cell,
-)
-from tabga.outputs.text import brief, shown
+from tabga.outputs.sheets import CHARACTERS, CHOSEN, Book, column_look, new_book
+from tabga.outputs.summary import search_facts, write_facts, write_summary
+from tabga.outputs.text import counted, shown
 
-Facts: TypeAlias = list[tuple[str, Any]]
 COLOURS = ("#1F3864", "#ED7D31", "#A5A5A5")
 MOST_HELPER_ROWS = 10_000
 """A longer helper table gets no sheet."""
-LINK = {"font_color": "#0563C1", "underline": True}
 
 
 def write_workbook(history: History, run_id: int, file: IO[bytes]) -> list[str]:
@@ -52,76 +37,10 @@ def write_workbook(history: History, run_id: int, file: IO[bytes]) -> list[str]:
         for table in [*long_forms, *(each for each in found.helpers() if each.frame.height <= MOST_HELPER_ROWS)]:
             book.add_frame(table.name, table.frame, table.chosen)
         write_summary(book, summary, found)
-        write_facts(book, book.sheet("Search"), 0, "Search", dict(facts(found))["Search"], {})
+        write_facts(book, book.sheet("Search"), 0, "Search", search_facts(found), {})
         generations_sheet(book, history, found)
         population_sheet(book, history, found)
         return [sheet.name for sheet in book.workbook.worksheets()]
-
-
-def facts(found: Findings) -> Iterator[tuple[str, Facts]]:
-    best, run = found.best, found.run
-    answer: Facts = [(f"{best.named(key)} ({found.senses[key]})", x) for key, x in best.objectives.items()]
-    answer += [(name, plan.summary) for name, plan in found.plans.items()]
-    if proof := proof_sentence(best):
-        answer.append(("Proof", proof))
-    if best.samples is not None:
-        answer.append(("Samples in that mean", best.samples))
-    if found.front_size:
-        answer.append(("Trade-off", f"The balanced choice of {found.front_size:,} candidates on the front"))
-    if best.constraints:
-        answer.append(("Constraints", verdict_text(best.constraints) if best.feasible else infeasibility(best)))
-        answer += [("", line.strip()) for line in shortfalls(found.limits())]
-    answer += [("", table.error) for table in found.derived.values() if table.error]
-    answer += [("", line) for line in (start_lines(found, found.start) if found.start else ())]
-    yield "Answer", answer
-    yield from ((f"Parts of {best.named(key)}", list(parts.items())) for key, parts in best.parts.items())
-    yield "Variables", [(name, best.variables[name]) for name, each in found.variables.items() if each["single"]]
-    yield "Outputs", [(name, brief(value)) for name, value in best.outputs.items()]
-    search = {
-        "File": found.path.name,
-        "Run": run["run_id"],
-        "Algorithm": run["algorithm"],
-        "Seed": str(run["seed"]),
-        "Status": status(found.path, run["status"], run["search"]),
-        "Stop reason": run["stop_reason"],
-        "Evaluations": run["evaluations"],
-        **({"Trials on the model": run["trials"]} if run["trials"] else {}),
-        "Failed candidates": run["failures"],
-        "Answer found in generation": best.generation,
-        "Seconds": round(run["seconds"], 1),
-        "Started (UTC)": f"{run['started']:%Y-%m-%d %H:%M}",
-    }
-    yield "Search", list(search.items())
-
-
-def write_summary(book: Book, sheet: Any, found: Findings) -> None:
-    """What a manager needs, and a link to each sheet of the plan."""
-    from xlsxwriter.utility import quote_sheetname
-
-    write_cell(sheet, 0, 0, found.run["problem"], book.style(bold=True, font_size=16))
-    row = 2
-    for title, pairs in facts(found):
-        if pairs and title != "Search":
-            write_facts(book, sheet, row, title, pairs, BROKEN if title == "Answer" and not found.best.feasible else {})
-            row += len(pairs) + 2
-    if book.contents:
-        write_facts(book, sheet, row, "Sheets", [], {})
-    for place, (name, title) in enumerate(book.contents.items(), row + 1):
-        sheet.write_url(place, 0, f"internal:{quote_sheetname(name)}!A1")
-        write_cell(sheet, place, 0, name, book.style(**LINK))
-        write_cell(sheet, place, 1, title, book.style(text_wrap=True))
-
-
-def write_facts(book: Book, sheet: Any, top: int, title: str, pairs: Facts, look: Mapping[str, Any]) -> None:
-    sheet.hide_gridlines(2)
-    sheet.set_column(0, 0, 32)
-    sheet.set_column(1, 1, 90)
-    for column, text in enumerate((title, "")):
-        write_cell(sheet, top, column, text, book.style(**HEADER))
-    for row, (label, value) in enumerate(pairs, top + 1):
-        number = "#,##0" if type(value) is int else column_look(label, "any", [value], {})[1]["num_format"]
-        write_cell(sheet, row, 0, label, book.style(text_wrap=True, **look))
-        write_cell(sheet, row, 1, value, book.style(align="left", text_wrap=True, num_format=number, **look))
 
 
 def answer_tables(book: Book, found: Findings) -> list[Exhibit]:
@@ -144,7 +63,8 @@ def changes_sheet(book: Book, rows: list[Change]) -> None:
     names = ["variable", "row", "start", "answer"]
     looks = [column_look(name, "any", [row[index] for row in rows], {}) for index, name in enumerate(names)]
     texts = (tuple(shown(cell) if isinstance(cell, timedelta) else cell for cell in row) for row in rows)
-    book.fill(book.sheet("Changes"), names, looks, texts)
+    sheet, _ = book.fill(book.sheet("Changes"), names, looks, texts)
+    book.contents[sheet.name] = f"{counted(len(rows), 'value')} changed"
 
 
 def chart(book: Book, kind: dict[str, str], title: str, x: str, y: str) -> Any:
@@ -178,6 +98,8 @@ def front_sheet(book: Book, history: History, found: Findings) -> None:
         cells = {"categories": [sheet.name, first, 2, last, 2], "values": [sheet.name, first, 3, last, 3]}
         drawing.add_series({"name": name, "marker": marker, **cells})
     sheet.insert_chart(1, len(rows.columns) + 1, drawing)
+    sheet.set_landscape()
+    book.contents[sheet.name] = f"{counted(found.front_size, 'choice')} that no other beats on every objective"
 
 
 def generations_sheet(book: Book, history: History, found: Findings) -> None:
@@ -196,6 +118,7 @@ def generations_sheet(book: Book, history: History, found: Findings) -> None:
         cells = {"categories": [sheet.name, 1, 0, last, 0], "values": [sheet.name, 1, column, last, column]}
         drawing.add_series({"name": name.replace("_", " "), "line": {"color": colour, "width": 1.75}, **cells})
     sheet.insert_chart(1, len(names) + 1, drawing)
+    sheet.set_landscape()
 
 
 def population_sheet(book: Book, history: History, found: Findings) -> None:

@@ -20,7 +20,7 @@ from tabga.outputs.proofs import infeasibility, proof_sentence
 from tabga.outputs.report.listings import cell, listings
 from tabga.outputs.report.panels import PANELS, Panel
 from tabga.outputs.report.series import Series
-from tabga.outputs.workbook import facts
+from tabga.outputs.summary import facts, search_facts
 
 
 def report(db: str | Path, out: str | Path | None = None, *, run: int | None = None) -> Path:
@@ -58,5 +58,6 @@ def page(found: Findings, notes: list[str], charts: list[Chart], panels: list[Pa
     templates.filters |= {"cell": cell, "svg": svg, "proof": proof_sentence, "infeasibility": infeasibility}
     template = templates.from_string(files(__name__).joinpath("page.html").read_text(encoding="utf-8"))
     parts = {"facts": dict(facts(found)), "listings": listings(found), "charts": charts, "panels": panels}
+    parts["search"] = search_facts(found)
     widths = {"wide": FULL_WIDTH, "narrow": PHONE_WIDTH}
     return template.render(found=found, run=found.run, remarks=notes, widths=widths, **parts)

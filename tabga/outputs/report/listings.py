@@ -11,12 +11,14 @@ from tabga.outputs.findings import Findings
 from tabga.outputs.layouts.crosstabs import Crosstab, Line
 from tabga.outputs.layouts.lists import memberships
 from tabga.outputs.limits import LIMITING, LISTED_ROWS, Constraints, brief_frame, has_limiting, slack_text
-from tabga.outputs.text import brief, shown
+from tabga.outputs.text import brief, shown, width
 
 LISTED_COLUMNS, CELL_CHARACTERS = 12, 120
 INDENT = "\N{EM SPACE}"
 GRID_CELLS = 80_000
 """In all the grids of a page."""
+EVEN_LETTERS = 8
+"""A grid's columns are equally wide, but for those with longer cells than this."""
 
 
 class Listing(NamedTuple):
@@ -38,6 +40,8 @@ class Panorama(NamedTuple):
     crosstab: Crosstab
     lines: list[Line]
     colours: list[str]
+    letters: int
+    """In the longest cell."""
     is_cut: bool
 
 
@@ -54,7 +58,8 @@ def cut_grid(crosstab: Crosstab, cells: int) -> Panorama:
     rows = max(cells // (len(crosstab.across) * len(crosstab.layers)), 1)
     lines = list(crosstab.lines(rows))
     colours = sorted({cell.colour for line in lines for cell in line.cells if cell.colour})
-    return Panorama(crosstab.title, crosstab, lines, colours, rows < crosstab.down.height)
+    letters = max(map(width, {cell.text for line in lines for cell in line.cells}))
+    return Panorama(crosstab.title, crosstab, lines, colours, min(letters, EVEN_LETTERS), rows < crosstab.down.height)
 
 
 def cut_listing(exhibit: Exhibit, rows: int) -> Listing:

@@ -19,6 +19,8 @@ class Panel(NamedTuple):
     reading: str
     """One sentence on how to read it."""
     figure: Figure
+    is_of_search: bool = True
+    """The others belong to the answer, and come first."""
 
 
 def objective_titles(series: Series) -> list[str]:
@@ -45,7 +47,7 @@ def front_panel(series: Series) -> Panel | None:
         axes.set(xlabel=short(first), ylabel=short(goal))
     figure.legend(*plots[0].get_legend_handles_labels(), loc="outside upper right", ncols=3)
     reading = "Each blue dot is a choice that nothing tried beats on every count: to gain on one, you give up another."
-    return Panel("The trade-off", reading, figure)
+    return Panel("The trade-off", reading, figure, is_of_search=False)
 
 
 def hypervolume_panel(series: Series) -> Panel | None:
