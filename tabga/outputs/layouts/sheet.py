@@ -104,7 +104,7 @@ def write_line(sheet: Any, style: Style, row: int, crosstab: Crosstab, line: Lin
         write_cell(sheet, row, column, sheet_value(cell), style(**rules | cell_look(cell)))
 
 
-def layer_look(layer: Layer) -> dict[str, str]:
+def layer_look(layer: Layer) -> dict[str, Any]:
     if layer.decimals is None:
         return {"align": "center"}
     number = f"#,##0.{'0' * layer.decimals}".rstrip(".")

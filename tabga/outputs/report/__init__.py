@@ -57,7 +57,7 @@ def page(found: Findings, notes: list[str], charts: list[Chart], panels: list[Pa
     templates = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     templates.filters |= {"cell": cell, "svg": svg, "proof": proof_sentence, "infeasibility": infeasibility}
     template = templates.from_string(files(__name__).joinpath("page.html").read_text(encoding="utf-8"))
-    parts = {"facts": dict(facts(found)), "listings": listings(found), "charts": charts, "panels": panels}
-    parts["search"] = search_facts(found)
+    words = {"facts": dict(facts(found)), "search": search_facts(found), "remarks": notes}
+    parts = {"listings": listings(found), "charts": charts, "panels": panels}
     widths = {"wide": FULL_WIDTH, "narrow": PHONE_WIDTH}
-    return template.render(found=found, run=found.run, remarks=notes, widths=widths, **parts)
+    return template.render(found=found, run=found.run, widths=widths, **words, **parts)
