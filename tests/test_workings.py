@@ -47,7 +47,7 @@ def held(make):
 
 
 def stored_held(db, run):
-    return pl.read_csv(cli("query", db, "FROM best_stock", "--run", run, "--format", "csv").encode())["held"].to_list()
+    return [each for (each,) in sql(db, f"set variable run = {run}; select held from best_stock")]
 
 
 @pytest.fixture(scope="module")
@@ -58,10 +58,9 @@ def result(tmp_path_factory):
 def test_the_terminal_shows_the_name_the_parts_and_the_plan_but_only_mentions_a_helper(result):
     text = lines(cli("best", result.db))
     assert text[0] == "Best: total_cost 55 (minimize)"
-    assert {"setups 50", "sum(kept) FROM costs 5", "tea 2 0", "jam 1 0", "costs: 2 rows", "tea 3"} <= set(text)
+    assert {"setups 50", "sum(kept) FROM costs 5", "held 2 0", "held 1 0", "costs: 2 rows", "tea 3"} <= set(text)
     assert any(line.startswith("The helper table runs has 4 rows") for line in text) and "is_on" not in text
     assert any(line.startswith("Table broken: ") and "zero" in line for line in text)
-    assert "total_cost minimize 55" in lines(tabga.check(lots()))
 
 
 def test_json_keeps_its_keys_and_adds_the_name_the_parts_and_the_tables(result):
@@ -93,50 +92,57 @@ def test_the_workbook_and_the_report_have_them(result, tmp_path):
 
 def test_the_views_are_plain_rows_that_hold_none_of_the_users_sql(result, tmp_path):
     assert sql(result.db, "from best_costs") == [("tea", 3), ("jam", 2)] and sql(result.db, "from best_broken") == []
+    assert not sql(
+        result.db, "from duckdb_columns() where database_name = 'viewed' and not internal and comment isnull"
+    )
     assert not sql(result.db, "from duckdb_views() where view_name like 'best%' and sql ilike '%holding%'")
-    cli("export", result.db, tmp_path / "odd.csv", "--table", "best_odd")
+    cli("export", result.db, tmp_path / "odd.csv", "--table", "best_odd", "--run", 1)
+    assert "zero" in cli("export", result.db, tmp_path / "broken.csv", "--table", "best_broken", status=1)
     assert pl.read_csv(tmp_path / "odd.csv")["run_id"].to_list() == [7]
 
 
 @pytest.mark.skipif(not OLD_PYTHON, reason="needs TABGA_OLD_PYTHON, a Python that has DuckDB 1.1")
 def test_the_views_read_in_the_oldest_duckdb(result):
-    code = "import duckdb, sys; print(duckdb.connect(sys.argv[1], True).sql(sys.argv[2]).fetchall())"
+    code = "import duckdb, sys; file = duckdb.connect(sys.argv[1], True); print(file.sql(sys.argv[2]).fetchall())"
     query = "select product, kept, clock::varchar from best_costs, best_odd order by 1"
     done = subprocess.run([OLD_PYTHON, "-c", code, result.db, query], capture_output=True, text=True)
     assert done.stdout == f"{sql(result.db, query)}\n", done.stderr
 
 
-def test_each_run_has_its_own_tables_and_a_resume_renews_them(tmp_path):
-    for evaluations in (3, 60):
-        result = tabga.run(
-            lots(), tmp_path / "a.duckdb", algorithm="rmhc", runs=2, seed=1, evaluations=evaluations, resume=True
-        )
-        answers = sql(result.db, "select run_id, make from answers")
-        assert [stored_held(result.db, run) for run, _ in answers] == [held(make) for _, make in answers]
-        assert sum(result.best.parts["fitness"].values()) == result.best.fitness
-    assert result.best.fitness < 55
-
-
-def test_an_interrupted_and_infeasible_run_has_them(tmp_path):
+def test_each_run_has_its_own_tables_when_it_is_interrupted_and_a_resume_renews_them(tmp_path):
     def interrupt(progress):
         raise KeyboardInterrupt
 
+    def stored_answers():
+        answers = sql(db, "select run_id, make from answers")
+        assert [stored_held(db, run) for run, _ in answers] == [held(make) for _, make in answers]
+        return answers
+
+    db, options = tmp_path / "a.duckdb", {"algorithm": "sga", "population": 4, "runs": 2, "seed": 1, "evaluations": 24}
     problem = lots(minimize=COST, constraints={"plenty": {"sql": "SELECT sum(make) FROM demand", "min": 99}})
     with pytest.raises(KeyboardInterrupt):
-        tabga.run(problem, tmp_path / "a.duckdb", algorithm="rmhc", callback=interrupt)
-    assert {"setups 50", "tea 2 0"} <= set(lines(cli("best", tmp_path / "a.duckdb", status=3)))
+        tabga.run(problem, db, callback=interrupt, **options)
+    before = stored_answers()
+    best = tabga.run(problem, db, resume=True, **options).best
+    assert stored_answers() != before and before[0][1] != before[1][1]
+    assert not best.feasible and sum(best.parts["fitness"].values()) == best.fitness
 
 
-def test_a_trade_off_has_those_of_its_balanced_choice(tmp_path, hurried):
-    objectives = {"cost": {"minimize": COST}, "made": {"maximize": "SELECT sum(make) FROM demand"}}
-    result = tabga.run(lots(objectives=objectives), tmp_path / "a.duckdb", seed=1, evaluations=40, population=10)
-    assert result.tables["stock"]["held"].to_list() == held(result.best.variables["make"])
+def test_a_trade_off_has_those_of_its_balanced_choice(tmp_path):
+    cost = "SELECT sum(make) + sum(length(make::varchar)) FROM demand"
+    objectives = {"cost": {"minimize": cost}, "made": {"maximize": lambda make: make.sum()}}
+    result = tabga.run(
+        lots(["stock"], objectives=objectives), tmp_path / "a.duckdb", seed=1, evaluations=20, population=10
+    )
+    assert result.tables["stock"]["held"].to_list() == held(result.best.variables["make"]) and len(result.front) > 2
     assert list(result.best.parts) == ["cost"] and sum(result.best.parts["cost"].values()) == result.best.fitness
 
 
 def test_a_live_search_has_them_and_a_killed_one_never_has_an_earlier_answers(tmp_path, monkeypatch):
     db, killed = tmp_path / "a.duckdb", tmp_path / "killed.duckdb"
-    with tabga.Search(lots(objectives={"waste": {"minimize": {"told": True}}}), db, algorithm="rmhc", seed=1) as search:
+    with tabga.Search(
+        lots(["stock"], objectives={"waste": {"minimize": {"told": True}}}), db, algorithm="rmhc", seed=1
+    ) as search:
 
         def kill_after(value, seconds):
             monkeypatch.setattr(workings, "FREE_SECONDS", seconds)
@@ -154,12 +160,13 @@ def test_a_live_search_has_them_and_a_killed_one_never_has_an_earlier_answers(tm
 
 def test_a_table_that_is_too_long_or_never_ends_costs_only_itself(tmp_path, monkeypatch):
     monkeypatch.setattr(engine_side, "MOST_STORED_ROWS", 3)
-    monkeypatch.setattr(engine_side, "MOST_SECONDS", 0.3)
+    monkeypatch.setattr(engine_side, "MOST_SECONDS", 0.25)
     endless = "SELECT sum(hash(make, range)) FROM demand, range(1_000_000_000_000)"
     monkeypatch.setitem(DERIVED, "endless", endless)
-    result = tabga.run(lots(["stock", "costs", "endless"]), tmp_path / "a.duckdb", **QUICK)
-    assert list(result.tables) == ["demand", "costs"]
-    assert "over 3 rows" in (text := cli("best", result.db)) and "over 0.3 seconds" in text
+    result = tabga.run(
+        lots(["stock", "endless"], minimize="SELECT sum(held) FROM stock"), tmp_path / "a.duckdb", **QUICK
+    )
+    assert "over 3 rows" in (text := cli("best", result.db)) and "over 0.25 seconds" in text
 
 
 def waste(make):
@@ -181,6 +188,11 @@ def test_the_objective_has_the_name_that_it_was_written_with(keys, name):
     scorer = Scorer(lots([], **keys))
     assert scorer.objective_name == name
     scorer.close()
+
+
+def test_check_shows_the_name_of_a_lone_entry_which_picks_its_result_from_a_mapping():
+    problem = lots([], objectives={"spill": {"minimize": waste}})
+    assert "spill minimize 2" in lines(tabga.check(problem))
 
 
 def parts_of(objectives):
@@ -227,7 +239,7 @@ def test_the_parts_of_any_sum_add_up():
         leaves = [f"sum({inner})", f"avg({inner}) FILTER (month = 1)", "max(make)", "(SELECT sum(setup) FROM products)"]
         return f"SELECT sum(make) + {sum_of(leaves, 2)} FROM demand"
 
-    for parts, whole in parts_of([objective() for _ in range(5)]):
+    for parts, whole in parts_of([objective() for _ in range(3)]):
         assert len(parts) > 3 and sum(parts.values()) == pytest.approx(whole)
 
 

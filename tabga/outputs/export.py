@@ -14,6 +14,7 @@ from tabga.atomic import atomic_write
 from tabga.database import identifier
 from tabga.errors import TabgaError, log, unknown
 from tabga.history.answers import Run
+from tabga.history.breakdown import derived_tables
 from tabga.history.identity import file_hash
 from tabga.history.reader import History, reading
 from tabga.outputs.runs import mention_better_run
@@ -128,11 +129,21 @@ def table_query(history: History, table: str, run_id: int | None) -> tuple[str, 
     known = [row["table_name"] for row in history.records(listed)]
     if table.lower() not in map(str.lower, known):
         raise unknown("table", table, known)
-    query, own = f"from {identifier(table)}", history.run(run_id)["description"]["tables"] if run_id else {}
+    if table.lower().startswith("best_"):
+        refuse_unworked(history, table, run_id)
+    description = history.run(run_id)["description"] if run_id else {}
+    query, own = f"from {identifier(table)}", [*description.get("tables", ()), *description.get("derived", ())]
     is_users = table.lower() in (f"{prefix}{name}".lower() for name in own for prefix in ("", "best_"))
     if run_id is None or is_users or "run_id" not in history.relation(query).columns:
         return query, f"the table {table}"
     return f"{query} where run_id = {run_id}", f"the table {table} of run {run_id}"
+
+
+def refuse_unworked(history: History, view: str, run_id: int | None) -> None:
+    """The view of a derived table that could not be worked out is empty, which a file would not explain."""
+    for name, derived in derived_tables(history, history.run(run_id)).items():
+        if derived.error and view.lower() == f"best_{name}".lower():
+            raise TabgaError(derived.error)
 
 
 def extension(path: Path) -> str:
