@@ -27,6 +27,8 @@ from tabga.shell import command_line
 
 ROWS, VALUES, FRONT, CHANGES = 200, 1000, 20, 8
 """The most that is shown: of a table, of a variable with a size, of a front, and of an alternative's changes."""
+DERIVED_ROWS = 60
+"""The most of a derived table that is shown as a list: enough for a year of weeks."""
 
 
 def as_text(found: Findings) -> str:
@@ -155,7 +157,10 @@ def front_text(found: Findings) -> Iterator[str]:
 
 def user_tables(found: Findings) -> Iterator[str]:
     for display in found.exhibits():
-        text, part = crosstab_text(display, ROWS) if isinstance(display, Crosstab) else rows_text(display)
+        if isinstance(display, Crosstab):
+            text, part = crosstab_text(display, ROWS)
+        else:
+            text, part = rows_text(display, DERIVED_ROWS if display.source in found.derived else ROWS)
         lines = [display.title, text]
         if part:
             lines.append(f"These are the first {part}. For all of them: {whole_table(found, display)}")
@@ -172,11 +177,11 @@ def helpers_text(found: Findings) -> Iterator[str]:
         yield "\n".join(lines)
 
 
-def rows_text(exhibit: Exhibit) -> tuple[str, str]:
+def rows_text(exhibit: Exhibit, most: int) -> tuple[str, str]:
     """The first rows, and what part they are if not all."""
     if (groups := memberships(exhibit)) is not None:
         return memberships_text(groups[:ROWS]), f"{ROWS} groups" * (groups.height > ROWS)
-    head = exhibit.head(ROWS)
+    head = exhibit.head(most)
     return listing(exhibit._replace(frame=head)), f"{head.height:,} rows" * (head.height < exhibit.frame.height)
 
 
