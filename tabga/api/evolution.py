@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable
-from typing import NoReturn
+from typing import NoReturn, TypeAlias
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from tabga.errors import TabgaError
 from tabga.scoring.queries.failures import interruptible
 from tabga.search.engine.loop import Loop, OutOfTime
 from tabga.table import Table
+
+Watch: TypeAlias = Callable[[Loop], bool | None]
 
 STREAK = 50
 """After this many failures in a row, the best candidate is tried again to see whether the measure works at all."""
@@ -31,7 +33,8 @@ class Evolution:
         self.pace = SECONDS_A_CELL * len(session.problem.space.levels)
         """The seconds that a candidate of the last batch took."""
 
-    def run(self, watch: Callable[[Loop], None] | None = None) -> None:
+    def run(self, watch: Watch | None = None) -> None:
+        """Until the end, or until `watch` returns True after a step."""
         calls, is_first = self.scorer.calls, True
         calls.deadline = self.loop.stops.deadline()
         while not self.loop.is_done:
@@ -50,8 +53,15 @@ class Evolution:
             if is_first:
                 self.session.forget_own_values()
                 is_first = False
-            if watch:
-                watch(self.loop)
+            if watch and watch(self.loop):
+                self.stop("callback")
+            if self.session.errand.is_hopeless:
+                self.stop("impossible")
+
+    def stop(self, reason: str) -> None:
+        if not self.loop.is_done:
+            with self.session.writer.gate:
+                self.loop.stop(self.loop.stops.going.nonzero()[0], reason)
 
     def prepare(self) -> bool:
         """Says whether there is time left for the next step."""

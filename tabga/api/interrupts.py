@@ -23,6 +23,11 @@ class Interrupts:
         if self.received:
             self.handle(self.received, None)
 
+    def heed(self) -> None:
+        """Let one that has come take effect now."""
+        self.allow()
+        self.allowed = False
+
     @contextmanager
     def deferred(self) -> Iterator[None]:
         """Catch the signals inside, and afterwards let one that came do what it would have done."""

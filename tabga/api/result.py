@@ -10,6 +10,7 @@ import polars as pl
 from tabga.database import literal
 from tabga.history.answers import Answer, answer, answers, front
 from tabga.history.breakdown import answer_frames
+from tabga.history.errands import Errands
 from tabga.history.importance import importance
 from tabga.history.reader import reading
 from tabga.json_text import native
@@ -58,6 +59,13 @@ class Result:
         with reading(self.db) as history:
             run = history.run(best.run_id)
             return [for_python(each) for each in answers(history, run, front(history, run))] if best.feasible else []
+
+    @cached_property
+    def alternatives(self) -> list[Answer]:
+        """The further plans that `alternatives` found. Each is the answer of a run of its own."""
+        run_id = self.run_id
+        with reading(self.db) as history:
+            return [for_python(plan) for plan in Errands.read(history, history.run(run_id)).plans]
 
     @cached_property
     def importance(self) -> dict[str, float]:

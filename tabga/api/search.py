@@ -11,11 +11,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from tabga.api.evolution import Evolution
+from tabga.api.evolution import Evolution, Watch
 from tabga.api.known import start_genomes
 from tabga.api.progress import Progress, Watcher, python_values
+from tabga.api.replanning import Replanning
 from tabga.api.result import Result
-from tabga.api.session import Session
 from tabga.errors import TabgaError
 from tabga.problem.problem import Problem
 from tabga.scoring.calls.calls import reading_of
@@ -23,7 +23,6 @@ from tabga.scoring.calls.journal import is_record
 from tabga.scoring.calls.results import NUMBER_TYPES, Cell, Want, floats
 from tabga.scoring.readings import Reading
 from tabga.search.engine.algorithm import KNOWN, START
-from tabga.search.engine.loop import Loop
 from tabga.table import Table, concat
 from tabga.variables.points import genomes_of
 
@@ -42,7 +41,8 @@ class Search:
 
     def __init__(self, problem: Problem | str | Path, db: str | Path | None = None, **options: Any) -> None:
         self.problem = problem if isinstance(problem, Problem) else Problem.load(problem)
-        self.session = Session(self.problem, {"db": db, **options})
+        self.replanning = Replanning(self.problem, {"db": db, **options})
+        self.session = self.replanning.open()
         weakref.finalize(self, self.session.close)
         self.wants = [Want.of(self.problem, name) for name, measure in self.problem.measures.items() if measure.told]
         self.rows: dict[int, Table] = {}
@@ -72,20 +72,19 @@ class Search:
             writer.sync(always=self.session.inbox.results.height > 0 or writer.bookkeeper.has_work)
         return Result(self.session.db, self.session.search)
 
-    def run(self, watch: Callable[[Loop], bool | None] | None = None) -> Result:
+    def run(self, watch: Watch | None = None) -> Result:
         """Search to the end, or until `watch` returns True after a step, and close."""
-
-        def follow(loop: Loop) -> None:
-            if watch and watch(loop) and not loop.is_done:
-                with self.session.writer.gate:
-                    loop.stop(loop.stops.going.nonzero()[0], "callback")
-
+        aside = None if isinstance(watch, Watcher) else watch  # A callback is written for the problem itself.
         with self.session.interrupts.deferred(), self:
             if self.wants:
                 raise TabgaError(
                     f"{self.wants[0].name} is told, so nothing can call it. Use Search.ask and Search.tell."
                 )
-            Evolution(self.session).run(watch and follow)
+            Evolution(self.session).run(aside if self.session.errand.purpose else watch)
+            self.replanning.follow(self.session, aside)
+        if session := self.replanning.after_counting(self.session):
+            self.session = session
+            return self.run(watch)
         if not self.session.loop.leaders.best["individual_id"].any():
             try:
                 self.result.best  # noqa: B018 - raises, with the first failure

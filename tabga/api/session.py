@@ -2,14 +2,15 @@
 
 import dataclasses
 import secrets
-from collections.abc import Mapping
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 import filelock
 import numpy as np
 import polars as pl
 
+from tabga.api.errands import NO_ERRAND, Errand
 from tabga.api.inbox import Inbox
 from tabga.api.interrupts import Interrupts
 from tabga.api.known import Known
@@ -30,18 +31,22 @@ from tabga.history.writer import Writer, withdrawal
 from tabga.problem.problem import Problem
 from tabga.scoring.calls.reach import Value
 from tabga.scoring.scorer import Scorer
+from tabga.search.engine.algorithm import EARLIER
+from tabga.search.engine.loop import Loop
+from tabga.search.engine.ranking import best_row
 from tabga.search.engine.records import Snapshot, Step
 from tabga.search.engine.settings import Limits
-from tabga.search.engine.snapshots import final_counts, outline_of, snapshot_of
+from tabga.search.engine.snapshots import final_counts, outline_of, snapshot_of, with_early
 from tabga.search.engine.state import UnreadableState
 from tabga.table import Ints, Table
+from tabga.variables.genomes import Genomes
 
 PROOFS = {"optimal": "its answer the best possible", "impossible": "it impossible to meet every constraint"}
 
 
 class Session:
-    def __init__(self, problem: Problem, given: Mapping[str, Any]) -> None:
-        self.problem, self.options = problem, Options(problem, given)
+    def __init__(self, problem: Problem, given: Mapping[str, Any], errand: Errand = NO_ERRAND) -> None:
+        self.problem, self.options, self.errand = problem, Options(problem, given), errand
         self.db, self.record = self.options.db, problems.record(problem)
         self.interrupts, self.is_open = Interrupts(), True
         self.asked: Table | None = None
@@ -108,6 +113,8 @@ class Session:
             with reading(self.db) as history:
                 count = 1 if self.known.has_carried else max(self.loop.algorithm.size, self.loop.context.groups)
                 self.loop.context.founders = founders(history, self.problem, earlier, count)
+        if self.errand.seeds is not None:
+            self.loop.context.founders = np.concatenate([self.errand.seeds, self.loop.context.founders])
         self.claim(secrets.token_hex(6))
 
     def take_up(self, saved: Saved) -> None:
@@ -128,7 +135,7 @@ class Session:
         self.values = {name: value for name, value in self.values.items() if name in watched}
         changed = {name: value for name, value in self.values.items() if value.digest != watched[name]}
         refuse_stale(self.scorer, saved, samples, changed, self.options.place.workers)
-        if self.loop.is_done:
+        if self.loop.is_done and not (self.errand.purpose or "alternatives" in self.options.given):
             log.warning(f"Run {saved.first_run} {self.why_done()} out --resume for a new run.")
 
     def why_done(self) -> str:
@@ -174,6 +181,7 @@ class Session:
         options = self.options.record(self.settings, self.limits)
         options["first_limits"] = dataclasses.asdict(self.first_limits)
         options |= {"fingerprint": self.record["fingerprint"], "values": digests(self.values)}
+        options |= {"asked": self.errand.asked, "notes": self.errand.notes} if self.errand.asked is not None else {}
         options["known_digest"] = saved.options.get("known_digest") if saved else self.known.digest
         derived = saved.description.get("derived", ()) if saved else self.problem.derived
         bookkeeper = Bookkeeper(self.scorer.queries.workings, self.problem.space, derived)
@@ -187,6 +195,8 @@ class Session:
         outline = outline_of(self.loop)
         constants = {"search": self.search, "problem": self.problem.name, "problem_schema": self.record["schema"]}
         constants["objective_name"] = self.scorer.objective_name
+        constants |= {key: value for key in ("purpose", "serves") if (value := getattr(self.errand, key))}
+        outline.settings.update(self.errand.notes)
         constants["started"] = saved.started if saved else now()
         constants["origins"] = list(dict.fromkeys([*(saved.origins if saved else ()), *outline.origins]))
         return Writer(self.db, first, outline, constants, self.snapshot, first_step, bookkeeper)
@@ -212,6 +222,40 @@ class Session:
             step = loop.tell(self.inbox.take(self.asked) if results is None else results)
             self.writer.is_whole, self.asked = True, None
             self.writer.add(step, self.journal.retire(loop.context.evaluations, self.issued))
+
+    def leader(self) -> Table:
+        """The answer of the best run, as one row with its `run`."""
+        best = with_early(self.loop, self.inbox.results)[0].best
+        return best.add(run=np.arange(best.height)).take(np.array([best_row(best)]))
+
+    def offer(self, genome: Genomes) -> None:
+        """Give the best run, which has stopped, a candidate that becomes its answer unless it is worse.
+
+        It takes its turn if the run goes on, and the history shows it meanwhile.
+        """
+        run = self.leader()["run"].item()
+        with self.writer.gate:
+            if not waiting(self.loop, run, genome).height:
+                self.loop.insert(genome, EARLIER, is_known=True, run=run)
+        if (batch := waiting(self.loop, run, genome)).height and not self.inbox.has(batch).any():
+            results = self.scorer(batch["genome"], batch["ticket"])
+            with self.writer.gate:
+                self.inbox.add(batch, results.add(wins_ties=np.ones(batch.height, bool)))
+
+    @property
+    def was_called_off(self) -> bool:
+        return "callback" in self.loop.stops.reasons
+
+    @contextmanager
+    def sitting(self) -> Iterator[None]:
+        """Interrupts wait for a safe moment, and whatever happens the session is closed."""
+        with self.interrupts.deferred():
+            try:
+                yield
+            except BaseException as error:
+                self.close(error)
+                raise
+            self.close()
 
     def issued(self) -> Ints:
         return self.loop.budget.issued(self.loop.pending())
@@ -248,7 +292,7 @@ class Session:
         """Every row of every constraint, for each run's answer."""
         if not any(constraint.sql for constraint in self.problem.constraints.values()):
             return pl.DataFrame()
-        answers = self.loop.leaders.answers()
+        answers = with_early(self.loop, self.inbox.results)[0].answers()
         frames = [
             self.scorer.limits(genome[None]).with_columns(run=run, individual_id=individual)
             for run, (individual, genome) in enumerate(
@@ -257,6 +301,14 @@ class Session:
             if individual
         ]
         return pl.concat(frames) if frames else pl.DataFrame()
+
+
+def waiting(loop: Loop, run: int, genome: Genomes) -> Table:
+    """That candidate, if it is among a run's pending ones."""
+    if not (pending := loop.pending()).height:
+        return pending
+    rows = np.flatnonzero((pending["run"] == run) & (pending["genome"] == genome).all(axis=1))
+    return loop.budget.ticketed(pending.take(rows[:1]))
 
 
 def digests(values: dict[str, Value]) -> dict[str, str]:

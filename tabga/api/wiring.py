@@ -1,13 +1,18 @@
 """The one place that puts a search's parts together."""
 
+from functools import partial
+
 from tabga.problem.problem import Problem
+from tabga.problem.tallies import CHANGE_LIMIT
 from tabga.scoring.queries import Queries
+from tabga.scoring.scorer import measure_columns
 from tabga.search.auto.effort import effort_for
 from tabga.search.engine.algorithm import Algorithm, Context
 from tabga.search.engine.leaders import Leaders
 from tabga.search.engine.loop import Loop
 from tabga.search.engine.noise import Noisy
 from tabga.search.engine.settings import Limits, Settings
+from tabga.search.engine.steady import Steady
 from tabga.search.presets import algorithm_for, refuse_unfit
 
 
@@ -33,6 +38,8 @@ def loop_for(
         from tabga.search.tradeoff.front import Front  # It brings in moocore.
 
         return Loop(algorithm, limits, Front)
+    if settings.max_changes is not None and CHANGE_LIMIT in problem.constraints and not is_noisy:
+        return Loop(algorithm, limits, partial(Steady, column=measure_columns(problem).index((CHANGE_LIMIT, "value"))))
     return Loop(algorithm, limits, Noisy if is_noisy else Leaders)
 
 

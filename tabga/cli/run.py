@@ -33,6 +33,10 @@ class PartName(click.ParamType[str]):
         return click.Choice(self.names()).convert(value, param, ctx)
 
 
+def count_or_word(text: str) -> int | str:
+    return int(text) if text.isdecimal() else text
+
+
 def option(name: str, kind: Any, text: str, metavar: str | None = None) -> Callable[[Any], Any]:
     return click.option(f"--{name}", type=kind, help=text, metavar=metavar or {int: "N", float: "X"}.get(kind))
 
@@ -49,6 +53,8 @@ def option(name: str, kind: Any, text: str, metavar: str | None = None) -> Calla
 @option("run", int, "With --resume: the run to go on with.", "ID")
 @option("from-run", int, "Start from this earlier run, and keep those of its results that still hold.", "ID")
 @click.option("--ignore-start", is_flag=True, default=None, help="Start cold, without the problem's start.")
+@option("max-changes", count_or_word, "Change at most N values of the start, or of --from-run's answer.", "N|fewest")
+@option("alternatives", int, "Find K good plans that really differ, the answer among them.", "K")
 @option("known", FILE, "Earlier trials, a column for each variable and measure. They are not paid for again.", "FILE")
 @option("seed", int, "The same seed gives the same rows.  [default: random, and stored]")
 @option("runs", int, "Make this many runs, in lockstep.")

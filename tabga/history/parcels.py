@@ -84,7 +84,8 @@ class Parcel:
 
     def register(self, connection: Connection) -> tuple[int, str]:
         """Add the problem. Gives the first run's id and the problem's schema, known only now that the file is ours."""
-        schema = problems.install(connection, self.header["problem"], self.tables)
+        is_shown = "serves" not in self.rows["runs"]
+        schema = problems.install(connection, self.header["problem"], self.tables, is_shown)
         ((last,),) = connection.execute("select coalesce(max(run_id), 0) from tabga_store.runs").fetchall()
         shown, wheel = layout.stored_wheels(connection), self.rows["runs"]["wheel"][0]
         if wheel not in shown:

@@ -11,6 +11,7 @@ from tabga.history.identity import fingerprint
 from tabga.history.layout import annotate, create_view, saved_tables
 from tabga.history.limits import written_bounds
 from tabga.history.workings import OWN_COMMENTS, ROWS_PREFIX, derived_view
+from tabga.problem.likeness import alike_labels
 from tabga.problem.problem import BEFORE_WISHES, Problem
 from tabga.scoring.queries.catalog import registered
 from tabga.scoring.scorer import measure_columns
@@ -48,6 +49,7 @@ def describe(problem: Problem, taken: list[str]) -> dict[str, Any]:
             "names": block.names,
             "columns": list(block.columns),
             "overruled": json.loads(json.dumps(block.overruled(), default=str)),
+            "alike": alike_labels(problem, block),
             "has_start": block.start is not None,
             **appearance(block),
             **block.domain.description,
@@ -196,14 +198,14 @@ def without_clash(connection: Connection, problem: dict[str, Any]) -> dict[str, 
     return problem | {"schema": renamed, "views": views}
 
 
-def install(connection: Connection, problem: dict[str, Any], frames: dict[str, pl.DataFrame]) -> str:
-    """Add the version if it is new, and make it the one that the views in main show. Gives its schema."""
+def install(connection: Connection, problem: dict[str, Any], frames: dict[str, pl.DataFrame], is_shown: bool) -> str:
+    """Add the version if it is new, and perhaps make it the one that the views in main show. Gives its schema."""
     problem = without_clash(connection, problem)
     schema: str = problem["schema"]
     description = problem["description"]
     latest = connection.execute(
         "select problem_schema, views from tabga_store.runs join tabga_store.problems using (problem_schema) "
-        "order by run_id desc limit 1"
+        "where serves is null order by run_id desc limit 1"
     ).fetchone()
     if latest and latest[0] == schema:
         return schema
@@ -215,6 +217,8 @@ def install(connection: Connection, problem: dict[str, Any], frames: dict[str, p
     columns = {column: "A column of your table." for name in users for column in frames[name].columns} | OWN_COMMENTS
     if not connection.execute(f"from tabga_store.problems where problem_schema = {literal(schema)}").fetchone():
         add_version(connection, problem, frames, columns | comments)
+    if not is_shown:
+        return schema
     kept = saved_tables(connection)
     for name in latest[1] if latest else ():
         if name.lower() not in kept:

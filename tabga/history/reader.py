@@ -40,7 +40,7 @@ class History:
         """A row of the store's `runs`, by default the latest, with its problem's `description`."""
         found = self.records(
             "select runs.* exclude (front), description from tabga_store.runs join tabga_store.problems "
-            "using (problem_schema) where run_id = coalesce(?, run_id) order by run_id desc limit 1",
+            "using (problem_schema) where coalesce(run_id = ?, serves is null) order by run_id desc limit 1",
             [run_id],
         )
         if not found:

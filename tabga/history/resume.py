@@ -2,6 +2,7 @@
 
 import io
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -125,6 +126,14 @@ def find_search(history: History, problem: dict[str, Any], run_id: int | None) -
     for key in ("options", "fingerprint", "description"):
         saved[key] = dict(json.loads(saved[key]))
     return Saved(**saved)
+
+
+def find_errand(history: History, run_id: int, problem: Problem, notes: Mapping[str, Any]) -> int | None:
+    """The latest run that serves that one with this very problem."""
+    wanted = {"fingerprint": identity.fingerprint(problem), "notes": notes}
+    query = "select run_id, options from tabga_store.runs join tabga_store.searches using (search) where serves = ?"
+    found = [run for run in history.records(query, [run_id]) if wanted.items() <= json.loads(run["options"]).items()]
+    return max((run["run_id"] for run in found), default=None)
 
 
 def refuse_changes(saved: Saved, problem: Problem, record: dict[str, Any]) -> None:

@@ -1,9 +1,11 @@
 """When a cell has changed since an earlier plan, in which a new row has None."""
 
+from dataclasses import dataclass
 from numbers import Real
 
 import numpy as np
 
+from tabga.inputs import InputTable
 from tabga.table import Array, Floats, Ints
 from tabga.variables.base import ranks
 
@@ -39,3 +41,10 @@ def changed_cells(kind: str, former: Array, now: Array) -> Ints:
 
 def cell_array(values: list[object]) -> Array:
     return np.fromiter(values, object, len(values))
+
+
+@dataclass(frozen=True, eq=False)
+class Yardstick(InputTable):
+    """A table of tabga's own that holds another plan. SQL sees a `variable` in it as the column `now`."""
+
+    variable: str | None = None

@@ -93,6 +93,13 @@ class Block:
         new = [cell for cell, value in enumerate(given) if value is None and is_free[cell]]
         return [(cell, given[cell]) for cell in sorted(differing + new)]
 
+    @property
+    def start_plan(self) -> list[Any] | None:
+        """What changes are counted from: the start as it was given, in values that this type holds."""
+        if self.start is None or self.is_table:
+            return self.former
+        return list((dict(enumerate(self.cell_values(self.start[None])[0].tolist())) | dict(self.overruled())).values())
+
     def misfits(self) -> list[str]:
         if self.former is None or self.is_table or self.domain.kind == "order":
             return self.domain.gone(self.former or [])

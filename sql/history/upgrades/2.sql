@@ -3,6 +3,8 @@ alter table tabga_store.runs add column numpy_version varchar;
 alter table tabga_store.runs add column bound double;
 alter table tabga_store.runs add column trials bigint;
 alter table tabga_store.runs add column known integer;
+alter table tabga_store.runs add column purpose varchar;
+alter table tabga_store.runs add column serves integer;
 alter table tabga_store.evaluations add column call_seconds float;
 alter table tabga_store.limits add column unit varchar;
 -- A table of its own, since columns like these slow every write of evaluations even when they are empty.

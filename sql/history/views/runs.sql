@@ -4,6 +4,6 @@ select
     evaluations_to_target, generations_to_target, best, violation = 0 as feasible, violation, best_individual_id,
     samples, case when sign > 0 then 'maximize' else 'minimize' end as sense, bits, reference,
     started, updated, seconds, problem_schema, tabga_version, duckdb_version, numpy_version, bound, trials,
-    coalesce(known, 0) as known, objective_name
+    coalesce(known, 0) as known, objective_name, purpose, serves
 from tabga_store.runs
 order by run_id

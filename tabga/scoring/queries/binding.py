@@ -65,7 +65,10 @@ class Binder(Parser):
         self.names = {*catalog.singles, *catalog.constants}
         """The names of all columns and single values."""
         for sheet in catalog.sheets.values():
-            variables = [pl.Series(name, [], block.columns[name]) for name, block in sheet.variables.items()]
+            variables = [
+                pl.Series(name, [], block.columns.get(name, block.domain.dtype))
+                for name, block in sheet.variables.items()
+            ]
             self.names |= set(map(str.lower, [*sheet.frame.columns, *sheet.variables]))
             with registered(connection, sheet.frame.clear().with_columns(variables)) as frame:
                 connection.execute(f"create table {identifier(sheet.name)} as from {frame}")

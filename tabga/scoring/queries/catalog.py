@@ -15,6 +15,7 @@ from tabga.scoring.queries.keys import Keys
 from tabga.scoring.queries.syntax import PREFIX
 from tabga.scoring.queries.traces import Nulls, Trace
 from tabga.variables import Choice
+from tabga.variables.changes import Yardstick
 from tabga.variables.choice import Alternatives
 from tabga.variables.genomes import words
 from tabga.variables.space import Block, Values
@@ -82,6 +83,9 @@ class Catalog:
             elif not block.cells.single:
                 frame = pl.DataFrame({} if block.is_table else {"i": np.arange(1, block.cells.count + 1)})
                 self.sheets[block.name.lower()] = Sheet(block.name, frame, dict.fromkeys(block.columns, block))
+        for name, table in self.inputs.items():
+            if isinstance(table, Yardstick):
+                self.sheets[name].variables.update(("now", block) for block in blocks if block.name == table.variable)
         zeros = np.zeros((1, words(max((block.fields.end for block in blocks), default=0))), np.uint64)
         self.examples: Values = {block.name: block.values(zeros) for block in blocks}
         """One candidate's worth of values of the right types."""

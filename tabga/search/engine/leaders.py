@@ -4,6 +4,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from tabga.problem.constraints import ROUNDING
 from tabga.search.engine.algorithm import Algorithm, Context
 from tabga.search.engine.ranking import beats, best_first
 from tabga.search.engine.state import Stateful
@@ -32,6 +33,9 @@ class Leaders(Stateful):
         """Take note of new evaluations. Says whether any run's answer changed."""
         holders = self.best if len(self.improved) == 1 else self.best.select("score", "violation").take(new["run"])
         better = beats(new, holders)
+        if "wins_ties" in new:
+            is_tie = np.isclose(new["score"], holders["score"], ROUNDING, 0) & (new["violation"] == 0)
+            better |= new["wins_ties"] & is_tie
         if not np.count_nonzero(better):
             return False
         gains = new.select("run", *LEADER).filter(better)

@@ -2,12 +2,12 @@
 
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 
 import numpy as np
 
-from tabga.search.engine.algorithm import Algorithm, proposals
+from tabga.search.engine.algorithm import Algorithm, Context, proposals
 from tabga.search.engine.backlog import Backlog
 from tabga.search.engine.budget import Budget
 from tabga.search.engine.islands import migrate
@@ -33,7 +33,7 @@ class Loop(Stateful):
     parts = ("context", "algorithm", "leaders", "budget", "sizes", "stops", "backlog")
     state = (*parts, "batch", "held", "owing", "waiting", "recorded")
 
-    def __init__(self, algorithm: Algorithm, limits: Limits, leaders: type[Leaders] = Leaders) -> None:
+    def __init__(self, algorithm: Algorithm, limits: Limits, leaders: Callable[[Context], Leaders] = Leaders) -> None:
         self.algorithm = algorithm
         self.context = context = algorithm.context
         self.leaders = leaders(context)
@@ -125,10 +125,12 @@ class Loop(Stateful):
         pending = self.pending()
         return self.budget.ticketed(pending.take(self.budget.due(pending))) if pending else pending
 
-    def insert(self, genomes: Genomes, origins: Ints | int, is_known: bool) -> None:
-        """Queue candidates that the algorithm did not propose, for each run. Its islands share them out."""
+    def insert(self, genomes: Genomes, origins: Ints | int, is_known: bool, run: int | None = None) -> None:
+        """Queue candidates that the algorithm did not propose, for one run or each. Its islands share them out."""
         settings, count = self.context.settings, len(genomes)
         runs, rows = np.divmod(np.arange(settings.runs * count), count)
+        if run is not None:
+            runs, rows = np.full(count, run), np.arange(count)
         groups = runs * settings.islands + rows * settings.islands // count
         batch = proposals(groups, genomes[rows], np.broadcast_to(origins, count)[rows])
         batch = self.budget.number(batch, self.pending())

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 from tabga.checks import check_range, check_types
+from tabga.errors import TabgaError
 
 DEFAULT_EVALUATIONS = 100_000
 """The most that a run with no stop rule makes."""
@@ -11,6 +12,12 @@ TARGET_EVALUATIONS = 10_000_000
 """The budget of a run whose only stop rule is a target, which it may never reach."""
 MAX_EVALUATIONS = 2**31 - 1
 MAX_IN_FLIGHT = 100_000
+FEWEST = "fewest"
+
+
+def check_max_changes(limit: object) -> None:
+    if not (limit in (None, FEWEST) or (type(limit) is int and 0 <= limit <= MAX_EVALUATIONS)):
+        raise TabgaError(f"max_changes must be a whole number from 0, or {FEWEST}; not {limit!r}.")
 
 
 @dataclass(frozen=True)
@@ -37,11 +44,13 @@ class Settings:
     """How many of each run's evaluations are kept going. With none, a batch is awaited before the next is proposed."""
     from_run: int | None = None
     ignore_start: bool = False
+    max_changes: int | str | None = None
     runs: int = 1
     seed: int = 0
 
     def __post_init__(self) -> None:
         check_types(self)
+        check_max_changes(self.max_changes)
         check_range(2, 1_000_000, population=self.population)
         check_range(1, 100_000, runs=self.runs)
         check_range(1, MAX_IN_FLIGHT, in_flight=self.in_flight)

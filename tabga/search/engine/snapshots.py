@@ -6,6 +6,7 @@ import dataclasses
 import numpy as np
 
 from tabga.search.engine.budget import find_serials
+from tabga.search.engine.leaders import Leaders
 from tabga.search.engine.loop import Loop
 from tabga.search.engine.records import NOTHING, Outline, Snapshot, Step
 from tabga.table import Table
@@ -32,10 +33,7 @@ def snapshot_of(loop: Loop, is_last: bool = False, early: Table = NOTHING) -> Sn
     evaluations, failures, provisional = context.evaluations.copy(), loop.budget.failures.copy(), []
     known = context.known.copy()
     if early.height:
-        told = find_serials(loop.pending(), early["serial"])
-        new = loop.budget.joined(told, copy.deepcopy(loop.sizes).judge(told["run"], early))
-        leaders = copy.deepcopy(leaders, {id(context): context})
-        leaders.enter(new)
+        leaders, new = with_early(loop, early)
         np.add.at(evaluations, new["run"], 1)
         np.add.at(known, new["run"], new.get("is_known", 0))
         np.add.at(failures, new["run"], new["violation"] == np.inf)
@@ -53,12 +51,23 @@ def snapshot_of(loop: Loop, is_last: bool = False, early: Table = NOTHING) -> Sn
         **leaders.answers(),
     }
     if conclusions := loop.algorithm.conclusions:
-        runs["bound"] = stops.bounds() * context.signs[0]
+        runs["bound"] = np.where(stops.optimal(), leaders.best["score"], stops.bounds()) * context.signs[0]
         runs["trials"] = stops.by_run(conclusions.trials).sum(axis=1)
     state, final = loop.save(), final_counts(loop)
     if is_last and loop.is_done:
         provisional.append(loop.finish())
     return Snapshot(runs, state, provisional, final)
+
+
+def with_early(loop: Loop, early: Table) -> tuple[Leaders, Table]:
+    """The leaders as they would be with those results, and the evaluations that those are."""
+    if not early.height:
+        return loop.leaders, early
+    told = find_serials(loop.pending(), early["serial"])
+    new = loop.budget.joined(told, copy.deepcopy(loop.sizes).judge(told["run"], early))
+    leaders = copy.deepcopy(loop.leaders, {id(loop.context): loop.context})
+    leaders.enter(new)
+    return leaders, new
 
 
 def final_counts(loop: Loop) -> dict[str, list[int]]:
