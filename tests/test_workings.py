@@ -16,6 +16,7 @@ from test_outputs import cli, lines
 import tabga
 from tabga.history import workings
 from tabga.history.breakdown import NOT_STORED
+from tabga.history.identity import fingerprint
 from tabga.scoring.queries import workings as engine_side
 from tabga.scoring.scorer import Scorer
 
@@ -193,6 +194,7 @@ def test_the_objective_has_the_name_that_it_was_written_with(keys, name):
 def test_check_shows_the_name_of_a_lone_entry_which_picks_its_result_from_a_mapping():
     problem = lots([], objectives={"spill": {"minimize": waste}})
     assert "spill minimize 2" in lines(tabga.check(problem))
+    assert fingerprint(problem) != fingerprint(lots([], objectives={"scrap": {"minimize": waste}}))
 
 
 def parts_of(objectives):

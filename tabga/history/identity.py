@@ -40,6 +40,8 @@ def fingerprint(problem: Problem) -> dict[str, str]:
         parts[f"the variable {name}"] = repr((type(variable).__name__, given(keys))).encode()
     for name, measure in problem.measures.items():
         parts[subject_of(problem, name)] = repr((problem.signs.get(name), measure_keys(measure))).encode()
+    if problem.objective_name and "fitness" in problem.objectives and problem.objectives["fitness"].sql is None:
+        parts["the objective's name"] = problem.objective_name.encode()  # It picks the value from a mapping.
     parts |= {FILE_PART + nearer(path, problem.folder): path.read_bytes() for path in code_files(problem)}
     for path, files in data_files(problem).items():
         parts[FILE_PART + nearer(path, problem.folder)] = repr(
