@@ -20,7 +20,7 @@ MOST_PARTS = 20
 NAME_CHARACTERS = 60
 
 
-class Part(NamedTuple):
+class Summand(NamedTuple):
     tree: Node
     """What was split, with the other parts left out."""
     name: str
@@ -38,7 +38,7 @@ def bound_parts(binder: Binder, source: Source) -> dict[str, tuple[int, Query]]:
             continue
         found: dict[str, tuple[int, Query]] = {}
         for number, part in enumerate(parts, 1):
-            if not (query := amount(binder, part.tree)):
+            if not (query := bound_amount(binder, part.tree)):
                 break
             name = "minus " * (part.sign < 0) + part.name
             found[f"{name} ({number})" if name in found else name] = part.sign, query
@@ -47,7 +47,7 @@ def bound_parts(binder: Binder, source: Source) -> dict[str, tuple[int, Query]]:
     return {}
 
 
-def amount(binder: Binder, tree: Node) -> Query | None:
+def bound_amount(binder: Binder, tree: Node) -> Query | None:
     try:
         query = binder.bind(binder.admit(binder.render(tree)))
     except (TabgaError, duckdb.Error):
@@ -72,7 +72,7 @@ class Splitter:
     def __init__(self, binder: Binder, sql: str, operators: Collection[str]) -> None:
         self.binder, self.sql, self.operators = binder, sql.encode(), operators
 
-    def query(self, query: Node) -> list[Part]:
+    def query(self, query: Node) -> list[Summand]:
         if len(items := clauses.items(query)) != 1:
             return []
 
@@ -83,7 +83,7 @@ class Splitter:
 
         return [part._replace(tree=selecting(part.tree)) for part in self.expression(syntax.aliased(items[0], ""))]
 
-    def expression(self, node: Node) -> list[Part]:
+    def expression(self, node: Node) -> list[Summand]:
         parts = []
         if syntax.function_name(node) in self.operators and len(terms := self.terms(node)) <= MOST_PARTS:
             parts = [part._replace(sign=sign * part.sign) for sign, term in terms for part in self.expression(term)]
@@ -92,7 +92,7 @@ class Splitter:
             parts = [part._replace(tree=clauses.with_inner_query(node, part.tree)) for part in inner]
         elif syntax.kind(node) != "WINDOW" and syntax.operation(node) in {*SUMS, *MEANS, "OPERATOR_COALESCE"}:
             parts = self.call(node)
-        return parts if len(parts) > 1 else [Part(node, own_name(node) or self.text(node))]
+        return parts if len(parts) > 1 else [Summand(node, own_name(node) or self.text(node))]
 
     def terms(self, node: Node) -> list[tuple[int, Node]]:
         """With their signs, from the left."""
@@ -106,11 +106,11 @@ class Splitter:
                 found.append((sign, term))
         return found
 
-    def call(self, node: Node) -> list[Part]:
+    def call(self, node: Node) -> list[Summand]:
         first, *others = syntax.operands(node)
         template = f"{syntax.function_name(node)}({{}})" if is_aggregate(node) else "{}"
         return [
-            Part(syntax.with_operands(node, [part.tree, *others]), template.format(part.name), part.sign)
+            Summand(syntax.with_operands(node, [part.tree, *others]), template.format(part.name), part.sign)
             for part in self.expression(first)
         ]
 

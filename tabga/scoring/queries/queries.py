@@ -23,7 +23,7 @@ from tabga.scoring.queries.parts import bound_parts
 from tabga.scoring.queries.runner import QueryResult, Runner
 from tabga.scoring.queries.shapes import Shape, constrained, scalar
 from tabga.scoring.queries.statement import Statement, needs
-from tabga.scoring.queries.workings import DerivedTable, Workings
+from tabga.scoring.queries.workings import ShownTable, Workings
 from tabga.scoring.readings import Reading
 from tabga.table import Floats
 from tabga.variables.space import Space, Values
@@ -99,7 +99,7 @@ class Queries:
     def compile_table(self, binder: Binder, name: str, query: Query) -> Translation:
         with about_sql(f"Table {name}"):
             self.shown[f"Table {name}"] = plain = with_plain_types(binder, query)
-            self.workings.tables[name] = DerivedTable.of(binder, query, plain.query)
+            self.workings.tables[name] = ShownTable.of(binder, query, plain.query)
             return translate(binder, query)
 
     def compile_measure(self, binder: Binder, name: str, query: Query) -> Translation:

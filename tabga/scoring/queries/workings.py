@@ -31,8 +31,8 @@ PORTABLE = re.compile(r"(U?(TINY|SMALL|BIG)INT|U?INTEGER|FLOAT|DOUBLE|BOOLEAN|VA
 
 
 @dataclass(frozen=True)
-class DerivedTable:
-    """One that uses variables, as an answer shows it."""
+class ShownTable:
+    """A derived table that uses variables, as an answer shows it."""
 
     query: Query
     translation: Translation
@@ -68,7 +68,7 @@ class Workings:
     """They have an engine of their own, so that another thread can work them out while the search goes on."""
 
     def __init__(self) -> None:
-        self.tables: dict[str, DerivedTable] = {}
+        self.tables: dict[str, ShownTable] = {}
         self.parts: dict[str, dict[str, tuple[int, Translation]]] = {}
         """For each objective that is a sum, each part's sign and query."""
         self.names: dict[str, str] = {}
