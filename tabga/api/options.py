@@ -32,6 +32,8 @@ class Place:
     cluster: str | None = None
     known: Any = None
     alternatives: int = 1
+    sweep: dict[str, Any] | None = None
+    """What a sweep marks its runs with."""
 
     def __post_init__(self) -> None:
         check_types(self)

@@ -78,7 +78,7 @@ class Replanning:
         """Or else, for the fewest changes, the run that counts them, which comes first."""
         notes = self.saved.options.get("notes", {}) if self.saved else {}
         if self.limit == FEWEST and "fewest" not in notes:
-            given = {key: value for key, value in self.given.items() if key not in ("target", "runs", "known", "sweep")}
+            given = {key: value for key, value in self.given.items() if key not in ("target", "runs", "known")}
             given |= {} if self.saved else {"target": self.changes.least, "runs": 1}
             problem = counting(self.problem, self.changes, self.problem.constraints)
             problem.search = {key: value for key, value in problem.search.items() if key != "known"}

@@ -40,7 +40,7 @@ class Search:
     """A search that the caller drives. It takes the arguments of `run`; close it, or use it in `with`."""
 
     def __init__(self, problem: Problem | str | Path, db: str | Path | None = None, **options: Any) -> None:
-        self.problem = problem if isinstance(problem, Problem) else Problem.load(problem)
+        self.problem = Problem.of(problem, options.pop("set", None), options.pop("sheet", None))
         self.replanning = Replanning(self.problem, {"db": db, **options})
         self.session = self.replanning.open()
         weakref.finalize(self, self.session.close)

@@ -135,7 +135,7 @@ class Session:
         self.values = {name: value for name, value in self.values.items() if name in watched}
         changed = {name: value for name, value in self.values.items() if value.digest != watched[name]}
         refuse_stale(self.scorer, saved, samples, changed, self.options.place.workers)
-        if self.loop.is_done and not (self.errand.purpose or "alternatives" in self.options.given):
+        if self.loop.is_done and not (self.errand.purpose or self.options.given.keys() & {"alternatives", "sweep"}):
             log.warning(f"Run {saved.first_run} {self.why_done()} out --resume for a new run.")
 
     def why_done(self) -> str:
@@ -182,6 +182,8 @@ class Session:
         options["first_limits"] = dataclasses.asdict(self.first_limits)
         options |= {"fingerprint": self.record["fingerprint"], "values": digests(self.values)}
         options |= {"asked": self.errand.asked, "notes": self.errand.notes} if self.errand.asked is not None else {}
+        if sweep := self.options.place.sweep or (saved and saved.options.get("sweep")):
+            options["sweep"] = sweep
         options["known_digest"] = saved.options.get("known_digest") if saved else self.known.digest
         derived = saved.description.get("derived", ()) if saved else self.problem.derived
         bookkeeper = Bookkeeper(self.scorer.queries.workings, self.problem.space, derived)

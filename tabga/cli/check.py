@@ -5,12 +5,13 @@ from typing import Any
 
 import click
 
-from tabga.cli.options import FILE, sheet_option
+from tabga.cli.options import FILE, set_option, sheet_option
 from tabga.cli.printing import show
 
 
 @click.command("check")
 @click.argument("problem", type=FILE)
+@set_option
 @sheet_option
 def check_command(problem: Path, **options: Any) -> None:
     """Show how the tables, variables and queries were read, and score one candidate.

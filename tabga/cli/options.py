@@ -1,7 +1,10 @@
 """The arguments and options that several commands share."""
 
 import csv
+import io
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -30,3 +33,15 @@ def assignments(ctx: click.Context, param: click.Parameter, texts: tuple[str, ..
 set_option = click.option(
     "--set", multiple=True, callback=assignments, metavar="NAME=VALUE", help="Give one of [parameters] another value."
 )
+
+
+def words_for(options: Mapping[str, Any]) -> Iterator[str]:
+    """Options as they were typed."""
+    for key, value in options.items():
+        if key == "set":
+            for name, values in (value or {}).items():
+                csv.writer(line := io.StringIO(), lineterminator="").writerow(values)
+                yield from ("--set", f"{name}={line.getvalue()}")
+        elif value is not None:
+            yield f"--{'no-' * (value is False)}{key.replace('_', '-')}"
+            yield from [] if isinstance(value, bool) else [str(value)]

@@ -7,8 +7,10 @@ from typing import Any
 
 import click
 
-from tabga.cli.options import FILE
+from tabga.cli.options import FILE, set_option, sheet_option, words_for
 from tabga.cli.printing import INTERRUPTED, NOTHING_FEASIBLE, show
+from tabga.outputs.text import printable
+from tabga.shell import command_line
 
 
 class PartName(click.ParamType[str]):
@@ -44,6 +46,8 @@ def option(name: str, kind: Any, text: str, metavar: str | None = None) -> Calla
 @click.command("run")
 @click.argument("problem", type=FILE)
 @option("db", FILE, "The history; an existing one gains a run.  [default: the problem's name, .duckdb]", "FILE")
+@set_option
+@sheet_option
 @option("evaluations", int, "Stop after this many evaluations.")
 @option("generations", int, "Stop after this generation.")
 @option("target", float, "Stop once a feasible candidate is this good.")
@@ -84,9 +88,14 @@ def run_command(problem: Path, **options: Any) -> None:
 
     Limits are for each run. Any option can also stand in the problem's [search]; the command line wins.
 
+    A list after --set makes a run for each value, and prints them side by side.
+
     \b
       tabga run knapsack.toml --evaluations 50000 --seed 1
+      tabga run plan.toml --set budget=900,1000,1100
     """
+    if any(len(values) > 1 for values in (options["set"] or {}).values()):
+        return run_sweep(problem, options)
     from tabga.api import Search
     from tabga.cli.progress import progress_bar
     from tabga.outputs.runs import ending, interruption
@@ -101,4 +110,36 @@ def run_command(problem: Path, **options: Any) -> None:
     text, feasible = ending(result)
     show(text)
     if not feasible:
+        sys.exit(NOTHING_FEASIBLE)
+
+
+def run_sweep(problem: Path, options: dict[str, Any]) -> None:
+    from tabga.api import Result, Search
+    from tabga.api.sweep import Sweep
+    from tabga.cli.progress import progress_bar, terminal_width
+    from tabga.history.reader import reading
+    from tabga.outputs.side_by_side import SideBySide, sweep_text
+
+    def finish(search: Search, label: str) -> Result:
+        if terminal_width():
+            click.echo(printable(f"{len(sweep.results) + 1} of {len(sweep.scenarios)}: {label}"), err=True)
+        with progress_bar() as watch:
+            return search.run(watch)
+
+    def shown_so_far() -> SideBySide | None:
+        with reading(sweep.options.db) as history:
+            found = SideBySide.read(history, key=sweep.key)
+        if found:
+            show(sweep_text(found))
+        return found
+
+    sweep = Sweep(problem, options["set"], {key: value for key, value in options.items() if key != "set"})
+    try:
+        sweep.run(finish)
+    except KeyboardInterrupt:
+        if sweep.options.db.exists():
+            shown_so_far()
+        show(f"Interrupted. Go on with:\n  {command_line('run', problem, *words_for(options | {'resume': True}))}")
+        sys.exit(INTERRUPTED)
+    if not ((found := shown_so_far()) and any(answer.feasible for answer in found.answers)):
         sys.exit(NOTHING_FEASIBLE)

@@ -73,6 +73,7 @@ COLUMN_COMMENTS = {
     "origin": "The operator that made the individual.",
     "origins": "The names of the codes in the column origin.",
     "output_details": "The outputs that gave text, an array or a mapping, by name.",
+    "parameters": "The values that the run had for the problem's [parameters]. NULL if it has none.",
     "parcels": "How many times the runs have written.",
     "parent_1": "The individual_id of the first parent.",
     "parent_2": "The individual_id of the second parent.",

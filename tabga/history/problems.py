@@ -10,8 +10,10 @@ from tabga.database import Connection, identifier, literal
 from tabga.history.identity import fingerprint
 from tabga.history.layout import annotate, create_view, saved_tables
 from tabga.history.limits import written_bounds
+from tabga.history.workbooks import workbook_description, workbook_tables
 from tabga.history.workings import OWN_COMMENTS, ROWS_PREFIX, derived_view
 from tabga.problem.likeness import alike_labels
+from tabga.problem.parameters import as_json_values
 from tabga.problem.problem import BEFORE_WISHES, Problem
 from tabga.scoring.queries.catalog import registered
 from tabga.scoring.scorer import measure_columns
@@ -67,6 +69,7 @@ def describe(problem: Problem, taken: list[str]) -> dict[str, Any]:
         "tolerances": {name: constraint.tolerance for name, constraint in problem.constraints.items()},
         **({"only_wishes": True} if problem.has_only_wishes else {}),
         "outputs": list(problem.outputs),
+        **({"parameters": as_json_values(problem.parameters)} if problem.parameters else {}),
         **({"derived": list(problem.derived)} if problem.derived else {}),
         **({"output_details": True} if has_output_details(problem) else {}),
         "measures": measure_columns(problem),
@@ -74,6 +77,7 @@ def describe(problem: Problem, taken: list[str]) -> dict[str, Any]:
         "coding": coding(problem),
         "repaired": problem.space.can_break,
         "tables": tables,
+        **workbook_description(problem),
     }
 
 
@@ -108,10 +112,14 @@ def coding(problem: Problem) -> str:
     return hashlib.sha256(repr([*decoders, *rules, *others]).encode()).hexdigest()[:16]
 
 
-def problem_views(problem: Problem, schema: str) -> dict[str, str]:
-    """The SQL of each view. `answers` is decoded from `runs`, so that reading an answer never scans the history."""
+def problem_views(problem: Problem, schema: str, chosen: str = "getvariable('run')::integer") -> dict[str, str]:
+    """The SQL of each view. `answers` is decoded from `runs`, so that reading an answer never scans the history.
+
+    `chosen` is SQL for the run that the `best_` views show, or NULL for the latest.
+    """
     blocks, own = problem.space.blocks, f"problem_schema = {literal(schema)}"
     decoded = ", ".join(f"{block.sql('tabga_bits')} as {identifier(block.name)}" for block in blocks)
+    decoded += parameter_columns(problem)
     constants = "".join(f", {schema}.{identifier(name)}" for name in constant_tables(problem))
     measures = "".join(
         f", nullif(e.measures[{index + 1}], 'nan') as {identifier(name)}"
@@ -142,7 +150,7 @@ def problem_views(problem: Problem, schema: str) -> dict[str, str]:
                     using (run_id, individual_id)
             ) as e{constants}
             order by run_id, e.fitness, e.individual_id"""
-    latest = f"coalesce(getvariable('run')::integer, (select max(run_id) from tabga_store.runs where {own}))"
+    latest = f"coalesce({chosen}, (select max(run_id) from tabga_store.runs where {own}))"
     answer = f"from {schema}.answers where run_id = {latest}"
     taken = [*views, *(f"best_{name}".lower() for name in [*tables_with_variables(problem), *problem.derived])]
     for name, columns in tables_with_variables(problem).items():
@@ -163,13 +171,33 @@ def problem_views(problem: Problem, schema: str) -> dict[str, str]:
     return views
 
 
+def parameter_columns(problem: Problem) -> str:
+    return "".join(f", {literal(value)} as {identifier(name)}" for name, value in problem.parameters.items())
+
+
+def sweep_views(problem: Problem, schema: str, run_id: int) -> dict[str, str]:
+    """One run's share in the views of its sweep: `solutions` and its like, and for each `best_` view a `sweep_` one."""
+    views = {}
+    for name, query in problem_views(problem, schema, str(run_id)).items():
+        if name.startswith("best_"):
+            own = f"select {run_id} as run_id{parameter_columns(problem)}, * from (\n{query})"
+            views[f"sweep_{name.removeprefix('best_')}"] = f"select * from ({own})"  # That tells namesakes apart.
+        else:
+            views[name] = f"from {schema}.{name}"
+    return views
+
+
 def constant_tables(problem: Problem) -> dict[str, pl.DataFrame]:
     frames = {constants_name(block.name): block.domain.constants for block in problem.space.blocks}
     return {name: frame for name, frame in frames.items() if frame is not None}
 
 
 def stored_tables(problem: Problem) -> dict[str, pl.DataFrame]:
-    return {name: table.frame for name, table in problem.tables.items()} | constant_tables(problem)
+    return (
+        {name: table.frame for name, table in problem.tables.items()}
+        | constant_tables(problem)
+        | workbook_tables(problem)
+    )
 
 
 def tables_with_variables(problem: Problem) -> dict[str, list[Block]]:
@@ -212,6 +240,7 @@ def install(connection: Connection, problem: dict[str, Any], frames: dict[str, p
     own_columns = [name for variable in description["variables"].values() for name in variable.get("columns", ())]
     comments = dict.fromkeys([*own_columns, *description["variables"]], "A variable.")
     comments |= {name: "A measure; of a constraint, its tightest row." for name, _ in description["measures"]}
+    comments |= dict.fromkeys(description.get("parameters", ()), "A parameter.")
     comments |= {BEFORE_WISHES: "The objective without the penalties of the wishes."}
     users = [*description["tables"], *(ROWS_PREFIX + name for name in description.get("derived", ()))]
     columns = {column: "A column of your table." for name in users for column in frames[name].columns} | OWN_COMMENTS

@@ -14,6 +14,7 @@ from tabga.database import literal
 from tabga.errors import TabgaError
 from tabga.history import identity
 from tabga.history.reader import History
+from tabga.problem.parameters import scenario_label
 from tabga.problem.problem import Problem
 from tabga.search.engine.cache import REACH
 from tabga.search.engine.records import Stored
@@ -102,7 +103,7 @@ class Saved:
 
 
 def find_search(history: History, problem: dict[str, Any], run_id: int | None) -> Saved | None:
-    """The search that holds a run, or else the latest of this problem."""
+    """The search that holds a run, or else the latest of this problem, with its parameters' values if there is one."""
     if run_id is not None:
         history.run(run_id)
     found = history.records(
@@ -117,8 +118,9 @@ def find_search(history: History, problem: dict[str, Any], run_id: int | None) -
             from tabga_store.runs group by search
         ) using (search)
         where coalesce(run_id = $1, runs.problem = $2 or problem_schema = $3)
-        order by runs.problem = $2 desc, run_id desc limit 1""",
-        [run_id, problem["name"], problem["schema"]],
+        order by runs.problem = $2 desc, coalesce((description -> 'parameters') = json($4), false) desc, run_id desc
+        limit 1""",
+        [run_id, problem["name"], problem["schema"], json.dumps(problem.get("description", {}).get("parameters"))],
     )
     if not found:
         return None
@@ -138,7 +140,9 @@ def find_errand(history: History, run_id: int, problem: Problem, notes: Mapping[
 
 def refuse_changes(saved: Saved, problem: Problem, record: dict[str, Any]) -> None:
     if changed := changed_parts(saved, problem, record):
-        raise change_error(saved, changed)
+        former = saved.description.get("parameters", {})
+        others = {name: value for name, value in former.items() if identity.PARAMETER_PART + name in changed}
+        raise change_error(saved, changed, f": it had {scenario_label(others)}, which --set can give" * bool(others))
 
 
 def changed_parts(saved: Saved, problem: Problem, record: dict[str, Any]) -> list[str]:

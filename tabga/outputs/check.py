@@ -56,6 +56,8 @@ def sections(problem: Problem) -> Iterator[str]:
     else:
         yield from (table_text(table, problem) for table in problem.tables.values())
     yield from (f"Table {name} is worked out for each candidate." for name in problem.derived)
+    if problem.parameters:
+        yield grid(["parameter", "value"], list(problem.parameters.items()))
     yield space_text(problem)
     options = Options(problem, {})
     settings = fitting_settings(options)

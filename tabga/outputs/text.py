@@ -57,6 +57,11 @@ def span_text(seconds: float, may_be_short: bool = True) -> str:
     return clock if may_be_short and not rest else f"{clock}:{'0' * int(rest < 10)}{rest:.8g}"
 
 
+def gain_text(gain: float, before: float) -> str:
+    share = f" ({abs(gain / before):.1%})" if before else ""
+    return f"{'better' if gain > 0 else 'worse'} by {shown(abs(gain))}{share}" if gain else "no gain"
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 

@@ -1,0 +1,188 @@
+"""Two runs' answers compared: what changed, row by row by key, and what that gained."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import polars as pl
+
+from tabga.history import identity
+from tabga.history.answers import Answer
+from tabga.history.reader import History, reading
+from tabga.outputs.answer import ROWS, json_value
+from tabga.outputs.findings import Change, Findings
+from tabga.outputs.plans import RoutePlan
+from tabga.outputs.proofs import proof_label
+from tabga.outputs.text import DIGITS, brief, counted, first_few, gain_text, grid, printable, shown
+
+KINDS = ["parameter", "objective", "part", "output", "constraint"]
+
+
+class Figure(NamedTuple):
+    kind: str
+    name: str
+    before: Any
+    after: Any
+    change: float | None
+
+
+@dataclass(frozen=True)
+class Difference:
+    before: Answer
+    after: Answer
+    gains: dict[str, float]
+    """By how much each objective is better after. There are none unless both answers are feasible."""
+    exact: bool
+    """Whether both are proved the best possible, so that no other search would give other gains."""
+    figures: list[Figure]
+    changes: list[Change]
+    """A row that only one of the runs has is None in the other."""
+    edits: list[str]
+    """The parts of the problem that differ, but for its parameters."""
+
+    @classmethod
+    def read(cls, history: History, first: int, second: int) -> Self:
+        old, new = (Findings.read(history, run_id, top=1) for run_id in (first, second))
+        before, after = (figures_of(found.best) | limits_of(found) for found in (old, new))
+        figures = [
+            Figure(*key, before.get(key), after.get(key), subtracted(after.get(key), before.get(key)))
+            for key in sorted(before | after, key=lambda key: KINDS.index(key[0]))
+            if key[0] == "objective" or shown(before.get(key)) != shown(after.get(key))
+        ]
+        changes = new.changes(new.carried(history, first), new.best)
+        changes += [Change(name, row, None, value) for name, row, value in own_rows(history, new, first)]
+        changes += [Change(name, row, value, None) for name, row, value in own_rows(history, old, second)]
+        is_exact = all(found.best.proved and found.best.feasible for found in (old, new))
+        return cls(old.best, new.best, gains(old, new), is_exact, figures, changes, edits(history, old, new))
+
+    @property
+    def frame(self) -> pl.DataFrame:
+        """All of it in one table. Its values have several types, so they are text."""
+        rows = [(kind, name, "", *rest) for kind, name, *rest in self.figures]
+        rows += [("variable", name, row, old, new, subtracted(new, old)) for name, row, old, new in self.changes]
+        schema = dict.fromkeys(("kind", "name", "row", "before", "after"), pl.String) | {"change": pl.Float64}
+        texts = [(*place, shown(old), shown(new), change) for *place, old, new, change in rows]
+        return pl.DataFrame(texts, schema, orient="row")
+
+
+def difference(db: str | Path, first: int, second: int) -> Difference:
+    """What changed from one run's answer to another's, and what it gained. Their tables may differ."""
+    with reading(db) as history:
+        return Difference.read(history, first, second)
+
+
+def figures_of(answer: Answer) -> dict[tuple[str, str], Any]:
+    """By kind and name."""
+    groups = {
+        "parameter": answer.parameters,
+        "objective": {answer.named(key): value for key, value in answer.objectives.items()},
+        "part": {name: value for parts in answer.parts.values() for name, value in parts.items()},
+        "output": {name: brief(value) for name, value in answer.outputs.items()},
+    }
+    return {(kind, name): value for kind, values in groups.items() for name, value in values.items()}
+
+
+def limits_of(found: Findings) -> dict[tuple[str, str], Any]:
+    """A constraint of one row by its value and its status, and any other by how many of its rows are not just met."""
+    limits = {}
+    for (name,), rows in found.limits().group_by("constraint", maintain_order=True):
+        counts = rows.filter(pl.col("status") != "met")["status"].value_counts().sort("status").rows()
+        summary = ", ".join(f"{count:,} {status}" for status, count in counts) or "all met"
+        alone = f"{shown(rows['value'][0])} ({rows['status'][0]})"
+        limits["constraint", name] = alone if rows.height == 1 else f"{summary} of {rows.height:,}"
+    return limits
+
+
+def subtracted(after: Any, before: Any) -> float | None:
+    """Without the digits that are only rounding."""
+    if not {type(after), type(before)} <= {int, float}:
+        return None
+    size = len(f"{max(abs(after), abs(before)):.0f}") if max(abs(after), abs(before)) >= 1 else -DIGITS
+    return float(round(after - before, DIGITS + 2 - size))
+
+
+def gains(old: Findings, new: Findings) -> dict[str, float]:
+    found = {}
+    for key, sense in new.senses.items() if old.best.feasible and new.best.feasible else ():
+        change = subtracted(new.best.objectives[key], old.best.objectives.get(key))
+        if change is not None and old.senses[key] == sense:
+            found[new.best.named(key)] = change if sense == "maximize" else 0 - change
+    return found
+
+
+def own_rows(history: History, found: Findings, other_run: int) -> Iterator[tuple[str, str, Any]]:
+    """The variable, the row and the value, wherever the other run had none."""
+    other = found.carried(history, other_run)
+    for name, values in found.best.variables.items():
+        former = found.former(other, name)
+        if isinstance(plan := found.plans.get(name), RoutePlan):
+            places = plan.whereabouts(values)
+            for stop in sorted(plan.new_stops(former)):
+                yield name, plan.place_label(stop), plan.position_text(*places[stop])
+        elif any(cell is None for cell in former):
+            cells = zip(found.labels(name), former, np.atleast_1d(values).tolist(), strict=True)
+            yield from ((name, row, value) for row, old, value in cells if old is None)
+
+
+def edits(history: History, old: Findings, new: Findings) -> list[str]:
+    """If the problem file is the same, its constraints and variables differ only through the parameters."""
+    query = "select fingerprint, problem_text from tabga_store.problems where problem_schema = ?"
+    (before,), (after,) = (history.records(query, [found.run["problem_schema"]]) for found in (old, new))
+    is_same_file = before["problem_text"] == after["problem_text"] is not None
+    implied = (identity.PARAMETER_PART, *("the constraint ", "the variable ") * is_same_file)
+    changed = identity.changes(json.loads(before["fingerprint"]), json.loads(after["fingerprint"]))
+    return [part for part in changed if not part.startswith(implied)]
+
+
+def standing_label(answer: Answer) -> str:
+    label = proof_label(answer.fitness, answer.bound, answer.feasible, answer.proved)
+    return label or ("not proved" if answer.feasible else "none found yet")
+
+
+def verdict_lines(found: Difference) -> Iterator[str]:
+    before, after = found.before, found.after
+    yield f"From run {before.run_id} ({standing_label(before)}) to run {after.run_id} ({standing_label(after)}):"
+    for _, name, old, new, _ in (
+        each for each in found.figures if each.kind == "objective" and each.name in found.gains
+    ):
+        yield f"{name} went from {shown(old)} to {shown(new)}: {gain_text(found.gains[name], old)}."
+    if infeasible := [str(answer.run_id) for answer in (before, after) if not answer.feasible]:
+        yield f"There is no gain to tell, since run {infeasible[0]} is INFEASIBLE. Its nearest candidate is shown."
+    elif found.exact:
+        yield "That is exact, since both answers are proved. Other plans may be just as good."
+    else:
+        yield "That is not exact: a longer search may improve an answer that is not proved."
+    if found.edits:
+        yield f"The problem differs in: {first_few(found.edits)}."
+
+
+def change_lines(found: Difference, names: list[str]) -> Iterator[str]:
+    new, gone = (sum(change[side] is None for change in found.changes) for side in (2, 3))
+    counts = [f"{counted(len(found.changes) - new - gone, 'value')} changed"]
+    yield ", ".join(counts + [f"{new:,} new"] * bool(new) + [f"{gone:,} gone"] * bool(gone)) + "."
+    rows = [
+        (name, row, "(new)" if old is None else old, "(gone)" if value is None else value)
+        for name, row, old, value in found.changes[:ROWS]
+    ]
+    if rows:
+        yield grid(["variable", "row", *names], rows)
+    if len(found.changes) > ROWS:
+        yield f"These are the first {ROWS}. For all: --format csv"
+
+
+def difference_text(found: Difference) -> str:
+    names = [f"run {answer.run_id}" for answer in (found.before, found.after)]
+    rows = [
+        (*rest, None if change is None else f"{'+' * (change > 0)}{shown(change)}") for *rest, change in found.figures
+    ]
+    figures = grid(["", "name", *names, "change"], rows, [False, False, True, True, True])
+    return printable("\n\n".join(["\n".join(verdict_lines(found)), figures, "\n".join(change_lines(found, names))]))
+
+
+def difference_json(found: Difference) -> str:
+    record = {"before": found.before.run_id, "after": found.after.run_id, "gains": found.gains, "exact": found.exact}
+    lists = {name: [each._asdict() for each in getattr(found, name)] for name in ("figures", "changes")}
+    return json.dumps(record | lists | {"edits": found.edits}, default=json_value)
