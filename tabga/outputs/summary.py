@@ -14,8 +14,8 @@ from tabga.outputs.text import brief, shown, width
 
 Facts: TypeAlias = list[tuple[str, Any]]
 LINK = {"font_color": "#0563C1", "underline": True}
-WIDTHS, LINE_HEIGHT, FILL = (42, 84), 15, 0.9
-"""Of the labels and the values, in characters; of a line, in points; the share of a line that wrapped words fill."""
+WIDTHS, LINE_HEIGHT = (46, 80), 15
+"""Of the labels and the values, in characters; of a line, in points."""
 
 
 def facts(found: Findings) -> Iterator[tuple[str, Facts]]:
@@ -86,7 +86,7 @@ def write_facts(book: Book, sheet: Any, top: int, title: str, pairs: Facts, look
 
 def write_fact(book: Book, sheet: Any, row: int, pair: tuple[str, Any], *looks: Mapping[str, Any]) -> None:
     """The row gets its height here, since not every program fits it to wrapped text."""
-    lines = max(math.ceil(width(shown(cell)) / (FILL * size)) for cell, size in zip(pair, WIDTHS, strict=True))
+    lines = max(math.ceil(width(shown(cell)) / size) for cell, size in zip(pair, WIDTHS, strict=True))
     sheet.set_row(row, LINE_HEIGHT * max(lines, 1) + 2)
     number = "#,##0" if type(pair[1]) is int else column_look("", "any", [pair[1]], {})[1]["num_format"]
     for column, (cell, look) in enumerate(zip(pair, looks, strict=True)):

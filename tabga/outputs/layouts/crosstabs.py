@@ -31,6 +31,8 @@ class Layer(NamedTuple):
     is_fixed: list[bool]
     decimals: int | None
     """None unless it is an amount."""
+    is_shaded: bool
+    """What was given has no colours."""
 
 
 class Cell(NamedTuple):
@@ -144,7 +146,6 @@ def crosstab_of(table: Exhibit) -> Crosstab | None:
 
 
 def layer_of(table: Exhibit, name: str, rows: pl.Series) -> Layer:
-    """What was given has no colour."""
     cells, decimals = table.frame[name].gather(rows), None
     pins = table.frame[table.fixed[name]].gather(rows) if name in table.fixed else cells.clear(len(rows))
     if cells.dtype == pl.Boolean:
@@ -157,7 +158,7 @@ def layer_of(table: Exhibit, name: str, rows: pl.Series) -> Layer:
     else:
         texts = texts_of(cells)
         colours = option_colours(pl.Series(texts) if cells.dtype.is_temporal() else cells, table.orders.get(name, ()))
-    return Layer(name, cells.to_list(), texts, colours, pins.is_not_null().to_list(), decimals)
+    return Layer(name, cells.to_list(), texts, colours, pins.is_not_null().to_list(), decimals, name in table.chosen)
 
 
 def amount_text(number: float | None, decimals: int) -> str:

@@ -15,12 +15,13 @@ from tabga.outputs.text import width
 
 TITLE_ROW, LEGEND_ROW, HEADER_ROW = 0, 1, 2
 RULES = {"border": 1, "border_color": "#D9D9D9", "valign": "vcenter"}
+FAINT = {"font_color": "#737373"}
 FIXED = {"bold": True, "underline": True}
 MISSING = {"pattern": 14, "fg_color": "#BFBFBF", "bg_color": "#F2F2F2"}
 WEEKEND = {"bg_color": "#5B7199"}
 TICKS = f'"{TICK}";;'
 """A bool is a 1 or a 0 that looks like a tick or nothing, so that it can be summed."""
-ROW_HEIGHT = 20
+ROW_HEIGHT, LINE_HEIGHT = 20, 15
 """In points."""
 LEAST_WIDTH, WIDEST_CELL, ROOM = 4, 30, 2
 PAGE_WIDTH, POINTS = 200, 7
@@ -71,8 +72,7 @@ def column_size(crosstab: Crosstab) -> tuple[int, int]:
 
 def write_header(sheet: Any, style: Style, crosstab: Crosstab, upright: int) -> None:
     look = HEADER | RULES | {"valign": "bottom"}
-    if upright:
-        sheet.set_row(HEADER_ROW, POINTS * upright)
+    sheet.set_row(HEADER_ROW, POINTS * upright or ROW_HEIGHT + LINE_HEIGHT * bool(crosstab.captions))
     for column, name in enumerate(crosstab.corner):
         write_cell(sheet, HEADER_ROW, column, name, style(**look, **TEXT_LOOK))
     look |= {"align": "center", "rotation": 90 * bool(upright), "text_wrap": bool(crosstab.captions)}
@@ -95,13 +95,13 @@ def write_line(sheet: Any, style: Style, row: int, crosstab: Crosstab, line: Lin
     is_first = line.layer is crosstab.layers[0]
     rules = RULES | ({"top_color": "#595959"} if is_first and len(crosstab.layers) > 1 else {})
     for column, (key, keys) in enumerate(zip(line.keys, crosstab.down, strict=True)):
-        look = {"bold": True} if is_first else {"font_color": "#8C8C8C"}
+        look = {"bold": True} if is_first else FAINT
         write_cell(sheet, row, column, key, style(**rules, **TEXT_LOOK, **look, **key_look(keys)))
     if len(crosstab.layers) > 1:
         write_cell(sheet, row, len(line.keys), line.layer.name, style(**rules, **TEXT_LOOK))
     rules |= layer_look(line.layer)
     for column, cell in enumerate(line.cells, len(line.heads)):
-        write_cell(sheet, row, column, sheet_value(cell), style(**rules | cell_look(cell)))
+        write_cell(sheet, row, column, sheet_value(cell), style(**rules | cell_look(cell, line.layer)))
 
 
 def layer_look(layer: Layer) -> dict[str, Any]:
@@ -111,8 +111,8 @@ def layer_look(layer: Layer) -> dict[str, Any]:
     return {"align": "right", "indent": 1, "num_format": f"{number};-{number};0"}
 
 
-def cell_look(cell: Cell) -> dict[str, Any]:
-    look: dict[str, Any] = {"bg_color": cell.colour} if cell.colour else {"font_color": "#737373"}
+def cell_look(cell: Cell, layer: Layer) -> dict[str, Any]:
+    look = {"bg_color": cell.colour} if cell.colour else FAINT if layer.is_shaded else {}
     ticks = {"num_format": TICKS} if isinstance(cell.value, bool) else {}
     return MISSING if cell.is_missing else look | ticks | (FIXED if cell.is_fixed else {})
 

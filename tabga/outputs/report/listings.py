@@ -41,7 +41,7 @@ class Panorama(NamedTuple):
     lines: list[Line]
     colours: list[str]
     letters: int
-    """In the longest cell."""
+    """In the longest cell or header."""
     is_cut: bool
 
 
@@ -58,7 +58,8 @@ def cut_grid(crosstab: Crosstab, cells: int) -> Panorama:
     rows = max(cells // (len(crosstab.across) * len(crosstab.layers)), 1)
     lines = list(crosstab.lines(rows))
     colours = sorted({cell.colour for line in lines for cell in line.cells if cell.colour})
-    letters = max(map(width, {cell.text for line in lines for cell in line.cells}))
+    texts = {*"\n".join(crosstab.headers).split("\n"), *(cell.text for line in lines for cell in line.cells)}
+    letters = max(map(width, texts))
     return Panorama(crosstab.title, crosstab, lines, colours, min(letters, EVEN_LETTERS), rows < crosstab.down.height)
 
 
