@@ -88,7 +88,7 @@ def test_the_workbook_has_a_coloured_grid_groups_and_then_the_rows_to_paste_back
     assert [row[0] for row in grid.values][2:] == ["who", "Zoe", FORMULA, "Abe"] and grid["A5"].data_type == "s"
     assert (grid.freeze_panes, grid.print_title_rows, grid.print_title_cols) == ("B4", "$3:$3", "$A:$A")
     missing, work, booked, rest = (grid[place] for place in ("B4", "C4", "C6", "D6"))
-    assert [cell.fill.patternType for cell in (missing, work, rest)] == ["lightUp", "solid", None]
+    assert len({cell.fill.fgColor.rgb for cell in (missing, work, rest)}) == 3 and rest.fill.patternType is None
     assert (booked.font.underline, rest.font.underline) == ("single", None)
     assert [row[:2] for row in book["staff by team"].values][1:] == [("Red", "Zoe"), ("Red", "Abe"), ("Blue", FORMULA)]
     assert [row[1] for row in book["slots"].values][1:4] == ["Tue", "Mon", "Wed"]
@@ -168,7 +168,7 @@ def test_a_result_stands_under_the_given_amounts_that_differ_by_cell():
 def test_a_bool_for_each_shift_shows_as_the_shift_unless_somebody_has_two():
     keys = {"nurse": "AB", "day": [1, 2], "shift": ["early", "late"]}
     works = [True, False, False, True, False, False, True, False]
-    assert text_of(crossed({"on": "bool"}, {"on": works}, **keys))[1:] == ["A early late", "B early"]
+    assert text_of(crossed({"on": "bool"}, {"on": works}, **keys))[1:] == ["A early late", "B . early"]
     assert text_of(crossed({"on": "bool"}, {"on": [True] * 8}, **keys))[1:3] == ["A early x x", "A late x x"]
 
 
@@ -181,6 +181,11 @@ def test_a_sparse_table_and_one_whose_amounts_happen_to_differ_stay_lists():
 def test_a_choice_with_an_order_lists_each_group_in_sequence():
     plan = table({"line": "choice", "turn": "order"}, job=list("abc"), line=["L10", "L2", "L10"], turn=[3, 2, 1])
     assert best_shape(plan).frame["job"].to_list() == list("bca") and memberships(best_shape(plan)) is None
+
+
+def test_a_second_choice_sorts_the_groups_of_the_first():
+    talks = table({"day": "choice", "room": "choice"}, talk=list("abc"), day=["Tue", "Mon", "Tue"], room=[9, 5, 2])
+    assert best_shape(talks).frame["talk"].to_list() == list("bca")
 
 
 def test_a_group_is_not_split_between_printed_pages(tmp_path):

@@ -12,7 +12,8 @@ from tabga.table import Ints
 
 LEAST_FILL, LEAST_REPEATS = 0.3, 1.5
 """Rows of the table for each cell of a grid, and for each value of a key. With fewer, a list reads better."""
-EASY_COLUMNS, MOST_COLUMNS, MOST_BACKGROUND = 14, 2000, 2
+EASY_COLUMNS, MOST_COLUMNS, MOST_ROWS = 14, 2000, 100_000
+MOST_BACKGROUND = 2
 KEY_COLUMNS = 8
 """Keys are looked for among this many of the first columns."""
 ID = re.compile(r"(^|[\W_])(id|no|nr|row|index)$", re.I)
@@ -64,7 +65,7 @@ def key_across(keys: list[pl.Series]) -> str:
 
 def makes_a_grid(rows: int, down: int, across: int) -> bool:
     is_full = rows >= max(LEAST_FILL * down * across, LEAST_REPEATS * max(down, across))
-    return is_full and across <= MOST_COLUMNS
+    return is_full and across <= MOST_COLUMNS and down <= MOST_ROWS
 
 
 def other_name(table: Exhibit, key: str, keys: list[str]) -> list[pl.Series]:
@@ -74,7 +75,7 @@ def other_name(table: Exhibit, key: str, keys: list[str]) -> list[pl.Series]:
     texts = (each for each in given if each.dtype == pl.String and pl.DataFrame([cells, each]).n_unique() == count)
     found = [each for each in texts if each.n_unique() == count or (is_time(each) and each.n_unique() > 1)]
     if not found and (aliases := table.aliases.get(key)):
-        return [pl.Series(f"{key} name", [aliases.get(str(cell)) for cell in cells], pl.String)]
+        return [pl.Series(f"{ID.sub('', key)} name".strip(), [aliases.get(str(cell)) for cell in cells], pl.String)]
     return found[:1]
 
 

@@ -82,7 +82,7 @@ class Crosstab:
             "Darker is larger.": colours & {*BLUES, *ORANGES},
             "Orange is below zero.": colours & {*ORANGES},
             "Underlined cells were fixed beforehand.": any(any(layer.is_fixed) for layer in self.layers),
-            "Hatched cells have no row in the table.": self.rows.has_nulls(),
+            "Grey cells have no row in the table.": self.rows.has_nulls(),
         }
         return " ".join(note for note, applies in notes.items() if applies)
 

@@ -25,17 +25,17 @@ def chosen_rows(table: Exhibit) -> Exhibit:
 
 
 def grouped(table: Exhibit) -> Exhibit | None:
-    """By the table's one choice, if some rows share an option. An order or a start then holds within each group."""
+    """By the table's first choice, if some rows share an option. Further choices and orders sort each group."""
     choices = [name for name, kind in table.types.items() if kind == "choice"]
-    if len(choices) != 1 or (cells := table.frame[choices[0]]).is_unique().all():
+    if not choices or (cells := table.frame[choices[0]]).is_unique().all():
         return None
     listed, frame = table.orders.get(cells.name, ()), table.frame
-    options = natural_order(cells, listed)
-    sequences = [frame[name] for name, kind in table.types.items() if kind in ("order", "schedule")]
+    sorted_by = [*choices, *(name for name, kind in table.types.items() if kind in ("order", "schedule"))]
+    places = [places_among(natural_order(frame[name], table.orders.get(name, ())), frame[name]) for name in sorted_by]
     frame = frame[list(dict.fromkeys([cells.name, *frame.columns]))]
-    frame = frame.sort(places_among(options, cells), *sequences, maintain_order=True)
-    title = f"{table.name}: {counted(frame.height, 'row')} in {counted(len(options), 'group')}, by {cells.name}"
-    used = set(options.cast(pl.String))
+    frame = frame.sort(places, maintain_order=True)
+    title = f"{table.name}: {counted(frame.height, 'row')} in {counted(cells.n_unique(), 'group')}, by {cells.name}"
+    used = set(cells.unique().cast(pl.String))
     if unused := [option for option in listed if option not in used]:
         title += f". Not used: {first_few(unused)}"
     return table._replace(name=f"{table.name} by {cells.name}", title=title, frame=frame, group=cells.name)

@@ -17,7 +17,7 @@ TITLE_ROW, LEGEND_ROW, HEADER_ROW = 0, 1, 2
 RULES = {"border": 1, "border_color": "#D9D9D9", "valign": "vcenter"}
 FAINT = {"font_color": "#737373"}
 FIXED = {"bold": True, "underline": True}
-MISSING = {"pattern": 14, "fg_color": "#BFBFBF", "bg_color": "#F2F2F2"}
+MISSING = {"bg_color": "#E4E4E4"}
 WEEKEND = {"bg_color": "#5B7199"}
 TICKS = f'"{TICK}";;'
 """A bool is a 1 or a 0 that looks like a tick or nothing, so that it can be summed."""

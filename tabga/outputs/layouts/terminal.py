@@ -46,7 +46,7 @@ def column_widths(crosstab: Crosstab, lines: list[Line], span: range) -> list[in
 
 def cell_text(cell: Cell) -> str:
     text = PLAIN[cell.text] if isinstance(cell.value, bool) else cell.text.replace("\n", " ")
-    return "*" * cell.is_fixed + text
+    return "*" * cell.is_fixed + (text or "." * (not cell.is_missing))
 
 
 def block_text(crosstab: Crosstab, lines: list[Line], span: range) -> str:
