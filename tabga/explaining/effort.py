@@ -1,0 +1,44 @@
+"""One budget for all the searches behind an explanation."""
+
+import math
+import time
+from collections.abc import Callable
+
+from tabga.search.engine.settings import DEFAULT_EVALUATIONS, MAX_EVALUATIONS, Limits
+
+NOMINAL_SECONDS = 60
+
+
+class Effort:
+    """Without a time limit, work is counted in nominal seconds, so that a seed gives the same explanation."""
+
+    def __init__(self, limits: Limits, has_calls: bool, watch: Callable[[float], None] | None = None) -> None:
+        self.limits, self.has_calls, self.watch, self.began = limits, has_calls, watch, time.monotonic()
+        self.cap = limits.evaluations or (DEFAULT_EVALUATIONS if has_calls and not limits.has_end else MAX_EVALUATIONS)
+        self.evaluations, self.nominal = 0, 0.0
+        """If the problem has functions or programs, only the evaluations that called them count."""
+        self.is_interrupted = False
+
+    @property
+    def used(self) -> float:
+        """From 0 to 1."""
+        if self.limits.time is None:
+            share = self.nominal / NOMINAL_SECONDS
+        else:
+            share = (time.monotonic() - self.began) / self.limits.time if self.limits.time else 1
+        return 1 if self.is_interrupted else min(max(share, self.evaluations / self.cap), 1)
+
+    def mark(self, share: float) -> float:
+        """What will have been used after that share of what is left."""
+        return self.used + share * (1 - self.used)
+
+    def deadline(self, mark: float) -> float:
+        return math.inf if self.limits.time is None else self.began + mark * self.limits.time
+
+    def evaluations_until(self, mark: float) -> int:
+        return min(max(int(mark * self.cap) - self.evaluations, 1), self.cap - self.evaluations)
+
+    def spend(self, nominal: float, evaluations: int = 0) -> None:
+        self.nominal, self.evaluations = self.nominal + nominal, self.evaluations + evaluations
+        if self.watch:
+            self.watch(self.used)

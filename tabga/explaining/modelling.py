@@ -1,0 +1,159 @@
+"""A variant as the model's searchers see it. The SQL is read once, and a function is probed once, for all of them."""
+
+import copy
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+import numpy as np
+
+from tabga.explaining.rows import OUTWARDS, RowIndex
+from tabga.explaining.variant import Variant
+from tabga.model import algebra, logic
+from tabga.model.encoding import Encoding
+from tabga.model.graph import FALSE, TRUE
+from tabga.model.learning import Learned
+from tabga.model.model import Model
+from tabga.model.reader import uncollected
+from tabga.model.reading.measures import Sketch
+from tabga.problem.constraints import ROUNDING, Constraint
+from tabga.problem.measures import Measure
+from tabga.problem.problem import Problem
+from tabga.search.auto.learning import LearningAuto
+from tabga.table import Ints, Table
+from tabga.variables.route.rounds import Rounds
+from tabga.variables.ticks import NO_LIMIT
+
+ENDS = ("low", "high")
+
+
+class Modeller:
+    def __init__(self, rows: RowIndex) -> None:
+        self.rows, self.problem, self.graph = rows, rows.scorer.problem, rows.reader.graph
+        self.encoding: Encoding | None = getattr(rows.reader, "encoding", None)
+        self.sketches = dict(rows.reader.sketches)
+        self.numbers = {name: rows.of_sketch(name) for name in rows.names if name in self.sketches}
+        """Each sketched row's number."""
+        self.learned: list[str] = []
+        self.learned_cost: list[int] = []
+
+    def learn_from(self, search: LearningAuto) -> None:
+        """Leave out what a search found to be misread, and take in what it learned by probing."""
+        for name in np.array(search.names)[search.dropped[0]]:
+            self.sketches.pop(name, None)
+        if not search.is_learned[0]:
+            return
+        self.encoding, prober = self.encoding or Encoding(self.graph, self.problem.space), search.probers[0]
+        found = prober.fit.nodes(self.encoding, search.unread, has_cost=bool(prober.is_needed[0]))
+        self.learned, self.learned_cost = found.names, found.costs
+        layout = [each for each, is_needed in zip(self.slack_layout(), prober.is_needed[1:], strict=True) if is_needed]
+        for name in (name for name in self.rows.names if name in found.names):
+            own = [(side, place, *row) for (owner, side, place), row in zip(layout, found.rows, strict=True) if owner == name]
+            self.sketches[name] = self.learned_sketch([(side, *row) for side, _, *row in own])
+            self.numbers[name] = self.rows.span(name).take([place for _, place, *_ in own], mode="clip")
+
+    def slack_layout(self) -> Iterator[tuple[str, int, int]]:
+        """The constraint, the side and the position of each column of the scorer's `slacks`."""
+        for name, judge in sorted(self.rows.scorer.judges.items(), key=lambda entry: not entry[1].is_query):
+            for side in np.flatnonzero(judge.sides).tolist():
+                yield from ((name, side, place) for place in range(judge.width or 1))
+
+    def learned_sketch(self, sides: list[tuple[int, int, float, float]]) -> Sketch:
+        """Each side of a row, with a node and its one bound, becomes a row of its own against 0."""
+        values = []
+        for side, node, low, high in sides:
+            slack = self.graph.scaled(node, 1, -low) if high == np.inf else self.graph.scaled(node, -1, high)
+            values.append(self.graph.scaled(slack, -OUTWARDS[side]))
+        is_max, zeros = np.array([side for side, *_ in sides], bool), np.full(len(sides), FALSE)
+        rows = Table(there=zeros + TRUE, value=np.array(values, np.int64), low=zeros, high=zeros, value_odd=0.0 * zeros)
+        return Sketch(rows.add(low_odd=np.where(is_max, -np.inf, 0), high_odd=np.where(is_max, 0, np.inf)), FALSE, None)
+
+    def knows(self, names: list[str]) -> bool:
+        return all(name in self.sketches or name in self.learned for name in names)
+
+    def problem_of(self, variant: Variant) -> Problem:
+        """What was learned of a row has its tolerance in it."""
+        constraints = {name: self.problem.constraints[name] for name in variant.measures if name != variant.objective}
+        constraints |= {name: replace(constraints[name], tolerance=ROUNDING) for name in constraints if name in self.learned}
+        return narrowed(self.problem, variant.objective, constraints)
+
+    @uncollected()
+    def model(self, variant: Variant, problem: Problem) -> Model | None:
+        known = [name for name in variant.measures if name in self.sketches]
+        learned = [name for name in variant.measures if name in self.learned and name not in known]
+        if self.encoding is None or not (known or learned or self.encoding.routes):
+            return None
+        sketches = {name: self.moved(variant, name) if name in self.numbers else self.sketches[name] for name in known}
+        costs, rows, graph = self.learned_cost if variant.objective else [], [], self.graph
+        if not variant.objective and self.knows(variant.constraints(variant.is_moved)):
+            sizes = self.rows.sizes()
+            terms = [
+                (algebra.product(graph, flag, algebra.maximum(graph, [excess, FALSE])), float(1 / sizes[row, side]))
+                for flag, excess, row, side in self.excesses(variant)
+            ]
+            learned, costs = ["fitness"], [graph.sum(terms)]
+        elif variant.is_one_move:
+            excesses = list(self.excesses(variant))
+            uses = [logic.both(graph, flag, algebra.is_positive(graph, excess)) for flag, excess, _, _ in excesses]
+            rows = [(graph.sum((flag, 1.0) for flag in uses), -np.inf, 1.0)]
+            # These say nothing new, but they show the solver how little each switch lets through.
+            rows += [(excess, -np.inf, float(variant.moves[row, side])) for flag, excess, row, side in excesses if flag == TRUE]
+        return Model(problem, self.encoding, sketches, Learned(learned, costs, rows))
+
+    def moved(self, variant: Variant, name: str) -> Sketch:
+        is_kept = variant.is_kept[self.numbers[name]]
+        table, moves = Table(self.sketches[name].rows.filter(is_kept)), variant.moves[self.numbers[name][is_kept]]
+        for end, shifts in zip(ENDS, (OUTWARDS * moves).T, strict=True):
+            pairs = zip(table[end].tolist(), np.where(np.isinf(shifts), 0, shifts).tolist(), strict=True)
+            table[end] = np.array([self.graph.scaled(node, 1, shift) for node, shift in pairs], np.int64)
+            table[f"{end}_odd"] = table[f"{end}_odd"] + np.where(np.isinf(shifts), shifts, 0)
+        return replace(self.sketches[name], rows=table)
+
+    def excesses(self, variant: Variant) -> Iterator[tuple[int, int, int, int]]:
+        """For each side that is moved: the flag that its row is there, how far past its bound it is, row and side."""
+        for name in variant.constraints(variant.is_moved):
+            table, numbers = self.sketches[name].rows, self.numbers[name]
+            for side, (end, way) in enumerate(zip(ENDS, OUTWARDS.tolist(), strict=True)):
+                is_moved = (variant.moves[numbers, side] > 0) & (table[f"{end}_odd"] == 0) & (table["value_odd"] == 0)
+                columns = (each[is_moved].tolist() for each in (table["there"], table["value"], table[end], numbers))
+                for flag, value, bound, row in zip(*columns, strict=True):
+                    yield flag, self.graph.sum([(value, way), (bound, -way)]), row, side
+
+
+def narrowed(whole: Problem, objective: str | None, constraints: dict[str, Constraint]) -> Problem:
+    """For a search, with those measures alone. With no objective it minimises a variant's cost."""
+    problem = copy.copy(whole)
+    problem.objectives = {objective: whole.objectives[objective]} if objective else {"fitness": Measure(sql="")}
+    problem.signs = {objective: whole.signs[objective]} if objective else {"fitness": -1.0}
+    problem.constraints, problem.measures = constraints, {**problem.objectives, **constraints}
+    return problem
+
+
+@contextmanager
+def fleets_moved(variant: Variant) -> Iterator[None]:
+    """A route's searcher takes its limits from the fleet, and not from the model. One that has no end stays put."""
+    blocks = variant.rows.scorer.problem.space.blocks
+    fleets = {block.name: block.domain.fleet for block in blocks if isinstance(block.domain, Rounds)}
+    before = [(fleet, fleet.capacity, fleet.closes) for fleet in fleets.values()]
+    for name, fleet in fleets.items():
+        vehicles = [fleet.vehicles.label(vehicle) for vehicle in range(len(fleet.vehicles))]
+        stops, per_unit = [fleet.label(stop) for stop in range(fleet.stops)], fleet.clock.per_unit
+        fleet.capacity = moved_ticks(variant, f"{name}_capacity", vehicles, fleet.capacity, fleet.per_load)
+        closes = moved_ticks(variant, f"{name}_closes", stops, fleet.closes[: fleet.stops], per_unit)
+        homes = moved_ticks(variant, f"{name}_home", vehicles, fleet.closes[fleet.stops :], per_unit)
+        fleet.closes = np.append(closes, homes)
+    try:
+        yield
+    finally:
+        for fleet, capacity, closes in before:
+            fleet.capacity, fleet.closes = capacity, closes
+
+
+def moved_ticks(variant: Variant, name: str, labels: list[str], ticks: Ints, per_unit: float) -> Ints:
+    if name not in variant.rows.first:
+        return ticks
+    span = variant.rows.span(name).tolist()
+    numbers = {variant.rows.labels.get(row): row for row in span}
+    rows = [numbers.get(label, span[-1]) for label in labels]
+    moves = np.nan_to_num(variant.moves[rows, 1] * per_unit, posinf=0).astype(np.int64)
+    return np.where(variant.is_kept[rows] & (ticks < NO_LIMIT), ticks + moves, NO_LIMIT)
