@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable
 
-from tabga.search.engine.settings import DEFAULT_EVALUATIONS, MAX_EVALUATIONS, Limits
+from tabga.search.engine.settings import MAX_EVALUATIONS, Limits
 
 NOMINAL_SECONDS = 60
 
@@ -12,12 +12,15 @@ NOMINAL_SECONDS = 60
 class Effort:
     """Without a time limit, work is counted in nominal seconds, so that a seed gives the same explanation."""
 
-    def __init__(self, limits: Limits, has_calls: bool, watch: Callable[[float], None] | None = None) -> None:
-        self.limits, self.has_calls, self.watch, self.began = limits, has_calls, watch, time.monotonic()
-        self.cap = limits.evaluations or (DEFAULT_EVALUATIONS if has_calls and not limits.has_end else MAX_EVALUATIONS)
+    def __init__(self, limits: Limits, watch: Callable[[float], None] | None = None) -> None:
+        self.limits, self.watch, self.began = limits, watch, time.monotonic()
         self.evaluations, self.nominal = 0, 0.0
         """If the problem has functions or programs, only the evaluations that called them count."""
-        self.is_interrupted = False
+        self.has_calls = self.is_interrupted = False
+
+    @property
+    def cap(self) -> int:
+        return self.limits.cap if self.has_calls or self.limits.has_end else MAX_EVALUATIONS
 
     @property
     def used(self) -> float:
@@ -33,7 +36,7 @@ class Effort:
         return self.used + share * (1 - self.used)
 
     def deadline(self, mark: float) -> float:
-        return math.inf if self.limits.time is None else self.began + mark * self.limits.time
+        return math.inf if self.limits.time is None else self.began + min(mark, 1) * self.limits.time
 
     def evaluations_until(self, mark: float) -> int:
         return min(max(int(mark * self.cap) - self.evaluations, 1), self.cap - self.evaluations)

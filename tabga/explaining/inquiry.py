@@ -43,6 +43,8 @@ class Witness:
     objective: str | None
     score: float
     """Of that objective, turned so that more is better."""
+    passed: bool
+    """Whether it met the variant that it was found for."""
 
     @cached_property
     def broken(self) -> Ints:
@@ -116,7 +118,7 @@ class Inquiry:
 
     def search(self, variant: Variant, mark: float) -> Outcome:
         """Until the effort has come to the mark, at most."""
-        if self.effort.used >= mark:
+        if self.effort.used >= min(mark, 1):
             return Outcome()
         self.scorer.variant, problem = variant, self.modeller.problem_of(variant)
         with fleets_moved(variant):
@@ -203,7 +205,7 @@ class Inquiry:
         patience = max(PATIENCE + PATIENCE_A_CELL * len(self.problem.space.levels), gained_at)
         is_blind = not ((workshop := algorithm.workshop(0)) and algorithm.suffices(workshop))
         is_stale = is_blind and evaluations > gained_at + patience and not self.effort.limits.has_end
-        return bool(is_solved or is_stale or loop.stops.impossible()[0] or self.effort.used >= mark)
+        return bool(is_solved or is_stale or loop.stops.impossible()[0] or self.effort.used >= min(mark, 1))
 
     def outcome(self, variant: Variant, loop: Loop, readings: Readings) -> Outcome:
         best, stops, witness = loop.leaders.best, loop.stops, None
@@ -212,7 +214,7 @@ class Inquiry:
             rows = self.rows.judge(best["genome"][0], readings)
             if is_feasible:  # The loop has the last word on a function's rows against 0.
                 rows["is_broken"] &= ~variant.is_kept | variant.is_moved
-            witness = Witness(best["genome"][0].copy(), rows, variant.objective, float(best["score"][0]))
+            witness = Witness(best["genome"][0].copy(), rows, variant.objective, float(best["score"][0]), bool(is_feasible))
             self.witnesses.append(witness)
         is_exhausted = stops.candidates is not None and loop.context.evaluations[0] >= stops.candidates
         is_settled = bool(is_exhausted or stops.optimal()[0] or stops.impossible()[0])

@@ -6,6 +6,8 @@ from typing import TypeAlias
 
 import numpy as np
 
+from tabga.explaining.explanation import BoundMove, NamedRow
+from tabga.history.limits import finite
 from tabga.model.graph import Unreadable
 from tabga.model.reader import Reader
 from tabga.model.reading.measures import Sketch, sketch
@@ -149,6 +151,25 @@ class RowIndex:
             labelled = frame.filter(frame["place"].is_in(keys.tolist())).select("label", "place").rows()
         for (label, _), row in zip(labelled, self.of_keys(name, np.array([key for _, key in labelled])), strict=True):
             self.labels.setdefault(int(row), label)
+
+    def like(self, other: "RowIndex", rows: Ints) -> Ints:
+        """The numbers that another problem's rows have here, where its constraints have the same keys."""
+        found = []
+        for own in other.by_constraint(rows):
+            name = other.name(own[0])
+            keys = other.keys[name][own - other.first[name]]
+            found.append(self.span(name) if np.isnan(keys).any() else self.span(name)[np.isin(self.keys[name], keys)])
+        return np.concatenate(found)
+
+    def named(self, row: int) -> NamedRow:
+        low, high = (finite(bound) for bound in self.bounds[row].tolist())
+        return NamedRow(self.name(row), self.labels.get(row, ""), low, high, self.unit(row))
+
+    def move(self, judged: Table, row: int, step: float | None = None) -> BoundMove:
+        """Of the bound that a candidate breaks: by a step, or else to the candidate's value."""
+        side, before = int(judged["side"][row]), float(judged["bound"][row])
+        after = float(judged["value"][row] if step is None else before + OUTWARDS[side] * step)
+        return BoundMove(self.name(row), self.labels.get(row, ""), ("min", "max")[side], before, after, self.unit(row))
 
     def in_order(self, rows: Ints) -> list[int]:
         """As the problem and its queries have them."""

@@ -1,0 +1,117 @@
+"""Why there is no answer: sets of rows that cannot be met together, and the least moves that would mend that."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from tabga.explaining.explanation import Relaxation
+from tabga.explaining.inquiry import Inquiry, Witness
+from tabga.explaining.variant import Variant
+from tabga.model.program import Matrix
+from tabga.model.solving import Solver
+from tabga.table import Ints
+
+MOST_CONFLICTS = 5
+CHECK_EFFORT, CONFIRMING_EFFORT = 0.025, 0.075
+"""The share of all the effort that one set of rows may take; and one that is about to be called a conflict."""
+FEW_ROWS, HITTING_ROUNDS, HITTING_SECONDS = 60, 30, 1
+"""Among so few rows, that many sets are tried for a conflict that is smaller still, each chosen within this time."""
+NO_ROWS = np.zeros(0, np.int64)
+
+
+class ConflictSearch:
+    def __init__(self, inquiry: Inquiry, mark: float) -> None:
+        self.inquiry, self.rows, self.mark = inquiry, inquiry.rows, mark
+        self.wants_proof = bool(inquiry.impossible)
+        broken = min((each.broken for each in inquiry.witnesses), key=len, default=NO_ROWS)
+        keys = [set(self.rows.labels.get(row, "").split(", ")) for row in range(self.rows.count)]
+        suspects = set().union(*(keys[row] for row in broken))
+        self.suspicion = np.array([len(key & suspects) / len(key) for key in keys]) + np.isin(range(len(keys)), broken)
+        """Highest for the rows that the nearest candidate breaks, and then for those with keys like theirs."""
+
+    def is_conflict(self, rows: Ints, effort: float = CHECK_EFFORT) -> bool:
+        """In doubt a proved conflict keeps its rows. Where nothing is proved, a search that finds nothing must do."""
+        mark = self.inquiry.effort.used + effort
+        outcome = self.inquiry.meet(rows, min(mark, self.mark))
+        is_trusted = not self.wants_proof and mark <= self.mark and not self.inquiry.effort.is_interrupted
+        return not outcome.witness and (outcome.is_settled or is_trusted)
+
+    def separate_conflicts(self) -> list[Ints]:
+        """Those that share no row, the smallest first."""
+        found, rest = [], np.arange(self.rows.count)
+        while not found or (len(found) < MOST_CONFLICTS and len(rest) and self.is_conflict(rest, CONFIRMING_EFFORT)):
+            found.append(self.smallest(self.irreducible(rest), rest))
+            rest = np.setdiff1d(rest, found[-1])
+        return sorted(found, key=len)
+
+    def irreducible(self, rows: Ints) -> Ints:
+        """First as few constraints as will do, and then as few of their rows."""
+        for split in (self.rows.by_constraint, lambda rows: list(rows[:, None])):
+            parts = sorted(split(rows), key=lambda part: -self.suspicion[part].max())
+            fewer = np.sort(quick_xplain(NO_ROWS, parts, self.is_conflict))
+            if not self.inquiry.meet(fewer, self.inquiry.effort.used + CONFIRMING_EFFORT).witness:
+                rows = fewer
+        return rows
+
+    def smallest(self, conflict: Ints, among: Ints) -> Ints:
+        """Every conflict has a row that each candidate breaks. The fewest such rows are one, or show a new candidate."""
+        inquiry = self.inquiry
+        for _ in range(HITTING_ROUNDS * (len(among) <= FEW_ROWS and inquiry.is_impossible(conflict))):
+            if (rows := hitting_set(inquiry.witnesses, among)) is None or len(rows) >= len(conflict):
+                break
+            variant = Variant.of(self.rows, among).moving(np.setdiff1d(among, rows))
+            if not inquiry.search(variant, min(inquiry.effort.used + CHECK_EFFORT, self.mark)).witness:
+                if self.is_conflict(rows):
+                    return rows
+                if not inquiry.witness_for(rows):
+                    break
+        return conflict
+
+
+def quick_xplain(sure: Ints, parts: list[Ints], is_conflict: Callable[[Ints], bool]) -> Ints:
+    """Junker's QuickXplain: which of the parts the `sure` rows need to be a conflict. It prefers the earlier ones."""
+    if len(parts) == 1:
+        return parts[0]
+    first, second = parts[: len(parts) // 2], parts[len(parts) // 2 :]
+    if is_conflict(with_first := np.concatenate([sure, *first])):
+        return quick_xplain(sure, first, is_conflict)
+    needed = quick_xplain(with_first, second, is_conflict)
+    if is_conflict(with_needed := np.append(sure, needed)):
+        return needed
+    return np.append(quick_xplain(with_needed, first, is_conflict), needed)
+
+
+def hitting_set(witnesses: list[Witness], among: Ints) -> Ints | None:
+    """The fewest of some rows of which each candidate breaks one; None if those are not found."""
+    breaks = np.array([each.rows["is_broken"][among] for each in witnesses]).reshape(-1, len(among))
+    ones, (row, column) = np.ones(len(among)), breaks.nonzero()
+    sides = np.ones(len(breaks)), np.full(len(breaks), np.inf)
+    matrix = Matrix(ones, 0.0, 0 * ones, ones, ones > 0, row, column, np.ones(len(row)), *sides)
+    (report,) = Solver().solve(matrix, HITTING_SECONDS, {})
+    return among[report.solution > 0.5] if report.outcome == "optimal" and report.solution is not None else None
+
+
+def is_irreducible(inquiry: Inquiry, conflict: Ints) -> bool:
+    return len(conflict) == 1 or all(inquiry.witness_for(conflict[conflict != row]) for row in conflict)
+
+
+def is_smallest(inquiry: Inquiry, conflict: Ints) -> bool:
+    fewest = hitting_set(inquiry.witnesses, np.arange(inquiry.rows.count)) if inquiry.rows.count <= FEW_ROWS else None
+    return len(conflict) == 1 or (fewest is not None and len(fewest) >= len(conflict))
+
+
+def least_relaxation(inquiry: Inquiry, kept: Ints, moved: Ints, mark: float) -> Relaxation | None:
+    """Of the moved rows, so that the kept ones can all be met. Each move counts as a share of its bound."""
+    rows, sizes = inquiry.rows, inquiry.rows.sizes()
+    outcome = inquiry.search(Variant.of(rows, kept).moving(moved), mark)
+
+    def size(witness: Witness) -> float:
+        broken = np.intersect1d(witness.broken, kept)
+        shares = -witness.rows["slack"][broken] / sizes[broken, witness.rows["side"][broken]]
+        return float(shares.sum()) if np.isin(broken, moved).all() else np.inf
+
+    best = min(inquiry.witnesses, key=size, default=None)
+    if best is None or size(best) == np.inf:
+        return None
+    moves = [rows.move(best.rows, row) for row in rows.in_order(np.intersect1d(best.broken, kept))]
+    return Relaxation(moves, outcome.is_proved)
