@@ -1,4 +1,4 @@
-"""The progress bar of a run, shown only on a terminal."""
+"""The progress bars, shown only on a terminal."""
 
 import os
 import sys
@@ -57,3 +57,13 @@ def progress_bar() -> Iterator[Callable[[Loop], None] | None]:
                 bar.render_progress()
 
         yield watch
+
+
+@contextmanager
+def effort_bar() -> Iterator[Callable[[float], None] | None]:
+    """For work that tells the share of its effort that it has used. It may end well before all is."""
+    if not terminal_width():
+        yield None
+        return
+    with click.progressbar(length=STEPS, file=sys.stderr, label="Effort used", show_eta=False, width=10) as bar:
+        yield lambda share: bar.update(int(STEPS * share) - bar.pos)

@@ -21,7 +21,7 @@ from tabga.problem.problem import Problem
 from tabga.search.engine.settings import Limits
 from tabga.search.presets import settings_for
 from tabga.table import Ints
-from tabga.variables.route.checks import hopes_noted
+from tabga.variables.route.checks import hopelessness_noted
 from tabga.variables.route.rounds import Rounds
 
 FIRST_EFFORT, FEASIBILITY_EFFORT, RELAXATION_EFFORT, CONFLICT_EFFORT, WAY_EFFORT = 0.25, 0.2, 0.2, 0.75, 0.15
@@ -48,7 +48,7 @@ def explain(
     if not 0 < by <= MOST_PERCENT:
         raise TabgaError(f"by must be a percentage above 0 and at most {MOST_PERCENT:,}, not {by}.")
     effort = Effort(Limits(evaluations, time=time), watch)
-    with hopes_noted() as reasons:
+    with hopelessness_noted() as reasons:
         problem = Problem.of(problem, set)
     options = Options(problem, {"seed": seed, "workers": workers})
     settings = settings_for({"seed": (options.written | options.given).get("seed", 0)}, {})

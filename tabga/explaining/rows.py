@@ -32,7 +32,7 @@ class PlacingReader(Reader):
     """Also reads each row's `place`, the hash of its key."""
 
     def sketch_of(self, name: str, binder: Binder, bench: Workbench) -> Sketch:
-        if name in self.problem.constraints:
+        if name in self.problem.constraints and name not in self.problem.wishes:
             sql = binder.plain(self.queries.translations[name].query.tree)
             (plan,) = plan_of(binder.plan(f"select #1, #2, #3, #4 from ({sql})", optimize=True)).inputs
             with suppress(Unreadable):
@@ -45,7 +45,7 @@ class RowIndex:
 
     def __init__(self, scorer: Scorer, reader: Reader, samples: Sequence[Readings]) -> None:
         self.scorer, self.reader = scorer, reader
-        self.names = [name for name, each in scorer.problem.constraints.items() if not getattr(each, "penalty", None)]
+        self.names = [name for name, each in scorer.problem.constraints.items() if not each.is_wish]
         self.keys = {name: self.keys_of(name, samples) for name in self.names}
         sizes = [len(keys) for keys in self.keys.values()]
         self.first = dict(zip(self.names, np.cumsum([0, *sizes]).tolist(), strict=False))
@@ -179,7 +179,7 @@ class RowIndex:
 
 def key_column(reading: Reading) -> Floats:
     """A function's rows are known by their positions."""
-    return places(reading.owners).astype(float) if reading.keys is None else reading.keys
+    return places(reading.owners).astype(float) if reading.places is None else reading.places
 
 
 def bounds_of(reading: Reading) -> Floats:

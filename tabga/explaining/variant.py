@@ -123,5 +123,5 @@ def alone(reading: Reading, candidate: int) -> Reading:
     low, high = bounds_of(reading)[own].T
     errors = {0: reading.errors[candidate]} if candidate in reading.errors else {}
     owners = None if reading.candidates is None else np.zeros(len(low), np.int64)
-    keys = None if reading.keys is None else reading.keys[own]
-    return replace(reading, values=reading.values[own], errors=errors, candidates=owners, low=low, high=high, keys=keys)
+    keys = None if reading.places is None else reading.places[own]
+    return replace(reading, values=reading.values[own], errors=errors, candidates=owners, low=low, high=high, places=keys)

@@ -26,7 +26,7 @@ def explanation_text(found: Explanation) -> str:
 
 
 def conflict_sections(found: Explanation) -> Iterator[str]:
-    yield "\n".join([PROVED_IMPOSSIBLE if found.proved else NOT_FOUND_YET, *found.reasons])
+    yield "\n".join([PROVED_IMPOSSIBLE if found.proved else NOT_FOUND_YET, *(reason[0].upper() + reason[1:] for reason in found.reasons)])
     for name, count in found.vehicles.items():
         yield f"With {counted(count, 'vehicle')} for {name}, a plan was found that meets every constraint."
     for number, conflict in enumerate(found.conflicts, 1):

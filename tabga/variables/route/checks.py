@@ -1,5 +1,9 @@
 """Refuses a route whose limits no plan can meet, where one stop or one total shows that."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
 import numpy as np
 
 from tabga.errors import TabgaError
@@ -8,14 +12,31 @@ from tabga.variables.route.fleet import Fleet
 from tabga.variables.ticks import NO_LIMIT
 
 CHECK_UNITS = "Change the times, or check their units."
+NOTED_REASONS: ContextVar[list[str] | None] = ContextVar("reasons", default=None)
+
+
+@contextmanager
+def hopelessness_noted() -> Iterator[list[str]]:
+    """Inside, a route that no plan can serve is not refused. The reason goes into the list."""
+    reasons: list[str] = []
+    token = NOTED_REASONS.set(reasons)
+    try:
+        yield reasons
+    finally:
+        NOTED_REASONS.reset(token)
 
 
 def refuse_hopeless(fleet: Fleet) -> None:
     refuse_empty_windows(fleet)
     can_carry = fleet.demand[: fleet.stops] <= fleet.capacity[:, None]
-    refuse_overload(fleet, can_carry)
-    if (fleet.closes < NO_LIMIT).any():
-        refuse_unreachable(fleet, can_carry)
+    try:
+        refuse_overload(fleet, can_carry)
+        if (fleet.closes < NO_LIMIT).any():
+            refuse_unreachable(fleet, can_carry)
+    except TabgaError as error:
+        if (reasons := NOTED_REASONS.get()) is None:
+            raise
+        reasons.append(str(error))
 
 
 def refuse_empty_windows(fleet: Fleet) -> None:
