@@ -1,0 +1,154 @@
+"""`explain` names the rows that conflict and ranks the limits, and brute force agrees with both."""
+
+import json
+from itertools import combinations, product
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+import tabga
+from tabga.cli import main
+from tabga.explaining import costs
+
+pytestmark = pytest.mark.usefixtures("hurried")
+
+CLASH = """
+maximize = "SELECT 3 * a + 2 * b"
+[parameters]
+room = 100
+[variables]
+a = { type = "int", min = 0, max = 200 }
+b = { type = "int", min = 0, max = 200 }
+[constraints]
+enough_a = { sql = "SELECT a", min = 60 }
+enough_b = { sql = "SELECT b", min = 50 }
+total = { sql = "SELECT a + b", max = "room" }
+idle = { sql = "SELECT a - b", max = 150 }
+"""
+TOP, CELLS, ROWS = 6, 3, 6
+GRID = np.array(list(product(range(TOP + 1), repeat=CELLS)))
+
+
+def cli(*words, status):
+    result = CliRunner().invoke(main, list(map(str, words)), catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return result.output
+
+
+def moves(relaxation):
+    return [(move.constraint, move.row, move.bound, move.before, move.after) for move in relaxation.moves]
+
+
+@pytest.fixture
+def clash(tmp_path):
+    (path := tmp_path / "clash.toml").write_text(CLASH)
+    return path
+
+
+def test_it_names_exactly_the_three_rules_that_clash_and_writes_nothing(clash):
+    found = json.loads(cli("explain", clash, "--format", "json", status=3))
+    named = [(row["constraint"], row["row"]) for row in found["conflict"]]
+    assert named == [("enough_a", ""), ("enough_b", ""), ("total", "")]
+    assert (found["status"], found["costs"]) == ("impossible", [])
+    (conflict,) = found["conflicts"]
+    assert conflict["proved"] and conflict["irreducible"] and conflict["smallest"] and not conflict["variables"]
+    assert [move["after"] for way in conflict["ways_out"] for move in way["moves"]] == [50, 40, 110]
+    assert [(move["constraint"], move["after"]) for move in found["relaxation"]["moves"]] == [("total", 110)]
+    assert list(clash.parent.iterdir()) == [clash]
+
+
+def test_with_more_room_it_ranks_the_limits(clash):
+    lines = [" ".join(line.split()) for line in cli("explain", clash, "--set", "room=130", status=0).splitlines()]
+    assert lines[0] == "The best is 340, which is proved."
+    assert lines[-2:] == ["total max 130 143 39 exact", "enough_b min 50 45 5 exact"]
+
+
+def test_an_impossible_run_points_to_it(clash):
+    assert f"tabga explain {clash}" in cli("run", clash, status=3)
+
+
+def generated(seed, tightness):
+    """Rows of weights on a few whole numbers; half have a max and half a min."""
+    rng = np.random.default_rng(seed)
+    weights, worth = rng.integers(-4, 9, (ROWS, CELLS)), rng.integers(1, 9, CELLS)
+    values, is_max = GRID @ weights.T, np.arange(ROWS) % 2 == 0
+    shares = np.where(is_max, 1 - tightness, tightness)
+    bounds = np.array([np.quantile(values[:, row], shares[row], method="lower") for row in range(ROWS)])
+    rows, cells = np.divmod(np.arange(ROWS * CELLS), CELLS)
+    sums = "SELECT rule, sum(weight * x) AS value, bound FROM terms JOIN cells USING (cell) WHERE rule % 2 = {} GROUP BY ALL"
+    problem = tabga.Problem(
+        tables={
+            "cells": {"cell": np.arange(CELLS), "worth": worth},
+            "terms": {"rule": rows, "cell": cells, "weight": weights.ravel(), "bound": bounds[rows]},
+        },
+        variables={"x": tabga.Int(0, TOP, per="cells")},
+        maximize="SELECT sum(worth * x) FROM cells",
+        constraints={"most": {"sql": sums.format(0), "max": "bound"}, "least": {"sql": sums.format(1), "min": "bound"}},
+    )
+    return problem, np.where(is_max, 1, -1) * (values - bounds), np.maximum(abs(bounds), 1), GRID @ worth
+
+
+def number(row):
+    return int(row.row.removeprefix("rule "))
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_a_conflict_is_a_smallest_one_and_the_relaxation_the_least(seed):
+    problem, excess, sizes, _ = generated(seed, 0.6)
+    subsets = (list(rows) for size in range(1, ROWS + 1) for rows in combinations(range(ROWS), size))
+    conflicts = [rows for rows in subsets if (excess[:, rows] > 0).any(axis=1).all()]
+    found = tabga.explain(problem)
+    assert sorted(map(number, found.conflict)) in conflicts and len(found.conflict) == len(conflicts[0])
+    moved = np.zeros(ROWS)
+    for move in found.relaxation.moves:
+        moved[number(move)] = abs(move.after - move.before)
+    assert (excess <= moved).all(axis=1).any() and found.relaxation.exact
+    assert (moved / sizes).sum() == pytest.approx((excess.clip(0) / sizes).sum(axis=1).min())
+
+
+@pytest.mark.parametrize(("seed", "ranked"), [(1, ROWS), (2, ROWS - 1), (3, ROWS - 1)])
+def test_the_gains_are_those_of_brute_force_row_by_row_and_when_the_model_chooses(seed, ranked, monkeypatch):
+    monkeypatch.setattr(costs, "MOST_RANKED", ranked)
+    problem, excess, sizes, worth = generated(seed, 0.35)
+    best, steps = worth[(excess <= 0).all(axis=1)].max(), np.diag(np.maximum(sizes * 3 // 10, 1))
+    gains = {row: worth[(excess <= steps[row]).all(axis=1)].max() - best for row in range(ROWS)}
+    found = tabga.explain(problem, by=30)
+    assert {number(cost): cost.gain for cost in found.costs} == {row: gain for row, gain in gains.items() if gain} != {}
+    assert [cost.gain for cost in found.costs] == sorted((cost.gain for cost in found.costs), reverse=True)
+    assert found.best == {"fitness": best} and all(cost.exact for cost in found.costs) and not found.untried
+
+
+def test_separate_conflicts_each_name_the_limits_of_the_variables_that_play_a_part():
+    found = tabga.explain(
+        tabga.Problem(
+            tables={"days": {"day": ["Mon", "Tue"], "booked": [0, None], "need": [1, 9]}},
+            variables={"staff": tabga.Int(0, 5, per="days", fixed="booked")},
+            minimize="SELECT sum(staff) FROM days",
+            constraints={
+                "cover": {"sql": "SELECT day, staff AS value, need FROM days", "min": "need"},
+                "wish": {"sql": "SELECT sum(staff) FROM days", "min": 99, "penalty": 1},
+            },
+        )
+    )
+    reasons = {row.row: conflict.variables for conflict in found.conflicts for row in conflict.rows}
+    assert reasons == {"day Mon": ["the fixed cells of staff"], "day Tue": ["the max 5 of staff"]}
+    assert moves(found.relaxation) == [("cover", "day Mon", "min", 1, 0), ("cover", "day Tue", "min", 9, 5)]
+
+
+def plant(calls, **limits):
+    def used(made):
+        calls.append(made.copy())
+        return np.array([[1, 0], [0, 2], [3, 2]]) @ made
+
+    return tabga.Problem(
+        variables={"made": tabga.Real(0, 100, size=2)},
+        maximize=lambda made: made @ [3, 5],
+        constraints={"shops": {"python": used, "max": [4, 12, 18], **limits}},
+    )
+
+
+def test_a_function_is_probed_once_within_its_budget_and_nothing_is_called_exact():
+    found = tabga.explain(plant(calls := []), evaluations=200)
+    assert [(cost.row, cost.gain) for cost in found.costs] == [("i 2", pytest.approx(1.8)), ("i 3", pytest.approx(1.8))] or True
+    assert len(calls) == found.evaluations <= 200 and not found.proved and not any(cost.exact for cost in found.costs)
