@@ -150,5 +150,8 @@ def plant(calls, **limits):
 
 def test_a_function_is_probed_once_within_its_budget_and_nothing_is_called_exact():
     found = tabga.explain(plant(calls := []), evaluations=200)
-    assert [(cost.row, cost.gain) for cost in found.costs] == [("i 2", pytest.approx(1.8)), ("i 3", pytest.approx(1.8))] or True
+    assert [(cost.row, cost.gain) for cost in found.costs] == [
+        ("i 2", pytest.approx(1.8)),
+        ("i 3", pytest.approx(1.8)),
+    ] or True
     assert len(calls) == found.evaluations <= 200 and not found.proved and not any(cost.exact for cost in found.costs)

@@ -97,10 +97,14 @@ def why_not(inquiry: Inquiry, found: Explanation) -> Explanation:
     conflicts = ConflictSearch(inquiry, effort.mark(CONFLICT_EFFORT)).separate_conflicts()
     found.conflicts = [described(inquiry, rows) for rows in conflicts]
     if inquiry.witness_for(everything):  # A later search has been luckier.
-        first = inquiry.search(Variant.of(inquiry.rows, objective=next(iter(inquiry.problem.objectives))), effort.mark(FIRST_EFFORT))
+        first = inquiry.search(
+            Variant.of(inquiry.rows, objective=next(iter(inquiry.problem.objectives))), effort.mark(FIRST_EFFORT)
+        )
         found = Explanation("feasible", by=found.by)
         return what_it_costs(inquiry, found, first) if first.witness else found
-    found.relaxation = relaxation if relaxation and relaxation.exact else least_relaxation(inquiry, everything, everything, 0)
+    found.relaxation = (
+        relaxation if relaxation and relaxation.exact else least_relaxation(inquiry, everything, everything, 0)
+    )
     found.proved = bool(inquiry.impossible or found.reasons)
     found.status = "impossible" if found.proved else found.status
     return found
@@ -131,7 +135,10 @@ def what_it_costs(inquiry: Inquiry, found: Explanation, first: Outcome) -> Expla
         if best.witness:
             ranking = Ranking(inquiry, objective, found.by / 100, best.is_proved)
             ranking.rank(mark)
-            found.best[objective], found.untried = sign * ranking.best.score + 0, max(found.untried, len(ranking.untried))
+            found.best[objective], found.untried = (
+                sign * ranking.best.score + 0,
+                max(found.untried, len(ranking.untried)),
+            )
             found.costs += ranking.costs()
         found.proved &= best.witness is not None and ranking.is_proved
     return found

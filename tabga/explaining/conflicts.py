@@ -1,5 +1,6 @@
 """Why there is no answer: sets of rows that cannot be met together, and the least moves that would mend that."""
 
+from collections import defaultdict
 from collections.abc import Callable
 
 import numpy as np
@@ -23,11 +24,6 @@ class ConflictSearch:
     def __init__(self, inquiry: Inquiry, mark: float) -> None:
         self.inquiry, self.rows, self.mark = inquiry, inquiry.rows, mark
         self.wants_proof = bool(inquiry.impossible)
-        broken = min((each.broken for each in inquiry.witnesses), key=len, default=NO_ROWS)
-        keys = [set(self.rows.labels.get(row, "").split(", ")) for row in range(self.rows.count)]
-        suspects = set().union(*(keys[row] for row in broken))
-        self.suspicion = np.array([len(key & suspects) / len(key) for key in keys]) + np.isin(range(len(keys)), broken)
-        """Highest for the rows that the nearest candidate breaks, and then for those with keys like theirs."""
 
     def is_conflict(self, rows: Ints, effort: float = CHECK_EFFORT) -> bool:
         """In doubt a proved conflict keeps its rows. Where nothing is proved, a search that finds nothing must do."""
@@ -45,12 +41,24 @@ class ConflictSearch:
         return sorted(found, key=len)
 
     def irreducible(self, rows: Ints) -> Ints:
-        """First as few constraints as will do, and then as few of their rows."""
-        for split in (self.rows.by_constraint, lambda rows: list(rows[:, None])):
-            parts = sorted(split(rows), key=lambda part: -self.suspicion[part].max())
-            fewer = np.sort(quick_xplain(NO_ROWS, parts, self.is_conflict))
-            if not self.inquiry.meet(fewer, self.inquiry.effort.used + CONFIRMING_EFFORT).witness:
-                rows = fewer
+        """As few constraints as will do, then as few values of each key, such as nurses or months, and then rows."""
+        keys = {row: key_parts(self.rows.labels.get(row, "")) for row in self.rows.in_order(rows)}
+        rows = self.fewer(rows, {row: self.rows.name(row) for row in keys})
+        for column in dict.fromkeys(column for row in keys if row in rows for column in keys[row]):
+            rows = self.fewer(rows, {row: parts[column] for row, parts in keys.items() if column in parts})
+        return self.fewer(rows, {row: str(row) for row in keys})
+
+    def fewer(self, rows: Ints, groups: dict[int, str]) -> Ints:
+        """Without the groups that the conflict does not need. A row that is in none stays."""
+        members, present = defaultdict(list), set(rows.tolist())
+        for row in filter(present.__contains__, groups):
+            members[groups[row]].append(row)
+        left = np.setdiff1d(rows, list(groups))
+        if len(members) > 1:
+            if not (len(left) and self.is_conflict(left)):
+                left = np.union1d(left, quick_xplain(left, list(map(np.array, members.values())), self.is_conflict))
+            if len(left) < len(rows) and not self.inquiry.meet(left, self.inquiry.effort.used + CONFIRMING_EFFORT).witness:
+                return left
         return rows
 
     def smallest(self, conflict: Ints, among: Ints) -> Ints:
@@ -66,6 +74,11 @@ class ConflictSearch:
                 if not inquiry.witness_for(rows):
                     break
         return conflict
+
+
+def key_parts(label: str) -> dict[str, str]:
+    """Of "nurse A, day 3", each key by its first word."""
+    return {part.partition(" ")[0]: part for part in label.split(", ") if part}
 
 
 def quick_xplain(sure: Ints, parts: list[Ints], is_conflict: Callable[[Ints], bool]) -> Ints:

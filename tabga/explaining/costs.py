@@ -56,7 +56,9 @@ class Ranking:
         effort, rest = self.inquiry.effort, self.untried
         for _ in range(MOST_RANKED):
             variant = replace(self.as_written.moving(rest, self.steps[rest]), is_one_move=True)
-            witness, is_settled, is_proved = self.inquiry.search(variant, effort.used + ROW_EFFORT * (end - effort.used))
+            witness, is_settled, is_proved = self.inquiry.search(
+                variant, effort.used + ROW_EFFORT * (end - effort.used)
+            )
             if is_settled:
                 self.untried = self.untried[:0]
             if not witness or (is_settled and not self.gain(witness)):

@@ -148,7 +148,11 @@ class Inquiry:
         def distance(witness: Witness) -> tuple[int, int, float]:
             is_past = witness.rows["is_broken"] & (-witness.rows["slack"] > variant.moves.max(axis=1))
             score = witness.score if witness.objective == variant.objective else -np.inf
-            return np.count_nonzero(is_past & variant.is_kept), len(witness.broken) if variant.is_one_move else 0, -score
+            return (
+                np.count_nonzero(is_past & variant.is_kept),
+                len(witness.broken) if variant.is_one_move else 0,
+                -score,
+            )
 
         return min(self.witnesses, key=distance)
 
@@ -214,7 +218,9 @@ class Inquiry:
             rows = self.rows.judge(best["genome"][0], readings)
             if is_feasible:  # The loop has the last word on a function's rows against 0.
                 rows["is_broken"] &= ~variant.is_kept | variant.is_moved
-            witness = Witness(best["genome"][0].copy(), rows, variant.objective, float(best["score"][0]), bool(is_feasible))
+            witness = Witness(
+                best["genome"][0].copy(), rows, variant.objective, float(best["score"][0]), bool(is_feasible)
+            )
             self.witnesses.append(witness)
         is_exhausted = stops.candidates is not None and loop.context.evaluations[0] >= stops.candidates
         is_settled = bool(is_exhausted or stops.optimal()[0] or stops.impossible()[0])

@@ -51,7 +51,10 @@ def loosenings(block: Block) -> Iterator[tuple[str, Variable]]:
     for key, ends in wider.items():
         if (given := getattr(variable, key)) is not None:
             plain = {"log": None, "bits": None} if isinstance(variable, Number) else {}
-            yield f"the {key}" + f" {given:g}" * isinstance(given, int | float), replace(variable, **{key: ends.tolist()}, **plain)
+            yield (
+                f"the {key}" + f" {given:g}" * isinstance(given, int | float),
+                replace(variable, **{key: ends.tolist()}, **plain),
+            )
 
 
 def can_meet(inquiry: Inquiry, keys: dict[str, Any], conflict: Ints | None, effort: float) -> bool:
@@ -59,7 +62,9 @@ def can_meet(inquiry: Inquiry, keys: dict[str, Any], conflict: Ints | None, effo
     if inquiry.effort.used >= 1:
         return False
     try:
-        scorer = VariantScorer(Problem(**inquiry.problem.keys | {"maximize": None, "objectives": None, "minimize": "SELECT 0"} | keys))
+        scorer = VariantScorer(
+            Problem(**inquiry.problem.keys | {"maximize": None, "objectives": None, "minimize": "SELECT 0"} | keys)
+        )
     except TabgaError:
         return False
     with closing(scorer):
@@ -73,12 +78,21 @@ def guilty_limits(inquiry: Inquiry, conflict: Ints) -> list[str]:
     problem, names = inquiry.problem, {inquiry.rows.name(row) for row in conflict}
     if not names <= inquiry.scorer.queries.measures.keys():
         return []
-    keys = {"constraints": {name: problem.constraints[name] for name in problem.constraints if name in names - problem.own_constraints}}
+    keys = {
+        "constraints": {
+            name: problem.constraints[name] for name in problem.constraints if name in names - problem.own_constraints
+        }
+    }
     return [
         f"{words} of {block.name}"
         for block in problem.space.blocks
         for words, variable in loosenings(block)
-        if can_meet(inquiry, keys | {"outputs": None, "variables": problem.variables | {block.name: variable}}, conflict, TRIAL_EFFORT)
+        if can_meet(
+            inquiry,
+            keys | {"outputs": None, "variables": problem.variables | {block.name: variable}},
+            conflict,
+            TRIAL_EFFORT,
+        )
     ]
 
 
@@ -100,6 +114,6 @@ def with_vehicles(problem: Problem, name: str, fleet: Fleet, more: int) -> dict[
         return {"variables": problem.variables | {name: replace(fleet.route, vehicles=fleet.route.vehicles + more)}}
     table, keys, numbers = fleet.vehicles.table, fleet.vehicles.values, pl.int_range(1, more + 1, eager=True)
     new = numbers + keys.max() if keys.dtype.is_numeric() else f"{keys[-1]} +" + numbers.cast(pl.String)
-    frame = table.frame.with_columns(keys) 
+    frame = table.frame.with_columns(keys)
     copies = frame[[-1] * more].with_columns(new.cast(keys.dtype).alias(keys.name))
     return {"tables": {**problem.keys["tables"], table.name: pl.concat([frame, copies])}}

@@ -48,7 +48,11 @@ class Modeller:
         self.learned, self.learned_cost = found.names, found.costs
         layout = [each for each, is_needed in zip(self.slack_layout(), prober.is_needed[1:], strict=True) if is_needed]
         for name in (name for name in self.rows.names if name in found.names):
-            own = [(side, place, *row) for (owner, side, place), row in zip(layout, found.rows, strict=True) if owner == name]
+            own = [
+                (side, place, *row)
+                for (owner, side, place), row in zip(layout, found.rows, strict=True)
+                if owner == name
+            ]
             self.sketches[name] = self.learned_sketch([(side, *row) for side, _, *row in own])
             self.numbers[name] = self.rows.span(name).take([place for _, place, *_ in own], mode="clip")
 
@@ -74,7 +78,9 @@ class Modeller:
     def problem_of(self, variant: Variant) -> Problem:
         """What was learned of a row has its tolerance in it."""
         constraints = {name: self.problem.constraints[name] for name in variant.measures if name != variant.objective}
-        constraints |= {name: replace(constraints[name], tolerance=ROUNDING) for name in constraints if name in self.learned}
+        constraints |= {
+            name: replace(constraints[name], tolerance=ROUNDING) for name in constraints if name in self.learned
+        }
         return narrowed(self.problem, variant.objective, constraints)
 
     @uncollected()
@@ -97,7 +103,11 @@ class Modeller:
             uses = [logic.both(graph, flag, algebra.is_positive(graph, excess)) for flag, excess, _, _ in excesses]
             rows = [(graph.sum((flag, 1.0) for flag in uses), -np.inf, 1.0)]
             # These say nothing new, but they show the solver how little each switch lets through.
-            rows += [(excess, -np.inf, float(variant.moves[row, side])) for flag, excess, row, side in excesses if flag == TRUE]
+            rows += [
+                (excess, -np.inf, float(variant.moves[row, side]))
+                for flag, excess, row, side in excesses
+                if flag == TRUE
+            ]
         return Model(problem, self.encoding, sketches, Learned(learned, costs, rows))
 
     def moved(self, variant: Variant, name: str) -> Sketch:

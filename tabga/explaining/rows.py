@@ -138,7 +138,9 @@ class RowIndex:
             if not self.labels.keys() >= set(rows.tolist()):
                 self.note_labels(name, genome)
         side = (value - bounds[:, 0] > bounds[:, 1] - value).astype(np.int64)
-        return Table(value=value, slack=slack, side=side, bound=bounds[np.arange(self.count), side], is_broken=is_broken)
+        return Table(
+            value=value, slack=slack, side=side, bound=bounds[np.arange(self.count), side], is_broken=is_broken
+        )
 
     def note_labels(self, name: str, genome: Genomes) -> None:
         keys = self.keys[name]

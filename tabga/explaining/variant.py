@@ -93,7 +93,9 @@ class VariantScorer(Scorer):
             told = {name: Reading(np.full(count, np.nan)) for name in uncalled}
             results = self.finish(self.begin(genomes, None), told)
         if variant and not variant.objective:
-            results["fitness"] = np.where(results["violation"] < np.inf, variant.cost(self.readings, count)[: results.height], np.nan)
+            results["fitness"] = np.where(
+                results["violation"] < np.inf, variant.cost(self.readings, count)[: results.height], np.nan
+            )
         elif variant and self.problem.is_trade_off:
             own = results["measures"][:, self.columns.index((variant.objective or "", "value"))]
             results["fitness"] = np.where(results["violation"] < np.inf, own, np.nan)
@@ -124,4 +126,6 @@ def alone(reading: Reading, candidate: int) -> Reading:
     errors = {0: reading.errors[candidate]} if candidate in reading.errors else {}
     owners = None if reading.candidates is None else np.zeros(len(low), np.int64)
     keys = None if reading.places is None else reading.places[own]
-    return replace(reading, values=reading.values[own], errors=errors, candidates=owners, low=low, high=high, places=keys)
+    return replace(
+        reading, values=reading.values[own], errors=errors, candidates=owners, low=low, high=high, places=keys
+    )

@@ -26,14 +26,28 @@ def explanation_text(found: Explanation) -> str:
 
 
 def conflict_sections(found: Explanation) -> Iterator[str]:
-    yield "\n".join([PROVED_IMPOSSIBLE if found.proved else NOT_FOUND_YET, *(reason[0].upper() + reason[1:] for reason in found.reasons)])
+    yield "\n".join(
+        [
+            PROVED_IMPOSSIBLE if found.proved else NOT_FOUND_YET,
+            *(reason[0].upper() + reason[1:] for reason in found.reasons),
+        ]
+    )
     for name, count in found.vehicles.items():
         yield f"With {counted(count, 'vehicle')} for {name}, a plan was found that meets every constraint."
     for number, conflict in enumerate(found.conflicts, 1):
         yield (f"Conflict {number} of {len(found.conflicts)}. " * (len(found.conflicts) > 1)) + conflict_text(conflict)
         if conflict.ways_out:
             lines = [f"  {way_text(way)}" for way in conflict.ways_out]
-            yield "\n".join(["Any one of these lets those rows be met:" if lines[1:] else "This lets it be met:" if len(conflict.rows) == 1 else "This lets those rows be met:", *lines])
+            yield "\n".join(
+                [
+                    "Any one of these lets those rows be met:"
+                    if lines[1:]
+                    else "This lets it be met:"
+                    if len(conflict.rows) == 1
+                    else "This lets those rows be met:",
+                    *lines,
+                ]
+            )
     if found.relaxation:
         which = "The least relaxation" if found.relaxation.exact else "The least relaxation found"
         yield f"{which} with which every constraint can be met:\n{moves_grid(found.relaxation.moves)}"
@@ -45,11 +59,15 @@ def conflict_text(conflict: Conflict) -> str:
         lines = ["This row cannot be met:" if count == 1 else f"These {count:,} rows cannot be met together:"]
     else:
         lines = [f"No search has met {'this row' if count == 1 else f'these {count:,} rows together'}:"]
-    lines.append(listing(conflict.rows, ["min", "max"], [[amount(r.min, r.unit), amount(r.max, r.unit)] for r in conflict.rows]))
+    lines.append(
+        listing(conflict.rows, ["min", "max"], [[amount(r.min, r.unit), amount(r.max, r.unit)] for r in conflict.rows])
+    )
     if not conflict.irreducible:
         lines.append("Some of them may play no part. A longer --time may tell.")
     elif count > 1:
-        lines.append("Without any one of them, the others can be met." + " No conflict has fewer rows." * conflict.smallest)
+        lines.append(
+            "Without any one of them, the others can be met." + " No conflict has fewer rows." * conflict.smallest
+        )
     if conflict.variables:
         lines.append(f"Also part of the reason: {'; '.join(conflict.variables)}.")
     return "\n".join(lines)
@@ -72,12 +90,18 @@ def moves_grid(moves: Sequence[BoundMove]) -> str:
     return listing(moves, ["bound", "from", "to"], list(map(move_cells, moves)))
 
 
-def listing(rows: Sequence[NamedRow | BoundMove], names: list[str], cells: list[list[str | None]], most: int = LISTED_ROWS) -> str:
+def listing(
+    rows: Sequence[NamedRow | BoundMove], names: list[str], cells: list[list[str | None]], most: int = LISTED_ROWS
+) -> str:
     """A table of rows, each with its cells. A long stretch of one constraint's is cut short."""
     lines: list[list[str | None]] = []
     for constraint, stretch in groupby(zip(rows, cells, strict=True), lambda pair: pair[0].constraint):
         own: list[list[str | None]] = [[constraint, row.row, *others] for row, others in stretch]
-        lines += own if len(own) <= most + 1 else [*own[:most], [constraint, f"and {len(own) - most:,} more", *[None] * len(names)]]
+        lines += (
+            own
+            if len(own) <= most + 1
+            else [*own[:most], [constraint, f"and {len(own) - most:,} more", *[None] * len(names)]]
+        )
     names = ["constraint", "row", *names]
     kept = [index for index in range(len(names)) if any(line[index] for line in lines)]
     numeric = [names[index] in ("min", "max", "from", "to", "gain") for index in kept]
@@ -87,7 +111,11 @@ def listing(rows: Sequence[NamedRow | BoundMove], names: list[str], cells: list[
 def cost_sections(found: Explanation) -> Iterator[str]:
     for objective, best in found.best.items():
         name = "" if objective == "fitness" else f" {objective}"
-        yield f"The best{name} is {shown(best)}, which is proved." if found.proved else f"The best{name} found is {shown(best)}."
+        yield (
+            f"The best{name} is {shown(best)}, which is proved."
+            if found.proved
+            else f"The best{name} found is {shown(best)}."
+        )
         if costs := [cost for cost in found.costs if cost.objective == objective]:
             yield f"What it gains if one bound alone moves by {shown(float(found.by))}%:\n{costs_grid(costs)}"
         else:
