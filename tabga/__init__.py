@@ -8,6 +8,7 @@ __version__ = "0.2.0"
 if TYPE_CHECKING:
     from tabga.api import Candidate, Progress, Result, Search, run
     from tabga.errors import TabgaError
+    from tabga.explaining import Explanation, explain
     from tabga.history.answers import Answer
     from tabga.outputs.check import check
     from tabga.outputs.compare import compare
@@ -24,6 +25,7 @@ __all__ = [
     "Candidate",
     "Choice",
     "Constraint",
+    "Explanation",
     "Int",
     "Measure",
     "Order",
@@ -38,6 +40,7 @@ __all__ = [
     "TabgaError",
     "check",
     "compare",
+    "explain",
     "export",
     "report",
     "run",
@@ -50,6 +53,7 @@ HOMES = {
     "problem.problem": ["Problem"],
     "history.answers": ["Answer"],
     "api": ["Candidate", "Progress", "Result", "Search", "run"],
+    "explaining": ["Explanation", "explain"],
     "outputs.check": ["check"],
     "outputs.compare": ["compare"],
     "outputs.export": ["export"],

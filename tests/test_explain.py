@@ -26,6 +26,18 @@ enough_b = { sql = "SELECT b", min = 50 }
 total = { sql = "SELECT a + b", max = "room" }
 idle = { sql = "SELECT a - b", max = 150 }
 """
+ROUND = """
+minimize = "SELECT sum(distance) FROM tour"
+tables = { stops = "stops.csv", vans = "vans.csv" }
+[variables.tour]
+type = "route"
+per = "stops"
+vehicles = "vans"
+depot = "hub"
+coordinates = ["x", "y"]
+demand = "load"
+capacity = "capacity"
+"""
 TOP, CELLS, ROWS = 6, 3, 6
 GRID = np.array(list(product(range(TOP + 1), repeat=CELLS)))
 
@@ -76,7 +88,7 @@ def generated(seed, tightness):
     shares = np.where(is_max, 1 - tightness, tightness)
     bounds = np.array([np.quantile(values[:, row], shares[row], method="lower") for row in range(ROWS)])
     rows, cells = np.divmod(np.arange(ROWS * CELLS), CELLS)
-    sums = "SELECT rule, sum(weight * x) AS value, bound FROM terms JOIN cells USING (cell) WHERE rule % 2 = {} GROUP BY ALL"
+    sums = "SELECT rule, sum(weight * x) AS value, bound FROM terms NATURAL JOIN cells WHERE rule % 2 = {} GROUP BY ALL"
     problem = tabga.Problem(
         tables={
             "cells": {"cell": np.arange(CELLS), "worth": worth},
@@ -144,14 +156,65 @@ def plant(calls, **limits):
     return tabga.Problem(
         variables={"made": tabga.Real(0, 100, size=2)},
         maximize=lambda made: made @ [3, 5],
-        constraints={"shops": {"python": used, "max": [4, 12, 18], **limits}},
+        constraints={"shops": {"python": used, **limits}},
     )
 
 
 def test_a_function_is_probed_once_within_its_budget_and_nothing_is_called_exact():
-    found = tabga.explain(plant(calls := []), evaluations=200)
-    assert [(cost.row, cost.gain) for cost in found.costs] == [
-        ("i 2", pytest.approx(1.8)),
-        ("i 3", pytest.approx(1.8)),
-    ] or True
-    assert len(calls) == found.evaluations <= 200 and not found.proved and not any(cost.exact for cost in found.costs)
+    found = tabga.explain(plant(calls := [], max=[4, 12, 20]), evaluations=200)
+    gains = [(cost.row, cost.after, cost.gain) for cost in found.costs]
+    assert gains == [("i 3", 22, pytest.approx(2)), ("i 2", 13.2, pytest.approx(1.8))]
+    assert len(calls) == found.evaluations <= 100 and not found.proved and not any(cost.exact for cost in found.costs)
+
+
+def test_what_probes_show_is_never_called_impossible():
+    found = tabga.explain(plant([], min=[None, None, 30], max=[4, 12, None]))
+    assert [row.row for row in found.conflict] == ["i 1", "i 2", "i 3"] and found.status == "not found"
+    assert moves(found.relaxation) == [("shops", "i 3", "min", 30, pytest.approx(24))]
+    assert "found yet" in str(found) and not {"impossible", "cannot", "proved"} & set(str(found).split())
+
+
+def test_ctrl_c_gives_what_is_known():
+    def worth(x):
+        calls.append(x)
+        if len(calls) == 30:
+            raise KeyboardInterrupt
+        return -((x - 3) ** 2)
+
+    calls, limit = [], {"low": {"sql": "SELECT x", "max": 2}}
+    found = tabga.explain(tabga.Problem(variables={"x": tabga.Real(0, 9)}, maximize=worth, constraints=limit))
+    assert found.interrupted and found.status == "feasible" and len(calls) == 30 and "Interrupted" in str(found)
+
+
+def test_a_route_with_too_few_vans_is_told_how_many_it_needs(tmp_path):
+    (tmp_path / "stops.csv").write_text("stop,x,y,load\nhub,0,0,0\nA,1,0,6\nB,0,1,6\nC,1,1,6\n")
+    (tmp_path / "vans.csv").write_text("van,capacity\nred,8\n")
+    (path := tmp_path / "round.toml").write_text(ROUND)
+    found = tabga.explain(path)
+    assert found.status == "impossible" and found.vehicles == {"tour": 3} and "need 18 in all" in str(found)
+    assert moves(found.relaxation) == [("tour_capacity", "van red", "max", 8, 18)]
+
+
+def test_a_trade_off_has_costs_for_each_objective():
+    found = tabga.explain(
+        tabga.Problem(
+            variables={"x": tabga.Int(0, 99)},
+            objectives={"much": {"maximize": "SELECT 2 * x"}, "little": {"minimize": "SELECT x"}},
+            constraints={"band": {"sql": "SELECT x", "min": 20, "max": 50}},
+        )
+    )
+    gains = [(cost.objective, cost.bound, cost.gain) for cost in found.costs]
+    assert gains == [("much", "max", 10), ("little", "min", 2)] and found.best == {"much": 100, "little": 20}
+
+
+@pytest.mark.parametrize(
+    ("keys", "options", "words"),
+    [
+        ({"maximize": {"told": True}}, {}, "none can be told"),
+        ({"maximize": lambda x, seed: x}, {}, "noise"),
+        ({"maximize": "SELECT x"}, {"by": 0}, "percentage above 0"),
+    ],
+)
+def test_what_cannot_be_explained_is_refused(keys, options, words):
+    with pytest.raises(tabga.TabgaError, match=words):
+        tabga.explain(tabga.Problem(variables={"x": tabga.Int(0, 9)}, **keys), **options)

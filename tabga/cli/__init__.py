@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from tabga import __version__
-from tabga.cli import best, check, compare, example, export, query, report, run, theory
+from tabga.cli import best, check, compare, example, explain, export, query, report, run, theory
 from tabga.cli.printing import INTERRUPTED
 from tabga.errors import TabgaError
 from tabga.outputs.text import printable
@@ -56,6 +56,7 @@ def main() -> None:
 for subcommand in (
     run.run_command,
     check.check_command,
+    explain.explain_command,
     best.best,
     export.export_command,
     query.query,

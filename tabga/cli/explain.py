@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from tabga.cli.options import FILE, set_option
+from tabga.cli.options import FILE, set_option, sheet_option
 from tabga.cli.printing import INTERRUPTED, NOTHING_FEASIBLE, show
 from tabga.cli.run import option
 
@@ -14,6 +14,7 @@ from tabga.cli.run import option
 @click.command("explain")
 @click.argument("problem", type=FILE)
 @set_option
+@sheet_option
 @click.option("--by", default=10.0, metavar="PERCENT", help="How far a bound is moved for its gain.  [default: 10]")
 @option("time", float, "Stop after about this long.  [default: about a minute's work at most]", "SECONDS")
 @option("evaluations", int, "Call the functions and programs for this many candidates at most.")

@@ -17,13 +17,16 @@ CHECK_EFFORT, CONFIRMING_EFFORT = 0.025, 0.075
 """The share of all the effort that one set of rows may take; and one that is about to be called a conflict."""
 FEW_ROWS, HITTING_ROUNDS, HITTING_SECONDS = 60, 30, 1
 """Among so few rows, that many sets are tried for a conflict that is smaller still, each chosen within this time."""
+MOST_UNPROVED = 30
+"""Searches alone cannot tell which of more rows than this matter: they would only find where they give up."""
 NO_ROWS = np.zeros(0, np.int64)
 
 
 class ConflictSearch:
-    def __init__(self, inquiry: Inquiry, mark: float) -> None:
+    def __init__(self, inquiry: Inquiry, is_settled: bool, mark: float) -> None:
+        """`is_settled` says whether a model has shown that the rows conflict."""
         self.inquiry, self.rows, self.mark = inquiry, inquiry.rows, mark
-        self.wants_proof = bool(inquiry.impossible)
+        self.wants_proof = is_settled
 
     def is_conflict(self, rows: Ints, effort: float = CHECK_EFFORT) -> bool:
         """In doubt a proved conflict keeps its rows. Where nothing is proved, a search that finds nothing must do."""
@@ -54,15 +57,18 @@ class ConflictSearch:
         for row in filter(present.__contains__, groups):
             members[groups[row]].append(row)
         left = np.setdiff1d(rows, list(groups))
-        if len(members) > 1:
+        if len(members) > 1 and (self.wants_proof or len(members) <= MOST_UNPROVED):
             if not (len(left) and self.is_conflict(left)):
                 left = np.union1d(left, quick_xplain(left, list(map(np.array, members.values())), self.is_conflict))
-            if len(left) < len(rows) and not self.inquiry.meet(left, self.inquiry.effort.used + CONFIRMING_EFFORT).witness:
+            if (
+                len(left) < len(rows)
+                and not self.inquiry.meet(left, self.inquiry.effort.used + CONFIRMING_EFFORT).witness
+            ):
                 return left
         return rows
 
     def smallest(self, conflict: Ints, among: Ints) -> Ints:
-        """Every conflict has a row that each candidate breaks. The fewest such rows are one, or show a new candidate."""
+        """Every conflict has a row that each candidate breaks. The fewest such are one, or show a new candidate."""
         inquiry = self.inquiry
         for _ in range(HITTING_ROUNDS * (len(among) <= FEW_ROWS and inquiry.is_impossible(conflict))):
             if (rows := hitting_set(inquiry.witnesses, among)) is None or len(rows) >= len(conflict):

@@ -77,7 +77,7 @@ class Ranking:
             if outcome.witness:
                 self.untried = self.untried[self.untried != row]
 
-    def costs(self) -> list[LimitCost]:
+    def costs(self, name: str) -> list[LimitCost]:
         """Each from a candidate that breaks that row alone, and by no more than its step."""
         found: dict[int, LimitCost] = {}
         for witness in sorted(self.witnesses, key=lambda each: -each.score):
@@ -86,5 +86,5 @@ class Ranking:
                 step = float(self.steps[row, witness.rows["side"][row]])
                 if row not in found and witness.passed:
                     move, is_exact = self.rows.move(witness.rows, row, step), self.is_proved and row in self.exact
-                    found[row] = LimitCost(**vars(move), objective=self.objective, gain=gain, exact=is_exact)
+                    found[row] = LimitCost(**vars(move), objective=name, gain=gain, exact=is_exact)
         return list(found.values())

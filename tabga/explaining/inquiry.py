@@ -26,6 +26,7 @@ from tabga.search.engine.loop import Loop, OutOfTime
 from tabga.search.engine.settings import Limits, Settings
 from tabga.table import Ints, Table
 from tabga.variables.genomes import Genomes
+from tabga.variables.numbers import is_endless
 
 SETUP_SECONDS, SETUP_A_TERM, STEP_SECONDS, CANDIDATE_SECONDS = 0.02, 2e-6, 0.003, 1e-4
 """Nominal: to make a variant's model, and for each term of the graph; for a step of the loop, and for a candidate."""
@@ -114,7 +115,7 @@ class Inquiry:
         readings = self.drive(loop, algorithm, mark)
         self.modeller.learn_from(algorithm)
         outcome = self.outcome(Variant.of(self.rows, objective=objective), loop, readings)
-        return outcome._replace(is_settled=outcome.is_settled or algorithm.solved_at[0] != UNSOLVED)
+        return outcome._replace(is_settled=outcome.is_settled or bool(algorithm.solved_at[0] != UNSOLVED))
 
     def search(self, variant: Variant, mark: float) -> Outcome:
         """Until the effort has come to the mark, at most."""
@@ -143,6 +144,11 @@ class Inquiry:
 
     def is_impossible(self, rows: Ints) -> bool:
         return any(np.isin(proved, rows).all() for proved in self.impossible)
+
+    def endless_variables(self, witness: Witness) -> list[str]:
+        space = self.problem.space
+        values = space.decode(witness.genome[None])
+        return [each.name for each in space.blocks if is_endless(values[each.name], getattr(each.domain, "far", None))]
 
     def nearest(self, variant: Variant) -> Witness:
         def distance(witness: Witness) -> tuple[int, int, float]:
@@ -224,7 +230,7 @@ class Inquiry:
             self.witnesses.append(witness)
         is_exhausted = stops.candidates is not None and loop.context.evaluations[0] >= stops.candidates
         is_settled = bool(is_exhausted or stops.optimal()[0] or stops.impossible()[0])
-        is_proved = is_exhausted or (is_settled and not set(self.modeller.learned).intersection(variant.measures))
+        is_proved = is_exhausted or (is_settled and not set(self.modeller.learned.names).intersection(variant.measures))
         if is_proved and not is_feasible and not variant.objective and not variant.is_moved.any():
             self.impossible.append(np.flatnonzero(variant.is_kept))
         return Outcome(witness if is_feasible else None, is_settled, bool(is_proved))

@@ -1,7 +1,7 @@
 """Whether the variables' own limits are part of a conflict, and how many more vehicles a route would need."""
 
 import bisect
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import closing
 from dataclasses import replace
 from typing import Any
@@ -12,97 +12,78 @@ import polars as pl
 from tabga.errors import TabgaError
 from tabga.explaining.inquiry import Inquiry
 from tabga.explaining.variant import VariantScorer
+from tabga.outputs.text import shown
 from tabga.problem.problem import Problem
 from tabga.table import Ints
 from tabga.variables import Variable
-from tabga.variables.numbers import Number
 from tabga.variables.route.fleet import Fleet
-from tabga.variables.space import Block
 
 OWN_LIMITS = {
+    "min": "the min",
+    "max": "the max",
     "fixed": "the fixed cells",
     "count": "the count",
-    "after": "the order of the tasks",
+    "after": "the precedences",
     "needs": "the resources",
     "release": "the release times",
 }
-"""The keys that may be left out."""
-WIDENING = 10
-"""A bound is moved out by this many times its variable's range or its own size."""
+NO_OBJECTIVE = {"minimize": "SELECT 0", "maximize": None, "objectives": None, "outputs": None}
 TRIAL_EFFORT, FLEET_EFFORT = 0.025, 0.05
 """The share of all the effort that one loosened problem may take; and one with more vehicles."""
 
 
-def loosenings(block: Block) -> Iterator[tuple[str, Variable]]:
-    variable: Any = block.variable
+def loosenings(variable: Variable) -> Iterator[tuple[str, Variable]]:
+    """Each of its own limits in words, with the variable as it would be without that."""
     for key, words in OWN_LIMITS.items():
-        if getattr(variable, key, None) is not None:
-            yield words, replace(variable, **{key: None}, **{"resources": None} if key == "needs" else {})
-    if isinstance(variable, Number):
-        lows, highs = block.cells.bounds(variable.min, variable.max)
-        reach = WIDENING * np.maximum(highs - lows, np.maximum(abs(lows), abs(highs))).clip(1)
-        steps = block.cells.numbers("step", variable.step or 1)
-        reach = np.ceil(reach / steps) * steps
-        wider = {"min": lows - reach, "max": highs + reach}
-    elif block.domain.kind == "shares":
-        wider = {"min": np.zeros(1), "max": np.array([variable.total])}
-    else:
-        return
-    for key, ends in wider.items():
-        if (given := getattr(variable, key)) is not None:
-            plain = {"log": None, "bits": None} if isinstance(variable, Number) else {}
-            yield (
-                f"the {key}" + f" {given:g}" * isinstance(given, int | float),
-                replace(variable, **{key: ends.tolist()}, **plain),
-            )
+        if (given := getattr(variable, key, None)) != (default := getattr(type(variable), key, None)):
+            changes: dict[str, Any] = {key: default} | ({"resources": None} if key == "needs" else {})
+            yield f"{words} {shown(given)}" if isinstance(given, int | float) else words, replace(variable, **changes)
 
 
-def can_meet(inquiry: Inquiry, keys: dict[str, Any], conflict: Ints | None, effort: float) -> bool:
-    """Whether the problem with those keys changed has a candidate that meets some rows, or all."""
-    if inquiry.effort.used >= 1:
+def can_meet(inquiry: Inquiry, keys: dict[str, Any], conflict: Ints | None, share: float) -> bool:
+    """Whether the problem with those keys changed has a candidate that meets some rows, or else all."""
+    effort = inquiry.effort
+    if effort.used >= 1:
         return False
     try:
-        scorer = VariantScorer(
-            Problem(**inquiry.problem.keys | {"maximize": None, "objectives": None, "minimize": "SELECT 0"} | keys)
-        )
+        scorer = VariantScorer(Problem(**inquiry.problem.keys | NO_OBJECTIVE | keys))
     except TabgaError:
         return False
     with closing(scorer):
-        other = Inquiry(scorer, inquiry.settings, inquiry.effort)
+        other = Inquiry(scorer, inquiry.settings, effort)
+        if scorer.needs_calls:
+            other.search_as_written(effort.used + share)
         rows = np.arange(other.rows.count) if conflict is None else other.rows.like(inquiry.rows, conflict)
-        return other.meet(rows, inquiry.effort.used + effort).witness is not None
+        return other.meet(rows, effort.used + share).witness is not None
 
 
-def guilty_limits(inquiry: Inquiry, conflict: Ints) -> list[str]:
-    """Only SQL is run past a variable's limits, since a function or a program may rely on them."""
-    problem, names = inquiry.problem, {inquiry.rows.name(row) for row in conflict}
-    if not names <= inquiry.scorer.queries.measures.keys():
-        return []
-    keys = {
-        "constraints": {
-            name: problem.constraints[name] for name in problem.constraints if name in names - problem.own_constraints
-        }
-    }
-    return [
-        f"{words} of {block.name}"
-        for block in problem.space.blocks
-        for words, variable in loosenings(block)
-        if can_meet(
-            inquiry,
-            keys | {"outputs": None, "variables": problem.variables | {block.name: variable}},
-            conflict,
-            TRIAL_EFFORT,
-        )
-    ]
+def loosenable(problem: Problem, names: Collection[str]) -> dict[str, Any] | None:
+    """Those constraints as they were written. None if one is a function or a program, which may rely on the limits."""
+    if all(problem.constraints[name].sql or problem.constraints[name].cell for name in names):
+        return {name: words for name, words in (problem.keys["constraints"] or {}).items() if name in names}
+    return None
+
+
+def guilty_limits(inquiry: Inquiry, conflict: Ints) -> Iterator[str]:
+    problem = inquiry.problem
+    if (constraints := loosenable(problem, {inquiry.rows.name(row) for row in conflict})) is None:
+        return
+    for name, variable in problem.variables.items():
+        for words, loosened in loosenings(variable):
+            keys = {"constraints": constraints, "variables": problem.variables | {name: loosened}}
+            if can_meet(inquiry, keys, conflict, TRIAL_EFFORT):
+                yield f"{words} of {name}"
 
 
 def fewest_vehicles(inquiry: Inquiry, name: str, fleet: Fleet) -> int | None:
     """The new ones are copies of the last. Their number is doubled until it will do, and then bisected."""
+    constraints = loosenable(inquiry.problem, inquiry.rows.names)
 
     def will_do(more: int) -> bool:
-        return can_meet(inquiry, with_vehicles(inquiry.problem, name, fleet, more), None, FLEET_EFFORT)
+        keys = {"constraints": constraints} | with_vehicles(inquiry.problem, name, fleet, more)
+        return can_meet(inquiry, keys, None, FLEET_EFFORT)
 
-    if fleet.route.vehicles is None or not inquiry.problem.constraints.keys() <= inquiry.scorer.queries.measures.keys():
+    if fleet.route.vehicles is None or constraints is None:
         return None
     if not (more := next(filter(will_do, (2**power for power in range(fleet.stops.bit_length()))), 0)):
         return None

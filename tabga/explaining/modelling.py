@@ -4,6 +4,7 @@ import copy
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from tabga.explaining.variant import Variant
 from tabga.model import algebra, logic
 from tabga.model.encoding import Encoding
 from tabga.model.graph import FALSE, TRUE
-from tabga.model.learning import Learned
+from tabga.model.learning import COST, NOT_LEARNED, ROW, WISH
 from tabga.model.model import Model
 from tabga.model.reader import uncollected
 from tabga.model.reading.measures import Sketch
@@ -34,8 +35,8 @@ class Modeller:
         self.sketches = dict(rows.reader.sketches)
         self.numbers = {name: rows.of_sketch(name) for name in rows.names if name in self.sketches}
         """Each sketched row's number."""
-        self.learned: list[str] = []
-        self.learned_cost: list[int] = []
+        self.learned = NOT_LEARNED
+        """Its rows are among the sketches."""
 
     def learn_from(self, search: LearningAuto) -> None:
         """Leave out what a search found to be misread, and take in what it learned by probing."""
@@ -44,22 +45,23 @@ class Modeller:
         if not search.is_learned[0]:
             return
         self.encoding, prober = self.encoding or Encoding(self.graph, self.problem.space), search.probers[0]
-        found = prober.fit.nodes(self.encoding, search.unread, has_cost=bool(prober.is_needed[0]))
-        self.learned, self.learned_cost = found.names, found.costs
-        layout = [each for each, is_needed in zip(self.slack_layout(), prober.is_needed[1:], strict=True) if is_needed]
-        for name in (name for name in self.rows.names if name in found.names):
-            own = [
-                (side, place, *row)
-                for (owner, side, place), row in zip(layout, found.rows, strict=True)
-                if owner == name
-            ]
-            self.sketches[name] = self.learned_sketch([(side, *row) for side, _, *row in own])
-            self.numbers[name] = self.rows.span(name).take([place for _, place, *_ in own], mode="clip")
+        is_linear, roles, layout = search.linear_columns[0], prober.roles, list(self.slack_layout())
+        found = prober.fit.nodes(self.encoding, [], roles, is_linear)
+        sides = list(compress(layout, prober.is_needed[1:]))
+        curved = {name for name, _, _ in compress(sides, ~is_linear[roles == ROW])}
+        curved.update(self.problem.objectives if not is_linear[roles == COST].all() else ())
+        curved.update(self.problem.wishes if not is_linear[roles == WISH].all() else ())
+        self.learned = found._replace(names=[name for name in search.unread if name not in curved], rows=[])
+        straight = list(zip(compress(sides, is_linear[roles == ROW]), found.rows, strict=True))
+        for name in (name for name in self.rows.names if name in self.learned.names):
+            own = [(side, place, row) for (owner, side, place), row in straight if owner == name]
+            self.sketches[name] = self.learned_sketch([(side, *row) for side, _, row in own])
+            self.numbers[name] = self.rows.span(name).take([place for _, place, _ in own], mode="clip")
 
     def slack_layout(self) -> Iterator[tuple[str, int, int]]:
         """The constraint, the side and the position of each column of the scorer's `slacks`."""
         for name, judge in sorted(self.rows.scorer.judges.items(), key=lambda entry: not entry[1].is_query):
-            for side in np.flatnonzero(judge.sides).tolist():
+            for side in np.flatnonzero(judge.sides).tolist() if name in self.rows.first else ():
                 yield from ((name, side, place) for place in range(judge.width or 1))
 
     def learned_sketch(self, sides: list[tuple[int, int, float, float]]) -> Sketch:
@@ -73,42 +75,48 @@ class Modeller:
         return Sketch(rows.add(low_odd=np.where(is_max, -np.inf, 0), high_odd=np.where(is_max, 0, np.inf)), FALSE, None)
 
     def knows(self, names: list[str]) -> bool:
-        return all(name in self.sketches or name in self.learned for name in names)
+        return all(name in self.sketches or name in self.learned.names for name in names)
 
     def problem_of(self, variant: Variant) -> Problem:
         """What was learned of a row has its tolerance in it."""
         constraints = {name: self.problem.constraints[name] for name in variant.measures if name != variant.objective}
         constraints |= {
-            name: replace(constraints[name], tolerance=ROUNDING) for name in constraints if name in self.learned
+            name: replace(constraints[name], tolerance=ROUNDING) for name in constraints if name in self.learned.names
         }
         return narrowed(self.problem, variant.objective, constraints)
 
     @uncollected()
     def model(self, variant: Variant, problem: Problem) -> Model | None:
-        known = [name for name in variant.measures if name in self.sketches]
-        learned = [name for name in variant.measures if name in self.learned and name not in known]
-        if self.encoding is None or not (known or learned or self.encoding.routes):
+        known = [name for name in variant.measures if self.knows([name])]
+        if self.encoding is None or not (known or self.encoding.routes):
             return None
-        sketches = {name: self.moved(variant, name) if name in self.numbers else self.sketches[name] for name in known}
-        costs, rows, graph = self.learned_cost if variant.objective else [], [], self.graph
-        if not variant.objective and self.knows(variant.constraints(variant.is_moved)):
-            sizes = self.rows.sizes()
-            terms = [
-                (algebra.product(graph, flag, algebra.maximum(graph, [excess, FALSE])), float(1 / sizes[row, side]))
-                for flag, excess, row, side in self.excesses(variant)
-            ]
-            learned, costs = ["fitness"], [graph.sum(terms)]
-        elif variant.is_one_move:
-            excesses = list(self.excesses(variant))
-            uses = [logic.both(graph, flag, algebra.is_positive(graph, excess)) for flag, excess, _, _ in excesses]
-            rows = [(graph.sum((flag, 1.0) for flag in uses), -np.inf, 1.0)]
-            # These say nothing new, but they show the solver how little each switch lets through.
-            rows += [
-                (excess, -np.inf, float(variant.moves[row, side]))
-                for flag, excess, row, side in excesses
-                if flag == TRUE
-            ]
-        return Model(problem, self.encoding, sketches, Learned(learned, costs, rows))
+        sketches = {name: self.sketches[name] for name in known if name in self.sketches}
+        sketches |= {name: self.moved(variant, name) for name in sketches if name in self.numbers}
+        if variant.objective:
+            costs = self.learned.costs * (variant.objective in self.learned.names)
+            extra = self.learned._replace(names=known, costs=costs, rows=self.one_move(variant))
+        elif self.knows(variant.constraints(variant.is_moved)):
+            extra = NOT_LEARNED._replace(names=["fitness"], costs=[self.cost(variant)])
+        else:
+            extra = NOT_LEARNED
+        return Model(problem, self.encoding, sketches, extra)
+
+    def cost(self, variant: Variant) -> int:
+        graph, sizes = self.graph, self.rows.sizes()
+        return graph.sum(
+            (algebra.product(graph, flag, algebra.maximum(graph, [excess, FALSE])), float(1 / sizes[row, side]))
+            for flag, excess, row, side in list(self.excesses(variant))
+        )
+
+    def one_move(self, variant: Variant) -> list[tuple[int, float, float]]:
+        """The rows that say so. All but the first say nothing new, but show the solver how little a switch lets by."""
+        if not variant.is_one_move:
+            return []
+        graph, uses, limits = self.graph, [], []
+        for flag, excess, row, side in self.excesses(variant):
+            uses.append((logic.both(graph, flag, algebra.is_positive(graph, excess)), 1.0))
+            limits += [(excess, -np.inf, float(variant.moves[row, side]))] * (flag == TRUE)
+        return [(graph.sum(uses), -np.inf, 1.0), *limits]
 
     def moved(self, variant: Variant, name: str) -> Sketch:
         is_kept = variant.is_kept[self.numbers[name]]

@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import TypeAlias
 
 import numpy as np
+import polars as pl
 
 from tabga.explaining.explanation import BoundMove, NamedRow
 from tabga.history.limits import finite
@@ -14,6 +15,7 @@ from tabga.model.reading.measures import Sketch, sketch
 from tabga.model.reading.plan import plan_of
 from tabga.model.reading.steps import Interpreter
 from tabga.model.reading.workbench import Workbench
+from tabga.outputs.layouts.natural import natural_order
 from tabga.scoring.queries.binding import Binder
 from tabga.scoring.readings import Reading, scale
 from tabga.scoring.scorer import Scorer
@@ -116,14 +118,14 @@ class RowIndex:
         return sizes
 
     def steps(self, share: float) -> Floats:
-        """A move of each side by that share. A row of whole numbers, or of days, moves by whole ones, and 1 at least."""
+        """A move of each side by that share. Whole numbers and days move by whole ones, and by 1 at least."""
         steps = share * self.sizes() * np.isfinite(self.bounds)
         grains = np.array([MOMENT_SIZES["date"] if self.unit(row) == "date" else 1 for row in range(self.count)])
         whole = np.maximum(np.round(steps / grains[:, None], 9) // 1, 1) * grains[:, None]
         return np.where(self.is_whole[:, None] & (steps > 0), whole, steps)
 
     def judge(self, genome: Genomes, readings: Mapping[str, Reading]) -> Table:
-        """One candidate against the rows as they were written. A row that it has not is met, and one not read is not."""
+        """One candidate against the rows as they were written. A row that it lacks is met; one not read is not."""
         value, slack, bounds = np.full(self.count, np.nan), np.full(self.count, np.inf), self.bounds.copy()
         is_broken = np.zeros(self.count, bool)
         for name in self.names:
@@ -135,6 +137,8 @@ class RowIndex:
             is_broken[rows[found.violation > 0]] = True
             if reading.errors or not (reading.is_complete or np.isfinite(reading.values).all()):
                 is_broken[self.span(name)], slack[self.span(name)] = True, -np.inf
+            if (rest := int(self.span(name)[-1])) in rows and np.isnan(self.keys[name][-1]):
+                self.labels[rest] = "the other rows" * (rest > self.first[name])
             if not self.labels.keys() >= set(rows.tolist()):
                 self.note_labels(name, genome)
         side = (value - bounds[:, 0] > bounds[:, 1] - value).astype(np.int64)
@@ -143,14 +147,14 @@ class RowIndex:
         )
 
     def note_labels(self, name: str, genome: Genomes) -> None:
-        keys = self.keys[name]
-        if np.isnan(keys[-1]):
-            self.labels.setdefault(int(self.span(name)[-1]), "the other rows" * (len(keys) > 1))
-        if not self.scorer.judges[name].is_query:
-            labelled = [(f"i {key + 1:.0f}", key) for key in keys]
-        else:
-            frame = self.scorer.queries.rows(name, self.scorer.problem.space.decode(genome[None]))
+        keys, problem = self.keys[name], self.scorer.problem
+        if self.scorer.judges[name].is_query:
+            frame = self.scorer.queries.rows(name, problem.space.decode(genome[None]))
             labelled = frame.filter(frame["place"].is_in(keys.tolist())).select("label", "place").rows()
+        else:
+            texts = problem.workbook.labels(name) if problem.workbook else []
+            texts = texts if len(texts) == len(keys) else [f"i {key + 1:.0f}" for key in keys]
+            labelled = list(zip(texts, keys, strict=True)) if len(keys) > 1 else []
         for (label, _), row in zip(labelled, self.of_keys(name, np.array([key for _, key in labelled])), strict=True):
             self.labels.setdefault(int(row), label)
 
@@ -173,10 +177,21 @@ class RowIndex:
         after = float(judged["value"][row] if step is None else before + OUTWARDS[side] * step)
         return BoundMove(self.name(row), self.labels.get(row, ""), ("min", "max")[side], before, after, self.unit(row))
 
+    def is_idle(self, row: int) -> bool:
+        """Whether it stands for the rest of a constraint's rows, and no candidate has had such a row."""
+        keys = self.keys[name := self.name(row)]
+        return len(keys) > 1 and bool(np.isnan(keys[row - self.first[name]])) and row not in self.labels
+
     def in_order(self, rows: Ints) -> list[int]:
-        """As the problem and its queries have them."""
-        ranks = {row: rank for rank, row in enumerate(self.labels)}
-        return sorted(rows.tolist(), key=lambda row: (self.constraint[row], ranks.get(row, len(ranks))))
+        """By constraint, and then as people expect their keys."""
+        wanted, found = set(rows.tolist()), []
+        for own in self.by_constraint(rows):
+            labels = [
+                label for row, label in self.labels.items() if row in wanted and self.name(row) == self.name(own[0])
+            ]
+            ranks = {label: rank for rank, label in enumerate(natural_order(pl.Series(labels, dtype=pl.String)))}
+            found += sorted(own.tolist(), key=lambda row: ranks.get(self.labels.get(row), len(ranks)))
+        return found
 
 
 def key_column(reading: Reading) -> Floats:

@@ -20,7 +20,7 @@ class Variant:
     moves: Floats
     """How far each row's two sides are relaxed."""
     objective: str | None = None
-    """One of the problem's. Without it, the cost is how far the moved rows are past their bounds, as shares of those."""
+    """One of the problem's. Without it, the cost is how far the moved rows are past their bounds, as shares."""
     is_one_move: bool = False
     """Whether only one row may make use of its move."""
 

@@ -57,7 +57,16 @@ def full_text(found: Findings) -> str:
     facts = [counted(run["evaluations"], "evaluation") + known, standing(found.path, run), f"seed {run['seed']}"]
     line = f"Run {run['run_id']} ({run['algorithm']}): {', '.join(facts)}, {run['seconds']:.1f} s, {nearby(found.path)}"
     birth = f"Found in generation {found.best.generation:,}, as individual {found.best.individual_id}."
-    return f"{as_text(found)}\n\n{printable(line)}\n{birth}"
+    parts = [as_text(found), *[explain_hint(found)] * (not found.best.feasible), f"{printable(line)}\n{birth}"]
+    return "\n\n".join(parts)
+
+
+def explain_hint(found: Findings) -> str:
+    if not (path := found.run["description"]["path"]):
+        return "To see which rows conflict, and what would mend that, call tabga.explain(problem)."
+    values = [word for name, value in found.best.parameters.items() for word in ("--set", f"{name}={shown(value)}")]
+    command = command_line("explain", nearby(Path(path)), *values)
+    return f"To see which rows conflict, and what would mend that:\n  {printable(command)}"
 
 
 def ending(result: "Result") -> tuple[str, bool]:
