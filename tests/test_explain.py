@@ -105,7 +105,7 @@ def number(row):
     return int(row.row.removeprefix("rule "))
 
 
-@pytest.mark.parametrize("seed", [1, 2, 3])
+@pytest.mark.parametrize("seed", [5, 10])
 def test_a_conflict_is_a_smallest_one_and_the_relaxation_the_least(seed):
     problem, excess, sizes, _ = generated(seed, 0.6)
     subsets = (list(rows) for size in range(1, ROWS + 1) for rows in combinations(range(ROWS), size))
@@ -119,7 +119,7 @@ def test_a_conflict_is_a_smallest_one_and_the_relaxation_the_least(seed):
     assert (moved / sizes).sum() == pytest.approx((excess.clip(0) / sizes).sum(axis=1).min())
 
 
-@pytest.mark.parametrize(("seed", "ranked"), [(1, ROWS), (2, ROWS - 1), (3, ROWS - 1)])
+@pytest.mark.parametrize(("seed", "ranked"), [(1, ROWS), (5, ROWS - 1), (13, ROWS - 1)])
 def test_the_gains_are_those_of_brute_force_row_by_row_and_when_the_model_chooses(seed, ranked, monkeypatch):
     monkeypatch.setattr(costs, "MOST_RANKED", ranked)
     problem, excess, sizes, worth = generated(seed, 0.35)

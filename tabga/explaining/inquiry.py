@@ -66,7 +66,7 @@ class VariantAuto(MemeticAuto):
             self.portfolio_settings = Auto.portfolio_settings
         super().__init__(context, problem, rows.scorer.queries)
         self.reader, self.given = rows.reader, Workshop(model) if model else None
-        self.repairs &= model is not None
+        self.repairs &= model is not None and not model.is_complete
         self.conclusions.is_proving[:] = model is not None
 
     def workshop(self, group: int) -> Workshop | None:
