@@ -37,7 +37,8 @@ class ConflictSearch:
 
     def separate_conflicts(self) -> list[Ints]:
         """Those that share no row, the smallest first."""
-        found, rest = [], np.arange(self.rows.count)
+        found: list[Ints] = []
+        rest = np.arange(self.rows.count)
         while not found or (len(found) < MOST_CONFLICTS and len(rest) and self.is_conflict(rest, CONFIRMING_EFFORT)):
             found.append(self.smallest(self.irreducible(rest), rest))
             rest = np.setdiff1d(rest, found[-1])

@@ -154,11 +154,7 @@ class Inquiry:
         def distance(witness: Witness) -> tuple[int, int, float]:
             is_past = witness.rows["is_broken"] & (-witness.rows["slack"] > variant.moves.max(axis=1))
             score = witness.score if witness.objective == variant.objective else -np.inf
-            return (
-                np.count_nonzero(is_past & variant.is_kept),
-                len(witness.broken) if variant.is_one_move else 0,
-                -score,
-            )
+            return int((is_past & variant.is_kept).sum()), len(witness.broken) * variant.is_one_move, -score
 
         return min(self.witnesses, key=distance)
 

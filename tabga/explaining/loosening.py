@@ -27,7 +27,7 @@ OWN_LIMITS = {
     "needs": "the resources",
     "release": "the release times",
 }
-NO_OBJECTIVE = {"minimize": "SELECT 0", "maximize": None, "objectives": None, "outputs": None}
+NO_OBJECTIVE: dict[str, Any] = {"minimize": "SELECT 0", "maximize": None, "objectives": None, "outputs": None}
 TRIAL_EFFORT, FLEET_EFFORT = 0.025, 0.05
 """The share of all the effort that one loosened problem may take; and one with more vehicles."""
 

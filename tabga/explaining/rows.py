@@ -86,12 +86,12 @@ class RowIndex:
             self.bounds[rows] = np.where(np.isnan(given), self.bounds[rows], given)
 
     def span(self, name: str) -> Ints:
-        return self.first[name] + np.arange(len(self.keys[name]))
+        return np.arange(self.first[name], self.first[name] + len(self.keys[name]))
 
     def of_keys(self, name: str, wanted: Floats) -> Ints:
         keys = self.keys[name]
         found = np.minimum(keys.searchsorted(wanted), len(keys) - 1)
-        return self.first[name] + np.where(keys[found] == wanted, found, len(keys) - 1)
+        return self.span(name).take(np.where(keys[found] == wanted, found, -1))
 
     def of(self, name: str, reading: Reading) -> Ints:
         return self.of_keys(name, key_column(reading))
@@ -100,7 +100,7 @@ class RowIndex:
         return self.of_keys(name, self.constants(self.reader.sketches[name], "place"))
 
     def name(self, row: int) -> str:
-        return self.names[self.constraint[row]]
+        return self.names[int(self.constraint[row])]
 
     def unit(self, row: int) -> str | None:
         shape = self.scorer.queries.shapes.get(self.name(row))
@@ -122,7 +122,7 @@ class RowIndex:
         steps = share * self.sizes() * np.isfinite(self.bounds)
         grains = np.array([MOMENT_SIZES["date"] if self.unit(row) == "date" else 1 for row in range(self.count)])
         whole = np.maximum(np.round(steps / grains[:, None], 9) // 1, 1) * grains[:, None]
-        return np.where(self.is_whole[:, None] & (steps > 0), whole, steps)
+        return np.asarray(np.where(self.is_whole[:, None] & (steps > 0), whole, steps))
 
     def judge(self, genome: Genomes, readings: Mapping[str, Reading]) -> Table:
         """One candidate against the rows as they were written. A row that it lacks is met; one not read is not."""
