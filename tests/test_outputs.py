@@ -60,7 +60,7 @@ def db(tmp_path_factory):
 
 def test_best_shows_the_chosen_rows_the_slack_and_the_gain_over_the_start(db):
     text = lines(cli("best", db))
-    assert {"Best: fitness 17 (maximize)", "tent 4 10 0 true", "weight 7 7 0 met, at the limit", "taken 2"} <= set(text)
+    assert {"Best: fitness 17 (maximize)", "tent 4 10 0 true", "weight 7 7 0 met, limiting", "taken 2"} <= set(text)
     assert "From the start, fitness went from 11 to 17: better by 6 (54.5%)." in text
     assert {"take tent false true", "take stove true false"} <= set(text)
     assert not any("anvil" in line for line in text)

@@ -14,6 +14,7 @@ from tabga.api.errands import NO_ERRAND, Errand
 from tabga.api.inbox import Inbox
 from tabga.api.interrupts import Interrupts
 from tabga.api.known import Known
+from tabga.api.limiting import answer_rows
 from tabga.api.options import KEYS, Options, part
 from tabga.api.rescoring import refuse_stale
 from tabga.api.wiring import loop_for
@@ -295,8 +296,9 @@ class Session:
         if not any(constraint.sql for constraint in self.problem.constraints.values()):
             return pl.DataFrame()
         answers = with_early(self.loop, self.inbox.results)[0].answers()
+        effort = self.loop.is_done / self.settings.runs
         frames = [
-            self.scorer.limits(genome[None]).with_columns(run=run, individual_id=individual)
+            answer_rows(self.scorer, genome[None], effort).with_columns(run=run, individual_id=individual)
             for run, (individual, genome) in enumerate(
                 zip(np.asarray(answers["individual_id"]).tolist(), answers["genome"], strict=True)
             )

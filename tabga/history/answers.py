@@ -10,6 +10,7 @@ import numpy as np
 from tabga.database import identifier, literal, script
 from tabga.errors import TabgaError
 from tabga.history.breakdown import adds_up, stored_workings
+from tabga.history.evidence import Records, stored_evidence
 from tabga.history.limits import finite, judged
 from tabga.history.reader import History
 from tabga.json_text import JsonText
@@ -89,9 +90,10 @@ def answers(history: History, run: Run, ids: Sequence[int]) -> list[Answer]:
     for row in history.records(f"select individual_id, measures, output_details from {detailed} {where}"):
         stored[row["individual_id"]] = row
     limits = history.records(f"from limits {where}") if run["description"]["constraints"] else []
-    own = {run["best_individual_id"]: limits}
+    findings = stored_evidence(history, run, len(limits)) if run["best_individual_id"] in stored else {}
+    own = {run["best_individual_id"]: (limits, findings)}
     terms = {run["best_individual_id"]: stored_workings(history, run)["parts"]}
-    found = [assemble(run, rows[each], stored[each], own.get(each, [])) for each in ids if each in stored]
+    found = [assemble(run, rows[each], stored[each], *own.get(each, ([], {}))) for each in ids if each in stored]
     return [replace(each, parts=itemised(run, each, terms.get(each.individual_id, {}))) for each in found]
 
 
@@ -114,14 +116,17 @@ def objective_name(run: Run) -> str:
     return f"{name} with penalties" if is_penalised else name
 
 
-def assemble(run: Run, row: dict[str, Any], stored: dict[str, Any], limits: list[dict[str, Any]]) -> Answer:
+def assemble(
+    run: Run, row: dict[str, Any], stored: dict[str, Any], limits: Records, findings: dict[str, Records]
+) -> Answer:
     description = run["description"]
     measures = dict(zip(map(tuple, description["measures"]), stored["measures"] or [], strict=True))
     constraints = {}
     for name, bounds in description["constraints"].items():
         own = [limit for limit in limits if limit["name"] == name]
         tightest, cost = (measures[name, "value"], measures[name, "slack"]), measures.get((name, "penalty"))
-        constraints[name] = judged(bounds, description["tolerances"][name], tightest, own, row["violation"] == 0, cost)
+        tolerance, is_feasible = description["tolerances"][name], row["violation"] == 0
+        constraints[name] = judged(bounds, tolerance, tightest, own, is_feasible, cost, findings.get(name, ()))
     is_answer = row["individual_id"] == run["best_individual_id"]
     outputs = {name: finite(measures[name, "value"]) for name in description["outputs"]}
     return Answer(

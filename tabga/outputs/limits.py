@@ -10,6 +10,7 @@ import polars as pl
 
 from tabga.history.limits import AMOUNTS
 from tabga.outputs.text import first_few, grid, shown, span_text
+from tabga.scoring.sizes import MOST_LEEWAY
 
 Constraints: TypeAlias = Mapping[str, Mapping[str, Any]]
 """As `Answer.constraints` has them."""
@@ -107,7 +108,7 @@ def brief_lines(constraints: Constraints, most: int) -> Iterator[LimitLine]:
     """Each constraint, and up to `most` of its rows. Those that are only at the limit are left out if they are many."""
     is_feasible = all(constraint["status"] != "BROKEN" for constraint in constraints.values())
     for name, constraint in constraints.items():
-        lines = [line | {"kind": kind_of_row(line, is_feasible)} for line in row_lines(name, constraint)]
+        lines = [tidied(line) | {"kind": kind_of_row(line, is_feasible)} for line in row_lines(name, constraint)]
         counts = Counter(line["kind"] for line in lines)
         yield head_line(constraint, lines, counts) | ({} if is_feasible or constraint["status"] else NOT_JUDGED)
         if len(lines) > 1:
@@ -116,6 +117,15 @@ def brief_lines(constraints: Constraints, most: int) -> Iterator[LimitLine]:
             yield from (line | {"constraint": "", "status": ROW_WORDS[line["kind"]]} for line in telling[:most])
             if len(telling) > most:
                 yield {"constraint": "", "row": f"and {len(telling) - most:,} more", "unit": None}
+
+
+def tidied(line: LimitLine) -> LimitLine:
+    """A row that only rounding parts from its bound is shown at it."""
+    if line["status"] != "binding" or abs(line["slack"]) > MOST_LEEWAY:
+        return line
+    bounds = (line[key] for key in ("min", "max") if line[key] is not None)
+    at = next((bound for bound in bounds if abs(bound - line["value"]) <= MOST_LEEWAY), line["value"])
+    return line | {"value": at, "slack": 0.0}
 
 
 def worst_first(lines: Iterable[LimitLine]) -> list[LimitLine]:

@@ -176,12 +176,12 @@ class Scorer:
         return failures
 
     def limits(self, genome: Genomes) -> pl.DataFrame:
-        """Every row of every SQL constraint for one candidate: name, label, value, min, max, unit."""
+        """Every row of every SQL constraint for one candidate: name, label, value, min, max, place, unit, penalty."""
         values = self.problem.space.decode(genome)
         frames = [
-            self.queries.rows(name, values)
-            .drop("place")
-            .with_columns(name=pl.lit(name), unit=pl.lit(shape.unit, pl.String))
+            self.queries.rows(name, values).with_columns(
+                name=pl.lit(name), unit=pl.lit(shape.unit, pl.String), penalty=pl.when(shape.is_wish).then("place")
+            )
             for name, shape in self.queries.shapes.items()
         ]
         return pl.concat(frames) if frames else pl.DataFrame()

@@ -16,7 +16,8 @@ called as (
         run_id, individual_id, name, generate_subscripts(row_values, 1) as i, unnest(row_values) as value, labels,
         -- A bound is one number or a list of them, in which an open side is null.
         try_cast(bounds ->> 'min' as double) as low, try_cast(bounds -> 'min' as double[]) as lows,
-        try_cast(bounds ->> 'max' as double) as high, try_cast(bounds -> 'max' as double[]) as highs
+        try_cast(bounds ->> 'max' as double) as high, try_cast(bounds -> 'max' as double[]) as highs,
+        try_cast(bounds ->> 'penalty' as double) as price, try_cast(bounds -> 'penalty' as double[]) as prices
     from vectors
 ),
 
@@ -26,11 +27,14 @@ rows_of_both as (
     (
         select
             run_id, individual_id, name, coalesce(labels[i], 'i ' || i) as label, value,
-            coalesce(low, lows[i], '-inf'::double) as min, coalesce(high, highs[i], 'inf'::double) as max
+            coalesce(low, lows[i], '-inf'::double) as min, coalesce(high, highs[i], 'inf'::double) as max,
+            coalesce(price, prices[i]) as penalty
         from called
         order by run_id, name, i
     )
 )
 
-select * exclude (unit), least(value - min, max - value) as slack, unit
+select
+    run_id, individual_id, name, label, value, min, max, least(value - min, max - value) as slack,
+    unit, penalty, limiting, row_size
 from rows_of_both
