@@ -9,7 +9,7 @@ import numpy as np
 
 from tabga.database import identifier, literal, script
 from tabga.errors import TabgaError
-from tabga.history.breakdown import adds_up, stored_workings
+from tabga.history.breakdown import accounts_for, stored_workings
 from tabga.history.evidence import Records, stored_evidence
 from tabga.history.limits import finite, judged
 from tabga.history.reader import History
@@ -101,12 +101,12 @@ def itemised(run: Run, found: Answer, terms: dict[str, dict[str, float]]) -> dic
     """The objectives' own terms, and then the wishes' penalties, wherever they add up."""
     if found.before_wishes is not None:
         own = terms.get("fitness", {})
-        if not adds_up(own, found.before_wishes):
+        if not accounts_for(own, found.before_wishes):
             name = "before wishes" if run["objective_name"] in (None, "fitness") else run["objective_name"]
             own = {} if run["description"].get("only_wishes") else {name: found.before_wishes}
         wishes = {f"wish {name}": 0 - run["sign"] * (cost or 0) for name, cost in found.penalties.items()}
         terms = {"fitness": own | wishes}
-    return {key: parts for key, parts in terms.items() if adds_up(parts, found.objectives[key])}
+    return {key: parts for key, parts in terms.items() if accounts_for(parts, found.objectives[key])}
 
 
 def objective_name(run: Run) -> str:

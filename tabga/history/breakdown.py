@@ -47,6 +47,6 @@ def answer_frames(history: History, run: Mapping[str, Any]) -> dict[str, pl.Data
     return frames | {name: table.frame for name, table in derived_tables(history, run).items() if not table.error}
 
 
-def adds_up(parts: Mapping[str, float], whole: float | None) -> bool:
+def accounts_for(parts: Mapping[str, float], whole: float | None) -> bool:
     allowance = ADDING_ERROR * math.fsum(map(abs, parts.values()))
     return whole is not None and len(parts) > 1 and abs(math.fsum(parts.values()) - whole) <= allowance
