@@ -12,7 +12,7 @@ from tabga.checks import about, build, check_range, check_type, check_types, pla
 from tabga.errors import TabgaError, unknown
 from tabga.history.resume import Saved
 from tabga.problem.problem import Problem
-from tabga.search.engine.settings import Limits, Settings
+from tabga.search.engine.settings import DEFAULT_EVALUATIONS, Limits, Settings
 from tabga.search.presets import ALGORITHMS, foreign, settings_for
 
 MAX_WORKERS = 1024
@@ -88,7 +88,10 @@ class Options:
             raise TabgaError(f"elites does nothing under the elitism {settings.elitism}. Add --elitism partial.")
         if (idle := self.given.keys() & {"migrants", "migration_interval"}) and "islands" not in options:
             raise TabgaError(f"{min(idle)} does nothing without islands. Add --islands N.")
-        return settings, build(Limits, part(options, Limits))
+        limits = build(Limits, part(options, Limits))
+        if self.problem.is_solver_model and "target" in self.written.keys() - self.given.keys() and not limits.has_end:
+            limits = dataclasses.replace(limits, evaluations=DEFAULT_EVALUATIONS)  # "Value of" is often out of reach.
+        return settings, limits
 
     def resumed(self, saved: Saved) -> tuple[Settings, Limits]:
         settings = build(Settings, part(saved.options, Settings))

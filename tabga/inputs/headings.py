@@ -112,12 +112,14 @@ class Headings:
         if first == block.last:
             is_beside = left.line == first.column - 1
             return left.texts[0] if is_beside and left.line else joined([*left.texts, *above.texts])
-        if len(block.columns) == 1 or len(block.rows) == 1:
-            return (above if len(block.columns) == 1 else left).texts[0]
+        if len(block.columns) == 1:
+            return above.texts[0] or few(left.texts)
+        if len(block.rows) == 1:
+            return left.texts[0] or few(above.texts)
         row, column = above.line or first.row, left.line or first.column
         captions = [first._replace(row=row - 1), first._replace(row=row - 1, column=column)]
-        own = joined(above.texts) * (len(above.texts) <= FEW_HEADINGS)
-        return next(filter(None, [*map(self.text, captions), own, self.text(Address(first.sheet, row, column))]), "")
+        corner = Address(first.sheet, row, column)
+        return next(filter(None, [*map(self.text, captions), few(above.texts), self.text(corner)]), "")
 
     def keys(self, cells: Sequence[Address]) -> dict[str, list[str]]:
         """Each cell's heading on either side that tells some of them apart, under the heading of those headings."""
@@ -149,6 +151,11 @@ def told_apart(texts: list[str], places: list[str]) -> list[str]:
     counts = Counter(texts)
     pairs = zip(texts, places, strict=True)
     return [text if text and counts[text] == 1 else joined([text, place]) for text, place in pairs]
+
+
+def few(texts: list[str]) -> str:
+    """A few headings can stand for their block."""
+    return joined(texts) if len(texts) <= FEW_HEADINGS else ""
 
 
 def joined(texts: Iterable[str]) -> str:

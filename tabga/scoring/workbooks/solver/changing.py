@@ -2,8 +2,9 @@
 
 import math
 from dataclasses import dataclass
+from itertools import cycle
 
-from tabga.errors import TabgaError
+from tabga.errors import TabgaError, log
 from tabga.inputs.references import Address, reference_to
 from tabga.inputs.solver import MEND, USUAL_PRECISION, Rule, Side, SolverModel
 from tabga.scoring.workbooks.tracing import Tracer
@@ -16,6 +17,8 @@ class ChangingCell:
     low: float = -math.inf
     high: float = math.inf
     has_own_low: bool = False
+    clash: str | None = None
+    """The bounds that leave it no value, if there are such."""
 
     def narrow(self, relation: str, bound: float) -> bool:
         """Says whether the bound is kept. One that leaves no value is not, and nor is any on a place in an order."""
@@ -24,6 +27,8 @@ class ChangingCell:
         if self.kind != "real":
             low, high = -whole_below(-low), whole_below(high)
         self.has_own_low |= relation != "<="
+        if low > high:
+            self.clash = f"at least {low:.15g} and at most {high:.15g}"
         if low > high or self.kind == "dif":
             return False
         self.low, self.high = low, high
@@ -52,6 +57,8 @@ class ChangingCells:
         if model.is_non_negative:
             free = [address for address, cell in self.cells.items() if not cell.has_own_low and cell.kind != "dif"]
             self.narrow(Rule(free, ">=", 0.0))
+        if clashes := [f"{address} must be {cell.clash}" for address, cell in self.cells.items() if cell.clash]:
+            log.warning(f"{clashes[0]}, so no values can meet every constraint.")
 
     def declare(self, rule: Rule) -> list[Rule]:
         """Give cells their kind, and return the bounds that come with it."""
@@ -83,13 +90,12 @@ class ChangingCells:
         return [address for address in dict.fromkeys(rule.left) if address in self.cells]
 
     def narrow(self, rule: Rule) -> None:
-        is_kept = [False] * len(rule.left)
-        if any(address in self.cells for address in rule.left) and (bounds := self.constants(rule.right)):
-            bounds = bounds * len(rule.left) if len(bounds) == 1 else bounds
-            if len(bounds) == len(rule.left):
-                pairs = zip(map(self.cells.get, rule.left), bounds, strict=True)
-                is_kept = [bool(cell and cell.narrow(rule.relation, bound)) for cell, bound in pairs]
-        if not all(is_kept):
+        """Keep a rule as bounds where that can be done, and else as a constraint."""
+        left, relation = rule.left, rule.relation
+        bounds = self.constants(rule.right) if any(address in self.cells for address in left) else None
+        pairs = zip(left, cycle(bounds), strict=False) if bounds else ()
+        is_kept = [address in self.cells and self.cells[address].narrow(relation, bound) for address, bound in pairs]
+        if left and not (is_kept and all(is_kept)):
             self.rules.append(rule)
 
     def constants(self, side: Side) -> list[float] | None:

@@ -1,17 +1,20 @@
 """Turns a Solver model into variables, an objective and constraints."""
 
-from itertools import count
+from collections.abc import Iterable
+from itertools import chain, count
 from typing import Any
 
 from tabga.errors import TabgaError
 from tabga.inputs.references import Address, rectangles_around, reference_to
 from tabga.inputs.solver import MEND, USUAL_PRECISION, Rule, SolverModel
+from tabga.problem.constraints import ROUNDING
+from tabga.problem.problem import RESERVED
 from tabga.scoring.workbooks.solver.changing import ChangingCells
 from tabga.scoring.workbooks.solver.wording import Wording
 from tabga.scoring.workbooks.tracing import Tracer
 
 BOUND_KEYS = {"<=": "max", "=": "equals", ">=": "min"}
-TAKEN_NAMES = ("run_id", "individual_id", "generation", "fitness", "violation", "row", "column", "cell")
+TAKEN_NAMES = (*RESERVED, "row", "column", "cell")
 
 
 class SolverKeys:
@@ -35,13 +38,11 @@ class SolverKeys:
         constraints |= dict(map(self.all_different, self.changing.crossing))
         return dict(self.goal(), workbook=self.book, tables=tables, variables=variables, constraints=constraints)
 
-    def free_name(self, name: str, cells: list[Address], columns: Any = ()) -> str:
+    def free_name(self, name: str, cells: list[Address], columns: Iterable[str] = ()) -> str:
         """One that no other variable, constraint or column has, in any letter case."""
         taken, placed = self.taken | set(map(str.lower, columns)), f"{name} ({self.wording.place(cells)})"
-        for number in count():
-            free = name if number == 0 else placed if number == 1 else f"{placed} {number}"
-            if free.lower() not in taken:
-                break
+        names = chain([name, placed], (f"{placed} {number}" for number in count(2)))
+        free = next(each for each in names if each.lower() not in taken)
         self.taken.add(free.lower())
         return free
 
@@ -71,11 +72,16 @@ class SolverKeys:
         return self.free_name(f"numbers missing from {self.wording.place(cells)}", cells), {"cell": missing, "max": 0}
 
     def goal(self) -> dict[str, Any]:
+        """With no objective, or a value to reach, the search stops once it is there."""
         model = self.model
         if model.objective is None:
-            return {"objectives": {"no objective": {"minimize": {"cell": "=0"}}}}
-        name, cell = self.free_name(self.wording.phrase([model.objective]), []), {"cell": str(model.objective)}
+            return {"objectives": {"no objective": {"minimize": {"cell": "=0"}}}, "search": {"target": 0}}
+        name, cell = self.free_name(self.wording.phrase([model.objective]), [model.objective]), {"cell": str(model.objective)}
         if model.goal != "value":
             return {"objectives": {name: {model.goal: cell}}}
-        distance = {"minimize": {"cell": f"=ABS({model.objective}-({model.wanted!r}))"}}
-        return {"objectives": {f"distance of {name} from {model.wanted:.15g}": distance}, "outputs": {name: cell}}
+        distance = {"cell": f"=ABS({model.objective}-({model.wanted!r}))"}
+        return {
+            "objectives": {f"distance of {name} from {model.wanted:.15g}": {"minimize": distance}},
+            "outputs": {name: cell},
+            "search": {"target": ROUNDING * abs(model.wanted)},
+        }

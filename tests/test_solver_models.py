@@ -1,0 +1,207 @@
+"""A saved Solver model becomes the problem that Solver would have solved."""
+
+import json
+import math
+from pathlib import Path
+
+import pytest
+import xlsxwriter
+from click.testing import CliRunner
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from solver_books import edit, example, parts, repack, save_model, solver_book
+
+import tabga
+from tabga.cli import main
+from tabga.inputs.packages import COMPOUND_FILE, ENCRYPTED_STREAM, read_package
+from tabga.inputs.references import Address, cells_of, reference_to
+
+CELLS = {"A1": [1, 2, 3], "A2": [4, 5, 6], "A3": "=SUMPRODUCT(A1:C1,A2:C2)", "E1": 7, "E2": 8, "E3": 9}
+INF = math.inf
+EXAMPLE = Path(__file__).parents[1] / "data" / "solver" / "model.xlsx"
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "model.xlsx"
+
+
+def load(path, *rules, cells=CELLS, **keys):
+    return tabga.Problem.load(solver_book(path, cells, rules, **{"opt": "@$A$3", "adj": "@$A$1:$C$1"} | keys))
+
+
+def kinds(problem):
+    """Each changing cell's type and bounds."""
+    found = {}
+    for name, addresses in problem.workbook.changing.items():
+        variable = problem.variables[name]
+        for index, address in enumerate(addresses):
+            bounds = [vars(variable)[key] for key in ("min", "max") if key in vars(variable)]
+            own = [bound[index] if isinstance(bound, list) else bound for bound in bounds]
+            found[address.local] = (type(variable).__name__, *own)
+    return found
+
+
+def best(problem, tmp_path):
+    """Of a space that is small enough to be tried whole."""
+    return tabga.run(problem, tmp_path / "t.duckdb", algorithm="sga", population=200, generations=0, seed=1).best
+
+
+def cli(*words):
+    return CliRunner().invoke(main, list(map(str, words)), catch_exceptions=False)
+
+
+@pytest.mark.parametrize(
+    ("rules", "keys", "first"),
+    [
+        ([], {}, ("Real", 0, INF)),
+        ([], {"neg": 2}, ("Real", -INF, INF)),
+        (["@A1 >= -5"], {}, ("Real", -5, INF)),
+        (["@A1 = -5"], {}, ("Real", -5, -5)),
+        (["@A1:C1 <= @E1:E3", "@A1:C1 <= @E2"], {}, ("Real", 0, 7)),
+        (["@A1 <= 2*@$E$1"], {}, ("Real", 0, 14)),
+        (["@A1 <= most", "@A1 >= least-1"], {"names": {"Plan!most": "=Plan!$E$3", "least": "=4"}}, ("Real", 3, 9)),
+        (["@A1 <= 2.9999999999", "@A1 >= 0.5", "@A1:C1 int"], {}, ("Int", 1, 3)),
+        (["@A1:B1 bin", "@A1:C1 int"], {"neg": 2}, ("Bool",)),
+        (["@A1:C1 int", "@A1:B1 bin", "@A1 >= 1"], {}, ("Int", 1, 1)),
+        (["@A1:C1 bin", "@A1:C1 int"], {"rlx": 1}, ("Real", 0, 1)),
+        (["@A1:C1 int", "@A1:C1 dif", "@A1:C1 dif"], {}, ("Order",)),
+        (["@A1:C2 int"], {}, ("Int", 0, INF)),
+        (["@A1 <= 4", "@A1 <= 1", "@#REF! <= @#REF!"], {"num": 1}, ("Real", 0, 4)),
+    ],
+)
+def test_constraints_on_changing_cells_become_their_types_and_bounds(path, rules, keys, first):
+    problem = load(path, *rules, **keys)
+    assert kinds(problem)["A1"] == first
+    assert not problem.constraints
+
+
+def test_a_bound_that_moves_or_leaves_no_value_stays_a_constraint(path, caplog):
+    problem = load(path, "@A1 >= @B1", "@C1 <= -1")
+    assert kinds(problem)["A1"] == ("Real", 0, INF)
+    assert list(problem.constraints) == ["A1 >= B1", "A1:C1 >= 0"]
+    assert "Plan!C1 must be at least 0 and at most -1" in caplog.text
+
+
+def test_areas_may_overlap_and_a_block_is_compared_with_its_transpose(path):
+    cells = CELLS | {"A5": [10, 40], "A6": [20, 50], "A7": [30, 60]}
+    problem = load(path, "@A1:C2 <= @A5:B7", cells=cells, adj="@$A$1:$B$2,@$B$1:$C$2")
+    highs = {cell: kind[2] for cell, kind in kinds(problem).items()}
+    assert highs == {"A1": 10, "B1": 20, "C1": 30, "A2": 40, "B2": 50, "C2": 60}
+
+
+@pytest.mark.parametrize(
+    ("rules", "keys", "fitness"),
+    [
+        (["@A1:C1 bin", "@A3 <= 10"], {}, 10),
+        (["@A1:C1 bin", "@A3 >= 7"], {"typ": 2}, 9),
+        (["@A1:C1 bin"], {"typ": 3, "val": 13.5}, 1.5),
+        (["@A1:C1 bin", "@A3 = 11"], {"opt": None}, 0),
+        (["@A1:C1 bin", "@A3 = 11.05"], {"pre": 0.1}, 11),
+        (["@A1:C1 dif", "@C1 <= 2"], {}, 31),
+        (["@A1:B1 dif", "@B1:C1 dif"], {}, 25),
+    ],
+)
+def test_the_answer_is_what_solver_was_asked_for(path, rules, keys, fitness):
+    answer = best(load(path, *rules, **keys), path.parent)
+    assert (answer.feasible, answer.fitness) == (True, fitness)
+
+
+def test_a_value_that_is_reached_ends_the_run_and_one_out_of_reach_has_the_usual_budget(path):
+    runs = tabga.run(load(path, "@A1:C1 bin", typ=3, val=9), algorithm="sga", seed=1).runs
+    assert runs["stop_reason"][0] == "target"
+    assert json.loads(runs["settings"][0])["evaluations"] == 100_000
+
+
+@pytest.mark.parametrize("sheet", ["Model!", "Bob's plan, v2", "Data ", "A1", "計画"])
+def test_any_sheet_name_will_do_in_a_strict_workbook(path, sheet):
+    load(path, "@$A$1:$C$1 <= @$E$1:$E$3", sheet=sheet)
+    ordinary, strict = b"schemas.openxmlformats.org/spreadsheetml/2006", b"purl.oclc.org/ooxml/spreadsheetml"
+    repack(path, {name: content.replace(ordinary, strict) for name, content in parts(path).items()})
+    assert kinds(tabga.Problem.load(path))["C1"] == ("Real", 0, 9)
+
+
+@pytest.mark.parametrize(
+    ("rules", "keys", "words"),
+    [
+        (["@A3 <= @#REF!"], {}, "constraint 1: Plan!#REF! refers to cells that were deleted"),
+        ([], {"adj": "@#REF!"}, "changing cells: Plan!#REF! refers"),
+        (["@A1:C1 <= @E1:E2"], {}, "compares 3 cells with the 2 of"),
+        (["@A3 int"], {}, "Plan!A3 has the constraint int, but it is no changing cell"),
+        (["@A3 <= gone"], {}, "the name gone"),
+        ([], {"num": 1}, "solver_rel1 is missing"),
+        ([], {"typ": 7}, "solver_typ is 7"),
+        ([], {"opt": None}, "neither an objective nor a constraint"),
+    ],
+)
+def test_a_broken_model_is_refused_with_its_cause(path, rules, keys, words):
+    with pytest.raises(tabga.TabgaError, match=words):
+        load(path, *rules, **keys)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "words"),
+    [
+        ("model.xls", COMPOUND_FILE, "old xls format.*Save As"),
+        ("model.xlsx", COMPOUND_FILE + ENCRYPTED_STREAM, "encrypted.*without the password"),
+        ("model.xlsb", {"xl/workbook.bin": b""}, "an xlsb file.*Save As"),
+        ("model.ods", {"content.xml": b""}, "an ods file.*Save As"),
+        ("model.xlsx", b"", "not a readable workbook"),
+    ],
+)
+def test_other_formats_are_told_how_to_save(tmp_path, name, content, words):
+    path = tmp_path / name
+    path.write_bytes(content) if isinstance(content, bytes) else repack(path, content)
+    with pytest.raises(tabga.TabgaError, match=words):
+        tabga.run(path)
+
+
+def test_a_workbook_with_no_model_is_shown_a_problem_file_that_works(path):
+    solver_book(path, {"F20": "=SUM(B2:B13)"}, opt="@$F$20")
+    lines = cli("check", path).output.partition("run that:\n")[2]
+    path.with_suffix(".toml").write_text(lines)
+    assert len(tabga.Problem.load(path.with_suffix(".toml")).workbook.changing["amounts"]) == 12
+
+
+def test_several_models_are_listed_and_each_resumes_its_own_run(path):
+    with xlsxwriter.Workbook(path) as book:
+        for name, most in ("Small", 2), ("Large one", 3):
+            sheet = book.add_worksheet(name)
+            sheet.write("B1", "=2*A1")
+            save_model(book, sheet, ["@A1 int", f"@A1 <= {most}"], opt="@$B$1", adj="@$A$1")
+    refusal = cli("run", path)
+    assert refusal.exit_code == 1
+    assert "--sheet Small  (objective B1, by changing A1)" in refusal.output
+    for sheet, more in ("Small", []), ("large one", []), ("Small", ["--resume"]):
+        cli("run", path, "--sheet", sheet, "--algorithm", "sga", "--generations", len(more), "--seed", 1, *more)
+    runs = cli(
+        "query", path.with_suffix(".duckdb"), "select problem, best from runs order by run_id", "--format", "csv"
+    )
+    assert runs.stdout.splitlines()[1:] == ["model (Small),4.0", "model (Large one),6.0"]
+
+
+def test_check_and_the_answer_read_like_the_sheet(path):
+    example(path)
+    assert parts(path) == parts(EXAMPLE)
+    checked, answer = cli("check", path).stdout, cli("run", path, "--evaluations", 1, "--algorithm", "sga").stdout
+    assert "Maximize Profit (B16)\nby changing 12 cells\n  Units to make (B5:D8)\n" in checked
+    assert "  Hours used (B12:D14) <= Hours available (I12:K14)\n" in checked
+    assert ["Chairs", "50", "55", "45"] in map(str.split, answer.splitlines())
+    for text in checked, answer:
+        assert "Made >= Promised" in text
+        assert "Chairs (E5)" in text
+
+
+def test_headings_are_no_signs_nor_texts_that_the_changing_cells_reach(path):
+    cells = {"A1": ["Week", "Note", "Order"], "A6": ["Total", "=SUM(C2:C4)"]}
+    cells |= {f"A{row}": [row + 10, f'="about "&C{row}', row] for row in (2, 3, 4)}
+    solver_book(path, cells, opt="@B6", adj="@C2:C4")
+    edit(path, "xl/worksheets/sheet1.xml", *((f"C{n}</f><v>0", f"C{n}</f><v>about {n}") for n in (2, 3, 4)))
+    edit(path, "xl/worksheets/sheet1.xml", *((f'"B{n}"', f'"B{n}" t="str"') for n in (2, 3, 4)))
+    assert tabga.Problem.load(path).tables["Order"].frame["Week"].to_list() == ["Week 12", "Week 13", "Week 14"]
+
+
+@settings(max_examples=40, derandomize=True, deadline=None)
+@given(st.lists(st.builds(Address, st.just("Plan"), st.integers(1, 3), st.integers(1, 3)), min_size=1))
+def test_a_reference_gives_its_cells_back_in_order(cells):
+    assert cells_of(read_package(EXAMPLE)[1], reference_to(cells)) == cells
