@@ -60,10 +60,13 @@ def assert_shows(output, values):
 def example_prints(words, result):
     problem = Path(words[2] if words[2:] else words[1], f"{words[1]}.toml")
     assert problem.read_bytes() == (ROOT / "data" / words[1] / problem.name).read_bytes()
-    assert result.stdout.endswith(f"tabga run {problem}\n")
+    runnable = problem.with_name(tomllib.loads(problem.read_text("utf-8")).get("workbook", problem.name))
+    assert result.stdout.endswith(f"tabga run {runnable}\n")
 
 
 def check_prints(words, result):
+    if words[1].endswith(".xlsx"):
+        return assert_shows(result.stdout, re.findall(r"```text\n(.*?)```", PAGES["excel-solver.md"], re.S))
     problem = tomllib.loads(Path(words[1]).read_text("utf-8"))
     assert_shows(
         result.stdout, [name for key in ("tables", "variables", "constraints") for name in problem.get(key, ())]
@@ -103,7 +106,7 @@ def export_prints(words, result):
     out = Path(words[2])
     assert result.stdout.endswith(f" to {out}.\n")
     if out.suffix == ".xlsx":
-        cells = [cell for sheet in openpyxl.load_workbook(out) for row in sheet.values for cell in row]
+        cells = [cell for sheet in openpyxl.load_workbook(out, data_only=True) for row in sheet.values for cell in row]
         assert pytest.approx(sql(words[1], "select arg_max(best, run_id) from runs")[0][0]) in cells
     else:
         query = option(words, "--sql", f"from {option(words, '--table', 'solutions')}")

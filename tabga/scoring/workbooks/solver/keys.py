@@ -76,7 +76,8 @@ class SolverKeys:
         model = self.model
         if model.objective is None:
             return {"objectives": {"no objective": {"minimize": {"cell": "=0"}}}, "search": {"target": 0}}
-        name, cell = self.free_name(self.wording.phrase([model.objective]), [model.objective]), {"cell": str(model.objective)}
+        name = self.free_name(self.wording.phrase([model.objective]), [model.objective])
+        cell = {"cell": str(model.objective)}
         if model.goal != "value":
             return {"objectives": {name: {model.goal: cell}}}
         distance = {"cell": f"=ABS({model.objective}-({model.wanted!r}))"}
