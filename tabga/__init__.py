@@ -12,8 +12,10 @@ if TYPE_CHECKING:
     from tabga.history.answers import Answer
     from tabga.outputs.check import check
     from tabga.outputs.compare import compare
+    from tabga.outputs.difference import difference
     from tabga.outputs.export import export
     from tabga.outputs.report import report
+    from tabga.outputs.side_by_side import sweep
     from tabga.problem.constraints import Constraint
     from tabga.problem.measures import Measure
     from tabga.problem.problem import Problem
@@ -40,10 +42,12 @@ __all__ = [
     "TabgaError",
     "check",
     "compare",
+    "difference",
     "explain",
     "export",
     "report",
     "run",
+    "sweep",
 ]
 HOMES = {
     "errors": ["TabgaError"],
@@ -56,6 +60,8 @@ HOMES = {
     "explaining": ["Explanation", "explain"],
     "outputs.check": ["check"],
     "outputs.compare": ["compare"],
+    "outputs.difference": ["difference"],
+    "outputs.side_by_side": ["sweep"],
     "outputs.export": ["export"],
     "outputs.report": ["report"],
 }

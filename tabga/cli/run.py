@@ -105,7 +105,7 @@ def run_command(problem: Path, **options: Any) -> None:
         with progress_bar() as watch:
             result = search.run(watch)
     except KeyboardInterrupt:
-        show(interruption(search.result, problem))
+        show(interruption(search.result, problem, words_for({key: options[key] for key in ("set", "sheet")})))
         sys.exit(INTERRUPTED)
     text, feasible = ending(result)
     show(text)

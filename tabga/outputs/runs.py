@@ -1,5 +1,7 @@
 """Where runs stand: their list, and what `run` prints at its end."""
 
+import json
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,6 +15,7 @@ from tabga.outputs.answer import FRONT, as_text
 from tabga.outputs.findings import Findings
 from tabga.outputs.proofs import proof_label
 from tabga.outputs.text import counted, nearby, printable, shown
+from tabga.problem.parameters import scenario_label
 from tabga.shell import command_line
 
 if TYPE_CHECKING:
@@ -36,6 +39,9 @@ def run_listing(history: History, run_id: int | None) -> pl.DataFrame:
     statuses = [status(history.path, *row) for row in runs.select("status", "search").iter_rows()]
     proofs = [proof_label(run["best"], run["bound"], run["feasible"], is_proved(run)) for run in runs.to_dicts()]
     runs.insert_column(runs.get_column_index("feasible") + 1, pl.Series("proof", proofs, pl.String))
+    given = history.connection.execute(f"select parameters from runs {where} order by run_id").fetchall()
+    if any(labels := [stored and scenario_label(json.loads(stored)) for (stored,) in given]):
+        runs = runs.with_columns(parameters=pl.Series(labels, dtype=pl.String))
     return runs.with_columns(status=pl.Series(statuses, dtype=pl.String)).drop("search", "violation", "bound")
 
 
@@ -109,8 +115,9 @@ def runs_summary(runs: pl.DataFrame, found: Findings) -> list[str]:
     return [*lines, "The best of them:"]
 
 
-def interruption(result: "Result", problem: Path) -> str:
-    words = ["run", str(problem), "--resume"]
+def interruption(result: "Result", problem: Path, choices: Iterable[str]) -> str:
+    """`choices` are the options that say which problem it is."""
+    words = ["run", str(problem), *choices, "--resume"]
     if result.db != problem.resolve().with_suffix(".duckdb"):
         words += ["--db", nearby(result.db)]
     try:

@@ -101,6 +101,28 @@ class SideBySide:
         return pl.DataFrame(list(named.values()))
 
     @property
+    def brief_table(self) -> pl.DataFrame:
+        """For people: without empty columns, and without `feasible`, which the proof says too."""
+        *columns, _, run_ids = self.table
+        return pl.DataFrame([cells for cells in (*columns, run_ids) if cells.count()])
+
+    @property
+    def change_table(self) -> pl.DataFrame:
+        """Each case's values, those in which its neighbour differs, and what changed from there."""
+        rows = []
+        for values, _, _, neighbour, changes in self.cases:
+            if neighbour:
+                former = {name: old for name in values if (old := neighbour.parameters[name]) != values[name]}
+                rows.append((scenario_label(values), scenario_label(former), differences(list(changes)) or "nothing"))
+        return pl.DataFrame(rows, dict.fromkeys(("with", "against", "what changed"), pl.String), orient="row")
+
+    @property
+    def title(self) -> str:
+        goals = ", ".join(f"{name} ({sense})" for name, sense in self.objectives.items()) or "The answer"
+        choice = ", at the balanced choice of each front" * (len(self.objectives) > 1)
+        return f"{goals} for each {' and '.join(self.cases[0].values)}{choice}"
+
+    @property
     def exactness(self) -> str:
         proved = sum(answer.proved for answer in self.answers)
         if proved == len(self.answers):
@@ -155,15 +177,12 @@ def sweep_text(found: SideBySide) -> str:
 
 def table_text(found: SideBySide) -> str:
     """Turned on its side, if it is too wide and that makes it narrower."""
-    *columns, _, run_ids = found.table  # The proof says whether it is feasible.
-    frame = pl.DataFrame([cells for cells in (*columns, run_ids) if cells.count()])
+    frame = found.brief_table
     upright = grid(frame.columns, frame.rows())
     first, *others = ([cells.name, *cells] for cells in frame)
     turned = grid([shown(each) for each in first], others, [False, *[True] * frame.height])
     text = min(upright, turned, key=lambda text: max(width(text.partition("\n")[0]), LINE_WIDTH))
-    goals = ", ".join(f"{name} ({sense})" for name, sense in found.objectives.items())
-    choice = ", for the balanced choice of each front" * (len(found.objectives) > 1)
-    return f"What if: {goals} by {' and '.join(found.cases[0].values)}{choice}\n{text}\n{found.exactness}"
+    return f"What if: {found.title}\n{text}\n{found.exactness}"
 
 
 def bars_text(found: SideBySide) -> Iterator[str]:
@@ -179,23 +198,10 @@ def bars_text(found: SideBySide) -> Iterator[str]:
         yield grid([*found.cases[0].values, f"{name}, from {shown(low)} to {shown(high)}"], rows)
 
 
-def change_rows(found: SideBySide) -> list[tuple[str, str, str]]:
-    """Each case's values, those in which its neighbour differs, and what changed from there."""
-    rows = []
-    for case in found.cases:
-        if case.neighbour:
-            former = {
-                name: old for name in case.values if (old := case.neighbour.parameters[name]) != case.values[name]
-            }
-            rows.append(
-                (scenario_label(case.values), scenario_label(former), differences(list(case.changes)) or "nothing")
-            )
-    return rows
-
-
 def changes_text(found: SideBySide) -> Iterator[str]:
-    if rows := [(*labels, textwrap.fill(text, 70, break_on_hyphens=False)) for *labels, text in change_rows(found)]:
-        yield grid(["with", "against", "what changed"], rows)
+    frame = found.change_table
+    if rows := [(*labels, textwrap.fill(text, 70, break_on_hyphens=False)) for *labels, text in frame.rows()]:
+        yield grid(frame.columns, rows)
 
 
 def further_commands(found: SideBySide) -> Iterator[str]:

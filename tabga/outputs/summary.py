@@ -35,6 +35,7 @@ def facts(found: Findings) -> Iterator[tuple[str, Facts]]:
     answer += [("", table.error) for table in found.derived.values() if table.error]
     answer += [("", line) for line in (start_lines(found, found.start) if found.start else ())]
     yield "Answer", answer
+    yield "Parameters", list(best.parameters.items())
     yield from ((f"Parts of {best.named(key)}", list(parts.items())) for key, parts in best.parts.items())
     yield "Variables", [(name, best.variables[name]) for name, each in found.variables.items() if each["single"]]
     yield "Outputs", [(name, brief(value)) for name, value in best.outputs.items()]

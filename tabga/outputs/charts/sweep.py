@@ -16,7 +16,7 @@ READING = "A filled dot is proved the best possible, and a hollow one is not. A 
 
 def sweep_charts(found: SideBySide) -> Iterator[Chart]:
     for name in found.objectives:
-        yield Chart(f"What if: {name} by {found.axis}", READING, partial(draw_sweep, found, name))
+        yield Chart(f"{name} against {found.axis}", READING, partial(draw_sweep, found, name))
 
 
 def draw_sweep(found: SideBySide, objective: str, inches: float) -> Figure:

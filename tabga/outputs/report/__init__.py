@@ -13,13 +13,15 @@ from tabga.history.reader import History, reading
 from tabga.outputs.answer import start_lines
 from tabga.outputs.charts import answer_charts
 from tabga.outputs.charts.canvas import FULL_WIDTH, PHONE_WIDTH, Chart, styled, svg
+from tabga.outputs.charts.sweep import sweep_charts
 from tabga.outputs.export import refuse_inputs, whole
 from tabga.outputs.findings import Findings
 from tabga.outputs.limits import shortfalls
 from tabga.outputs.proofs import infeasibility, proof_sentence
-from tabga.outputs.report.listings import cell, listings
+from tabga.outputs.report.listings import cell, listings, sweep_listings
 from tabga.outputs.report.panels import PANELS, Panel
 from tabga.outputs.report.series import Series
+from tabga.outputs.side_by_side import SideBySide
 from tabga.outputs.summary import facts, search_facts
 
 
@@ -36,8 +38,9 @@ def report(db: str | Path, out: str | Path | None = None, *, run: int | None = N
             panels = [panel for draw in PANELS if (panel := draw(series))]
             charts = list(answer_charts(history, found))
             notes = list(remarks(history, found))
+            sweep = SideBySide.read(history, run_id=found.run["run_id"])
         with distrusting(found.path):
-            text = page(found, notes, charts, panels)
+            text = page(found, notes, charts, panels, sweep)
     with whole(out) as file:
         file.write(text.encode(errors="replace"))
     return out
@@ -53,11 +56,13 @@ def remarks(history: History, found: Findings) -> Iterator[str]:
         yield f"Run {leader['run_id']} of the same problem has a better answer, at {cell(leader['best'])}."
 
 
-def page(found: Findings, notes: list[str], charts: list[Chart], panels: list[Panel]) -> str:
+def page(found: Findings, notes: list[str], charts: list[Chart], panels: list[Panel], sweep: SideBySide | None) -> str:
     templates = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     templates.filters |= {"cell": cell, "svg": svg, "proof": proof_sentence, "infeasibility": infeasibility}
     template = templates.from_string(files(__name__).joinpath("page.html").read_text(encoding="utf-8"))
     words = {"facts": dict(facts(found)), "search": search_facts(found), "remarks": notes}
     parts = {"listings": listings(found), "charts": charts, "panels": panels}
+    if sweep:
+        parts |= {"sweep_charts": list(sweep_charts(sweep)), "sweep_listings": sweep_listings(sweep)}
     widths = {"wide": FULL_WIDTH, "narrow": PHONE_WIDTH}
-    return template.render(found=found, run=found.run, widths=widths, **words, **parts)
+    return template.render(found=found, run=found.run, widths=widths, sweep=sweep, **words, **parts)

@@ -11,6 +11,7 @@ from tabga.outputs.findings import Findings
 from tabga.outputs.layouts.crosstabs import Crosstab, Line
 from tabga.outputs.layouts.lists import memberships
 from tabga.outputs.limits import LIMITING, LISTED_ROWS, Constraints, brief_frame, has_limiting, slack_text
+from tabga.outputs.side_by_side import SideBySide
 from tabga.outputs.text import brief, shown, width
 
 LISTED_COLUMNS, CELL_CHARACTERS = 12, 120
@@ -52,6 +53,13 @@ def listings(found: Findings) -> list[Listing | Panorama]:
     cells = GRID_CELLS // max(sum(isinstance(each, Crosstab) for each in whole), 1)
     cut = [cut_grid(each, cells) if isinstance(each, Crosstab) else cut_listing(each, rows) for each in whole]
     return [*cut, *limits_listing(found.best.constraints)]
+
+
+def sweep_listings(sweep: SideBySide) -> list[Listing]:
+    table, changes = with_short_times(sweep.brief_table), sweep.change_table
+    broken = [row for row, case in enumerate(sweep.cases) if case.answer and not case.answer.feasible]
+    found = [Listing(sweep.title, table, list(sweep.objectives), [], broken, False)]
+    return found + [Listing("What changed", changes, [], [], [], False, "what changed")] * bool(changes.height)
 
 
 def cut_grid(crosstab: Crosstab, cells: int) -> Panorama:

@@ -3,6 +3,7 @@
 A time that is added to or compared becomes an interval, and turns back into a time for any other function.
 """
 
+import re
 from collections.abc import Mapping, Sequence
 from functools import cache
 
@@ -42,10 +43,13 @@ def past_midnight(binder: Binder, tables: Mapping[str, Query], queries: Sequence
 
 def adds_to_time(binder: Binder, query: Query) -> bool:
     """Whether the query, or a derived table that it reads, adds to a time or takes from one."""
-    plan = binder.plan(binder.plain(query.tree), optimize=False)
+    sql = binder.plain(query.tree)
+    # DuckDB works out epoch() of a constant as it binds, which would hide a sum inside.
+    forms = {sql, re.sub(r"CAST\('[\d:.]+' AS TIME\)", r"(select \g<0>)", sql)}
     return any(
         node["qname"]["path"][-1] in ("+", "-") and node["return_type"]["id"] == "TIME"
-        for node in syntax.nodes(plan)
+        for form in forms
+        for node in syntax.nodes(binder.plan(form, optimize=False))
         if syntax.kind(node) == "BOUND_FUNCTION"
     )
 
