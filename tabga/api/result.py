@@ -8,11 +8,12 @@ import numpy as np
 import polars as pl
 
 from tabga.database import literal
-from tabga.history.answers import Answer, answer, answers, front
+from tabga.history.answers import Answer, answer, answers
 from tabga.history.breakdown import answer_frames
 from tabga.history.errands import Errands
 from tabga.history.importance import importance
 from tabga.history.reader import reading
+from tabga.history.twins import distinct_front
 from tabga.json_text import native
 from tabga.search.engine.ranking import best_row
 from tabga.table import Table
@@ -58,7 +59,8 @@ class Result:
             return [best] * best.feasible
         with reading(self.db) as history:
             run = history.run(best.run_id)
-            return [for_python(each) for each in answers(history, run, front(history, run))] if best.feasible else []
+            ids = distinct_front(history, run) if best.feasible else []
+            return [for_python(each) for each in answers(history, run, ids)]
 
     @cached_property
     def alternatives(self) -> list[Answer]:

@@ -30,6 +30,7 @@ def loop_for(
     """
     refuse_unfit(settings, problem.space.bits, len(problem.signs))
     context = context_for(problem, settings, first_limits or limits)
+    context.anchor = problem.anchor
     if queries and settings.algorithm == "auto":
         algorithm = memetic_for(context, problem, queries, is_noisy)
     else:

@@ -1,6 +1,6 @@
 """What the runs that were made for another have found."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 from tabga.history.answers import Answer, Run, answer
@@ -29,7 +29,13 @@ class Errands:
             where serves = ? and objective_name = 'changes' and best is not null group by purpose"""
         counts = dict(history.connection.execute(query, [run["run_id"]]).fetchall())
         ids = run["settings"].get("counted_in", counts.get(COUNTING)), counts.get(STEADYING)
-        counting, steadying = (answer(history, run_id) if run_id else None for run_id in ids)
+        counting, steadying = (count_in(history, run_id) if run_id else None for run_id in ids)
         dead_end = next((plan for plan in plans if not plan.feasible), None)
         distance = found[0]["least_distance"] if found else 0
         return cls([plan for plan in plans if plan.feasible], distance, dead_end, counting, steadying)
+
+
+def count_in(history: History, run_id: int) -> Answer:
+    """Such a run's target is the changes that every candidate has, so to reach it is a proof too."""
+    found = answer(history, run_id)
+    return replace(found, proved=found.proved or history.run(run_id)["stop_reason"] == "target")

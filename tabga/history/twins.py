@@ -4,28 +4,56 @@ import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping
 from itertools import groupby
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from tabga.history.answers import Answer, Run, alternatives, answers, front
+from tabga.history.reader import History
 from tabga.problem.relabelling import LEAST_RING
 from tabga.table import Array
 
-if TYPE_CHECKING:
-    from tabga.history.answers import Answer
-
+MOST_COMPARED = 20_000
+"""No more of a run's best candidates are decoded in the search for other plans."""
+TIED = """select individual_id from tabga_store.evaluations
+    where run_id = ? and individual_id in (select unnest(?::integer[]))
+    window along as (order by fitness)
+    qualify least(fitness - lag(fitness) over along, lead(fitness) over along - fitness) <= 1e-9 * abs(fitness)"""
 Variables = Mapping[str, Mapping[str, Any]]
 """As a problem's description has them."""
+
+
+def distinct_others(history: History, run: Run, best: Answer, count: int) -> list[Answer]:
+    """The best individuals after the answer, no two of which are twins."""
+    variables, depth = run["description"]["variables"], count
+    while True:
+        tried = alternatives(history, run, depth)
+        others = without_twins(variables, [best, *tried])[1:] if may_have_twins(variables) else tried
+        if len(others) >= count or len(tried) < depth or depth >= MOST_COMPARED:
+            return others[:count]
+        depth = min(4 * depth, MOST_COMPARED)
+
+
+def distinct_front(history: History, run: Run) -> list[int]:
+    """The ids of a trade-off's front, with one of any twins: the balanced choice, or else the first."""
+    variables, ids = run["description"]["variables"], front(history, run)
+    if not may_have_twins(variables):
+        return ids
+    tied = history.connection.execute(TIED, [run["run_id"], ids]).fetchall()
+    doubtful = sorted((each for (each,) in tied), key=lambda each: (each != run["best_individual_id"], each))
+    kept = without_twins(variables, answers(history, run, doubtful)) if doubtful else []
+    dropped = set(doubtful) - {answer.individual_id for answer in kept}
+    return [each for each in ids if each not in dropped]
 
 
 def may_have_twins(variables: Variables) -> bool:
     return any(each.get("alike") or each["type"] in ("route", "order") for each in variables.values())
 
 
-def without_twins(variables: Variables, answers: Iterable["Answer"]) -> list["Answer"]:
+def without_twins(variables: Variables, candidates: Iterable[Answer]) -> list[Answer]:
     """The first of each plan."""
-    kept, seen = [], defaultdict[Hashable, list["Answer"]](list)
-    for answer in answers:
+    kept, seen = [], defaultdict[Hashable, list[Answer]](list)
+    for answer in candidates:
         alike = seen[tuple(nameless(variable, answer.variables[name]) for name, variable in variables.items())]
         if not any(score_alike(answer, other) for other in alike):
             kept.append(answer)
@@ -33,7 +61,7 @@ def without_twins(variables: Variables, answers: Iterable["Answer"]) -> list["An
     return kept
 
 
-def score_alike(one: "Answer", other: "Answer") -> bool:
+def score_alike(one: Answer, other: Answer) -> bool:
     figures = ([each.violation, *each.objectives.values()] for each in (one, other))
     return all(a == b or (None not in (a, b) and math.isclose(a, b)) for a, b in zip(*figures, strict=True))
 

@@ -15,18 +15,28 @@ from tabga.database import identifier
 from tabga.history.answers import Answer
 from tabga.json_text import native
 from tabga.outputs.exhibit import Exhibit, with_short_times
-from tabga.outputs.findings import Change, Findings
+from tabga.outputs.findings import Findings
 from tabga.outputs.layouts import Crosstab, Display
 from tabga.outputs.layouts.lists import memberships
 from tabga.outputs.layouts.terminal import crosstab_text, memberships_text
 from tabga.outputs.limits import limits_text, shortfalls
 from tabga.outputs.proofs import infeasibility, proof_sentence
+from tabga.outputs.replanning import (
+    DIFFERS,
+    against_best,
+    alternatives_exhibit,
+    count_line,
+    dead_end_lines,
+    differences,
+    fewest_lines,
+)
 from tabga.outputs.tables import render, rows_of, table
 from tabga.outputs.text import brief, counted, grid, nearby, printable, shown, span_text
 from tabga.shell import command_line
 
-ROWS, VALUES, FRONT, CHANGES = 200, 1000, 20, 8
-"""The most that is shown: of a table, of a variable with a size, of a front, and of an alternative's changes."""
+ROWS, VALUES, FRONT = 200, 1000, 20
+"""The most that is shown: of a table, of a variable with a size, and of a front."""
+DIFFERENCE_COLUMNS = 60
 DERIVED_ROWS = 60
 """The most of a derived table that is shown as a list: enough for a year of weeks."""
 
@@ -43,6 +53,7 @@ def as_text(found: Findings) -> str:
         constraints,
         since_start,
         alternatives_text,
+        runners_up,
     ]
     return printable("\n\n".join(text for section in sections for text in section(found)))
 
@@ -56,11 +67,12 @@ def as_json(found: Findings) -> str:
         record["start"] = fields(found.start) | {"gains": found.gains(found.start), "changes": changes}
     if found.front_size:
         record["front"] = [fields(each) | {"balanced": is_best(found, each)} for each in found.others]
-    elif found.others:
+    elif others := found.others or found.errands.plans:
         record["alternatives"] = [
-            fields(each) | {"changes": [change._asdict() for change in found.changes(best, each)]}
-            for each in found.others
+            fields(each) | {"changes": [change._asdict() for change in found.changes(best, each)]} for each in others
         ]
+    if counting := found.errands.counting:
+        record["fewest_changes"] = {"count": counting.fitness if counting.feasible else None, "proved": counting.proved}
     return json.dumps(record, default=json_value)
 
 
@@ -78,11 +90,12 @@ def json_value(value: Any) -> Any:
 def as_csv(found: Findings) -> str:
     """One row an individual, the answer first."""
     individuals = [found.best, *(each for each in found.others if not is_best(found, each))]
+    individuals += [] if found.others else found.errands.plans
     rows = [
         {key: getattr(each, key) for key in ("run_id", "individual_id", "fitness", "violation")}
         | each.objectives
         | {name: np.asarray(value).tolist() for name, value in each.variables.items()}
-        | {name: constraint["value"] for name, constraint in each.constraints.items()}
+        | {name: each.constraints[name]["value"] for name in found.best.constraints}
         | {name: json.dumps(cell) if isinstance(cell, list | dict) else cell for name, cell in each.outputs.items()}
         for each in individuals
     ]
@@ -124,6 +137,7 @@ def headline(found: Findings) -> Iterator[str]:
     else:
         lines += [infeasibility(best), *shortfalls(found.limits())]
         lines.append(f"Its objective: {score}")
+    lines += fewest_lines(found)
     if failures := found.run["failures"]:
         reasons = f"SELECT error, count(*) FROM individuals WHERE run_id = {best.run_id} AND error NOTNULL GROUP BY 1"
         lines.append(
@@ -229,6 +243,11 @@ def outputs(found: Findings) -> Iterator[str]:
 
 
 def start_lines(found: Findings, start: Answer) -> Iterator[str]:
+    yield from fewest_lines(found)
+    yield from gain_lines(found, start)
+
+
+def gain_lines(found: Findings, start: Answer) -> Iterator[str]:
     is_own = start.run_id == found.best.run_id
     subject = "the start" if is_own else f"the answer of run {start.run_id}"
     if is_own and (drawn := [name for name, variable in found.variables.items() if not variable["has_start"]]):
@@ -246,11 +265,8 @@ def start_lines(found: Findings, start: Answer) -> Iterator[str]:
 def since_start(found: Findings) -> Iterator[str]:
     if found.start is None:
         return
-    changes, added = found.changes(found.start, found.best), found.new_cells(found.start)
-    count = f"{counted(len(changes), 'value')} changed" + f", and {added:,} {'is' if added == 1 else 'are'} new" * bool(
-        added
-    )
-    lines = [*start_lines(found, found.start), f"{count}."]
+    changes = found.changes(found.start, found.best)
+    lines = [*gain_lines(found, found.start), f"{count_line(found, found.start, changes)}."]
     if changes:
         lines.append(grid(["variable", "row", "start", "answer"], changes[:ROWS]))
     if len(changes) > ROWS:
@@ -259,24 +275,25 @@ def since_start(found: Findings) -> Iterator[str]:
 
 
 def alternatives_text(found: Findings) -> Iterator[str]:
+    lines = []
+    for exhibit in alternatives_exhibit(found):
+        rows = [[*row[:-1], wrapped(row[-1])] for row in exhibit.frame.rows()]
+        whole = command_line("best", nearby(found.path), "--run", found.errands.plans[0].run_id)
+        lines = [f"{exhibit.title}:", grid(exhibit.frame.columns, rows), f"For one in full: {whole}"]
+    if lines := [*lines, *dead_end_lines(found)]:
+        yield "\n".join(lines)
+
+
+def runners_up(found: Findings) -> Iterator[str]:
     if found.front_size or not found.others:
         return
-    best, rows = found.best, []
+    rows = []
     for rank, each in enumerate(found.others, 2):
         notes = ["INFEASIBLE"] * (not each.feasible) + [counted(each.samples, "sample") if each.samples else ""]
-        gap = None if each.fitness is None or best.fitness is None else each.fitness - best.fitness
-        text = "; ".join(filter(None, [*notes, differences(found.changes(best, each))]))
-        rows.append([rank, each.individual_id, each.fitness, gap, textwrap.fill(text, 70, break_on_hyphens=False)])
-    yield "Alternatives:\n" + grid(["rank", "individual", best.objective_name, "against best", "differs in"], rows)
+        text = "; ".join(filter(None, [*notes, differences(found.changes(found.best, each)) or "rounding"]))
+        rows.append([rank, each.fitness, against_best(found, each), wrapped(text)])
+    yield "The next best that were tried:\n" + grid(["rank", found.best.objective_name, "against best", DIFFERS], rows)
 
 
-def differences(changes: list[Change]) -> str:
-    """Such as "take adds tent, rope; take drops stove; x = 3"."""
-    clauses: dict[str, list[str]] = {}
-    for name, row, _, value in changes[:CHANGES]:
-        if row and isinstance(value, bool):
-            clauses.setdefault(f"{name} {'adds' if value else 'drops'}", []).append(row)
-        else:
-            clauses[f"{name}[{row}] =" if row else f"{name} ="] = [shown(value)]
-    text = "; ".join(f"{opening} {', '.join(words)}" for opening, words in clauses.items())
-    return text + f"; and {len(changes) - CHANGES:,} more (see --format json)" * (len(changes) > CHANGES)
+def wrapped(text: str) -> str:
+    return textwrap.fill(text, DIFFERENCE_COLUMNS, break_on_hyphens=False)

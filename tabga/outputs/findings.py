@@ -12,8 +12,10 @@ from tabga.database import identifier
 from tabga.history import answers
 from tabga.history.answers import Answer, Run
 from tabga.history.breakdown import Derived, derived_tables
+from tabga.history.errands import Errands
 from tabga.history.founders import carried, matched_rows
 from tabga.history.reader import History
+from tabga.history.twins import distinct_front, distinct_others
 from tabga.outputs.derived import derived_exhibits
 from tabga.outputs.exhibit import Exhibit, row_labels
 from tabga.outputs.layouts import Display, best_shape
@@ -41,13 +43,14 @@ class Findings:
     start: Answer | None
     """What changes are counted against: the problem's start, or the answer of the run that this one came from."""
     others: list[Answer]
-    """The alternatives, best first; for a trade-off, members of the front in its order, the best among them."""
+    """The next best that were tried; for a trade-off, members of the front in its order, the best among them."""
     front_size: int
     inputs: dict[str, pl.DataFrame]
     """The user's tables that have variables."""
     plans: dict[str, Plan] = field(default_factory=dict)
     key_tables: dict[str, KeyTable] = field(default_factory=dict)
     derived: dict[str, Derived] = field(default_factory=dict)
+    errands: Errands = field(default_factory=Errands)
 
     @classmethod
     def read(cls, history: History, run_id: int | None, top: int | None = None, front: int | None = None) -> Self:
@@ -55,16 +58,17 @@ class Findings:
         run = history.run(run_id)
         best, description, ids = answers.answer(history, run["run_id"]), run["description"], []
         if len(best.objectives) > 1 and best.feasible:
-            ids = answers.front(history, run)
+            ids = distinct_front(history, run)
             others = answers.answers(history, run, spread_around(ids, best.individual_id, top or front or len(ids)))
         else:
-            others = answers.alternatives(history, run, top - 1) if top and top > 1 else []
+            others = distinct_others(history, run, best, top - 1) if top and top > 1 else []
         inputs = {
             name: stored_table(history, run, name)
             for name in description["tables"]
             if any(variable["per"] == name for variable in description["variables"].values())
         }
         found = cls(history.path, run, best, answers.start(history, run), others, len(ids), inputs)
+        found = replace(found, errands=Errands.read(history, run))
         plans = {plan.name: plan for plan in found.read_plans(history)}
         settings = run["settings"]
         if settings.get("from_run") and (found.start is None or "max_changes" in settings):

@@ -1,15 +1,18 @@
 """The workbook that `export` writes by default: one run, fit to send."""
 
+from collections.abc import Sequence
 from datetime import timedelta
 from typing import IO, Any
 
-from tabga.database import identifier
+from tabga.database import identifier, literal
 from tabga.history.reader import History
+from tabga.history.twins import distinct_front
 from tabga.outputs.answer_sheets import display_sheet
 from tabga.outputs.exhibit import Exhibit
-from tabga.outputs.findings import Change, Findings
+from tabga.outputs.findings import Findings
 from tabga.outputs.layouts import reshaped
 from tabga.outputs.limit_sheets import limit_sheets
+from tabga.outputs.replanning import DIFFERS, alternatives_exhibit, count_line
 from tabga.outputs.sheets import CHARACTERS, CHOSEN, Book, column_look, new_book
 from tabga.outputs.summary import search_facts, write_facts, write_summary
 from tabga.outputs.text import counted, shown
@@ -30,8 +33,10 @@ def write_workbook(history: History, run_id: int, file: IO[bytes]) -> list[str]:
             plan_sheets(book, history, found)
         long_forms = answer_tables(book, found)
         limit_sheets(book, found.best.constraints, found.best.feasible)
-        if changed := found.start and found.changes(found.start, found.best):
-            changes_sheet(book, changed)
+        if found.start and (changed := found.changes(found.start, found.best)):
+            names = ["variable", "row", "start", "answer"]
+            changes_sheet(book, "Changes", count_line(found, found.start, changed), names, changed)
+        alternatives_sheets(book, found)
         if found.front_size:
             front_sheet(book, history, found)
         for table in [*long_forms, *(each for each in found.helpers() if each.frame.height <= MOST_HELPER_ROWS)]:
@@ -58,13 +63,21 @@ def answer_tables(book: Book, found: Findings) -> list[Exhibit]:
     return long_forms
 
 
-def changes_sheet(book: Book, rows: list[Change]) -> None:
+def alternatives_sheets(book: Book, found: Findings) -> None:
+    for exhibit in alternatives_exhibit(found):
+        display_sheet(book, exhibit._replace(frame=exhibit.frame.drop(DIFFERS)))
+        plans = enumerate(found.errands.plans, 2)
+        rows = [(number, *change) for number, plan in plans for change in found.changes(found.best, plan)]
+        names = ["plan", "variable", "row", "answer", "alternative"]
+        changes_sheet(book, "Differences", "How each alternative differs from the answer", names, rows)
+
+
+def changes_sheet(book: Book, name: str, title: str, names: list[str], rows: Sequence[tuple[Any, ...]]) -> None:
     """Not a frame, since the values have several types."""
-    names = ["variable", "row", "start", "answer"]
-    looks = [column_look(name, "any", [row[index] for row in rows], {}) for index, name in enumerate(names)]
+    looks = [column_look(column, "any", [row[index] for row in rows], {}) for index, column in enumerate(names)]
     texts = (tuple(shown(cell) if isinstance(cell, timedelta) else cell for cell in row) for row in rows)
-    sheet, _ = book.fill(book.sheet("Changes"), names, looks, texts)
-    book.contents[sheet.name] = f"{counted(len(rows), 'value')} changed"
+    sheet, _ = book.fill(book.sheet(name), names, looks, texts)
+    book.contents[sheet.name] = title
 
 
 def chart(book: Book, kind: dict[str, str], title: str, x: str, y: str) -> Any:
@@ -85,7 +98,9 @@ def front_sheet(book: Book, history: History, found: Findings) -> None:
     columns = ", ".join(map(identifier, [*found.senses, *best.outputs, *best.constraints, *singles]))
     rows = history.relation(
         f"select individual_id, if(individual_id = {best.individual_id}, 'balanced', null) as choice, {columns} "
-        f"from {schema}.front where run_id = {best.run_id} order by fitness, individual_id"
+        f"from {schema}.front where run_id = {best.run_id} "
+        f"and individual_id in (select unnest({literal(distinct_front(history, found.run))})) "
+        "order by fitness, individual_id"
     )
     sheet, count = book.add("Front", rows)
     book.highlight(sheet, count, len(rows.columns), '$B2="balanced"', CHOSEN)

@@ -17,6 +17,8 @@ from tabga.variables.space import Block
 
 REAL_DIFFERENCE = 0.1
 """Two plans really differ in this share of their decisions, and a number if it moves by this share of the largest."""
+FEW_DECISIONS = 4
+"""Of more than these, one alone is no real difference."""
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,8 @@ class Decisions:
 
 
 def least_distance(plan: list[Decisions]) -> int:
-    return max(math.ceil(REAL_DIFFERENCE * sum(each.size for each in plan)), 1)
+    size = sum(each.size for each in plan)
+    return max(math.ceil(REAL_DIFFERENCE * size), 2 if size > FEW_DECISIONS else 1)
 
 
 def distance_from(plan: list[Decisions], name: str) -> Tally:

@@ -19,6 +19,7 @@ from tabga.problem.parameters import Parameter, filled, one_value_each, paramete
 from tabga.problem.toml import read_toml
 from tabga.scoring.queries import derive
 from tabga.variables import TYPES, Variable
+from tabga.variables.anchor import Anchor
 from tabga.variables.space import Space
 
 if TYPE_CHECKING:
@@ -57,6 +58,8 @@ class Problem:
         self.name, self.folder, self.search = name, Path(folder).resolve(), section("search", search)
         self.path: Path | None = None
         self.text: str | None = None
+        self.anchor: Anchor | None = None
+        """The plan that changes are counted from, in the copies that count them."""
         self.signs: dict[str, float] = {}
         self.objectives: dict[str, Measure] = {}
         """A lone one is under the key fitness, whatever its name."""

@@ -13,6 +13,7 @@ from tabga.problem.constraints import Constraint
 from tabga.problem.measures import Measure
 from tabga.problem.problem import Problem
 from tabga.table import Array, Ints, Mask, Table
+from tabga.variables.anchor import Anchor, Mooring
 from tabga.variables.base import ranks
 from tabga.variables.changes import Yardstick, as_numbers, cell_array, changed_cells, drifts
 from tabga.variables.route.rounds import Rounds
@@ -28,6 +29,7 @@ class Tally:
     name: str
     terms: list[str] = field(default_factory=list)
     tables: dict[str, Yardstick] = field(default_factory=dict)
+    moorings: dict[str, Mooring] = field(default_factory=dict)
     least: int = 0
     """The cells that count in every candidate."""
 
@@ -42,13 +44,13 @@ class Tally:
         return name
 
     def count_cells(self, block: Block, was: Array, counts: Mask, margins: Array | None = None) -> None:
-        """Those of the cells that count and have another value, or one further away than their margin."""
+        """Those of the cells that count and have another value, or one that is their margin away."""
         if margins is None:
             table = self.table(block, was=pl.Series(was.tolist(), dtype=block.domain.dtype), counts=counts)
             self.terms.append(f"select count(*) from {table} where counts and now <> was")
         else:
-            table = self.table(block, low=was - margins, high=was + margins, counts=counts)
-            self.terms.append(f"select count(*) from {table} where counts and (now < low or now > high)")
+            table = self.table(block, low=was - margins, high=was + margins, counts=counts & (margins > 0))
+            self.terms.append(f"select count(*) from {table} where counts and (now <= low or now >= high)")
 
     def count_stops(self, block: Block, links: Table, kins: Ints) -> None:
         """The stops that follow no `origin` that is listed for them, in a vehicle of the listed `kin`."""
@@ -84,11 +86,17 @@ def count_changed_cells(tally: Tally, block: Block, former: list[Any]) -> None:
     given = cell_array(domain.spelled_out(former))
     counts = block.cells.free & [value is not None and domain.fits(value, cell) for cell, value in enumerate(former)]
     tally.least += int(np.count_nonzero(~counts[changed_cells(domain.kind, given, held)]))
-    was = np.where(counts, given, held.astype(object))
-    if domain.dtype.is_float() and domain.kind != "labels":
-        tally.count_cells(block, was.astype(float), counts, drifts(domain.kind, as_numbers(given)))
-    else:
-        tally.count_cells(block, was, counts)
+    was, free = np.where(counts, given, held.astype(object)), block.cells.free
+    if not free.any():
+        return
+    is_real = domain.dtype.is_float() and domain.kind in ("numbers", "shares")
+    if domain.kind != "schedule":
+        codes = domain.filled(was[free].tolist())
+        rounding = drifts(domain.kind, as_numbers(was))[free] if is_real else None
+        tally.moorings[block.name] = Mooring(codes, counts[free], rounding)
+    if is_real:  # As the genome holds them, so that they can be equal.
+        was[free] = domain.values(codes[None])[0]
+    tally.count_cells(block, was, counts)
 
 
 def count_moved_rows(tally: Tally, block: Block, positions: Array) -> None:
@@ -121,13 +129,17 @@ def count_moved_stops(tally: Tally, block: Block, rounds: Rounds, former: list[A
 def limited(problem: Problem, name: str, tally: Tally, **bounds: float) -> Problem:
     """The problem with a constraint on a tally."""
     constraint = Constraint(sql=tally.sql, **bounds)  # type: ignore[arg-type]
-    return amended(problem, tally, problem.objectives, problem.constraints | {name: constraint})
+    twin = amended(problem, tally, problem.objectives, problem.constraints | {name: constraint})
+    if name == CHANGE_LIMIT:
+        twin.anchor = Anchor(problem.space, tally.moorings, int(bounds["max"]) - tally.least)
+    return twin
 
 
 def counting(problem: Problem, tally: Tally, constraints: Mapping[str, Constraint]) -> Problem:
     """The problem of making a tally as low as it can be under some constraints. Wishes and outputs play no part."""
     rules = {name: constraint for name, constraint in constraints.items() if not constraint.is_wish}
     twin = amended(problem, tally, {"fitness": Measure(sql=tally.sql)}, rules)
+    twin.anchor = problem.anchor or Anchor(problem.space, tally.moorings, None)
     twin.objective_name, twin.has_only_wishes = tally.name, False
     twin.signs, twin.outputs, twin.measures = {"fitness": -1.0}, {}, {**twin.objectives, **rules}
     return twin

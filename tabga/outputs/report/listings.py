@@ -11,6 +11,7 @@ from tabga.outputs.findings import Findings
 from tabga.outputs.layouts.crosstabs import Crosstab, Line
 from tabga.outputs.layouts.lists import memberships
 from tabga.outputs.limits import LIMITING, LISTED_ROWS, Constraints, brief_frame, has_limiting, slack_text
+from tabga.outputs.replanning import DIFFERS, alternatives_exhibit, changes_exhibit
 from tabga.outputs.side_by_side import SideBySide
 from tabga.outputs.text import brief, shown, width
 
@@ -52,7 +53,9 @@ def listings(found: Findings) -> list[Listing | Panorama]:
     rows = min(ROWS, 5 * ROWS // max(len(whole), 1) + 1)
     cells = GRID_CELLS // max(sum(isinstance(each, Crosstab) for each in whole), 1)
     cut = [cut_grid(each, cells) if isinstance(each, Crosstab) else cut_listing(each, rows) for each in whole]
-    return [*cut, *limits_listing(found.best.constraints)]
+    changes = [cut_listing(exhibit, ROWS) for exhibit in changes_exhibit(found, ROWS)]
+    others = [cut_listing(exhibit, ROWS)._replace(wrapped=DIFFERS) for exhibit in alternatives_exhibit(found)]
+    return [*cut, *limits_listing(found.best.constraints), *changes, *others]
 
 
 def sweep_listings(sweep: SideBySide) -> list[Listing]:

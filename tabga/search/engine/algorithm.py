@@ -16,6 +16,7 @@ from tabga.search.engine.rng import RNG
 from tabga.search.engine.settings import DEFAULT_EVALUATIONS, Limits, Settings
 from tabga.search.engine.state import Stateful
 from tabga.table import Array, Floats, Ints, Mask, Table, concat, places
+from tabga.variables.anchor import Anchor
 from tabga.variables.genomes import Genomes, fingerprints
 from tabga.variables.space import Space
 
@@ -23,6 +24,8 @@ RATES = ("mutation_rate", "crossover_rate", "descendants", "climb_length", "clim
 RANDOM, START, EARLIER, RESAMPLE, KNOWN = range(5)
 ORIGINS = ("random", "start", "earlier-run", "resample", "known")
 """The origins that every algorithm has; its own follow."""
+EXACT_ORIGINS = ("start", "linear-probe")
+"""Such candidates must be scored just as they are."""
 MEMBER = ("group", "individual_id", "genome", "score", "violation")
 
 
@@ -61,6 +64,7 @@ class Context(Stateful):
         self.uses_start = space.has_start and not settings.ignore_start
         self.founders: Genomes = np.zeros((0, space.words), np.uint64)
         """An earlier run's best genomes, best first, to start from."""
+        self.anchor: Anchor | None = None
 
     def progress(self, groups: Ints) -> Floats:
         """How much of its horizon each group's run has used."""
@@ -152,6 +156,14 @@ class Algorithm(Stateful, ABC):
         all come back in one call, but not always with the same other groups. When a run ends inside a batch, the
         candidates that it never reached come back as failed, with id 0.
         """
+
+    def anchored(self, batch: Table) -> Table:
+        """Its proposals, each pulled towards the plan that changes are counted from, if there is one."""
+        if self.context.anchor is None or not batch.height:
+            return batch
+        pulled = self.context.anchor.pull(batch["genome"], self.rng(batch["group"]).uniform)
+        is_exact = np.isin(self.origins, EXACT_ORIGINS)[batch["origin"]]
+        return batch.add(genome=np.where(is_exact[:, None], batch["genome"], pulled))
 
     def overlaps(self, groups: Ints) -> Mask:
         """Which of those groups can propose again while earlier batches are out. `accept` then gets the oldest."""

@@ -99,7 +99,7 @@ class Loop(Stateful):
         return self.budget.ticketed(self.batch if is_whole else self.batch.take(self.due))
 
     def propose(self, groups: Ints, pending: Table = NOTHING) -> Table:
-        return self.budget.number(self.leaders.extend(self.algorithm.propose(groups)), pending)
+        return self.budget.number(self.leaders.extend(self.algorithm.anchored(self.algorithm.propose(groups))), pending)
 
     def next_batch(self) -> Table:
         batch = self.backlog.pop(self.runs)

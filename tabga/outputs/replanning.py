@@ -1,0 +1,83 @@
+"""What changed since an earlier plan, how few changes would do, and how the alternatives differ from the answer."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from tabga.history.answers import Answer
+from tabga.outputs.exhibit import Exhibit
+from tabga.outputs.findings import Change, Findings
+from tabga.outputs.proofs import proof_label
+from tabga.outputs.text import counted, shown
+
+NAMED_CHANGES = 8
+"""The most of an alternative's changes that one line names."""
+DIFFERS = "differs in"
+
+
+def fewest_lines(found: Findings) -> Iterator[str]:
+    """What is known of how few changes would do."""
+    counting, steadying = found.errands.counting, found.errands.steadying
+    if steadying and steadying.feasible and steadying.proved:
+        yield "It is proved that no plan as good has fewer changes."
+    if counting is None or (found.best.feasible and "fewest" not in found.run["settings"]):
+        return
+    if not counting.feasible:
+        yield f"More changes {'would not help' if counting.proved else 'did not help either'}."
+        return
+    count = counted(round(counting.fitness or 0), "change")
+    if counting.proved:
+        line = f"It is proved that every plan needs at least {count}."
+    else:
+        floor = f" Every plan needs at least {shown(counting.bound)}." if counting.bound else ""
+        line = f"The fewest found is {count}, but it is not proved that no plan has fewer.{floor}"
+    yield line if found.best.feasible else f"{line} Give --max-changes {round(counting.fitness or 0)}, or fewest."
+
+
+def count_line(found: Findings, start: Answer, changes: list[Change]) -> str:
+    added = found.new_cells(start)
+    return f"{counted(len(changes), 'value')} changed" + f", and {counted(added, 'new one')} filled in" * bool(added)
+
+
+def changes_exhibit(found: Findings, most: int) -> Iterator[Exhibit]:
+    if found.start and (changes := found.changes(found.start, found.best)):
+        rows = [list(map(shown, change)) for change in changes[: most + 1]]
+        frame = pl.DataFrame(rows, ["variable", "row", "start", "answer"], orient="row")
+        yield Exhibit("Changes", count_line(found, found.start, changes), frame, ["answer"])
+
+
+def dead_end_lines(found: Findings) -> Iterator[str]:
+    if end := found.errands.dead_end:
+        opening = "It is proved that no further plan" if end.proved else "No further plan was found that"
+        yield f"{opening} differs in at least {counted(found.errands.least_distance, 'decision')}."
+
+
+def alternatives_exhibit(found: Findings) -> Iterator[Exhibit]:
+    """A plan's proof is about those that are as far from all the plans above it."""
+    if not found.errands.plans:
+        return
+    rows = []
+    for number, plan in enumerate([found.best, *found.errands.plans], 1):
+        changes, proof = found.changes(found.best, plan), proof_label(plan.fitness, plan.bound, True, plan.proved)
+        figures = plan.fitness, against_best(found, plan), proof or "best found", plan.run_id, len(changes)
+        rows.append((number, *figures, differences(changes)))
+    objective, names = found.best.objective_name, ["against best", "proof", "run", "values", DIFFERS]
+    names = ["plan", "objective" if objective in ("plan", *names) else objective, *names]
+    title = f"Alternatives, each unlike all above it in at least {counted(found.errands.least_distance, 'decision')}"
+    yield Exhibit("Alternatives", title, pl.DataFrame(rows, names, orient="row"), [])
+
+
+def against_best(found: Findings, other: Answer) -> float | None:
+    return None if other.fitness is None or found.best.fitness is None else other.fitness - found.best.fitness
+
+
+def differences(changes: list[Change]) -> str:
+    """Such as "take adds tent, rope; take drops stove; x = 3"."""
+    clauses: dict[str, list[str]] = {}
+    for name, row, _, value in changes[:NAMED_CHANGES]:
+        if row and isinstance(value, bool):
+            clauses.setdefault(f"{name} {'adds' if value else 'drops'}", []).append(row)
+        else:
+            clauses[f"{name}[{row}] =" if row else f"{name} ="] = [shown(value)]
+    text = "; ".join(f"{opening} {', '.join(words)}" for opening, words in clauses.items())
+    return text + f"; and {len(changes) - NAMED_CHANGES:,} more" * (len(changes) > NAMED_CHANGES)
