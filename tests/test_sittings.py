@@ -11,7 +11,9 @@ import pytest
 from kit import batch, history, ones, sql
 
 import tabga
+from tabga.api.evolution import Evolution
 from tabga.scoring.scorer import Scorer
+from tabga.search.auto.searcher import head
 
 X = {"x": tabga.Int(0, 199)}
 
@@ -146,3 +148,12 @@ def test_a_history_in_memory_is_refused(tmp_path, monkeypatch):
 
 def test_each_run_stores_the_version_of_numpy(db):
     assert tabga.run(ones(), db, evaluations=1).runs["numpy_version"].to_list() == [np.__version__]
+
+
+def test_a_batch_that_was_cut_short_for_nothing_is_finished_before_the_next(db, monkeypatch):
+    """Queries may prove quicker than their pace foretold, so that there is time left after all."""
+    problem = tabga.Problem(variables={"x": tabga.Int(0, 10**6)}, minimize="abs(x - 7)")
+    options = {"algorithm": "sga", "selection": "tournament", "population": 8, "evaluations": 40, "seed": 1}
+    whole = tabga.run(problem, db.with_name("whole.duckdb"), **options)
+    monkeypatch.setattr(Evolution, "score_in_time", lambda self, batch: self.score(head(batch, 3), None))
+    assert history(tabga.run(problem, db, **options).db) == history(whole.db)

@@ -148,14 +148,14 @@ class Loop(Stateful):
         new.pop("wishes", None)
         if self.leaders.enter(new):
             self.stops.enter(new)
-        if len(due) < len(batch["run"]) and (unreached := self.unreached(batch)).any():
+        if is_cut := len(due) < len(batch["run"]) and (unreached := self.unreached(batch)).any():
             cut = np.isin(self.context.run_of, batch["run"][unreached])
             self.held = concat(aligned([self.held, batch.filter(cut[batch["group"]])])).sort("group")
             batch, active = batch.filter(~cut[batch["group"]]), active[~cut[active]]
         self.owing[active] = False
         ended = self.review(batch, active) if len(active) else active
         step = self.end_generations(new, ended) if len(ended) else Step(new)
-        is_regular = not (self.resuming or self.backlog.rows or self.context.settings.islands > 1)
+        is_regular = not (is_cut or self.resuming or self.backlog.rows or self.context.settings.islands > 1)
         self.stops.count_idle(self.is_stepping, new)
         if self.stops.check() or not is_regular:
             self.choose()
