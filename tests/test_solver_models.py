@@ -19,6 +19,7 @@ from tabga.inputs.references import Address, cells_of, reference_to
 CELLS = {"A1": [1, 2, 3], "A2": [4, 5, 6], "A3": "=SUMPRODUCT(A1:C1,A2:C2)", "E1": 7, "E2": 8, "E3": 9}
 INF = math.inf
 EXAMPLE = Path(__file__).parents[1] / "data" / "solver" / "model.xlsx"
+EXAMPLE_XLSX = read_package(EXAMPLE)[1]
 
 
 @pytest.fixture
@@ -204,4 +205,4 @@ def test_headings_are_no_signs_nor_texts_that_the_changing_cells_reach(path):
 @settings(max_examples=40, derandomize=True, deadline=None)
 @given(st.lists(st.builds(Address, st.just("Plan"), st.integers(1, 3), st.integers(1, 3)), min_size=1))
 def test_a_reference_gives_its_cells_back_in_order(cells):
-    assert cells_of(read_package(EXAMPLE)[1], reference_to(cells)) == cells
+    assert cells_of(EXAMPLE_XLSX, reference_to(cells)) == cells

@@ -50,9 +50,10 @@ def filled(book: Book, changes: dict[Address, CellValue]) -> Package:
     had_formulas = False
     for sheet, values in by_sheet.items():
         patch = SheetPatch(sheet, package.edit(book.xlsx.parts[sheet]))
+        patch.add_missing(values)
         had_formulas |= patch.remove_formulas(values.keys() & changes.keys())
-        for cell in sorted(values):
-            patch.store(cell, values[cell])
+        for cell, value in values.items():
+            patch.store(cell, value)
     if had_formulas:
         package.drop("calcChain")  # It lists every formula, and Excel makes it anew.
     package.recalculate_on_load()

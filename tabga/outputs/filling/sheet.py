@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection
 
 from formualizer import TokenSubType, tokenize
+from lxml import etree
 
 from tabga.inputs.area import letters
 from tabga.inputs.references import Address
@@ -28,19 +29,23 @@ class SheetPatch:
                 cell.set("r", Address(name, row, column).local)
                 self.cells[row][column] = cell
 
-    def cell(self, address: Address) -> Node:
-        """A blank cell may have no element, and nor may its row."""
-        _, row, column = address
-        if row not in self.rows:
+    def add_missing(self, addresses: Collection[Address]) -> None:
+        """A blank cell may have no element, and nor may its row. The hints at their extent are then too small."""
+        missing = [address for address in addresses if address.column not in self.cells.get(address.row, ())]
+        for row in {address.row for address in missing} - self.rows.keys():
             self.rows[row], self.cells[row] = new_node(self.data, "row", r=str(row)), {}
-            insert_in_order(self.data, self.rows, row)
-        if column not in (cells := self.cells[row]):
-            cells[column] = new_node(self.data, "c", r=address.local, **self.inherited_style(address))
-            insert_in_order(self.rows[row], cells, column)
-            self.rows[row].attrib.pop("spans", "")  # These two hints may be too small now.
-            for dimension in self.root.findall("{*}dimension"):
-                self.root.remove(dimension)
-        return cells[column]
+        for address in missing:
+            attributes = {"r": address.local, **self.inherited_style(address)}
+            self.cells[address.row][address.column] = new_node(self.data, "c", **attributes)
+        for row in {address.row for address in missing}:
+            arrange(self.rows[row], self.cells[row])
+            self.rows[row].attrib.pop("spans", "")
+        if missing:
+            arrange(self.data, self.rows)
+            etree.strip_elements(self.root, "{*}dimension")
+
+    def cell(self, address: Address) -> Node:
+        return self.cells[address.row][address.column]
 
     def inherited_style(self, address: Address) -> dict[str, str]:
         line = self.rows[address.row]
@@ -83,10 +88,9 @@ class SheetPatch:
                 formula.text = shifted(shared.text or "", int(row) - origin.row, column_of(name) - origin.column)
 
 
-def insert_in_order(parent: Node, children: dict[int, Node], number: int) -> None:
-    if earlier := [each for each in children if each < number]:
-        children[max(earlier)].addnext(children[number])
-    else:
+def arrange(parent: Node, children: dict[int, Node]) -> None:
+    """Put these first, in order, whether or not the parent had them."""
+    for number in sorted(children, reverse=True):
         parent.insert(0, children[number])
 
 
