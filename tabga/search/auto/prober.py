@@ -110,11 +110,12 @@ class Prober(Stateful):
         self.keep(self.fit.agrees(results["codes"], results["columns"], self.is_slack))
 
     def keep(self, is_linear: Mask) -> None:
-        """Beside curved columns only rows are of use, and only if SQP does not find their slopes anyway."""
+        """Beside a curved column only rows are of use, and only if SQP does not find their slopes anyway."""
         self.is_linear = self.is_linear & is_linear
-        has_slopes = self.setup.fine_share == 1 and SQP.suits(self.setup)
-        if not self.is_linear.all() and (has_slopes or ROW not in self.roles[self.is_linear]):
-            self.abandon()
+        if not self.is_linear.all():
+            self.is_linear &= self.roles == ROW
+            if not self.is_linear.any() or (self.setup.fine_share == 1 and SQP.suits(self.setup)):
+                self.abandon()
 
     def abandon(self) -> None:
         self.phase, self.seen = ABANDONED, Table()
@@ -174,7 +175,14 @@ class Prober(Stateful):
         self.keep(is_clamped | ~is_bent)
         if self.phase == SCREENING and self.done == settings.screenings:
             self.phase, self.done = WEIGHING, 0
-            self.base = base_codes(self.space, self.corner["codes"][0] if self.is_doubtful else None)
+            self.base = base_codes(self.space, self.starting_point(is_clamped))
+
+    def starting_point(self, is_clamped: Mask) -> Ints | None:
+        """A row that is 0 where it is met must be probed where it is broken. A curved measure may fail at 0."""
+        if self.is_doubtful and (is_clamped & self.is_linear).any():
+            return np.asarray(self.corner["codes"][0])
+        best = best_first(self.seen.add(group=np.zeros(self.seen.height)))[0]
+        return None if self.is_linear.all() else np.asarray(self.seen["codes"][best])
 
     def weigh(self, probes: Table) -> None:
         changes = probes["columns"] - self.levels
