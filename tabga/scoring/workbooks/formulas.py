@@ -4,7 +4,7 @@ The engine's own reader knows too few of those, and one formula that it cannot r
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -46,6 +46,10 @@ class Span(NamedTuple):
     bottom: Line
     right: Line
 
+    @property
+    def locks(self) -> list[str]:
+        return ["" if line.moves else "$" for line in self[1:]]
+
     def at(self, cell: Address) -> Rectangle:
         top, bottom = [(number + moves * cell.row - 1) % LAST_ROW + 1 for number, moves in self[1::2]]
         left, right = [(number + moves * cell.column - 1) % LAST_COLUMN + 1 for number, moves in self[2::2]]
@@ -62,18 +66,22 @@ class Template:
     obstacle: str | None = None
 
     def at(self, cell: Address) -> Formula:
-        pieces = [piece if isinstance(piece, str) else piece.at(cell) for piece in self.pieces]
-        text = "".join([piece if isinstance(piece, str) else spelled_out(piece) for piece in pieces])
-        return Formula(text, [piece for piece in pieces if not isinstance(piece, str)], self.functions, self.obstacle)
+        texts, reads = [], []
+        for piece in self.pieces:
+            if isinstance(piece, Span):
+                reads.append(piece.at(cell))
+            texts.append(piece if isinstance(piece, str) else spelled_out(reads[-1], piece.locks))
+        return Formula("".join(texts), reads, self.functions, self.obstacle)
 
 
-def spelled_out(cells: Rectangle) -> str:
+def spelled_out(cells: Rectangle, locks: Sequence[str] = ("",) * 4) -> str:
+    """`locks` are the dollar signs, by which the engine knows the copies of a formula and calculates them together."""
     (sheet, top, left), (_, bottom, right) = cells
-    first, last = letters(left - 1), letters(right - 1)
+    first, last = locks[1] + letters(left - 1), locks[3] + letters(right - 1)
     if (top, bottom) == (1, LAST_ROW):
         corners = f"{first}:{last}"
     else:
-        corners = f"{first}{top}" + f":{last}{bottom}" * (cells.first != cells.last)
+        corners = f"{first}{locks[0]}{top}" + f":{last}{locks[2]}{bottom}" * (cells.first != cells.last)
     return "'{}'!{}".format(sheet.replace("'", "''"), corners)
 
 

@@ -59,7 +59,8 @@ def innermost(formula: Formula) -> Roamer | None:
             opened[-1].append(index)
         if token.subtype == TokenSubType.Close and (name := words[(marks := opened.pop())[0]][:-1].upper()) in ROAMING:
             arguments = ["".join(words[start + 1 : end]) for start, end in pairwise(marks)]
-            base = next((each for each in formula.reads if spelled_out(each) == arguments[0].strip()), None)
+            first = arguments[0].strip().replace("$", "")
+            base = next((each for each in formula.reads if spelled_out(each) == first), None)
             is_plain = base and len(arguments) > 2 if name == "OFFSET" else len(arguments) == 1
             if not is_plain or "ROW()" in formula.text.upper() or "COLUMN()" in formula.text.upper():
                 return None
