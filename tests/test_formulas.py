@@ -16,6 +16,7 @@ from tabga import Int, Problem, Real, TabgaError
 from tabga.inputs.references import Address
 from tabga.scoring.scorer import Scorer
 from tabga.scoring.workbooks.tracing import recalculated
+from tabga.search.moves import parts_of
 from tabga.variables.space import Space
 
 CHANGING = {"x": {"type": "real", "cells": "Plan!A1:A3", "min": 0, "max": 10}}
@@ -77,6 +78,7 @@ def table(book, sheet):
         ({"F1:F1": ("{=MMULT(TRANSPOSE(A1:A3),A1:A3)}", 14)}, 77),
         ({"F1": ("=SUMPRODUCT(ABS(A1:A3-5),ROW(A1:A3))+SUM((A1,A3))", 20)}, 14),
         ({"F1:F1": ("{=SUM(INDEX(B1:B6,A1:A3)*COUNTIF(B1:B6,A1:A3))}", 1), "B1": [1, 4, 4, 7, 8, 9]}, 14),
+        ({"F1": ("=MATCH(A1,B1:B3,FALSE)+MATCH(A1,B1:B3,)", 4), "B1": [9, 1, 4]}, 6),
         ({"F1": "=C3", "C1:C3": ("{=A1:A3*2}", 0)}, 12),
         ({"F1": ('=INDIRECT("A"&B1)', 2), "B1": 2}, 5),
         ({"F1": ("=OFFSET(C1,A1,0)", 9), "C2": 9, "C5": ("=A3*2", 6), "D1": ("=Macro(A1)", 1)}, 12),
@@ -177,6 +179,14 @@ def test_the_saved_values_are_the_start_as_far_as_they_fit(tmp_path):
     }
     starts = [each.start for each in problem(path, variables=variables).variables.values()]
     assert starts == [[1.5, 2, 3], [3, 0, 10, 0], [True, False], [2, 1, 3], "b"]
+
+
+def test_a_cell_that_only_picks_a_row_is_searched_as_an_id(tmp_path):
+    costs = np.random.default_rng(1).permutation(200).tolist()
+    path = write(tmp_path / "b.xlsx", {"B1": costs, "F1": "=INDEX(B1:B200,A1)+INDEX(B1:B200,A2)*A2"})
+    own = problem(path, variables={"x": Int(1, 200, cells="Plan!A1"), "y": Int(1, 200, cells="Plan!A2")})
+    assert [each.ordered for each in own.variables.values()] == [False, None]
+    assert [list(part.moves) for part in parts_of(own.space)] == [["change"], ["nudge"]]
 
 
 @pytest.fixture

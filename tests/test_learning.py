@@ -145,6 +145,19 @@ def test_probes_are_few_where_they_cannot_pay(problem, budget, probes):
     assert np.count_nonzero(searched(problem, budget)[1]["origin"] == "linear-probe") == probes
 
 
+def test_a_wish_is_learned_with_its_price():
+    loop, rows = searched(knapsack(python=lambda x: x @ WEIGHTS, max=ROOM, penalty=1000))
+    assert loop.leaders.best["score"][0] == most_value() and rows.height < 400
+
+
+def test_linear_rows_are_learned_beside_a_curved_objective_and_then_kept():
+    rows = {"python": lambda x: x.reshape(8, 5).sum(axis=1), "equals": 1}
+    loop, found = searched(knapsack(lambda x: (x @ VALUES) ** 2, **rows), 1400)
+    later = found["individual_id"] > found["individual_id"][found["origin"] == "exact"].min()
+    assert (found["violation"][later] == 0).mean() > 0.95
+    assert loop.leaders.best["score"][0] == VALUES.reshape(8, 5).max(axis=1).sum() ** 2
+
+
 def test_a_measure_that_is_linear_only_at_fractions_is_not_learned():
     ones = {"python": lambda x: x.sum() + 5 * np.count_nonzero(x == 1), "max": 3}
     problem = Problem(variables={"x": Real(0, 1, size=8)}, maximize=lambda x: x @ VALUES[:8], constraints={"c": ones})

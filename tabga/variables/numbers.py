@@ -41,6 +41,8 @@ class Number(Variable):
     step: Numbers | None = None
     coding: str = "gray"
     bits: int | None = None
+    ordered: bool | None = None
+    """False for ids, such as row numbers, of which near ones are no more alike than far ones."""
 
     def is_gray(self) -> bool:
         if self.coding not in ("gray", "binary"):
@@ -51,9 +53,13 @@ class Number(Variable):
     def bind(self, cells: Cells) -> Domain:
         lows, highs = cells.numbers("min", self.min, -np.inf), cells.numbers("max", self.max, np.inf)
         if np.isfinite(ends := np.abs([lows, highs])).all():
-            return self.between_bounds(cells, is_open=False)
+            domain = self.between_bounds(cells, is_open=False)
+            domain.is_ordered = self.ordered is not False
+            return domain
         if self.bits or getattr(self, "log", False):
             raise TabgaError(f"{'bits' if self.bits else 'log'} divides a range, so give both min and max.")
+        if self.ordered is False:
+            raise TabgaError("numbers that are not ordered are drawn from their whole range, so give both min and max.")
         is_stepped = isinstance(self, Int) or self.step is not None
         steps = cells.numbers("step", self.step or 1)
         given = ends[np.isfinite(ends)].max(initial=0)
@@ -97,7 +103,7 @@ class Quantity(Domain):
     """Numbers between bounds. A cell's *origin* is its value nearest to 0, and its *unit* that value's size or more."""
 
     kind = "numbers"
-    ordinal = True
+    ordinal = is_ordered = True
     far: float | None = None
     """The size of what stands in for a bound that was left out."""
 

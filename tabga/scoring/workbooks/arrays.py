@@ -27,6 +27,7 @@ SINGLE_PLACES = {
     "INDEX": range(1, 3),
 }
 """The arguments, from 0, that are single values in functions that take ranges too."""
+LOOKUPS = ("MATCH", "XMATCH", "LOOKUP", "VLOOKUP", "HLOOKUP", "XLOOKUP", "INDEX")
 GIVING_ARRAYS = (EACH, "{", "TRANSPOSE", "MMULT", "MINVERSE", "ANCHORARRAY", "FREQUENCY", "TREND", "SEQUENCE", "FILTER")
 
 
@@ -55,6 +56,12 @@ class Bracket:
     def takes_one(self) -> bool:
         return takes_one(self.function, self.place)
 
+    @property
+    def takes_key(self) -> bool:
+        """Whether the argument says what to look up."""
+        is_step = (self.function, self.place) in (("OFFSET", 1), ("OFFSET", 2), ("CHOOSE", 0))
+        return is_step or (self.function in LOOKUPS and self.takes_one)
+
     def meet(self, word: str) -> None:
         self.place += word == ","
         self.has_zero |= word == "0"
@@ -66,6 +73,8 @@ class Bracket:
 
     def close(self, pieces: list[Any]) -> bool:
         """Rewrite its pieces for the engine. Says whether it may give several values."""
+        if self.function == "MATCH" and self.place == 2:  # The engine's does not take FALSE for 0.
+            pieces[-1:] = ["+0", ")"]
         inside = pieces[self.start + 1 : -1]
         if self.function == "" and self.place:  # Several areas become several arguments.
             pieces[self.start :] = inside

@@ -28,6 +28,8 @@ class Formula(NamedTuple):
     functions: set[str]
     obstacle: str | None
     """Why it cannot be calculated, if its references tell."""
+    amounts: Sequence[Rectangle] = ()
+    """What it reads for more than to look something up."""
 
 
 class Line(NamedTuple):
@@ -45,14 +47,15 @@ class Span(NamedTuple):
     left: Line
     bottom: Line
     right: Line
+    is_key: bool
 
     @property
     def locks(self) -> list[str]:
-        return ["" if line.moves else "$" for line in self[1:]]
+        return ["" if line.moves else "$" for line in self[1:5]]
 
     def at(self, cell: Address) -> Rectangle:
-        top, bottom = [(number + moves * cell.row - 1) % LAST_ROW + 1 for number, moves in self[1::2]]
-        left, right = [(number + moves * cell.column - 1) % LAST_COLUMN + 1 for number, moves in self[2::2]]
+        top, bottom = [(number + moves * cell.row - 1) % LAST_ROW + 1 for number, moves in self[1:5:2]]
+        left, right = [(number + moves * cell.column - 1) % LAST_COLUMN + 1 for number, moves in self[2:5:2]]
         first = Address(self.sheet, min(top, bottom), min(left, right))
         return Rectangle(first, Address(self.sheet, max(top, bottom), max(left, right)))
 
@@ -66,12 +69,13 @@ class Template:
     obstacle: str | None = None
 
     def at(self, cell: Address) -> Formula:
-        texts, reads = [], []
+        texts, reads, amounts = [], [], []
         for piece in self.pieces:
             if isinstance(piece, Span):
                 reads.append(piece.at(cell))
+                amounts += reads[-1:] * (not piece.is_key)
             texts.append(piece if isinstance(piece, str) else spelled_out(reads[-1], piece.locks))
-        return Formula("".join(texts), reads, self.functions, self.obstacle)
+        return Formula("".join(texts), reads, self.functions, self.obstacle, amounts)
 
 
 def spelled_out(cells: Rectangle, locks: Sequence[str] = ("",) * 4) -> str:
@@ -137,7 +141,7 @@ class Speller:
             if is_range and not takes_one:
                 within[-1].meet_array()
             for index, sheet in enumerate(sheets):
-                template.pieces += ["," if index else "@" * takes_one, Span(sheet, *corners)]
+                template.pieces += ["," if index else "@" * takes_one, Span(sheet, *corners, within[-1].takes_key)]
         else:
             self.add_name(template, target, next(iter(sheets), origin.sheet), within, names)
 

@@ -62,6 +62,11 @@ class Precedents:
         middle = bottom & -(1 << (top ^ bottom).bit_length() - 1)
         return [Rectangle(cells.first, Address(name, middle - 1, right)), Rectangle(Address(name, middle, left), last)]
 
+    def is_key(self, cell: Address) -> bool:
+        """Whether the formulas that have been walked use a cell only to look something up."""
+        formulas = [self.formulas.get(reader) for reader in self.readers.get(cell, ())]  # type: ignore[arg-type]
+        return bool(formulas) and all(each and Rectangle(cell, cell) not in each.amounts for each in formulas)
+
     def upstream(self, places: Iterable[Place], through: Collection[Place] | None = None) -> set[Place]:
         """They, and all that they read; or only what they read by way of some formulas."""
 

@@ -21,6 +21,7 @@ from tabga.scoring.workbooks.call import Gauge, Recalculation
 from tabga.scoring.workbooks.saved import CellValue
 from tabga.scoring.workbooks.tracing import CellPath, Tracer
 from tabga.variables import Cells, Variable
+from tabga.variables.numbers import Number, Quantity
 
 SIDES = {"min": -np.inf, "max": np.inf, "equals": None}
 """The keys of bounds, and what each is in a row that it does not bind."""
@@ -84,6 +85,9 @@ class Spreadsheet:
         domain = variable.bind(cells)
         if domain.dtype.is_temporal():
             raise TabgaError("its values are times, and a cell takes a number. Give the times as numbers.")
+        has_bounds = isinstance(domain, Quantity) and not domain.far
+        if isinstance(variable, Number) and variable.ordered is None and has_bounds and self.are_ids(addresses):
+            variable = replace(variable, ordered=False)
         if variable.start is not None or not cells.free_count:
             return variable
         saved = [as_start(self.book.saved(cell), domain.dtype) for cell in addresses]
@@ -93,7 +97,15 @@ class Spreadsheet:
             start[cell] = domain.nearest(saved[cell] or 0, cell)  # A real keeps its start exactly.
         return replace(variable, start=start[0] if cells.single else start.tolist())
 
+    def are_ids(self, cells: list[Address]) -> bool:
+        """Whether they only pick rows of tables, as the centres of clusters do."""
+        return all(map(self.tracer.is_key, cells)) and set(cells).isdisjoint(self.measured)
+
     # Measures.
+
+    @property
+    def measured(self) -> list[Address]:
+        return [cell for gauge in self.gauges.values() for cell in (*gauge.cells, *gauge.less.values())]
 
     def gauge(self, name: str, measure: Measure, is_output: bool) -> None:
         if measure.cell is not None:
@@ -137,8 +149,7 @@ class Spreadsheet:
 
     def verify(self) -> None:
         """Recalculate all that the measures read, and hold it against what Excel saved."""
-        targets = [cell for gauge in self.gauges.values() for cell in (*gauge.cells, *gauge.less.values())]
-        self.path = CellPath(self.tracer, targets)
+        self.path = CellPath(self.tracer, targets := self.measured)
         self.path.verify()
         for cell in (cell for cell in targets if cell.sheet == OWN_SHEET and self.path.calculator.spills(cell)):
             raise TabgaError(f"{self.book.name(cell)} gives several values. Sum them, or put them into the workbook.")

@@ -4,7 +4,7 @@ import numpy as np
 
 from tabga.errors import unknown
 from tabga.search.moves.kind import Kind, Part
-from tabga.search.moves.labels import LABEL_MOVES
+from tabga.search.moves.labels import ID_MOVES, LABEL_MOVES, MAX_ALTERNATIVES
 from tabga.search.moves.numbers import NUMBER_MOVES
 from tabga.search.moves.order import ORDER_MOVES
 from tabga.search.moves.route import ROUTE_MOVES
@@ -13,6 +13,7 @@ from tabga.search.moves.schedule import SCHEDULE_MOVES
 from tabga.search.moves.shares import SHARE_MOVES
 from tabga.table import Ints
 from tabga.variables import Domain
+from tabga.variables.numbers import Quantity
 from tabga.variables.space import Codes, Space
 
 KINDS: dict[str, Kind] = {
@@ -28,8 +29,9 @@ KINDS: dict[str, Kind] = {
 def kind_of(domain: Domain) -> Kind:
     if domain.kind not in KINDS:
         raise unknown("kind of variable", domain.kind, KINDS)
-    is_flag = domain.kind == "numbers" and domain.levels.max(initial=0) == 2
-    return LABEL_MOVES if is_flag else KINDS[domain.kind]
+    if isinstance(domain, Quantity) and (domain.levels.max(initial=0) == 2 or not domain.is_ordered):
+        return LABEL_MOVES if domain.levels.max(initial=0) <= MAX_ALTERNATIVES else ID_MOVES
+    return KINDS[domain.kind]
 
 
 def parts_of(space: Space) -> list[Part]:

@@ -1,5 +1,6 @@
 """Moves for labels, which have no order: flags and choices."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -56,8 +57,16 @@ def displace(parents: Codes, owners: Ints, part: Part, sampler: Sampler, back: b
     return edited(parents, owners, (others.take(chosen), labels.take(chosen)), (cell, label))
 
 
+def redraw_id(parents: Codes, owners: Ints, part: Part, sampler: Sampler) -> Codes:
+    """One cell takes any other value. Children that change the same cell are neighbours, which spares a workbook."""
+    cells = np.sort(sampler.below(len(part.cells), len(owners)))
+    return edited(parents, owners, (cells, sampler.other_than(parents[owners, cells], part.levels[cells], len(owners))))
+
+
 LABEL_MOVES = Kind(
     {"change": relabel, "swap": partial(displace, back=True), "displace": partial(displace, back=False)},
     neighbours=lambda levels: int(np.minimum(levels - 1, MAX_ALTERNATIVES).sum()),
     is_cellwise=True,
 )
+ID_MOVES = replace(LABEL_MOVES, moves={"change": redraw_id})
+"""For numbers without an order that have too many values to remember each."""
