@@ -193,6 +193,11 @@ def test_check_and_the_answer_read_like_the_sheet(path):
         assert "Chairs (E5)" in text
 
 
+def test_a_problem_files_cells_get_the_sheets_headings_too(tmp_path):
+    answer = cli("run", EXAMPLE.with_name("solver.toml"), "--db", tmp_path / "t.duckdb", "--evaluations", 1).stdout
+    assert ["Chairs", "50", "55", "45"] in map(str.split, answer.splitlines())
+
+
 def test_headings_are_no_signs_nor_texts_that_the_changing_cells_reach(path):
     cells = {"A1": ["Week", "Note", "Order"], "A6": ["Total", "=SUM(C2:C4)"]}
     cells |= {f"A{row}": [row + 10, f'="about "&C{row}', row] for row in (2, 3, 4)}

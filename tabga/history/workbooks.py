@@ -13,11 +13,17 @@ WORKBOOK_TABLE = "tabga_workbook"
 
 
 def workbook_description(problem: Problem) -> dict[str, Any]:
+    """`headings` names the rows of each variable that has cells but no table, and `row_labels` each constraint's."""
     if not (workbook := problem.workbook):
         return {}
     book, changing = workbook.book, {name: reference_to(cells) for name, cells in workbook.changing.items()}
     own = {"path": str(book.path), "digest": hashlib.sha256(book.content).hexdigest(), "changing": changing}
-    return {"workbook": own, "row_labels": [workbook.labels(name) for name in problem.constraints]}
+    series = [name for name in changing if problem.variables[name].size]
+    return {
+        "workbook": own,
+        "headings": {name: workbook.headings.table(workbook.changing[name]) for name in series},
+        "row_labels": [workbook.labels(name) for name in problem.constraints],
+    }
 
 
 def workbook_tables(problem: Problem) -> dict[str, pl.DataFrame]:

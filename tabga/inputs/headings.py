@@ -140,6 +140,10 @@ class Headings:
             found["column"] = [texts[cell.column - first.column] for cell in cells]
         return found
 
+    def table(self, cells: Sequence[Address]) -> dict[str, list[str]]:
+        """One row a cell, with its headings and its address."""
+        return self.keys(cells) | {"cell": [cell.local for cell in cells]}
+
     def labels(self, cells: Sequence[Address]) -> list[str]:
         """Such as "Chairs, March (D4)"."""
         words = list(map(", ".join, zip(*self.keys(cells).values(), strict=True))) or [""] * len(cells)

@@ -67,6 +67,8 @@ class Findings:
             for name in description["tables"]
             if any(variable["per"] == name for variable in description["variables"].values())
         }
+        for name, columns in description.get("headings", {}).items():
+            inputs[name] = pl.DataFrame(columns).drop(name, strict=False)
         found = cls(history.path, run, best, answers.start(history, run), others, len(ids), inputs)
         found = replace(found, errands=Errands.read(history, run))
         plans = {plan.name: plan for plan in found.read_plans(history)}
@@ -87,7 +89,9 @@ class Findings:
 
     @property
     def variables(self) -> dict[str, dict[str, Any]]:
-        return dict(self.run["description"]["variables"])
+        """One that fills a workbook's cells is shown as if it were per a table of their headings."""
+        variables, headed = self.run["description"]["variables"], self.run["description"].get("headings", ())
+        return dict(variables) | {name: variables[name] | {"per": name} for name in headed}
 
     @property
     def senses(self) -> dict[str, str]:

@@ -14,7 +14,7 @@ from tabga.scoring.workbooks.solver.wording import Wording
 from tabga.scoring.workbooks.tracing import Tracer
 
 BOUND_KEYS = {"<=": "max", "=": "equals", ">=": "min"}
-TAKEN_NAMES = (*RESERVED, "row", "column", "cell")
+TAKEN_NAMES = (*RESERVED, "row", "column")
 
 
 class SolverKeys:
@@ -28,12 +28,12 @@ class SolverKeys:
             raise TabgaError(f"Solver's model has neither an objective nor a constraint. {MEND}")
         tables, variables = {}, {}
         for cells in self.changing.groups():
-            labels = self.wording.headings.keys(cells)
+            table = self.wording.headings.table(cells)
             title = self.wording.phrase(cells) if len(cells) == 1 else self.wording.name(cells)
-            name = self.free_name(title, cells, labels)
+            name = self.free_name(title, cells, table)
             variables[name] = self.variable(cells)
             if len(cells) > 1:
-                tables[name], variables[name]["per"] = labels | {"cell": [cell.local for cell in cells]}, name
+                tables[name], variables[name]["per"] = table, name
         constraints = dict(map(self.constraint, self.changing.rules))
         constraints |= dict(map(self.all_different, self.changing.crossing))
         return dict(self.goal(), workbook=self.book, tables=tables, variables=variables, constraints=constraints)
