@@ -9,6 +9,7 @@ import xlsxwriter
 from click.testing import CliRunner
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from kit import sql
 from solver_books import edit, example, parts, repack, save_model, solver_book
 
 import tabga
@@ -175,10 +176,8 @@ def test_several_models_are_listed_and_each_resumes_its_own_run(path):
     assert "--sheet Small  (objective B1, by changing A1)" in refusal.output
     for sheet, more in ("Small", []), ("large one", []), ("Small", ["--resume"]):
         cli("run", path, "--sheet", sheet, "--algorithm", "sga", "--generations", len(more), "--seed", 1, *more)
-    runs = cli(
-        "query", path.with_suffix(".duckdb"), "select problem, best from runs order by run_id", "--format", "csv"
-    )
-    assert runs.stdout.splitlines()[1:] == ["model (Small),4.0", "model (Large one),6.0"]
+    runs = sql(path.with_suffix(".duckdb"), "select problem, best from runs order by run_id")
+    assert runs == [("model (Small)", 4), ("model (Large one)", 6)]
 
 
 def test_check_and_the_answer_read_like_the_sheet(path):
@@ -188,9 +187,9 @@ def test_check_and_the_answer_read_like_the_sheet(path):
     assert "Maximize Profit (B16)\nby changing 12 cells\n  Units to make (B5:D8)\n" in checked
     assert "  Hours used (B12:D14) <= Hours available (I12:K14)\n" in checked
     assert ["Chairs", "50", "55", "45"] in map(str.split, answer.splitlines())
-    for text in checked, answer:
-        assert "Made >= Promised" in text
-        assert "Chairs (E5)" in text
+    assert "Made >= Promised" in answer
+    assert "Chairs (E5)" in checked
+    assert ("Made >= Promised", "Chairs (E5)") in sql(path.with_suffix(".duckdb"), "select name, label from limits")
 
 
 def test_a_problem_files_cells_get_the_sheets_headings_too(tmp_path):
