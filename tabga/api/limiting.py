@@ -14,7 +14,7 @@ from tabga.scoring.sizes import reference_genomes
 from tabga.table import Floats, Mask, Table, concat
 from tabga.variables.genomes import Genomes
 
-MOST_VALUES = 3_000_000
+MOST_VALUES = 2_000_000
 """Over all neighbours: of their cells, their constraints' rows and the tables' rows."""
 MOST_APART = 100
 """The most neighbours, if a query is scored one candidate at a time."""
@@ -86,12 +86,13 @@ class Survey:
         rows = evidence(least, row_sizes(least[: len(references)]), gains * (near.height > 0))
         near = near.add(gain=gains[len(references) :], slacks=seen["slacks"][len(references) :])
         near = near.filter(np.isfinite(near["gain"]) & ~(near["slacks"] == -np.inf).any(axis=(1, 2)))
-        is_open = (near["slacks"] < 0).any(axis=(0, 2)) & rows["has_room"] & ~rows["blocks"]
-        if is_open.any() and (near["gain"] > 0).any():
+        is_broken, is_better = (near["slacks"] < 0).any(axis=2), near["gain"] > 0
+        if is_better.any() and (is_broken.any(axis=0) & rows["has_room"] & ~rows["blocks"]).any():
             rows["blocks"] |= priced_rows(np.nan_to_num(own, nan=0, posinf=np.inf), near, rows["has_room"])
         names = [name for name, places in self.places.items() for _ in places]
         places = np.concatenate(list(self.places.values()))
-        return findings_of(rows, is_thorough).with_columns(name=pl.Series(names), place=places)
+        is_cleared = is_thorough & ~is_broken[is_better].any(axis=0)
+        return findings_of(rows, is_cleared).with_columns(name=pl.Series(names), place=places)
 
 
 def priced_rows(own: Floats, near: Table, has_room: Mask) -> Mask:

@@ -53,9 +53,9 @@ def evidence(slacks: Floats, sizes: Floats, gains: Floats) -> Table:
     )
 
 
-def findings_of(rows: Table, is_thorough: bool = False) -> pl.DataFrame:
-    """Each row's `row_size`, and `limiting`, which is null if only a more thorough look could tell."""
-    is_settled = ~pl.col("has_room") | pl.col("blocks") | is_thorough
+def findings_of(rows: Table, is_cleared: Mask | bool = False) -> pl.DataFrame:
+    """Each row's `row_size`, and `limiting`, which is null if that is open. A cleared row was in no gain's way."""
+    is_settled = pl.Series(~rows["has_room"] | rows["blocks"] | is_cleared)
     return rows.frame().select("row_size", limiting=pl.when(is_settled).then(pl.col("has_room") & pl.col("blocks")))
 
 
