@@ -157,3 +157,11 @@ def test_a_batch_that_was_cut_short_for_nothing_is_finished_before_the_next(db, 
     whole = tabga.run(problem, db.with_name("whole.duckdb"), **options)
     monkeypatch.setattr(Evolution, "score_in_time", lambda self, batch: self.score(head(batch, 3), None))
     assert history(tabga.run(problem, db, **options).db) == history(whole.db)
+
+
+def test_a_batch_that_only_seems_too_slow_for_the_time_is_scored_whole(tmp_path, monkeypatch):
+    problem = tabga.Problem(variables=X, maximize="x")
+    options = {"algorithm": "sga", "seed": 1, "generations": 2, "population": 10, "time": 600}
+    expected = history(tabga.run(problem, tmp_path / "a.duckdb", **options).db)
+    monkeypatch.setattr("tabga.api.evolution.SECONDS_A_CELL", 200)
+    assert history(tabga.run(problem, tmp_path / "b.duckdb", **options).db) == expected
