@@ -12,7 +12,8 @@ from tabga.cli import main
 from tabga.history.limits import judged
 from tabga.history.reader import reading
 from tabga.outputs.findings import Findings
-from tabga.outputs.report import page
+from tabga.outputs.limits import limits_text
+from tabga.outputs.report.listings import listings
 
 PLANT = """
 maximize = "3 * x + 5 * y + idle - scrap"
@@ -68,8 +69,8 @@ def test_the_workbook_and_the_report_show_the_same(plant, tmp_path):
     assert ("Constraints", "Met, with 1 wish missed") in book["Summary"].values
 
     with reading(plant[0]) as history:
-        text = page(Findings.read(history, None), [], [], [])
-    assert all(words in text for words in ("Met, with 1 wish missed", "met in all 7 rows", "shop b", "Limiting means"))
+        listing = listings(Findings.read(history, None))[-1]
+    assert listing.frame.row(2)[:2] == ("\N{EM SPACE} shop b", "limiting") and listing.note.startswith("Limiting means")
 
 
 def test_a_row_with_slack_may_be_limiting_and_a_sample_leaves_the_rest_open(tmp_path, monkeypatch):
@@ -118,3 +119,10 @@ def test_a_functions_rows_are_judged_by_the_runs_own_evaluations(tmp_path):
 def test_binding_follows_the_tolerance_and_the_rows_units(value, bound, size, tolerance, status):
     row = {"label": "", "value": value, "min": -np.inf, "max": bound, "unit": None, "row_size": size}
     assert judged({"min": None, "max": bound}, tolerance, (value, bound - value), [row], True)["status"] == status
+
+
+def test_many_stocks_at_0_are_only_counted():
+    rows = [{"label": f"week {week}", "value": 0, "min": 0, "max": np.inf, "unit": None} for week in range(6)]
+    stock = judged({"min": 0, "max": None}, 1e-9, (0, 0), [row | {"limiting": True} for row in rows], True)
+    text = limits_text({"stock": stock})
+    assert "met in all 6 rows, 6 limiting" in text and "week" not in text

@@ -86,12 +86,12 @@ class Survey:
         rows = evidence(least, row_sizes(least[: len(references)]), gains * (near.height > 0))
         near = near.add(gain=gains[len(references) :], slacks=seen["slacks"][len(references) :])
         near = near.filter(np.isfinite(near["gain"]) & ~(near["slacks"] == -np.inf).any(axis=(1, 2)))
-        is_broken, is_better = (near["slacks"] < 0).any(axis=2), near["gain"] > 0
+        is_broken, is_better = np.asarray((near["slacks"] < 0).any(axis=2)), near["gain"] > 0
         if is_better.any() and (is_broken.any(axis=0) & rows["has_room"] & ~rows["blocks"]).any():
             rows["blocks"] |= priced_rows(np.nan_to_num(own, nan=0, posinf=np.inf), near, rows["has_room"])
         names = [name for name, places in self.places.items() for _ in places]
         places = np.concatenate(list(self.places.values()))
-        is_cleared = is_thorough & ~is_broken[is_better].any(axis=0)
+        is_cleared = is_thorough & (is_broken[is_better].sum(axis=0) == 0)
         return findings_of(rows, is_cleared).with_columns(name=pl.Series(names), place=places)
 
 
@@ -104,7 +104,7 @@ def priced_rows(own: Floats, near: Table, has_room: Mask) -> Mask:
     from tabga.model.program import Matrix  # They bring in the model.
     from tabga.model.solving import Solver
 
-    rows, sides = (near["slacks"] < 0).any(axis=0).nonzero()
+    rows, sides = np.nonzero((near["slacks"] < 0).any(axis=0))
     uses = np.nan_to_num(own[rows, sides] - near["slacks"][:, rows, sides], posinf=0, neginf=0)
     units = np.maximum(np.abs(uses).max(axis=0), np.finfo(float).tiny)
     costs = np.nan_to_num(own[rows, sides], posinf=0) / units + TIE_BREAK * (1 + has_room[rows])

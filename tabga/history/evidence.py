@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import polars as pl
 
+from tabga.database import script
 from tabga.history.reader import History
 from tabga.scoring.readings import verdict
 from tabga.scoring.sizes import nearness
@@ -18,25 +19,15 @@ Records: TypeAlias = list[dict[str, Any]]
 
 SAMPLES, SAMPLED_VALUES, LATEST = 200, 100_000, 100_000
 """Of each kind of a run's evaluations: how many are read, with how many rows in all, and from how many of its last."""
-SAMPLE = """
-with own as (from tabga_store.evaluations where run_id = $run and error is null),
-chosen as (
-    (select individual_id from own order by individual_id limit $n)
-    union (select individual_id from own order by individual_id desc limit $n)
-    union (select individual_id from own where fitness * $sign > $best and individual_id > $since
-        order by violation, individual_id limit $n)
-)
-select fitness, violation, measures, constraint_rows
-from own semi join chosen using (individual_id) left join tabga_store.details using (run_id, individual_id)
-order by individual_id"""
 SIZING_SAMPLES = 9
 GAIN_ROUNDING = 1e-13
 
 
 def row_sizes(slacks: Floats) -> Floats:
     """How far from its bound each row usually is; 1 if it never leaves it."""
-    distances = np.ma.masked_equal(np.ma.masked_invalid(np.abs(slacks)), 0)
-    return np.asarray(np.ma.filled(np.ma.median(distances, axis=0), 1.0), float)
+    is_away = np.isfinite(slacks) & (slacks != 0)
+    distances, counts = np.sort(np.where(is_away, np.abs(slacks), np.inf), axis=0), is_away.sum(axis=0)
+    return np.where(counts, distances[counts // 2, np.arange(len(counts))], 1.0)
 
 
 def gains_over(score: float, scores: Floats) -> Floats:
@@ -48,9 +39,8 @@ def evidence(slacks: Floats, sizes: Floats, gains: Floats) -> Table:
     """For each row: whether it `has_room`, as a count that must be 0 has not; and whether it alone `blocks` a gain."""
     is_broken: Mask = slacks < 0
     is_telling = (gains > 0) & (is_broken.sum(axis=1) == 1)
-    return Table(
-        has_room=(slacks > nearness(sizes)).any(axis=0), blocks=is_broken[is_telling].any(axis=0), row_size=sizes
-    )
+    has_room = np.any(slacks > nearness(sizes), axis=0)
+    return Table(has_room=np.asarray(has_room), blocks=np.asarray(is_broken[is_telling].any(axis=0)), row_size=sizes)
 
 
 def findings_of(rows: Table, is_cleared: Mask | bool = False) -> pl.DataFrame:
@@ -70,8 +60,11 @@ def stored_evidence(history: History, run: Mapping[str, Any], height: int) -> di
     if not names or run["violation"] != 0:
         return {}
     best = run["best"] * run["sign"]
-    given = {"run": run["run_id"], "n": count, "sign": run["sign"], "best": best, "since": run["evaluations"] - LATEST}
-    sample = pl.DataFrame(history.connection.sql(SAMPLE, params=given))
+    given = {"run": run["run_id"], "n": count, "sign": run["sign"], "best": best}
+    given |= {"evaluations": run["evaluations"], "latest": LATEST}
+    sample = pl.DataFrame(history.connection.sql(script("history/evidence"), params=given))
+    if sample.is_empty():
+        return {}
     gains = gains_over(best, sample["fitness"].to_numpy() * run["sign"])
     if len(description["objectives"]) > 1 or run["samples"] is not None:
         gains[:] = 0

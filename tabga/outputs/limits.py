@@ -105,18 +105,24 @@ def kind_of_row(line: LimitLine, is_feasible: bool) -> str:
 
 
 def brief_lines(constraints: Constraints, most: int) -> Iterator[LimitLine]:
-    """Each constraint, and up to `most` of its rows. Those that are only at the limit are left out if they are many."""
+    """Each constraint, and up to `most` of its rows."""
     is_feasible = all(constraint["status"] != "BROKEN" for constraint in constraints.values())
     for name, constraint in constraints.items():
         lines = [tidied(line) | {"kind": kind_of_row(line, is_feasible)} for line in row_lines(name, constraint)]
         counts = Counter(line["kind"] for line in lines)
         yield head_line(constraint, lines, counts) | ({} if is_feasible or constraint["status"] else NOT_JUDGED)
         if len(lines) > 1:
-            kinds = [kind for kind in ROW_WORDS if kind != "binding" or counts[kind] <= LISTED_ROWS]
+            kinds = [kind for kind in ROW_WORDS if kind not in only_counted(constraint, counts, most)]
             telling = [line for kind in kinds for line in worst_first(each for each in lines if each["kind"] == kind)]
             yield from (line | {"constraint": "", "status": ROW_WORDS[line["kind"]]} for line in telling[:most])
             if len(telling) > most:
                 yield {"constraint": "", "row": f"and {len(telling) - most:,} more", "unit": None}
+
+
+def only_counted(constraint: Mapping[str, Any], counts: Counter[str], most: int) -> list[str]:
+    """The kinds of row that tell nothing if they are many. A stock that may not be negative is often at 0."""
+    is_floor = (constraint["min"], constraint["max"]) == (0, None)
+    return ["binding"] * (counts["binding"] > LISTED_ROWS) + ["limiting"] * (is_floor and counts["limiting"] > most)
 
 
 def tidied(line: LimitLine) -> LimitLine:
