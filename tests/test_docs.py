@@ -86,6 +86,9 @@ def answer_prints(db, result, which):
 
 def run_prints(words, result):
     db = option(words, "--db", Path(words[1]).with_suffix(".duckdb"))
+    if "," in option(words, "--set", ""):
+        figures = sql(db, "select best from runs where feasible")
+        return assert_shows(result.stdout, ["What if", *(best for (best,) in figures)])
     latest = "select arg_max(search, updated) from tabga_store.runs"
     answer_prints(db, result, f"select run_id from tabga_store.runs where search = ({latest})")
 
@@ -121,6 +124,9 @@ def report_prints(words, result):
 
 
 def compare_prints(words, result):
+    if ids := [word for word in words if word.isdecimal()]:
+        (first,), (second,) = sql(words[1], f"select best from runs where run_id in ({', '.join(ids)})")
+        return assert_shows(result.stdout, [first, second, second - first])
     groups = sql(words[1], "select any_value(algorithm) from runs group by problem_schema, settings")
     listed = re.findall(r"^ *\d+  (\w+)", result.stdout, re.M)
     assert sorted(listed) == sorted(algorithm for (algorithm,) in groups)
@@ -170,6 +176,11 @@ def test_the_python_api_page_runs(tmp_path):
             exec(block, names)
     assert names["result"].best.fitness < 1
     assert names["search"].result.runs["evaluations"].to_list() == [30]
+
+
+def test_the_python_of_the_what_if_page_runs(tmp_path):
+    with contextlib.chdir(tmp_path):
+        exec(re.search(r"```python\n(.*?)```", PAGES["what-if.md"], re.S)[1], {})
 
 
 def test_the_tutorial_shows_the_example_as_it_is():

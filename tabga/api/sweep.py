@@ -74,12 +74,13 @@ class Sweep:
             show_together(self.options.db, views)
 
     def open(self, problem: Problem, scenario: Mapping[str, Any]) -> Search:
-        options = {**self.given, "resume": False, "sweep": {"key": self.key, "lists": as_json_values(self.lists)}}
+        mark = {"key": self.key, "lists": as_json_values(self.lists)}
+        options: dict[str, Any] = {**self.given, "resume": False, "sweep": mark}
         if self.resumed and (run := self.resumed.run_at(as_json_values(scenario))):
-            return Search(problem, **options | {"resume": True, "run": run["run_id"], "from_run": None})
+            return Search(problem, **dict(options, resume=True, run=run["run_id"], from_run=None))
         if neighbour := self.neighbour():
             with suppress(TabgaError):  # Its answer may not fit, as when the parameter is a size. Other errors recur.
-                return Search(problem, **options | {"from_run": neighbour.run_id})
+                return Search(problem, **dict(options, from_run=neighbour.run_id))
         return Search(problem, **options)
 
     def neighbour(self) -> Result | None:

@@ -31,7 +31,8 @@ from tabga.outputs.replanning import (
     fewest_lines,
 )
 from tabga.outputs.tables import render, rows_of, table
-from tabga.outputs.text import brief, counted, grid, nearby, printable, shown, span_text
+from tabga.outputs.text import brief, counted, gain_text, grid, nearby, printable, shown, span_text
+from tabga.problem.parameters import scenario_label
 from tabga.shell import command_line
 
 ROWS, VALUES, FRONT = 200, 1000, 20
@@ -94,6 +95,7 @@ def as_csv(found: Findings) -> str:
     rows = [
         {key: getattr(each, key) for key in ("run_id", "individual_id", "fitness", "violation")}
         | each.objectives
+        | each.parameters
         | {name: np.asarray(value).tolist() for name, value in each.variables.items()}
         | {name: each.constraints[name]["value"] for name in found.best.constraints}
         | {name: json.dumps(cell) if isinstance(cell, list | dict) else cell for name, cell in each.outputs.items()}
@@ -137,6 +139,8 @@ def headline(found: Findings) -> Iterator[str]:
     else:
         lines += [infeasibility(best), *shortfalls(found.limits())]
         lines.append(f"Its objective: {score}")
+    if best.parameters:
+        lines.append(wrapped(f"With {scenario_label(best.parameters)}."))
     lines += fewest_lines(found)
     if failures := found.run["failures"]:
         reasons = f"SELECT error, count(*) FROM individuals WHERE run_id = {best.run_id} AND error NOTNULL GROUP BY 1"
@@ -256,9 +260,7 @@ def gain_lines(found: Findings, start: Answer) -> Iterator[str]:
         yield f"{subject.capitalize()} {'failed to score' if start.violation is None else 'was infeasible'}."
     for name, gain in found.gains(start).items():
         if gain is not None and (before := start.objectives[name]) is not None:
-            share = f" ({abs(gain / before):.1%})" if before else ""
-            verdict = f"{'better' if gain > 0 else 'worse'} by {shown(abs(gain))}{share}" if gain else "no gain"
-            after = found.best.objectives[name]
+            after, verdict = found.best.objectives[name], gain_text(gain, before)
             yield f"From {subject}, {found.best.named(name)} went from {shown(before)} to {shown(after)}: {verdict}."
 
 

@@ -1,6 +1,5 @@
 """A sweep's runs side by side: a table with a row for each, and what changed from its neighbour."""
 
-import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,9 +12,10 @@ from tabga.errors import TabgaError
 from tabga.history.answers import Answer
 from tabga.history.reader import History, reading
 from tabga.history.sweeps import StoredSweep, forerunners
-from tabga.outputs.answer import differences
+from tabga.outputs.answer import wrapped
 from tabga.outputs.difference import figures_of, gains, standing_label
 from tabga.outputs.findings import Change, Findings
+from tabga.outputs.replanning import differences
 from tabga.outputs.text import grid, nearby, printable, shown, width
 from tabga.problem.parameters import scenario_label, scenarios
 from tabga.problem.problem import Problem
@@ -48,7 +48,7 @@ class SideBySide:
         """`which` is as for `StoredSweep.find`."""
         if (stored := StoredSweep.find(history, **which)) is None:
             return None
-        cases, feasible, senses = [], dict[int, Findings](), {}
+        cases, feasible, senses = [], dict[int, Findings](), dict[str, str]()
         for place, scenario in enumerate(scenarios(stored.lists)):
             cases.append(Case(scenario))
             if (run := stored.run_at(scenario)) and run["has_answer"]:
@@ -200,7 +200,7 @@ def bars_text(found: SideBySide) -> Iterator[str]:
 
 def changes_text(found: SideBySide) -> Iterator[str]:
     frame = found.change_table
-    if rows := [(*labels, textwrap.fill(text, 70, break_on_hyphens=False)) for *labels, text in frame.rows()]:
+    if rows := [(*labels, wrapped(text)) for *labels, text in frame.rows()]:
         yield grid(frame.columns, rows)
 
 

@@ -13,11 +13,13 @@ from tabga.outputs.findings import Findings
 from tabga.outputs.layouts import reshaped
 from tabga.outputs.limit_sheets import limit_sheets
 from tabga.outputs.replanning import DIFFERS, alternatives_exhibit, count_line
+from tabga.outputs.sheet_charts import COLOURS, chart
 from tabga.outputs.sheets import CHARACTERS, CHOSEN, Book, column_look, new_book
+from tabga.outputs.side_by_side import SideBySide
 from tabga.outputs.summary import search_facts, write_facts, write_summary
+from tabga.outputs.sweep_sheets import sweep_sheets
 from tabga.outputs.text import counted, shown
 
-COLOURS = ("#1F3864", "#ED7D31", "#A5A5A5")
 MOST_HELPER_ROWS = 10_000
 """A longer helper table gets no sheet."""
 
@@ -27,6 +29,8 @@ def write_workbook(history: History, run_id: int, file: IO[bytes]) -> list[str]:
     found = Findings.read(history, run_id, top=1)
     with new_book(file) as book:
         summary = book.sheet("Summary")
+        if sweep := SideBySide.read(history, run_id=run_id):
+            sweep_sheets(book, sweep)
         if found.plans:
             from tabga.outputs.plan_sheets import plan_sheets  # It brings in matplotlib.
 
@@ -78,18 +82,6 @@ def changes_sheet(book: Book, name: str, title: str, names: list[str], rows: Seq
     texts = (tuple(shown(cell) if isinstance(cell, timedelta) else cell for cell in row) for row in rows)
     sheet, _ = book.fill(book.sheet(name), names, looks, texts)
     book.contents[sheet.name] = title
-
-
-def chart(book: Book, kind: dict[str, str], title: str, x: str, y: str) -> Any:
-    """Its words are tabga's own, or start with them: xlsxwriter reads a name such as =A1 as a formula."""
-    drawing = book.workbook.add_chart({"type": "scatter", **kind})
-    drawing.set_title({"name": title, "name_font": {"size": 13}})
-    drawing.set_x_axis({"name": x, "label_position": "low", "num_format": "General"})
-    grid = {"visible": True, "line": {"color": "#E0E0E0"}}
-    drawing.set_y_axis({"name": y, "label_position": "low", "num_format": "General", "major_gridlines": grid})
-    drawing.set_size({"width": 720, "height": 400})
-    drawing.set_legend({"position": "bottom"})
-    return drawing
 
 
 def front_sheet(book: Book, history: History, found: Findings) -> None:

@@ -21,7 +21,7 @@ def sweep_charts(found: SideBySide) -> Iterator[Chart]:
 
 def draw_sweep(found: SideBySide, objective: str, inches: float) -> Figure:
     figure = Figure(figsize=(inches, HEIGHT), layout="constrained")
-    axes, legend = figure.add_subplot(), {}
+    axes, legend = figure.add_subplot(), dict[object, str]()
     values = list(dict.fromkeys(case.values[found.axis] for case in found.cases))
     is_numeric = all(type(value) in (int, float) for value in values)
     places = values if is_numeric else list(range(len(values)))

@@ -1,0 +1,37 @@
+"""A sweep in a workbook: its table with a chart of each objective, and what changed."""
+
+from typing import Any
+
+from tabga.outputs.sheet_charts import chart
+from tabga.outputs.sheets import Book, write_cell
+from tabga.outputs.side_by_side import SideBySide
+
+CHART_ROWS = 21
+
+
+def sweep_sheets(book: Book, found: SideBySide) -> None:
+    sheet, count = book.add_frame("What if", found.brief_table, list(found.objectives))
+    book.contents[sheet.name] = found.title
+    write_cell(sheet, count + 2, 0, found.exactness, book.style(italic=True))
+    for place, name in enumerate(found.objectives if any(case.figures for case in found.cases) else ()):
+        sheet.insert_chart(count + 4 + place * CHART_ROWS, 0, sweep_chart(book, sheet.name, found, place, name))
+    if (changes := found.change_table).height:
+        sheet, _ = book.add_frame("What if, changes", changes, look={"text_wrap": True})
+        book.contents[sheet.name] = "What changed from each value's neighbour"
+
+
+def sweep_chart(book: Book, sheet: str, found: SideBySide, place: int, objective: str) -> Any:
+    """The table begins with the parameters, the proof and the objectives. Only points in order are joined."""
+    lines, axis = found.lines, len(found.cases[0].values) - 1
+    values = [case.values[found.axis] for case in next(iter(lines.values()))]
+    kind = {"type": "column"}
+    if all(type(value) in (int, float) for value in values):
+        kind = {"subtype": "straight_with_markers"} if sorted(values) in (values, values[::-1]) else {}
+    x, y = (name.replace("!", " ") for name in (f"value of {found.axis}", f"{found.objectives[objective]} {objective}"))
+    drawing = chart(book, kind, "What if", x, y)
+    for index, label in enumerate(lines):
+        first, last, column = index * len(values) + 1, (index + 1) * len(values), axis + 2 + place
+        cells = {"categories": [sheet, first, axis, last, axis], "values": [sheet, first, column, last, column]}
+        drawing.add_series({"name": f"with {label}".replace("!", " "), **cells})
+    drawing.set_legend({"position": "bottom", "none": len(lines) == 1})
+    return drawing
