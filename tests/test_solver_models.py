@@ -68,7 +68,7 @@ def cli(*words):
         (["@A1:C1 int", "@A1:B1 bin", "@A1 >= 1"], {}, ("Int", 1, 1)),
         (["@A1:C1 bin", "@A1:C1 int"], {"rlx": 1}, ("Real", 0, 1)),
         (["@A1:C1 int", "@A1:C1 dif", "@A1:C1 dif"], {}, ("Order",)),
-        (["@A1:C2 int"], {}, ("Int", 0, INF)),
+        (["@A1:C2 int", "@A1 <= 1E+30"], {}, ("Int", 0, INF)),
         (["@A1 <= 4", "@A1 <= 1", "@#REF! <= @#REF!"], {"num": 1}, ("Real", 0, 4)),
     ],
 )
@@ -130,6 +130,7 @@ def test_any_sheet_name_will_do_in_a_strict_workbook(path, sheet):
         ([], {"adj": "@#REF!"}, "changing cells: Plan!#REF! refers"),
         (["@A1:C1 <= @E1:E2"], {}, "compares 3 cells with the 2 of"),
         (["@A3 int"], {}, "Plan!A3 has the constraint int, but it is no changing cell"),
+        (["@A1:C1 <= 2*@A2:C2"], {}, "gives several values"),
         (["@A3 <= gone"], {}, "the name gone"),
         ([], {"num": 1}, "solver_rel1 is missing"),
         ([], {"typ": 7}, "solver_typ is 7"),

@@ -36,7 +36,7 @@ def write_filled(history: History, run: Run, individual: int | None, suffix: str
         log.warning(f"No cell holds {', '.join(others)}. For the whole answer, export with --summary.")
     usual = "the balanced choice" if len(chosen.objectives) > 1 else "the answer"
     which = f"individual {individual}" if individual else usual
-    verdict = "" if chosen.feasible else ", which is INFEASIBLE,"
+    verdict = ", which is INFEASIBLE," if not chosen.feasible else ", which is UNBOUNDED," * bool(chosen.unbounded)
     return f"{book.path.name} with {which} of run {run['run_id']}{verdict} in {counted(len(changes), 'cell')}"
 
 
@@ -45,7 +45,7 @@ def filled(book: Book, changes: dict[Address, CellValue]) -> Package:
     package = Package(book.xlsx)
     by_sheet: dict[str, dict[Address, CellValue]] = defaultdict(dict)
     for cell, value in (recalculated(book.content, changes) | changes).items():
-        if cell in changes or value != book.saved(cell):
+        if cell in changes or repr(value) != repr(book.saved(cell)):  # FALSE is not 0.
             by_sheet[cell.sheet][cell] = value
     had_formulas = False
     for sheet, values in by_sheet.items():

@@ -1,5 +1,6 @@
 """Puts values into the cells of a sheet's XML, which keep their formats."""
 
+import math
 import re
 from collections.abc import Collection
 
@@ -11,6 +12,9 @@ from tabga.inputs.references import Address
 from tabga.outputs.filling.package import Node, new_node
 from tabga.scoring.workbooks.formulas import lines_of
 from tabga.scoring.workbooks.saved import LETTERS_AND_DIGITS, CellValue, cell_phrase, column_of
+
+SAVED_ERRORS = ("#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!")
+"""Excel saves every other one as #VALUE!."""
 
 
 class SheetPatch:
@@ -102,7 +106,9 @@ def as_saved(value: CellValue) -> tuple[str | None, str]:
         case str():
             return "str", re.sub("[\x00-\x08\x0b-\x1f]", lambda control: f"_x{ord(control[0]):04X}_", value)
         case dict():
-            return "e", cell_phrase(value)
+            return "e", text if (text := cell_phrase(value)) in SAVED_ERRORS else "#VALUE!"
+        case float() if not math.isfinite(value):
+            return "e", "#NUM!"
     return None, repr(value).removesuffix(".0")
 
 

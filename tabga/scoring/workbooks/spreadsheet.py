@@ -149,10 +149,8 @@ class Spreadsheet:
 
     def verify(self) -> None:
         """Recalculate all that the measures read, and hold it against what Excel saved."""
-        self.path = CellPath(self.tracer, targets := self.measured)
+        self.path = CellPath(self.tracer, self.measured)
         self.path.verify()
-        for cell in (cell for cell in targets if cell.sheet == OWN_SHEET and self.path.calculator.spills(cell)):
-            raise TabgaError(f"{self.book.name(cell)} gives several values. Sum them, or put them into the workbook.")
         if kept := self.path.kept():
             cells = kept[0] + f" and {len(kept) - 1:,} more" * (len(kept) > 1)
             log.warning(f"{cells} will keep the saved value, since tabga does not calculate links, macros or the date.")

@@ -86,7 +86,7 @@ class Tracer(Precedents):
 
 class CellPath:
     def __init__(self, tracer: Tracer, targets: Collection[Address]) -> None:
-        self.tracer, self.book = tracer, tracer.book
+        self.tracer, self.book, self.targets = tracer, tracer.book, targets
         self.sure = everything = tracer.read_by(targets)
         """What the targets certainly read. A roaming formula may read any other cell too."""
         roots: list[Place] = list(targets)
@@ -156,6 +156,8 @@ class CellPath:
             readers = (reader for cell in differing for reader in tracer.readers[cell])
             later = tracer.downstream(readers, self.sure)
             raise TabgaError(self.difference(min(differing, key=lambda cell: (cell in later, self.is_outside(cell)))))
+        for cell in (cell for cell in self.targets if cell.sheet == OWN_SHEET and self.calculator.spills(cell)):
+            raise TabgaError(f"{book.name(cell)} gives several values. Sum them, or put them into the workbook.")
 
     def is_outside(self, cell: Address) -> bool:
         """Whether it is no part of a circle. All that read a circle are marked as circular too."""

@@ -9,6 +9,9 @@ from tabga.inputs.references import Address, reference_to
 from tabga.inputs.solver import MEND, USUAL_PRECISION, Rule, Side, SolverModel
 from tabga.scoring.workbooks.tracing import Tracer
 
+NO_BOUND = 1e30
+"""How Solver writes infinity."""
+
 
 @dataclass
 class ChangingCell:
@@ -22,6 +25,8 @@ class ChangingCell:
 
     def narrow(self, relation: str, bound: float) -> bool:
         """Says whether the bound is kept. One that leaves no value is not, and nor is any on a place in an order."""
+        if abs(bound) >= NO_BOUND and relation == ("<=" if bound > 0 else ">="):
+            bound = math.copysign(math.inf, bound)
         low = self.low if relation == "<=" else max(self.low, bound)
         high = self.high if relation == ">=" else min(self.high, bound)
         if self.kind != "real":
