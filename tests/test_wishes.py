@@ -5,7 +5,7 @@ from datetime import date, time
 
 import numpy as np
 import pytest
-from kit import batch, sql
+from kit import batch, history, sql
 
 import tabga
 from tabga.model.reader import Reader
@@ -106,6 +106,21 @@ def test_a_linear_problem_with_wishes_is_proved_and_itemised(tmp_path):
     assert sql(tmp_path / "h.duckdb", "select max(before_wishes) from solutions") == [(37.5,)]
     with pytest.raises(tabga.TabgaError, match="a change to the constraint wish"):
         tabga.run(jobs(wish | {"penalty": 2}, maximize=PAY), tmp_path / "h.duckdb", resume=True)
+
+
+def test_a_search_that_learns_its_wishes_resumes_with_the_same_rows(tmp_path, hurried):
+    uses = np.array([[1, 2, 0], [0, 1, 3], [2, 0, 1]])
+    problem = tabga.Problem(
+        variables={"x": tabga.Real(0, 20, size=3)},
+        maximize=lambda x: x @ [3, 5, 4],
+        constraints={"room": {"python": lambda x: uses @ x, "max": [10, 12, 9], "penalty": [5, 5, 0.5]}},
+    )
+    whole, pieces = tmp_path / "whole.duckdb", tmp_path / "pieces.duckdb"
+    best = tabga.run(problem, whole, seed=1, evaluations=90).best
+    assert (best.fitness, best.penalties["room"]) == pytest.approx((38.5, 7.5))
+    tabga.run(problem, pieces, seed=1, evaluations=90, callback=lambda progress: progress.evaluations > 20)
+    tabga.run(problem, pieces, resume=True, evaluations=90)
+    assert history(pieces)["individuals"] == history(whole)["individuals"]
 
 
 def test_wishes_alone_are_a_problem_and_may_be_told(tmp_path):

@@ -108,8 +108,9 @@ def refuse_shift(scorer: Scorer, saved: Saved, samples: Table) -> None:
 def figures(scorer: Scorer, results: Table) -> tuple[list[str], Floats]:
     """The names and the columns of what must stay the same. An output may be a duration, so it is not among them."""
     problem, columns = scorer.problem, {"fitness": results["fitness"]}
+    called = {name for name, measure in problem.measures.items() if measure.sql is None} - problem.outputs.keys()
     for index, (name, part) in enumerate(scorer.columns):
-        if part == "value" and name not in problem.outputs and problem.measures[name].sql is None:
+        if part == "value" and name in called:
             columns[name] = results["measures"][:, index]
     if not scorer.unsized:
         columns["feasibility"] = results["violation"] == 0
