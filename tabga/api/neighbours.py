@@ -3,7 +3,7 @@
 import numpy as np
 
 from tabga.search.moves import mutants, parts_of
-from tabga.table import Ints, Table, concat, places
+from tabga.table import Ints, Mask, Table, concat, places
 from tabga.variables.genomes import Genomes
 from tabga.variables.reach import reach
 from tabga.variables.space import Space
@@ -17,8 +17,8 @@ TIED_MOVES = 8
 def neighbours(space: Space, genome: Genomes, most: int) -> tuple[Table, bool]:
     """Each one's `genome`, and its `repeats`: about how often its change could be made. And whether those are all."""
     codes, rng = space.codes(genome)[0], np.random.default_rng(0)
-    none = Table(cell=codes[:0], code=codes[:0], repeats=codes[:0])
-    edits = concat([none, *single_edits(space, codes)]) if most else none
+    none, is_tried = Table(cell=codes[:0], code=codes[:0], repeats=codes[:0]), rng.permutation(len(codes)) < most
+    edits = concat([none, *single_edits(space, codes, is_tried)])
     kept = edits.take(np.sort(rng.permutation(edits.height)[:most]))
     moved = np.tile(codes, (kept.height, 1))
     moved[np.arange(kept.height), kept["cell"]] = kept["code"]
@@ -30,22 +30,22 @@ def neighbours(space: Space, genome: Genomes, most: int) -> tuple[Table, bool]:
     if count := min(TIED_MOVES * sum(len(part.cells) for part in parts), most - kept.height):
         moved = mutants(space, parts, np.tile(codes, (count, 1)), rng)
         found.append(Table(genome=space.genomes(moved), repeats=np.ones(count)))
-    return concat(found), most > 0 and not tied and kept.height == edits.height
+    return concat(found), bool(is_tried.all()) and not tied and kept.height == edits.height
 
 
-def single_edits(space: Space, codes: Ints) -> list[Table]:
+def single_edits(space: Space, codes: Ints, is_tried: Mask) -> list[Table]:
     """Each `cell` that may change alone, with a new `code`."""
     steps, found = np.ceil(reach(space.reaches, codes) / STEPS).astype(np.int64), []
     for block, own in zip(space.blocks, space.columns, strict=True):
         if block.domain.coupled:
             continue
-        levels = space.levels[own]
+        cells = own.start + np.flatnonzero(is_tried[own])
         if block.domain.kind == "numbers":
-            cells = np.arange(own.start, own.stop).repeat(2)
-            options = codes[cells] + steps[cells] * np.tile([-1, 1], len(levels))
+            cells, signs = cells.repeat(2), np.tile([-1, 1], len(cells))
+            options = codes[cells] + steps[cells] * signs
             repeats = np.minimum(space.levels[cells] - 1, STEPS)
         else:
-            cells = np.arange(own.start, own.stop).repeat(levels)
+            cells = cells.repeat(space.levels[cells])
             options, repeats = places(cells), np.ones(len(cells), np.int64)
         is_new = (options != codes[cells]) & (options >= 0) & (options < space.levels[cells])
         found.append(Table(cell=cells, code=options, repeats=repeats).filter(is_new))

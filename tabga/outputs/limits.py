@@ -120,7 +120,7 @@ def brief_lines(constraints: Constraints, most: int) -> Iterator[LimitLine]:
 
 
 def only_counted(constraint: Mapping[str, Any], counts: Counter[str], most: int) -> list[str]:
-    """The kinds of row that tell nothing if they are many, or beside others. A stock that may not be negative is often at 0."""
+    """The kinds of row that are too many or too minor to list. A stock that may not be negative is often at 0."""
     is_floor = (constraint["min"], constraint["max"]) == (0, None)
     is_minor = counts["binding"] > LISTED_ROWS or counts["limiting"] > 0
     return ["binding"] * is_minor + ["limiting"] * (is_floor and counts["limiting"] > most)
