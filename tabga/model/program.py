@@ -8,6 +8,7 @@ import numpy as np
 from tabga.model.linear import ONE, Form, Linear, NotLinear
 from tabga.model.model import Model
 from tabga.table import Floats, Ints, Mask
+from tabga.variables.numbers import Quantity
 
 WIDEST_RATIO = 1e8
 """A row is scaled so that no weight is much above this."""
@@ -76,12 +77,25 @@ class LinearProgram:
         self.costs = np.array([self.dense(form) for form in linear.costs]).reshape(-1, len(lower))
         self.offsets = np.array([form.get(ONE, 0.0) for form in linear.costs])
         row, column, weight, constants = self.sparse([form for form, _, _ in linear.rows])
+        self.index_cells(model, linear)
+        self.origins = self.whole_origins(model)
+        """A column counts from this value."""
+        self.offsets += self.costs @ self.origins
+        constants += np.bincount(row, weight * self.origins[column], len(constants))
         sides = np.array([sides for _, *sides in linear.rows], float).reshape(-1, 2).T - constants
         scales, has_modest_rows = row_scales(row, weight, sides)
         self.is_well_scaled = has_modest_rows and all(map(are_alike, self.costs))
-        columns = lower / self.units, upper / self.units, is_whole > 0
+        columns = lower / self.units - self.origins, upper / self.units - self.origins, is_whole > 0
         self.matrix = Matrix(np.zeros(len(lower)), 0.0, *columns, row, column, weight * scales[row], *(sides * scales))
-        self.index_cells(model, linear)
+
+    def whole_origins(self, model: Model) -> Floats:
+        """The codes of an int without a lower bound are too large for the solver, so its column counts from its 0."""
+        cells, origins = np.zeros(self.cell_count), np.zeros(len(self.units))
+        for stretch in model.encoding.stretches:
+            if isinstance(domain := stretch.block.domain, Quantity) and domain.far and stretch.holds_codes:
+                cells[stretch.cells] = domain.codes(domain.origin)
+        origins[self.columns] = cells[self.cells] * np.isnan(self.codes)
+        return origins
 
     def dense(self, form: Form) -> Floats:
         _, columns, weights, _ = self.sparse([form])
@@ -121,7 +135,7 @@ class LinearProgram:
     def solution_of(self, cells: Floats) -> Floats:
         """The values of `columns` for a candidate."""
         own = cells[self.cells]
-        return np.asarray(np.where(np.isnan(self.codes), own / self.units[self.columns], own == self.codes))
+        return np.asarray(np.where(np.isnan(self.codes), own / self.units[self.columns] - self.origins[self.columns], own == self.codes))
 
     def start_at(self, cells: Floats) -> Floats:
         """A candidate as a solution, with NaN for the helper columns."""
@@ -130,7 +144,7 @@ class LinearProgram:
         return start
 
     def cells_of(self, solution: Floats) -> Floats:
-        own = np.where(self.matrix.is_whole, np.rint(solution), solution * self.units)[self.columns]
+        own = np.where(self.matrix.is_whole, np.rint(solution) + self.origins, solution * self.units)[self.columns]
         own[np.abs(own) < DUST * self.units[self.columns]] = 0
         return np.bincount(self.cells, own * np.nan_to_num(self.codes, nan=1), self.cell_count).astype(float)
 

@@ -1,6 +1,7 @@
 """The call that reads a workbook's measures: it sets the changing cells, recalculates, and reads the others."""
 
 from dataclasses import dataclass
+from itertools import chain
 from time import perf_counter
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ from tabga.inputs.references import Address
 from tabga.scoring.calls.call import Call, Columns, Report
 from tabga.scoring.calls.results import Cell, ResultCells
 from tabga.scoring.calls.work import unwrapped
+from tabga.scoring.sizes import MOST_LEEWAY
 from tabga.scoring.workbooks.engine import Calculator, Patch, Recipe
 from tabga.scoring.workbooks.saved import CellValue, cell_phrase
 from tabga.table import Array, Floats
@@ -18,7 +20,10 @@ from tabga.table import Array, Floats
 SLOW_SHEET = 0.1
 """A recalculation that takes more seconds than this is journalled."""
 CANCELLING = 1e-12
-"""A cell and its moving bound are equal if they differ by this share, unless both are whole numbers."""
+"""A cell and its moving bound are equal if they differ by this share, unless both are whole numbers.
+
+So a row that is held against 0 is 0 if it is that share of the largest number on the path, and `MOST_LEEWAY` at most.
+"""
 
 
 class Gauge(NamedTuple):
@@ -28,6 +33,7 @@ class Gauge(NamedTuple):
     less: dict[int, Address]
     """By row."""
     takes_text: bool = False
+    meets_zero: bool = False
 
 
 @dataclass(kw_only=True)
@@ -41,6 +47,7 @@ class Recalculation(Call):
         self.calculator = calculator = Calculator(self.recipe)
         self.inputs = {name: Patch(calculator, cells) for name, cells in self.changing.items()}
         self.outputs = [(each, Patch(calculator, [*each.cells, *each.less.values()])) for each in self.gauges.values()]
+        self.numbers = Patch(calculator, sorted([*self.recipe.formulas, *chain(*self.changing.values())]))
 
     def run(self, columns: Columns, count: int) -> Report:
         began, own = perf_counter(), [columns[name].reshape(count, -1) for name in self.changing]
@@ -68,13 +75,16 @@ class Recalculation(Call):
                 if isinstance(value, dict) or (isinstance(value, str) and not gauge.takes_text):
                     return f"{self.own_formulas.get(cell, cell)} is {cell_phrase(value)}"
             values = [value if isinstance(value, str) else float(value or 0) for value in values]  # type: ignore[arg-type]
-        if len(values) == 1:
+        if len(values) == 1 and not gauge.meets_zero:
             return values[0] if isinstance(values[0], float) else {"value": values[0]}
         if gauge.takes_text:
             return {"value": values}
         numbers, bounds = np.split(np.array(values), [len(gauge.cells)])
         if gauge.less:
             numbers[list(gauge.less)] = excess(numbers[list(gauge.less)], bounds)
+        if gauge.meets_zero and ((numbers != 0) & (np.abs(numbers) < MOST_LEEWAY)).any():
+            largest = max((abs(value) for value in self.numbers.read() if isinstance(value, float)), default=0)
+            numbers[np.abs(numbers) < min(CANCELLING * largest, MOST_LEEWAY)] = 0
         return numbers if len(numbers) > 1 else float(numbers[0])
 
 

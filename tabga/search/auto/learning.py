@@ -34,6 +34,7 @@ class LearningSettings:
     """The nominal seconds for which the lanes work alone, since an evaluation may cost much more than a query does."""
     confirmations: int = 100
     """Once the model is solved, a run with no stop rule ends if so many further evaluations agree with it."""
+    hair: float = 1e-7
 
 
 class LearningAuto(MemeticAuto):
@@ -107,6 +108,17 @@ class LearningAuto(MemeticAuto):
         is_whole = self.probers[group].phase != ABANDONED and self.linear_columns[group].all()
         is_quick = any(each.cell for each in self.problem.objectives.values())
         return None if is_whole and (is_quick or not self.has_queries) else self.workshop(group)
+
+    def repaired(self, batch: Table) -> Table:
+        """Once the model is solved, only the tolerance lets a candidate be a hair better. That would spoil 300 and 0."""
+        batch = super().repaired(batch)
+        for group in np.flatnonzero(self.solved_at != UNSOLVED).tolist():
+            best, rows = self.lanes[group].best, np.flatnonzero(batch["group"] == group)
+            if len(rows) and best["violation"][0] == 0:
+                costs = self.sure_workshop(group).model.predict(self.space.codes(batch["genome"][rows]))[0][:, 0]
+                is_near = np.isclose(costs, best["costs"][0, 0], self.learning.hair, self.learning.hair)
+                batch["genome"][rows[is_near & self.sure_workshop(group).model.has_reals]] = self.space.genomes(best["codes"])
+        return batch
 
     def is_due(self, group: int) -> bool:
         lanes = self.lanes[group]
