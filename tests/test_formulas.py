@@ -14,6 +14,7 @@ from kit import history, sql
 import tabga
 from tabga import Int, Problem, Real, TabgaError
 from tabga.inputs.references import Address
+from tabga.outputs.proofs import proof_sentence
 from tabga.scoring.scorer import Scorer
 from tabga.scoring.workbooks.tracing import recalculated
 from tabga.search.moves import parts_of
@@ -234,6 +235,25 @@ def test_a_recalculated_workbook_leaves_out_what_the_engine_cannot_follow(tmp_pa
     cells = {"C1": ("=A1*2", 2), "C2": ("=Macro(A1)", 5), "C3": ("=C2+1", 6), "C4": ("=Macro(B1)", 7)}
     found = recalculated(write(tmp_path / "b.xlsx", cells).read_bytes(), {Address("Plan", 1, 1): 4.0})
     assert {cell.local: value for cell, value in found.items() if value is not None} == {"C1": 8, "C4": 7}
+
+
+def test_large_numbers_balance_against_0_and_a_long_run_leaves_the_answer_round(tmp_path):
+    cells = {"C1": "=0.7*A1+0.3*A2-1000000", "C2": "=A1-1.1*A2", "F1": "=A1+A2+A3"}
+    rows = {"balance": {"cell": "Plan!C1:C2", "equals": 0}, "spare": {"cell": "=Plan!A3*2", "min": 600}}
+    own = problem(write(tmp_path / "b.xlsx", cells), variables={"x": Real(0, cells="Plan!A1:A3")}, constraints=rows)
+    best = tabga.run(own, tmp_path / "runs.duckdb", seed=1, evaluations=200).best
+    assert best.feasible and best.variables["x"][2] == 300 and best.fitness == pytest.approx(2.1e6 / 1.07 + 300)
+
+
+@pytest.mark.parametrize("goal", ["minimize", "maximize"])
+def test_numbers_without_bounds_are_solved_or_said_to_be_unbounded(tmp_path, goal):
+    rows = {"a": {"sql": "x - y", "min": -7.5}, "b": {"sql": "x + 2 * y", "min": -20.2}}
+    own = Problem(variables={"x": Int(), "y": Int()}, constraints=rows, **{goal: "3.1 * x + 2.3 * y"})
+    best = tabga.run(own, tmp_path / "runs.duckdb", seed=1).best
+    if goal == "minimize":
+        assert best.variables == {"x": -11, "y": -4} and best.proved and not best.unbounded
+    else:
+        assert "UNBOUNDED: nothing holds back x, y" in proof_sentence(best) and not best.proved and best.bound is None
 
 
 @settings(max_examples=25, derandomize=True, deadline=None)

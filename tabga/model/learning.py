@@ -18,7 +18,7 @@ RESULT_ROUNDING = 1e-15
 """The share of a result that may be rounding error."""
 SHORT_DIGITS = (1, 2, 3, 4, 6, 8, 10)
 """A weight is taken to have the fewest of these significant digits that its rounding error allows."""
-COST, ROW, WISH = range(3)
+COST, RULE, WISH = range(3)
 """The roles of columns."""
 
 

@@ -135,7 +135,11 @@ class LinearProgram:
     def solution_of(self, cells: Floats) -> Floats:
         """The values of `columns` for a candidate."""
         own = cells[self.cells]
-        return np.asarray(np.where(np.isnan(self.codes), own / self.units[self.columns] - self.origins[self.columns], own == self.codes))
+        return np.asarray(
+            np.where(
+                np.isnan(self.codes), own / self.units[self.columns] - self.origins[self.columns], own == self.codes
+            )
+        )
 
     def start_at(self, cells: Floats) -> Floats:
         """A candidate as a solution, with NaN for the helper columns."""

@@ -7,7 +7,7 @@ from tabga.errors import TabgaError
 from tabga.inputs.packages import read_package, undamaged, unpacked
 from tabga.inputs.references import Address, Rectangle, cells_of
 from tabga.inputs.xlsx import WORKBOOK_PART
-from tabga.scoring.workbooks.formulas import Formula, Speller
+from tabga.scoring.workbooks.formulas import CellFormula, Speller
 from tabga.scoring.workbooks.saved import CellValue, SavedSheet, Written, string_of
 
 OWN_SHEET = "*"
@@ -71,10 +71,10 @@ class Book:
         saved = self.saved(cell)
         return saved is None or (saved == 0 and self.settings.get("fullCalcOnLoad") == "1")
 
-    def formula(self, cell: Address) -> Formula | None:
+    def formula(self, cell: Address) -> CellFormula | None:
         """A cell that an array formula fills has no text, and reads that formula's first cell."""
         if (written := self.sheet(cell.sheet).formulas.get(cell)) is None:
             return None
         if written.extent and cell != written.origin:
-            return Formula("", [Rectangle(written.origin, written.origin)], set(), None)
+            return CellFormula("", [Rectangle(written.origin, written.origin)], set(), None)
         return self.template(written.text, written.origin, bool(written.extent)).at(cell)

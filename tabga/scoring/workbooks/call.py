@@ -14,7 +14,7 @@ from tabga.scoring.calls.results import Cell, ResultCells
 from tabga.scoring.calls.work import unwrapped
 from tabga.scoring.sizes import MOST_LEEWAY
 from tabga.scoring.workbooks.engine import Calculator, Patch, Recipe
-from tabga.scoring.workbooks.saved import CellValue, cell_phrase
+from tabga.scoring.workbooks.saved import CellValue, cell_phrase, largest_number
 from tabga.table import Array, Floats
 
 SLOW_SHEET = 0.1
@@ -48,6 +48,7 @@ class Recalculation(Call):
         self.inputs = {name: Patch(calculator, cells) for name, cells in self.changing.items()}
         self.outputs = [(each, Patch(calculator, [*each.cells, *each.less.values()])) for each in self.gauges.values()]
         self.numbers = Patch(calculator, sorted([*self.recipe.formulas, *chain(*self.changing.values())]))
+        self.largest_constant = largest_number(self.recipe.values.values())
 
     def run(self, columns: Columns, count: int) -> Report:
         began, own = perf_counter(), [columns[name].reshape(count, -1) for name in self.changing]
@@ -83,7 +84,7 @@ class Recalculation(Call):
         if gauge.less:
             numbers[list(gauge.less)] = excess(numbers[list(gauge.less)], bounds)
         if gauge.meets_zero and ((numbers != 0) & (np.abs(numbers) < MOST_LEEWAY)).any():
-            largest = max((abs(value) for value in self.numbers.read() if isinstance(value, float)), default=0)
+            largest = max(self.largest_constant, largest_number(self.numbers.read()))
             numbers[np.abs(numbers) < min(CANCELLING * largest, MOST_LEEWAY)] = 0
         return numbers if len(numbers) > 1 else float(numbers[0])
 

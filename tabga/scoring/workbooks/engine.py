@@ -125,7 +125,7 @@ def for_each(worksheet: Callable[..., Worksheet], function: str, *arguments: Any
 
 
 @cache
-def is_known(function: str) -> bool:
+def has_function(function: str) -> bool:
     """The engine lists no functions, but it tells one that it lacks from one that lacks its arguments."""
     cell = Address("Sheet", 1, 1)
     try:

@@ -22,7 +22,7 @@ CORNER_PARTS = re.compile(r"(?:(\$?)([A-Z]{1,3}))?(?:(\$?)([0-9]+))?")
 OUTSIDE = re.compile(r"'?[^!]*\[[^\]]*\][^\]]*!")
 
 
-class Formula(NamedTuple):
+class CellFormula(NamedTuple):
     text: str
     reads: list[Rectangle]
     functions: set[str]
@@ -32,21 +32,21 @@ class Formula(NamedTuple):
     """What it reads for more than to look something up."""
 
 
-class Line(NamedTuple):
+class Gridline(NamedTuple):
     """A row or a column in a reference: its number, or how far it is from the formula's own."""
 
     number: int
     moves: bool = False
 
 
-class Span(NamedTuple):
+class Referent(NamedTuple):
     """A reference, as it is copied from cell to cell."""
 
     sheet: str
-    top: Line
-    left: Line
-    bottom: Line
-    right: Line
+    top: Gridline
+    left: Gridline
+    bottom: Gridline
+    right: Gridline
     is_key: bool
 
     @property
@@ -64,18 +64,18 @@ class Span(NamedTuple):
 class Template:
     """What the copies of a formula share."""
 
-    pieces: list[str | Span] = field(default_factory=list)
+    pieces: list[str | Referent] = field(default_factory=list)
     functions: set[str] = field(default_factory=set)
     obstacle: str | None = None
 
-    def at(self, cell: Address) -> Formula:
+    def at(self, cell: Address) -> CellFormula:
         texts, reads, amounts = [], [], []
         for piece in self.pieces:
-            if isinstance(piece, Span):
+            if isinstance(piece, Referent):
                 reads.append(piece.at(cell))
                 amounts += reads[-1:] * (not piece.is_key)
             texts.append(piece if isinstance(piece, str) else spelled_out(reads[-1], piece.locks))
-        return Formula("".join(texts), reads, self.functions, self.obstacle, amounts)
+        return CellFormula("".join(texts), reads, self.functions, self.obstacle, amounts)
 
 
 def spelled_out(cells: Rectangle, locks: Sequence[str] = ("",) * 4) -> str:
@@ -141,7 +141,7 @@ class Speller:
             if is_range and not takes_one:
                 within[-1].meet_array()
             for index, sheet in enumerate(sheets):
-                template.pieces += ["," if index else "@" * takes_one, Span(sheet, *corners, within[-1].takes_key)]
+                template.pieces += ["," if index else "@" * takes_one, Referent(sheet, *corners, within[-1].takes_key)]
         else:
             self.add_name(template, target, next(iter(sheets), origin.sheet), within, names)
 
@@ -168,7 +168,7 @@ class Speller:
         return known[ends[0] : ends[-1] + 1]
 
 
-def lines_of(target: str, origin: Address) -> list[Line] | None:
+def lines_of(target: str, origin: Address) -> list[Gridline] | None:
     """The top, left, bottom and right of A1, A1:B2, A:B or 1:2. None for a name."""
     corners = [CORNER_PARTS.fullmatch(corner) for corner in target.upper().split(":")]
     first, last = corners[0], corners[-1]
@@ -179,8 +179,8 @@ def lines_of(target: str, origin: Address) -> list[Line] | None:
     return [*corner_lines(first, origin, 1, 1), *corner_lines(last, origin, LAST_ROW, LAST_COLUMN)]
 
 
-def corner_lines(corner: re.Match[str], origin: Address, last_row: int, last_column: int) -> Iterator[Line]:
+def corner_lines(corner: re.Match[str], origin: Address, last_row: int, last_column: int) -> Iterator[Gridline]:
     column_lock, column, row_lock, row = corner.groups()
-    yield Line(int(row or last_row)) if row_lock or not row else Line(int(row) - origin.row, True)
+    yield Gridline(int(row or last_row)) if row_lock or not row else Gridline(int(row) - origin.row, True)
     number = column_of(column) if column else last_column
-    yield Line(number) if column_lock or not column else Line(number - origin.column, True)
+    yield Gridline(number) if column_lock or not column else Gridline(number - origin.column, True)

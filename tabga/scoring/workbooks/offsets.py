@@ -6,7 +6,7 @@ from typing import NamedTuple
 from formualizer import TokenSubType, TokenType, tokenize
 
 from tabga.inputs.references import LAST_COLUMN, LAST_ROW, Address, Rectangle
-from tabga.scoring.workbooks.formulas import Formula, spelled_out
+from tabga.scoring.workbooks.formulas import CellFormula, spelled_out
 from tabga.scoring.workbooks.saved import CellValue, cell_phrase
 
 ROAMING = {"OFFSET", "INDIRECT"}
@@ -35,11 +35,11 @@ class Roamer(NamedTuple):
         if errors := [answer for answer in answers if isinstance(answer, dict)]:
             cells: str | None = cell_phrase(errors[0])
         else:
-            cells = moved(self.base, *map(int, answers)) if self.base else str(answers[0]) or None  # type: ignore[arg-type]
+            cells = offset_cells(self.base, *map(int, answers)) if self.base else str(answers[0]) or None  # type: ignore[arg-type]
         return cells and self.before + cells + self.after
 
 
-def moved(base: Rectangle, down: int, across: int, height: int, width: int) -> str | None:
+def offset_cells(base: Rectangle, down: int, across: int, height: int, width: int) -> str | None:
     if min(height, width) < 0:
         return None
     first = Address(base.first.sheet, base.first.row + down, base.first.column + across)
@@ -48,7 +48,7 @@ def moved(base: Rectangle, down: int, across: int, height: int, width: int) -> s
     return spelled_out(Rectangle(first, last)) if is_on_sheet else "#REF!"
 
 
-def innermost(formula: Formula) -> Roamer | None:
+def innermost(formula: CellFormula) -> Roamer | None:
     """None if it has a form that only the engine can follow."""
     tokens = tokenize(f"={formula.text}").tokens()
     words, opened = [token.value for token in tokens], list[list[int]]()

@@ -7,9 +7,9 @@ from typing import TypeAlias
 
 from tabga.inputs.references import Address, Rectangle
 from tabga.scoring.workbooks.book import Book
-from tabga.scoring.workbooks.formulas import Formula
+from tabga.scoring.workbooks.formulas import CellFormula
 
-Place: TypeAlias = Address | Rectangle
+Spot: TypeAlias = Address | Rectangle
 
 SHORT_RANGE = 32
 """A longer range is cut at round rows, so that ranges which overlap, as running totals do, share their parts."""
@@ -20,9 +20,9 @@ class Precedents:
 
     def __init__(self, book: Book, changing: Collection[Address]) -> None:
         self.book, self.changing = book, set(changing)
-        self.formulas: dict[Address, Formula] = {}
-        self.sources: dict[Place, list[Place]] = {}
-        self.readers: dict[Place, list[Place]] = defaultdict(list)
+        self.formulas: dict[Address, CellFormula] = {}
+        self.sources: dict[Spot, list[Spot]] = {}
+        self.readers: dict[Spot, list[Spot]] = defaultdict(list)
         self.whole = cache(self.used_range)
 
     def used_range(self, name: str) -> Rectangle:
@@ -30,7 +30,7 @@ class Precedents:
         height, width = max([sheet.height, *(c.row for c in own)]), max([sheet.width, *(c.column for c in own)])
         return Rectangle(Address(name, 1, 1), Address(name, height, width))
 
-    def sources_of(self, place: Place) -> list[Place]:
+    def sources_of(self, place: Spot) -> list[Spot]:
         if place not in self.sources:
             if isinstance(place, Rectangle):
                 self.link(place, self.parts(place))
@@ -40,18 +40,18 @@ class Precedents:
                 self.sources[place] = []
         return self.sources[place]
 
-    def define(self, cell: Address, formula: Formula) -> None:
+    def define(self, cell: Address, formula: CellFormula) -> None:
         for source in self.sources.get(cell, ()):
             self.readers[source].remove(cell)
         self.formulas[cell] = formula
         self.link(cell, [each.first if each.first == each.last else each for each in formula.reads])
 
-    def link(self, place: Place, sources: list[Place]) -> None:
+    def link(self, place: Spot, sources: list[Spot]) -> None:
         self.sources[place] = sources
         for source in sources:
             self.readers[source].append(place)
 
-    def parts(self, cells: Rectangle) -> list[Place]:
+    def parts(self, cells: Rectangle) -> list[Spot]:
         """Only those of its cells that hold something."""
         (name, top, left), corner = cells.first, self.whole(cells.first.sheet).last
         bottom, right = min(cells.last.row, corner.row), min(cells.last.column, corner.column)
@@ -67,21 +67,21 @@ class Precedents:
         formulas = [self.formulas.get(reader) for reader in self.readers.get(cell, ())]  # type: ignore[arg-type]
         return bool(formulas) and all(each and Rectangle(cell, cell) not in each.amounts for each in formulas)
 
-    def upstream(self, places: Iterable[Place], through: Collection[Place] | None = None) -> set[Place]:
+    def upstream(self, places: Iterable[Spot], through: Collection[Spot] | None = None) -> set[Spot]:
         """They, and all that they read; or only what they read by way of some formulas."""
 
-        def sources(place: Place) -> list[Place]:
+        def sources(place: Spot) -> list[Spot]:
             return self.sources_of(place) if through is None or place in through or len(place) == 2 else []
 
         return closure(places, sources)
 
-    def downstream(self, places: Iterable[Place], within: Collection[Place]) -> set[Place]:
+    def downstream(self, places: Iterable[Spot], within: Collection[Spot]) -> set[Spot]:
         """Those of them that are within some places, and all there that read them."""
         inside = (place for place in places if place in within)
         return closure(inside, lambda place: [each for each in self.readers.get(place, ()) if each in within])
 
 
-def closure(places: Iterable[Place], neighbours: Callable[[Place], list[Place]]) -> set[Place]:
+def closure(places: Iterable[Spot], neighbours: Callable[[Spot], list[Spot]]) -> set[Spot]:
     found = set(places)
     pending = list(found)
     while pending:

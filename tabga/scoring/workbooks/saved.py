@@ -1,6 +1,7 @@
 """What a sheet's XML holds: each cell's saved value, and each formula as it was written."""
 
 import re
+from collections.abc import Iterable
 from datetime import datetime, time, timedelta
 from functools import cache
 from typing import Any, NamedTuple, TypeAlias
@@ -23,7 +24,7 @@ ERROR_KINDS = {
     "#SPILL!": "Spill",
     "#CALC!": "Calc",
 }
-SERIAL_ZERO = datetime(1899, 12, 30)
+DAY_ZERO = datetime(1899, 12, 30)
 LETTERS_AND_DIGITS = re.compile(r"\$?([A-Z]+)\$?([0-9]+)")
 column_of = cache(lambda name: column_index(name) + 1)
 
@@ -95,12 +96,12 @@ def typed(saved: str, kind: str | None) -> CellValue:
             return error_value(saved)
         case "d":
             moment = datetime.fromisoformat(saved) if "-" in saved else combined_with_day_zero(saved)
-            return (moment.replace(tzinfo=None) - SERIAL_ZERO) / timedelta(days=1)
+            return (moment.replace(tzinfo=None) - DAY_ZERO) / timedelta(days=1)
     return float(saved)
 
 
 def combined_with_day_zero(clock: str) -> datetime:
-    return datetime.combine(SERIAL_ZERO, time.fromisoformat(clock))
+    return datetime.combine(DAY_ZERO, time.fromisoformat(clock))
 
 
 def error_value(text: str) -> CellValue:
@@ -113,6 +114,10 @@ def data_table(extent: Rectangle, *inputs: str | None) -> str:
     corner = Address(sheet, max(top - 1, 1), max(left - 1, 1))
     edges = Rectangle(corner, last._replace(row=corner.row)), Rectangle(corner, last._replace(column=corner.column))
     return f"TABLE({','.join([*filter(None, inputs), *(edge.local for edge in edges)])})"
+
+
+def largest_number(values: Iterable[CellValue]) -> float:
+    return max((abs(value) for value in values if isinstance(value, float)), default=0.0)
 
 
 def cell_phrase(value: CellValue) -> str:

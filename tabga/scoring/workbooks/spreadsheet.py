@@ -131,7 +131,8 @@ class Spreadsheet:
         less = {
             at * len(cells) + row: cell for at, key in enumerate(parts) for row, cell in enumerate(moving.get(key, ()))
         }
-        self.gauges[name] = Gauge(cells * len(parts), less)
+        meets_zero = any(0 in np.ravel(bound) for bound in bounds.values())
+        self.gauges[name] = Gauge(cells * len(parts), less, meets_zero=meets_zero)
         if len(parts) > 1:  # Each side has rows of its own.
             spread = {key: np.broadcast_to(bound, len(cells)).tolist() for key, bound in bounds.items()}
             open_rows = {key: [SIDES[key]] * len(cells) for key in bounds}

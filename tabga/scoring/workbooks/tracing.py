@@ -10,13 +10,13 @@ from pathlib import Path
 from tabga.errors import TabgaError
 from tabga.inputs.references import Address
 from tabga.scoring.workbooks.book import OWN_SHEET, Book
-from tabga.scoring.workbooks.engine import Calculator, Recipe, is_known, syntax_error
-from tabga.scoring.workbooks.formulas import Formula
+from tabga.scoring.workbooks.engine import Calculator, Recipe, has_function, syntax_error
+from tabga.scoring.workbooks.formulas import CellFormula
 from tabga.scoring.workbooks.offsets import ROAMING, innermost
-from tabga.scoring.workbooks.precedents import Place, Precedents
-from tabga.scoring.workbooks.saved import CellValue, cell_phrase, error_value
+from tabga.scoring.workbooks.precedents import Precedents, Spot
+from tabga.scoring.workbooks.saved import CellValue, cell_phrase, error_value, largest_number
 
-RANDOM, CLOCKS = {"RAND", "RANDBETWEEN", "RANDARRAY"}, {"NOW", "TODAY"}
+RANDOM_FUNCTIONS, CLOCK_FUNCTIONS = {"RAND", "RANDBETWEEN", "RANDARRAY"}, {"NOW", "TODAY"}
 SAME_SHARE, SAME_DUST = 1e-7, 1e-13
 """A value may differ from the saved one by that share of itself, or by this share of the largest that it reads."""
 
@@ -27,18 +27,18 @@ class Tracer(Precedents):
         self.tried: set[Address] = set()
         """The roaming formulas that are being settled, or cannot be."""
 
-    def formulas_in(self, places: Iterable[Place], functions: set[str] | None = None) -> list[Address]:
+    def formulas_in(self, places: Iterable[Spot], functions: set[str] | None = None) -> list[Address]:
         """In the sheets' order; or only those that use one of some functions."""
         cells = (place for place in places if isinstance(place, Address) and place in self.formulas)
         return sorted(cell for cell in cells if functions is None or self.formulas[cell].functions & functions)
 
-    def read_by(self, places: Collection[Place]) -> set[Place]:
+    def read_by(self, places: Collection[Spot]) -> set[Spot]:
         while cells := set(self.formulas_in(found := self.upstream(places), ROAMING)) - self.tried:
             self.tried |= cells
             self.settle(sorted(cells))
         return found
 
-    def reached(self, within: set[Place]) -> set[Place]:
+    def reached(self, within: set[Spot]) -> set[Spot]:
         return self.downstream([*self.changing, *self.formulas_in(within, ROAMING)], within)
 
     def varies(self, cell: Address) -> bool:
@@ -75,9 +75,9 @@ class Tracer(Precedents):
             return f"{formula.obstacle}. Put what it needs into cells of this workbook"
         if "TABLE" in formula.functions:
             return "is in a data table, which tabga does not calculate. Write its formula into each cell"
-        for function in sorted(formula.functions & (RANDOM | CLOCKS)):
+        for function in sorted(formula.functions & (RANDOM_FUNCTIONS | CLOCK_FUNCTIONS)):
             return f"uses {function}, which gives another value each time. Put that number into a cell, as a value"
-        for function in sorted(each for each in formula.functions if not is_known(each)):
+        for function in sorted(each for each in formula.functions if not has_function(each)):
             kind = "a macro, an add-in, or a function that tabga lacks"
             return f"uses {function}, which is {kind}. No macro is run. Write it with other functions"
         error = formula.text and syntax_error(formula.text)
@@ -89,7 +89,7 @@ class CellPath:
         self.tracer, self.book, self.targets = tracer, tracer.book, targets
         self.sure = everything = tracer.read_by(targets)
         """What the targets certainly read. A roaming formula may read any other cell too."""
-        roots: list[Place] = list(targets)
+        roots: list[Spot] = list(targets)
         if tracer.formulas_in(self.sure, ROAMING):
             roots += map(tracer.whole, self.book.xlsx.parts)
             everything = tracer.read_by(roots)
@@ -101,7 +101,7 @@ class CellPath:
         self.calculator = Calculator(self.recipe)
         self.differing = [cell for cell in self.calculated if self.differs(cell)]
 
-    def unsaved(self, places: set[Place]) -> Iterable[Address]:
+    def unsaved(self, places: set[Spot]) -> Iterable[Address]:
         """The formulas whose saved values will not do. A spill that is read as a whole has to be made."""
         tracer, book = self.tracer, self.book
         for cell in tracer.formulas_in(places):
@@ -137,8 +137,7 @@ class CellPath:
     def largest_source(self, cell: Address) -> float:
         """Numbers that cancel leave their rounding errors, which depend on the order of adding."""
         sources = self.tracer.upstream([cell], through=[cell])
-        values = (self.book.saved(source) for source in sources if isinstance(source, Address))
-        return max([1.0, *(abs(value) for value in values if isinstance(value, float))])
+        return max(1.0, largest_number(self.book.saved(source) for source in sources if isinstance(source, Address)))
 
     def trusted(self, cells: Iterable[Address]) -> dict[Address, CellValue]:
         """The values of those that read no cell which the engine gets wrong."""
@@ -148,7 +147,7 @@ class CellPath:
     def verify(self) -> None:
         """Refuse a path that the engine does not calculate as Excel did, and name the cell where that begins."""
         tracer, book = self.tracer, self.book
-        random = {cell: tracer.obstacle(cell) for cell in tracer.formulas_in(self.sure, RANDOM)}
+        random = {cell: tracer.obstacle(cell) for cell in tracer.formulas_in(self.sure, RANDOM_FUNCTIONS)}
         for cell, reason in (self.obstacles | random).items():
             if cell in self.sure:
                 raise TabgaError(f"{book.name(cell)} {reason}.")
@@ -181,8 +180,10 @@ class CellPath:
         return [str(cell) for cell in cells if is_foreign(tracer.formulas[cell])]
 
 
-def is_foreign(formula: Formula) -> bool:
-    return bool(formula.obstacle or formula.functions & CLOCKS) or not all(map(is_known, formula.functions))
+def is_foreign(formula: CellFormula) -> bool:
+    return bool(formula.obstacle or formula.functions & CLOCK_FUNCTIONS) or not all(
+        map(has_function, formula.functions)
+    )
 
 
 def is_circular(value: CellValue) -> bool:

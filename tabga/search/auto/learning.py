@@ -11,7 +11,7 @@ import numpy as np
 from tabga.model import solving
 from tabga.model.encoding import Encoding
 from tabga.model.graph import Graph
-from tabga.model.learning import COST, ROW, WISH
+from tabga.model.learning import COST, RULE, WISH
 from tabga.model.model import Model
 from tabga.model.reader import Reader, has_model
 from tabga.problem.problem import Problem
@@ -70,11 +70,11 @@ class LearningAuto(MemeticAuto):
 
     def columns_of(self, count: int) -> tuple[Mask, Ints]:
         """Whether each column is an unread measure's, and its role. Among rows and wishes, the queries' come first."""
-        roles = np.repeat([COST, ROW, WISH], [1, count - 1 - self.wish_columns, self.wish_columns])
-        owners: dict[int, list[str]] = {COST: list(self.problem.objectives), ROW: [], WISH: []}
+        roles = np.repeat([COST, RULE, WISH], [1, count - 1 - self.wish_columns, self.wish_columns])
+        owners: dict[int, list[str]] = {COST: list(self.problem.objectives), RULE: [], WISH: []}
         for name, height in self.queries.heights.items():
             constraint = self.problem.constraints[name]
-            owners[WISH if constraint.is_wish else ROW] += [name] * height.width * sum(constraint.sides)
+            owners[WISH if constraint.is_wish else RULE] += [name] * height.width * sum(constraint.sides)
         is_unread = np.ones(count, bool)
         for role, names in owners.items():
             is_unread[np.flatnonzero(roles == role)[: len(names)]] = np.isin(names, self.unread)
@@ -110,14 +110,16 @@ class LearningAuto(MemeticAuto):
         return None if is_whole and (is_quick or not self.has_queries) else self.workshop(group)
 
     def repaired(self, batch: Table) -> Table:
-        """Once the model is solved, only the tolerance lets a candidate be a hair better. That would spoil 300 and 0."""
+        """Once the model is solved, only the tolerance lets a candidate be a hair better, and less round."""
         batch = super().repaired(batch)
         for group in np.flatnonzero(self.solved_at != UNSOLVED).tolist():
             best, rows = self.lanes[group].best, np.flatnonzero(batch["group"] == group)
             if len(rows) and best["violation"][0] == 0:
                 costs = self.sure_workshop(group).model.predict(self.space.codes(batch["genome"][rows]))[0][:, 0]
                 is_near = np.isclose(costs, best["costs"][0, 0], self.learning.hair, self.learning.hair)
-                batch["genome"][rows[is_near & self.sure_workshop(group).model.has_reals]] = self.space.genomes(best["codes"])
+                batch["genome"][rows[is_near & self.sure_workshop(group).model.has_reals]] = self.space.genomes(
+                    best["codes"]
+                )
         return batch
 
     def is_due(self, group: int) -> bool:

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from tabga.model.encoding import Encoding
-from tabga.model.learning import AGREEMENT, COST, RESULT_ROUNDING, ROW, LinearFit
+from tabga.model.learning import AGREEMENT, COST, RESULT_ROUNDING, RULE, LinearFit
 from tabga.model.linear import MAX_ENTRIES
 from tabga.model.probes import base_codes, feature_count, parallelogram, probe_codes, probe_plan, whole_point
 from tabga.search.auto.searcher import Setup, head
@@ -113,7 +113,7 @@ class Prober(Stateful):
         """Beside a curved column only rows are of use, and only if SQP does not find their slopes anyway."""
         self.is_linear = self.is_linear & is_linear
         if not self.is_linear.all():
-            self.is_linear &= self.roles == ROW
+            self.is_linear &= self.roles == RULE
             if not self.is_linear.any() or (self.setup.fine_share == 1 and SQP.suits(self.setup)):
                 self.abandon()
 
