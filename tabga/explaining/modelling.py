@@ -13,7 +13,7 @@ from tabga.explaining.variant import Variant
 from tabga.model import algebra, logic
 from tabga.model.encoding import Encoding
 from tabga.model.graph import FALSE, TRUE
-from tabga.model.learning import COST, NOT_LEARNED, ROW, WISH
+from tabga.model.learning import COST, NOT_LEARNED, RULE, WISH
 from tabga.model.model import Model
 from tabga.model.reader import uncollected
 from tabga.model.reading.measures import Sketch
@@ -48,11 +48,11 @@ class Modeller:
         is_linear, roles, layout = search.linear_columns[0], prober.roles, list(self.slack_layout())
         found = prober.fit.nodes(self.encoding, [], roles, is_linear)
         sides = list(compress(layout, prober.is_needed[1:]))
-        curved = {name for name, _, _ in compress(sides, ~is_linear[roles == ROW])}
+        curved = {name for name, _, _ in compress(sides, ~is_linear[roles == RULE])}
         curved.update(self.problem.objectives if not is_linear[roles == COST].all() else ())
         curved.update(self.problem.wishes if not is_linear[roles == WISH].all() else ())
         self.learned = found._replace(names=[name for name in search.unread if name not in curved], rows=[])
-        straight = list(zip(compress(sides, is_linear[roles == ROW]), found.rows, strict=True))
+        straight = list(zip(compress(sides, is_linear[roles == RULE]), found.rows, strict=True))
         for name in (name for name in self.rows.names if name in self.learned.names):
             own = [(side, place, row) for (owner, side, place), row in straight if owner == name]
             self.sketches[name] = self.learned_sketch([(side, *row) for side, _, row in own])

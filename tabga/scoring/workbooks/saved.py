@@ -9,6 +9,7 @@ from xml.etree.ElementTree import Element
 
 from tabga.inputs.area import column_index
 from tabga.inputs.references import Address, Rectangle
+from tabga.inputs.spellings import SERIAL_ZERO
 
 CellValue: TypeAlias = float | str | bool | dict[str, Any] | None
 """An error value is a mapping with its `kind`, as the engine has it. A blank cell is None."""
@@ -24,7 +25,6 @@ ERROR_KINDS = {
     "#SPILL!": "Spill",
     "#CALC!": "Calc",
 }
-DAY_ZERO = datetime(1899, 12, 30)
 LETTERS_AND_DIGITS = re.compile(r"\$?([A-Z]+)\$?([0-9]+)")
 column_of = cache(lambda name: column_index(name) + 1)
 
@@ -96,12 +96,12 @@ def typed(saved: str, kind: str | None) -> CellValue:
             return error_value(saved)
         case "d":
             moment = datetime.fromisoformat(saved) if "-" in saved else combined_with_day_zero(saved)
-            return (moment.replace(tzinfo=None) - DAY_ZERO) / timedelta(days=1)
+            return (moment.replace(tzinfo=None) - SERIAL_ZERO) / timedelta(days=1)
     return float(saved)
 
 
 def combined_with_day_zero(clock: str) -> datetime:
-    return datetime.combine(DAY_ZERO, time.fromisoformat(clock))
+    return datetime.combine(SERIAL_ZERO, time.fromisoformat(clock))
 
 
 def error_value(text: str) -> CellValue:
