@@ -205,7 +205,7 @@ def test_a_constraint_on_clock_times_is_shown_as_times_and_does_not_wrap_at_midn
     sql = "select opens + interval (k * 40) minute as value" + ", shuts" * (bound == "shuts") + " from bar"
     words = {"tables": {"bar": bar}, "variables": {"k": VARIABLES["k"]}, "maximize": "k"}
     text = answer(tmp_path, **words, constraints={"c": {"sql": sql, "max": bound}})
-    assert {"Best: k 2 (maximize)", "c 23:30 23:45 00:15 met"} <= set(text)
+    assert {"Best: k 2 (maximize)", "c 23:30 23:45 00:15 met, limiting"} <= set(text)
 
 
 def test_a_derived_table_keeps_a_column_of_durations():
