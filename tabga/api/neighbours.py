@@ -40,7 +40,7 @@ def single_edits(space: Space, codes: Ints, is_tried: Mask) -> list[Table]:
         if block.domain.coupled:
             continue
         cells = own.start + np.flatnonzero(is_tried[own])
-        if block.domain.kind == "numbers":
+        if block.domain.kind != "labels":
             cells, signs = cells.repeat(2), np.tile([-1, 1], len(cells))
             options = codes[cells] + steps[cells] * signs
             repeats = np.minimum(space.levels[cells] - 1, STEPS)
