@@ -119,15 +119,17 @@ def test_a_conflict_is_a_smallest_one_and_the_relaxation_the_least(seed):
     assert (moved / sizes).sum() == pytest.approx((excess.clip(0) / sizes).sum(axis=1).min())
 
 
-@pytest.mark.parametrize(("seed", "ranked"), [(1, ROWS), (5, ROWS - 1), (13, ROWS - 1)])
-def test_the_gains_are_those_of_brute_force_row_by_row_and_when_the_model_chooses(seed, ranked, monkeypatch):
+@pytest.mark.parametrize(("seed", "ranked", "is_screened"), [(1, ROWS, False), (5, 3, False), (13, 2, True)])
+def test_the_gains_are_those_of_brute_force_however_the_rows_are_picked(seed, ranked, is_screened, monkeypatch):
+    screen = costs.Ranking.screen_by_duals
     monkeypatch.setattr(costs, "MOST_RANKED", ranked)
+    monkeypatch.setattr(costs.Ranking, "screen_by_duals", lambda ranking: (screen(ranking), is_screened)[1])
     problem, excess, sizes, worth = generated(seed, 0.35)
     best, steps = worth[(excess <= 0).all(axis=1)].max(), np.diag(np.maximum(sizes * 3 // 10, 1))
-    gains = {row: worth[(excess <= steps[row]).all(axis=1)].max() - best for row in range(ROWS)}
+    gains = [worth[(excess <= step).all(axis=1)].max() - best for step in steps]
     found = tabga.explain(problem, by=30)
-    assert {number(cost): cost.gain for cost in found.costs} == {row: gain for row, gain in gains.items() if gain} != {}
-    assert [cost.gain for cost in found.costs] == sorted((cost.gain for cost in found.costs), reverse=True)
+    greatest = sorted(filter(None, gains), reverse=True)[:ranked]
+    assert [cost.gain for cost in found.costs] == [gains[number(cost)] for cost in found.costs] == greatest
     assert found.best == {"fitness": best} and all(cost.exact for cost in found.costs) and not found.untried
 
 

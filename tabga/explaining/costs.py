@@ -1,11 +1,13 @@
 """Which limit costs most: what the objective gains when one row alone is moved by a step."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
+from tabga.explaining.duals import dual_bounds
 from tabga.explaining.explanation import LimitCost
-from tabga.explaining.inquiry import Inquiry, Witness
+from tabga.explaining.inquiry import Inquiry, Outcome, Witness
 from tabga.explaining.variant import Variant
 from tabga.problem.constraints import ROUNDING
 from tabga.search.auto.lanes import Lanes
@@ -17,12 +19,13 @@ ROW_EFFORT, RECHECK_EFFORT = 0.25, 0.2
 
 
 class Ranking:
-    def __init__(self, inquiry: Inquiry, objective: str, share: float, is_proved: bool) -> None:
-        """`is_proved` says whether the best candidate so far is the best possible."""
-        self.inquiry, self.rows, self.objective, self.is_proved = inquiry, inquiry.rows, objective, is_proved
+    def __init__(self, inquiry: Inquiry, objective: str, share: float, best: Outcome) -> None:
+        self.inquiry, self.rows, self.effort, self.objective = inquiry, inquiry.rows, inquiry.effort, objective
+        self.is_settled, self.is_proved = best.is_settled, best.is_proved
+        """Of the best candidate with no row moved."""
         self.steps, self.as_written = self.rows.steps(share), Variant.of(self.rows, objective=objective)
-        self.untried: Ints = np.flatnonzero(self.steps.any(axis=1))
-        """The rows that may gain more than those that were tried."""
+        self.ceilings = np.where(self.steps.any(axis=1), np.inf, 0)
+        """The most that each row can gain; 0 once it has had its turn."""
         self.exact: set[int] = set()
 
     @property
@@ -33,58 +36,85 @@ class Ranking:
     def best(self) -> Witness:
         return max((each for each in self.witnesses if not len(each.broken)), key=lambda each: each.score)
 
-    def gain(self, witness: Witness) -> float:
-        """0 within the precision of a proof."""
+    @property
+    def precision(self) -> float:
+        """That of a proof. A smaller gain is none."""
         has_reals = any(block.domain.continuous for block in self.inquiry.problem.space.blocks)
-        precision, base = Lanes.settings.real_gap if has_reals else Lanes.settings.rounding, self.best.score
-        return witness.score - base if witness.score - base > precision * max(abs(base), abs(witness.score)) else 0
+        share = Lanes.settings.real_gap if has_reals else Lanes.settings.rounding
+        return share * max(abs(each.score) for each in self.witnesses if each.passed)
+
+    def gains(self) -> dict[int, tuple[float, Witness]]:
+        """The greatest first. Each is that of a candidate that breaks its row alone, by no more than the step."""
+        found: dict[int, tuple[float, Witness]] = {}
+        base, precision = self.best.score, self.precision
+        for witness in sorted(self.witnesses, key=lambda each: -each.score):
+            if witness.passed and len(witness.broken) == 1 and witness.score - base > precision:
+                found.setdefault(int(witness.broken[0]), (witness.score - base, witness))
+        return dict(list(found.items())[:MOST_RANKED])
+
+    @property
+    def untried(self) -> Ints:
+        """The rows that may yet belong in the ranking."""
+        gains = [gain for gain, _ in self.gains().values()]
+        return np.flatnonzero(self.ceilings > sum(gains[MOST_RANKED - 1 :]) + self.precision)
+
+    def moving(self, rows: Ints) -> Variant:
+        return self.as_written.moving(rows, self.steps[rows])
 
     def rank(self, mark: float) -> None:
-        """A gain over a best that is not proved may be only that of more searching, so that gets another turn."""
-        effort, modeller = self.inquiry.effort, self.inquiry.modeller
-        end = mark - (mark - effort.used) * RECHECK_EFFORT * (not self.is_proved)
+        """A gain over a best that is not settled may be only that of more searching, so that gets another turn."""
+        end = mark - (mark - self.effort.used) * RECHECK_EFFORT * (not self.is_settled)
         is_plain = all(self.inquiry.problem.constraints[name].tolerance <= ROUNDING for name in self.rows.names)
-        if len(self.untried) > MOST_RANKED and is_plain and modeller.knows(self.as_written.measures):
+        can_choose = is_plain and self.inquiry.modeller.knows(self.as_written.measures)
+        if len(self.untried) > MOST_RANKED and can_choose and not self.screen_by_duals():
             self.let_the_model_choose(end)
         else:
-            self.try_the_tightest(end)
-        if not self.is_proved and any(map(self.gain, self.witnesses)):
+            self.try_each(end)
+        if not self.is_settled and self.gains():
             self.is_proved = self.inquiry.search(self.as_written, mark).is_proved
 
+    def screen_by_duals(self) -> bool:
+        """Says whether they tell the rows apart, which they do not if whole numbers cost more than any row."""
+        is_worthwhile = self.is_settled and self.effort.used < 1
+        if not (found := is_worthwhile and dual_bounds(self.inquiry.modeller, self.moving(self.untried))):
+            return False
+        gap, gains = max(-self.best.score - found[0], 0), found[1]
+        self.ceilings = np.minimum(self.ceilings, gap + gains)
+        return bool(gap <= np.sort(gains)[-MOST_RANKED] + self.precision)
+
+    def try_each(self, end: float) -> None:
+        """Those that may gain most go first, or else the tightest. Where nothing is known, only those few are tried."""
+        tightness = self.best.rows["slack"] / np.maximum(self.steps.max(axis=1), ROUNDING)
+        order = np.lexsort((tightness, -self.ceilings))
+        for row in order[: MOST_RANKED if np.isinf(self.ceilings).any() else None].tolist():
+            if row in (untried := self.untried):
+                share = max(1 / min(len(untried), MOST_RANKED), ROW_EFFORT * self.is_settled)
+                outcome = self.inquiry.search(self.moving(np.array([row])), self.effort.mark(share, end))
+                if not outcome.witness:
+                    return
+                if outcome.is_settled or row in self.gains():
+                    self.ceilings[row] = 0
+                self.exact.update([row] * outcome.is_proved)
+
     def let_the_model_choose(self, end: float) -> None:
-        """One search over all the rows, of which any one may move, finds the costliest. It is then left out."""
-        effort, rest = self.inquiry.effort, self.untried
-        for _ in range(MOST_RANKED):
-            variant = replace(self.as_written.moving(rest, self.steps[rest]), is_one_move=True)
-            witness, is_settled, is_proved = self.inquiry.search(
-                variant, effort.used + ROW_EFFORT * (end - effort.used)
-            )
-            if is_settled:
-                self.untried = self.untried[:0]
-            if not witness or (is_settled and not self.gain(witness)):
+        """One search over a constraint's rows, of which any one may move, finds the costliest of them."""
+        last = dict.fromkeys(self.rows.names, np.inf)
+        for _ in range(MOST_RANKED + len(last)):
+            parts = [part for part in self.rows.by_constraint(self.untried) if last[self.rows.name(part[0])]]
+            if not parts:
                 return
-            self.exact.update(witness.broken.tolist() * is_proved)
-            rest = np.setdiff1d(rest, witness.broken if self.gain(witness) else [])
-            self.untried = np.intersect1d(self.untried, rest)
+            part = max(parts, key=lambda part: last[self.rows.name(part[0])])
+            mark = self.effort.mark(min(ROW_EFFORT, 1 / len(parts)), end)
+            witness, is_settled, is_proved = self.inquiry.search(replace(self.moving(part), is_one_move=True), mark)
+            gain = witness.score - self.best.score if witness else 0
+            last[self.rows.name(part[0])] = gain = gain * (gain > self.precision)
+            if is_settled:
+                self.ceilings[part] = gain
+            if witness and gain:
+                self.ceilings[witness.broken] = 0
+                self.exact.update(witness.broken.tolist() * is_proved)
 
-    def try_the_tightest(self, end: float) -> None:
-        effort, slacks = self.inquiry.effort, self.best.rows["slack"] / np.maximum(self.steps.max(axis=1), ROUNDING)
-        tightest = self.untried[np.argsort(slacks[self.untried], kind="stable")][:MOST_RANKED]
-        for left, row in zip(range(len(tightest), 0, -1), tightest.tolist(), strict=True):
-            mark = effort.used + max(ROW_EFFORT, 1 / left) * (end - effort.used)
-            outcome = self.inquiry.search(self.as_written.moving(np.array([row]), self.steps[row]), mark)
-            self.exact.update([row] * outcome.is_proved)
-            if outcome.witness:
-                self.untried = self.untried[self.untried != row]
-
-    def costs(self, name: str) -> list[LimitCost]:
-        """Each from a candidate that breaks that row alone, and by no more than its step."""
-        found: dict[int, LimitCost] = {}
-        for witness in sorted(self.witnesses, key=lambda each: -each.score):
-            if len(witness.broken) == 1 and (gain := self.gain(witness)):
-                row = int(witness.broken[0])
-                step = float(self.steps[row, witness.rows["side"][row]])
-                if row not in found and witness.passed:
-                    move, is_exact = self.rows.move(witness.rows, row, step), self.is_proved and row in self.exact
-                    found[row] = LimitCost(**vars(move), objective=name, gain=gain, exact=is_exact)
-        return list(found.values())
+    def costs(self, name: str) -> Iterator[LimitCost]:
+        for row, (gain, witness) in self.gains().items():
+            move = self.rows.move(witness.rows, row, float(self.steps[row, witness.rows["side"][row]]))
+            yield LimitCost(**vars(move), objective=name, gain=gain, exact=self.is_proved and row in self.exact)

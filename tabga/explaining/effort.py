@@ -31,9 +31,9 @@ class Effort:
             share = (time.monotonic() - self.began) / self.limits.time if self.limits.time else 1
         return 1 if self.is_interrupted else min(max(share, self.evaluations / self.cap), 1)
 
-    def mark(self, share: float) -> float:
-        """What will have been used after that share of what is left."""
-        return self.used + share * (1 - self.used)
+    def mark(self, share: float, end: float = 1) -> float:
+        """What will have been used after that share of what is left until the end."""
+        return self.used + share * (end - self.used)
 
     def deadline(self, mark: float) -> float:
         return math.inf if self.limits.time is None else self.began + min(mark, 1) * self.limits.time

@@ -78,7 +78,7 @@ class Explainer:
                 found.proved = False
                 continue
             name = objective if index else self.inquiry.scorer.objective_name
-            ranking = Ranking(self.inquiry, objective, self.by / 100, best.is_proved)
+            ranking = Ranking(self.inquiry, objective, self.by / 100, best)
             ranking.rank(mark)
             found.best[name] = sign * ranking.best.score + 0
             found.costs += ranking.costs(name)
@@ -87,9 +87,9 @@ class Explainer:
         return found
 
     def best_for(self, objective: str, mark: float) -> Outcome:
-        inquiry, used, best = self.inquiry, self.effort.used, self.first
+        inquiry, best = self.inquiry, self.first
         if not best.witness or best.witness.objective != objective:
-            best = inquiry.search(Variant.of(self.rows, objective=objective), used + BEST_EFFORT * (mark - used))
+            best = inquiry.search(Variant.of(self.rows, objective=objective), self.effort.mark(BEST_EFFORT, mark))
         if not best.witness and inquiry.error:
             raise TabgaError(f"Every candidate that meets the constraints has failed. The error: {inquiry.error}")
         if best.witness and (endless := inquiry.endless_variables(best.witness)):

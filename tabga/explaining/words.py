@@ -109,4 +109,4 @@ def cost_sections(found: Explanation) -> Iterator[str]:
     if not all(cost.exact for cost in found.costs):
         yield "An estimate is the difference between the best plans that were found with and without the move."
     if found.untried:
-        yield f"Of {counted(found.untried, 'other row')}, it is not known what they would gain."
+        yield f"For {counted(found.untried, 'other row')}, the gain is not settled. A longer --time may find more."
