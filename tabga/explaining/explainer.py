@@ -46,15 +46,20 @@ class Explainer:
             if isinstance(block.domain, Rounds) and (count := fewest_vehicles(inquiry, block.name, block.domain.fleet)):
                 found.vehicles[block.name] = count
         search = ConflictSearch(inquiry, is_settled, self.effort.mark(CONFLICT_EFFORT))
-        found.conflicts = [self.described(rows) for rows in search.separate_conflicts()]
+        found.conflicts = [self.described(rows) for rows in search.separate_conflicts() if self.is_telling(rows)]
         if not (found.relaxation and found.relaxation.exact):  # A later candidate may have come nearer.
             found.relaxation = least_relaxation(inquiry, everything, everything, 0)
         found.proved = bool(inquiry.impossible or self.reasons or self.first.is_proved)
         found.status = "impossible" if found.proved else "not found"
         return found
 
+    def is_telling(self, conflict: Ints) -> bool:
+        """That no search has met all the rows together has been said already."""
+        inquiry = self.inquiry
+        return len(conflict) < self.rows.count or inquiry.is_impossible(conflict) or is_irreducible(inquiry, conflict)
+
     def described(self, conflict: Ints) -> Conflict:
-        """There is no telling the ways out of rows that may not conflict, and none need be told twice."""
+        """Rows that may not conflict have no ways out, and those of the whole problem are its least relaxation."""
         inquiry, rows = self.inquiry, self.rows
         is_proved, is_least = inquiry.is_impossible(conflict), is_irreducible(inquiry, conflict)
         is_whole_problem = len(rows.names) == 1 and len(conflict) == len(rows.labels)

@@ -36,7 +36,7 @@ def conflict_sections(found: Explanation) -> Iterator[str]:
         yield f"With {counted(count, 'vehicle')} for {name}, a plan was found that meets every constraint."
     for number, conflict in enumerate(found.conflicts, 1):
         yield f"Conflict {number} of {len(found.conflicts)}. " * (len(found.conflicts) > 1) + conflict_text(conflict)
-        if ways := conflict.ways_out:
+        if (ways := conflict.ways_out) and ways != [found.relaxation]:
             heading = f"{'Any one of these' if ways[1:] else 'This'} would end that conflict:"
             yield "\n  ".join([heading, *map(way_text, ways)])
     if found.relaxation:
