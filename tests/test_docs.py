@@ -141,11 +141,16 @@ def theory_prints(words, result):
         assert_shows(result.stdout, THEORY[words[1]])
 
 
+def explain_prints(words, result):
+    assert f"```text\n{result.stdout}```" in PAGES["explain.md"]
+
+
 PRINTS = {
     "best": best_prints,
     "check": check_prints,
     "compare": compare_prints,
     "example": example_prints,
+    "explain": explain_prints,
     "export": export_prints,
     "query": query_prints,
     "report": report_prints,

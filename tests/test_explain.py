@@ -76,10 +76,6 @@ def test_with_more_room_it_ranks_the_limits(clash):
     assert lines[-2:] == ["total max 130 143 39 exact", "enough_b min 50 45 5 exact"]
 
 
-def test_an_impossible_run_points_to_it(clash):
-    assert f"tabga explain {clash}" in cli("run", clash, status=3)
-
-
 def generated(seed, tightness):
     """Rows of weights on a few whole numbers; half have a max and half a min."""
     rng = np.random.default_rng(seed)

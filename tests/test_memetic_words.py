@@ -115,7 +115,7 @@ def test_a_gap_is_rounded_up_and_left_out_where_it_says_nothing(best, bound, sho
 def test_an_impossible_problem_is_called_so_everywhere_and_shows_what_comes_nearest(tmp_path, caplog):
     (problem := tmp_path / "big.toml").write_text(TOO_BIG)
     text, db = cli("run", problem, status=3), tmp_path / "big.duckdb"
-    assert "stop reason: impossible" in text
+    assert "stop reason: impossible" in text and f"tabga explain {problem}" in text
     assert "big has a shortfall of 1" in text
     assert json.loads(cli("best", db, "--format", "json", status=3))["variables"] == {"x": 1}
     for shown in (text, *everywhere(db, 3)):

@@ -2,7 +2,7 @@
 
 import time
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -18,6 +18,7 @@ from tabga.problem.problem import Problem
 from tabga.scoring.queries.failures import interruptible
 from tabga.scoring.sizes import reference_genomes
 from tabga.search.auto import Auto
+from tabga.search.auto.lanes import Lanes
 from tabga.search.auto.learning import UNSOLVED, LearningAuto
 from tabga.search.auto.memetic import Memetic, MemeticAuto
 from tabga.search.auto.workshop import Workshop
@@ -87,6 +88,7 @@ class Inquiry:
         self.impossible: list[Ints] = []
         """Sets of rows that are proved to conflict."""
         self.samples: list[Readings] = []
+        self.lane_settings = Lanes.settings
         self.error: str | None = None
         """Why a candidate last failed."""
 
@@ -114,6 +116,8 @@ class Inquiry:
         loop = Loop(algorithm, limits)
         readings = self.drive(loop, algorithm, mark)
         self.modeller.learn_from(algorithm)
+        if algorithm.lanes[0].now > max(starts := Lanes.settings.head_starts):  # The exact solver is not quick here.
+            self.lane_settings = replace(Lanes.settings, head_starts=(min(starts), min(starts)))
         outcome = self.outcome(Variant.of(self.rows, objective=objective), loop, readings)
         return outcome._replace(is_settled=outcome.is_settled or bool(algorithm.solved_at[0] != UNSOLVED))
 
@@ -125,7 +129,7 @@ class Inquiry:
         with fleets_moved(variant):
             limits, model = self.limits(mark), self.modeller.model(variant, problem)
             algorithm = VariantAuto(context_for(problem, self.settings, limits), problem, self.rows, model)
-            loop = Loop(algorithm, limits)
+            algorithm.lanes[0].settings, loop = self.lane_settings, Loop(algorithm, limits)
             if self.witnesses:
                 loop.insert(self.nearest(variant).genome[None], EARLIER, is_known=False)
             self.effort.spend(SETUP_SECONDS + SETUP_A_TERM * self.reader.graph.size)
