@@ -6,14 +6,17 @@ constraints and objective are then read from its cells. A generated linear model
 """
 
 import csv
+import io
 import json
 import math
 import os
+import re
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
+from zipfile import ZipFile
 
 import click
 import numpy as np
@@ -37,8 +40,25 @@ def tabga(*words):
     return subprocess.run([sys.executable, "-m", "tabga", *map(str, words)], capture_output=True, text=True)
 
 
+def spell_out_spills(path):
+    """LibreOffice may lack A1#, so it is given the range that A1 spills over."""
+    with ZipFile(io.BytesIO(path.read_bytes())) as old, ZipFile(path, "w") as new:
+        for name in old.namelist():
+            part = old.read(name)
+            for whole, column, line in re.findall(
+                rb'<f [^>]*ref="(([A-Z]+)(\d+)[^"]*)"', part * (b"ANCHORARRAY" in part)
+            ):
+                part = re.sub(rb"_xlfn.ANCHORARRAY\(\$?%b\$?%b\)" % (column, line), locked(whole), part)
+            new.writestr(name, part)
+
+
+def locked(cells):
+    return re.sub(rb"[A-Z]+|\d+", rb"$\g<0>", cells)
+
+
 def recalculated(path):
     """By LibreOffice, which otherwise keeps the values that it finds."""
+    spell_out_spills(path)
     profile, folder = path.parent / "profile", path.parent / "recalculated"
     (profile / "user").mkdir(parents=True, exist_ok=True)
     if not (settings := profile / "user" / "registrymodifications.xcu").exists():
