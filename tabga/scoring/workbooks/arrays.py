@@ -11,6 +11,10 @@ from typing import Any
 
 EACH = "EACH.VALUE"
 """The function that calls another, whose name is its first argument, for each value."""
+FILL = "FILL.RANGE"
+"""The function that fits an array formula's result to its cells."""
+GEOMETRY = ("ROW", "COLUMN", "ROWS", "COLUMNS")
+"""These read no values, so one may name its own cell."""
 ELEMENTWISE = ("", "IF", "IFERROR", "IFNA")
 """Brackets, and the functions that the engine does call for each value."""
 OF_SINGLE_VALUES = re.compile(
@@ -69,7 +73,7 @@ class Bracket:
             self.meet_array()
 
     def meet_array(self) -> None:
-        self.has_array |= self.takes_one or self.function in ("ROW", "COLUMN")
+        self.has_array |= self.takes_one or self.function in ("ROW", "COLUMN", "{")
 
     def close(self, pieces: list[Any]) -> bool:
         """Rewrite its pieces for the engine. Says whether it may give several values."""

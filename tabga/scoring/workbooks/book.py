@@ -7,6 +7,7 @@ from tabga.errors import TabgaError
 from tabga.inputs.packages import read_package, undamaged, unpacked
 from tabga.inputs.references import Address, Rectangle, cells_of
 from tabga.inputs.xlsx import WORKBOOK_PART
+from tabga.scoring.workbooks.arrays import FILL
 from tabga.scoring.workbooks.formulas import CellFormula, Speller
 from tabga.scoring.workbooks.saved import CellValue, SavedSheet, Written, string_of
 
@@ -49,7 +50,8 @@ class Book:
             return cells_of(self.xlsx, text)
         except TabgaError:
             names = {name.lower() for name, _, _ in self.xlsx.defined_names()}
-            if not text.startswith("=") and text.rpartition("!")[2].lower() not in names:
+            is_formula = text.startswith("=") and text.strip("= ")
+            if not is_formula and text.rpartition("!")[2].lower() not in names:
                 raise
         return [self.add(text.removeprefix("="))]
 
@@ -57,7 +59,7 @@ class Book:
         """A cell of the problem's own, which takes whole ranges as an array formula does."""
         self.own.append(f"={formula}")
         cell = Address(OWN_SHEET, len(self.own), 1)
-        self.sheet(OWN_SHEET).formulas[cell] = Written(formula, cell, Rectangle(cell, cell))
+        self.sheet(OWN_SHEET).formulas[cell] = Written(formula, cell, Rectangle(cell, cell), can_grow=True)
         return cell
 
     def name(self, cell: Address) -> str:
@@ -77,4 +79,8 @@ class Book:
             return None
         if written.extent and cell != written.origin:
             return CellFormula("", [Rectangle(written.origin, written.origin)], set(), None)
-        return self.template(written.text, written.origin, bool(written.extent)).at(cell)
+        template, extent = self.template(written.text, written.origin, bool(written.extent)), written.extent
+        formula = template.at(cell)
+        if extent and not written.can_grow and (template.may_spill or extent.first != extent.last):
+            return formula._replace(text=f"{FILL}({formula.text},{len(extent.rows)},{len(extent.columns)})")
+        return formula

@@ -14,10 +14,12 @@ from tabga.errors import TabgaError
 from tabga.inputs.area import letters
 from tabga.inputs.references import LAST_COLUMN, LAST_ROW, Address, Rectangle, only_sheet, sheet_named
 from tabga.inputs.xlsx import Xlsx
-from tabga.scoring.workbooks.arrays import Bracket
+from tabga.scoring.workbooks.arrays import GEOMETRY, Bracket
 from tabga.scoring.workbooks.saved import column_of
 from tabga.scoring.workbooks.tables import ExcelTables
 
+BLANK_SHEET = "?"
+"""Where a reference goes whose values do not matter. No sheet of Excel's can have this name."""
 CORNER_PARTS = re.compile(r"(?:(\$?)([A-Z]{1,3}))?(?:(\$?)([0-9]+))?")
 OUTSIDE = re.compile(r"'?[^!]*\[[^\]]*\][^\]]*!")
 
@@ -67,14 +69,15 @@ class Template:
     pieces: list[str | Referent] = field(default_factory=list)
     functions: set[str] = field(default_factory=set)
     obstacle: str | None = None
+    may_spill: bool = False
 
     def at(self, cell: Address) -> CellFormula:
         texts, reads, amounts = [], [], []
         for piece in self.pieces:
-            if isinstance(piece, Referent):
+            if isinstance(piece, Referent) and piece.sheet != BLANK_SHEET:
                 reads.append(piece.at(cell))
                 amounts += reads[-1:] * (not piece.is_key)
-            texts.append(piece if isinstance(piece, str) else spelled_out(reads[-1], piece.locks))
+            texts.append(piece if isinstance(piece, str) else spelled_out(piece.at(cell), piece.locks))
         return CellFormula("".join(texts), reads, self.functions, self.obstacle, amounts)
 
 
@@ -97,9 +100,11 @@ class Speller:
     def template(self, text: str, origin: Address, is_array: bool) -> Template:
         template = Template()
         try:
-            self.extend(template, text, origin, [Bracket("SUM" if is_array else "")], ())
+            self.extend(template, text, origin, [root := Bracket("{" if is_array else "")], ())
         except TokenizerError as error:
             template.obstacle = f"has a formula that cannot be read ({error})"
+            template.functions.add("INDIRECT")  # It may read any cell.
+        template.may_spill = root.has_array
         return template
 
     def extend(
@@ -136,6 +141,7 @@ class Speller:
         sheets = self.sheets(prefix)
         if corners := lines_of(target, origin):
             sheets = sheets or [origin.sheet if origin.sheet in self.xlsx.parts else only_sheet(self.xlsx, target)]
+            sheets = [BLANK_SHEET] if within[-1].function in GEOMETRY else sheets
             is_range = corners[:2] != corners[2:]
             takes_one = is_range and all(bracket.takes_one for bracket in within)
             if is_range and not takes_one:

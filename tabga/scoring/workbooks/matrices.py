@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from tabga.scoring.workbooks.arrays import FILL
 from tabga.scoring.workbooks.saved import error_value
 
 
@@ -23,7 +24,16 @@ def on_numbers(function: Callable[..., Any], *arguments: Any) -> Any:
     return result.item() if result.size == 1 else result.tolist()
 
 
-MATRIX_FUNCTIONS = {
+def fill_range(result: Any, height: float, width: float) -> Any:
+    """One row or column is repeated, what is too much is cut off, and what is missing is #N/A."""
+    given, cells = np.atleast_2d(np.array(result, object)), np.full((int(height), int(width)), error_value("#N/A"))
+    rows, columns = (slice(None if have == 1 else have) for have in given.shape)
+    cells[rows, columns] = np.where(np.equal(given, None), 0.0, given)[: len(cells), : cells.shape[1]]  # type: ignore[call-overload]
+    return cells.item() if cells.size == 1 else cells.tolist()
+
+
+MATRIX_FUNCTIONS: dict[str, Callable[..., Any]] = {
+    FILL: fill_range,
     "MMULT": partial(on_numbers, np.matmul),
     "MINVERSE": partial(on_numbers, np.linalg.inv),
     "MDETERM": partial(on_numbers, np.linalg.det),

@@ -1,5 +1,6 @@
 """Which cells a formula reads, and which of those the changing cells reach."""
 
+from bisect import bisect, bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from functools import cache
@@ -23,12 +24,11 @@ class Precedents:
         self.formulas: dict[Address, CellFormula] = {}
         self.sources: dict[Spot, list[Spot]] = {}
         self.readers: dict[Spot, list[Spot]] = defaultdict(list)
-        self.whole = cache(self.used_range)
+        self.filled = cache(self.filled_cells)
 
-    def used_range(self, name: str) -> Rectangle:
-        sheet, own = self.book.sheet(name), [cell for cell in self.changing if cell.sheet == name]
-        height, width = max([sheet.height, *(c.row for c in own)]), max([sheet.width, *(c.column for c in own)])
-        return Rectangle(Address(name, 1, 1), Address(name, height, width))
+    def filled_cells(self, name: str) -> list[Address]:
+        sheet = self.book.sheet(name)
+        return sorted({*sheet.values, *sheet.formulas, *(cell for cell in self.changing if cell.sheet == name)})
 
     def sources_of(self, place: Spot) -> list[Spot]:
         if place not in self.sources:
@@ -53,14 +53,18 @@ class Precedents:
 
     def parts(self, cells: Rectangle) -> list[Spot]:
         """Only those of its cells that hold something."""
-        (name, top, left), corner = cells.first, self.whole(cells.first.sheet).last
-        bottom, right = min(cells.last.row, corner.row), min(cells.last.column, corner.column)
-        last = Address(name, bottom, right)
+        (name, top, left), (_, bottom, right) = cells
+        filled = self.filled(name)
         if bottom - top < SHORT_RANGE:
-            sheet, inside = self.book.sheet(name), Rectangle(cells.first, last).cells
-            return [cell for cell in inside if cell in sheet.values or cell in sheet.formulas or cell in self.changing]
+            lines = ((bisect_left(filled, (name, row, left)), bisect(filled, (name, row, right))) for row in cells.rows)
+            return [cell for start, end in lines for cell in filled[start:end]]
+        if bisect_left(filled, cells.first) == bisect(filled, cells.last):
+            return []
         middle = bottom & -(1 << (top ^ bottom).bit_length() - 1)
-        return [Rectangle(cells.first, Address(name, middle - 1, right)), Rectangle(Address(name, middle, left), last)]
+        return [
+            cells._replace(last=Address(name, middle - 1, right)),
+            cells._replace(first=Address(name, middle, left)),
+        ]
 
     def is_key(self, cell: Address) -> bool:
         """Whether the formulas that have been walked use a cell only to look something up."""

@@ -9,6 +9,7 @@ from xml.etree.ElementTree import Element
 
 from tabga.inputs.area import column_index
 from tabga.inputs.references import Address, Rectangle
+from tabga.inputs.source import refuse_large
 from tabga.inputs.spellings import SERIAL_ZERO
 
 CellValue: TypeAlias = float | str | bool | dict[str, Any] | None
@@ -35,6 +36,8 @@ class Written(NamedTuple):
     """The cell that it was written for. Copies share their first cell's text."""
     extent: Rectangle | None = None
     """The cells that an array formula or a data table fills."""
+    can_grow: bool = False
+    """Whether its result decides those, as a spill's does."""
 
 
 class SavedSheet:
@@ -52,8 +55,6 @@ class SavedSheet:
                 column = column_of(place.rstrip("0123456789")) if (place := cell.get("r")) else column + 1
                 if len(cell):
                     self.read(Address(name, row, column), cell)
-        self.height = max((cell.row for cell in (*self.values, *self.formulas)), default=0)
-        self.width = max((cell.column for cell in (*self.values, *self.formulas)), default=0)
 
     def read(self, address: Address, cell: Element) -> None:
         kind, saved = cell.get("t"), cell.findtext(f"{self.space}v")
@@ -62,14 +63,15 @@ class SavedSheet:
         elif saved or (kind == "str" and saved is not None):
             self.values[address] = self.strings[int(saved)] if kind == "s" else typed(saved, kind)
         if (formula := cell.find(f"{self.space}f")) is not None:
-            self.add_formula(address, formula)
+            self.add_formula(address, formula, can_grow="cm" in cell.attrib)
 
-    def add_formula(self, address: Address, formula: Element) -> None:
+    def add_formula(self, address: Address, formula: Element, can_grow: bool) -> None:
         kind, text = formula.get("t"), formula.text or ""
         if kind in ("array", "dataTable"):
             extent = self.corners(formula.attrib["ref"])
+            refuse_large(f"The formula in {address}", len(extent.rows), len(extent.columns))
             text = text if kind == "array" else data_table(extent, formula.get("r1"), formula.get("r2"))
-            self.formulas |= dict.fromkeys(extent.cells, Written(text, address, extent))
+            self.formulas |= dict.fromkeys(extent.cells, Written(text, address, extent, can_grow))
         elif kind == "shared":
             self.formulas[address] = self.shared.setdefault(formula.get("si"), Written(text, address))
         elif text:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from tabga.checks import about
+from tabga.checks import about, check_type
 from tabga.errors import TabgaError, log
 from tabga.inputs import InputTable
 from tabga.inputs.headings import Headings
@@ -29,12 +29,14 @@ SIDES = {"min": -np.inf, "max": np.inf, "equals": None}
 
 class Spreadsheet:
     def __init__(self, book: Book | str | Path, folder: Path, variables: Mapping[str, Variable]) -> None:
+        check_type("workbook", book, str | Path | Book)
         self.book = book if isinstance(book, Book) else Book(folder / Path(book).expanduser())
         self.changing: dict[str, list[Address]] = {}
         """Each variable's cells, in the order of its values."""
         owners: dict[Address, str] = {}
         for name, text in ((name, each.cells) for name, each in variables.items() if each.cells is not None):
             with about(f"Variable {name}"):
+                check_type("cells", text, str)
                 self.changing[name] = cells_of(self.book.xlsx, text)
                 for cell in self.changing[name]:
                     if cell in owners:

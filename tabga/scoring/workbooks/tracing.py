@@ -8,10 +8,10 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from tabga.errors import TabgaError
-from tabga.inputs.references import Address
+from tabga.inputs.references import LAST_COLUMN, LAST_ROW, Address, Rectangle
 from tabga.scoring.workbooks.book import OWN_SHEET, Book
 from tabga.scoring.workbooks.engine import Calculator, Recipe, has_function, syntax_error
-from tabga.scoring.workbooks.formulas import CellFormula
+from tabga.scoring.workbooks.formulas import BLANK_SHEET, CellFormula
 from tabga.scoring.workbooks.offsets import ROAMING, innermost
 from tabga.scoring.workbooks.precedents import Precedents, Spot
 from tabga.scoring.workbooks.saved import CellValue, cell_phrase, error_value, largest_number
@@ -91,7 +91,7 @@ class CellPath:
         """What the targets certainly read. A roaming formula may read any other cell too."""
         roots: list[Spot] = list(targets)
         if tracer.formulas_in(self.sure, ROAMING):
-            roots += map(tracer.whole, self.book.xlsx.parts)
+            roots += (Rectangle(Address(s, 1, 1), Address(s, LAST_ROW, LAST_COLUMN)) for s in self.book.xlsx.parts)
             everything = tracer.read_by(roots)
         calculated = tracer.downstream([*tracer.reached(everything), *self.unsaved(everything)], everything)
         self.places = tracer.upstream(roots, through=calculated)
@@ -123,7 +123,7 @@ class CellPath:
         values: dict[Address, CellValue] = {cell: saved for cell in cells if (saved := book.saved(cell)) is not None}
         values |= dict.fromkeys(sorted(doubtful), error_value("#N/A"))
         texts = {cell: formulas[cell].text for cell in self.calculated if cell not in doubtful and formulas[cell].text}
-        return Recipe([*book.xlsx.parts, OWN_SHEET], values, texts, book.settings.get("date1904") == "1")
+        return Recipe([*book.xlsx.parts, OWN_SHEET, BLANK_SHEET], values, texts, book.settings.get("date1904") == "1")
 
     def differs(self, cell: Address) -> bool:
         value, saved = self.calculator.value(cell), self.book.saved(cell)
@@ -147,6 +147,8 @@ class CellPath:
     def verify(self) -> None:
         """Refuse a path that the engine does not calculate as Excel did, and name the cell where that begins."""
         tracer, book = self.tracer, self.book
+        if book.settings.get("fullPrecision") == "0" and self.calculated:
+            raise TabgaError(f"{book.path.name} has Set precision as displayed on. Turn it off, and use ROUND.")
         random = {cell: tracer.obstacle(cell) for cell in tracer.formulas_in(self.sure, RANDOM_FUNCTIONS)}
         for cell, reason in (self.obstacles | random).items():
             if cell in self.sure:
