@@ -79,7 +79,7 @@ class Sweep:
         if self.resumed and (run := self.resumed.run_at(as_json_values(scenario))):
             return Search(problem, **dict(options, resume=True, run=run["run_id"], from_run=None))
         if neighbour := self.neighbour():
-            with suppress(TabgaError):  # Its answer may not fit, as when the parameter is a size. Other errors recur.
+            with suppress(TabgaError):  # The parameter may pick other rows altogether. Other errors recur.
                 return Search(problem, **dict(options, from_run=neighbour.run_id))
         return Search(problem, **options)
 

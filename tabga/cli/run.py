@@ -2,15 +2,20 @@
 
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from tabga.cli.options import FILE, set_option, sheet_option, words_for
 from tabga.cli.printing import INTERRUPTED, NOTHING_FEASIBLE, show
+from tabga.errors import TabgaError
 from tabga.outputs.text import printable
 from tabga.shell import command_line
+
+if TYPE_CHECKING:
+    from tabga.api.sweep import Sweep
 
 
 class PartName(click.ParamType[str]):
@@ -117,8 +122,7 @@ def run_sweep(problem: Path, options: dict[str, Any]) -> None:
     from tabga.api import Result, Search
     from tabga.api.sweep import Sweep
     from tabga.cli.progress import progress_bar, terminal_width
-    from tabga.history.reader import reading
-    from tabga.outputs.side_by_side import SideBySide, sweep_text
+    from tabga.outputs.side_by_side import read_sweep, sweep_text
 
     def finish(search: Search, label: str) -> Result:
         if terminal_width():
@@ -126,20 +130,24 @@ def run_sweep(problem: Path, options: dict[str, Any]) -> None:
         with progress_bar() as watch:
             return search.run(watch)
 
-    def shown_so_far() -> SideBySide | None:
-        with reading(sweep.options.db) as history:
-            found = SideBySide.read(history, key=sweep.key)
-        if found:
-            show(sweep_text(found))
-        return found
-
     sweep = Sweep(problem, options["set"], {key: value for key, value in options.items() if key != "set"})
     try:
         sweep.run(finish)
     except KeyboardInterrupt:
-        if sweep.options.db.exists():
-            shown_so_far()
+        show_progress_of(sweep)
         show(f"Interrupted. Go on with:\n  {command_line('run', problem, *words_for(options | {'resume': True}))}")
         sys.exit(INTERRUPTED)
-    if not ((found := shown_so_far()) and any(answer.feasible for answer in found.answers)):
+    except TabgaError:
+        show_progress_of(sweep)
+        raise
+    found = read_sweep(sweep.options.db, key=sweep.key)
+    show(sweep_text(found))
+    if not any(answer.feasible for answer in found.answers):
         sys.exit(NOTHING_FEASIBLE)
+
+
+def show_progress_of(sweep: "Sweep") -> None:
+    from tabga.outputs.side_by_side import read_sweep, sweep_text
+
+    with suppress(TabgaError):  # Nothing may be stored yet.
+        show(sweep_text(read_sweep(sweep.options.db, key=sweep.key)))

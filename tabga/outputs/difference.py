@@ -1,7 +1,7 @@
 """Two runs' answers compared: what changed, row by row by key, and what that gained."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -52,9 +52,7 @@ class Difference:
             for key in sorted(before | after, key=lambda key: KINDS.index(key[0]))
             if key[0] == "objective" or shown(before.get(key)) != shown(after.get(key))
         ]
-        changes = new.changes(new.carried(history, first), new.best)
-        changes += [Change(name, row, None, value) for name, row, value in own_rows(history, new, first)]
-        changes += [Change(name, row, value, None) for name, row, value in own_rows(history, old, second)]
+        changes = changes_between(history, old, new)
         is_exact = all(found.best.proved and found.best.feasible for found in (old, new))
         return cls(old.best, new.best, gains(old, new), is_exact, figures, changes, edits(history, old, new))
 
@@ -113,9 +111,23 @@ def gains(old: Findings, new: Findings) -> dict[str, float]:
     return found
 
 
-def own_rows(history: History, found: Findings, other_run: int) -> Iterator[tuple[str, str, Any]]:
-    """The variable, the row and the value, wherever the other run had none."""
-    other = found.carried(history, other_run)
+def changes_between(history: History, old: Findings, new: Findings) -> list[Change]:
+    """The values that differ, then those that are new, and then those that are gone."""
+    former, later = new.carried(history, old.best.run_id), old.carried(history, new.best.run_id)
+    added = [Change(name, row, None, value) for name, row, value in own_rows(new, former)]
+    gone = [Change(name, row, value, None) for name, row, value in own_rows(old, later)]
+    return new.changes(former, new.best) + added + gone
+
+
+def turnover(changes: Sequence[Change]) -> tuple[list[Change], list[str]]:
+    """The changes in rows that both runs have, and in words how many others there are."""
+    new, gone = sum(each.before is None for each in changes), sum(each.after is None for each in changes)
+    counts = [f"{count:,} {word}" for count, word in ((new, "new"), (gone, "gone")) if count]
+    return list(changes[: len(changes) - new - gone]), counts
+
+
+def own_rows(found: Findings, other: Answer) -> Iterator[tuple[str, str, Any]]:
+    """The variable, the row and the value, wherever the other answer has none."""
     for name, values in found.best.variables.items():
         former = found.former(other, name)
         if isinstance(plan := found.plans.get(name), RoutePlan):
@@ -145,10 +157,9 @@ def standing_label(answer: Answer) -> str:
 def verdict_lines(found: Difference) -> Iterator[str]:
     before, after = found.before, found.after
     yield f"From run {before.run_id} ({standing_label(before)}) to run {after.run_id} ({standing_label(after)}):"
-    for _, name, old, new, _ in (
-        each for each in found.figures if each.kind == "objective" and each.name in found.gains
-    ):
-        yield f"{name} went from {shown(old)} to {shown(new)}: {gain_text(found.gains[name], old)}."
+    for kind, name, old, new, _ in found.figures:
+        if kind == "objective" and name in found.gains:
+            yield f"{name} went from {shown(old)} to {shown(new)}: {gain_text(found.gains[name], old)}."
     if infeasible := [str(answer.run_id) for answer in (before, after) if not answer.feasible]:
         yield f"There is no gain to tell, since run {infeasible[0]} is INFEASIBLE. Its nearest candidate is shown."
     elif found.exact:
@@ -160,9 +171,8 @@ def verdict_lines(found: Difference) -> Iterator[str]:
 
 
 def change_lines(found: Difference, names: list[str]) -> Iterator[str]:
-    new, gone = (sum(change[side] is None for change in found.changes) for side in (2, 3))
-    counts = [f"{counted(len(found.changes) - new - gone, 'value')} changed"]
-    yield ", ".join(counts + [f"{new:,} new"] * bool(new) + [f"{gone:,} gone"] * bool(gone)) + "."
+    changed, others = turnover(found.changes)
+    yield ", ".join([f"{counted(len(changed), 'value')} changed", *others]) + "."
     rows = [
         (name, row, "(new)" if old is None else old, "(gone)" if value is None else value)
         for name, row, old, value in found.changes[:ROWS]

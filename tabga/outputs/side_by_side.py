@@ -13,7 +13,7 @@ from tabga.history.answers import Answer
 from tabga.history.reader import History, reading
 from tabga.history.sweeps import StoredSweep, forerunners
 from tabga.outputs.answer import wrapped
-from tabga.outputs.difference import figures_of, gains, standing_label
+from tabga.outputs.difference import changes_between, figures_of, gains, standing_label, turnover
 from tabga.outputs.findings import Change, Findings
 from tabga.outputs.replanning import differences
 from tabga.outputs.text import grid, nearby, printable, shown, width
@@ -55,8 +55,9 @@ class SideBySide:
                 found = Findings.read(history, run["run_id"], top=1)
                 earlier = (feasible[each] for each in forerunners(stored.lists, place) if each in feasible)
                 cases[-1] = case_of(history, scenario, found, next(earlier, None))
-                senses |= {found.best.named(key): sense for key, sense in found.senses.items()}
-                feasible |= {place: found} if found.best.feasible else {}
+                if found.best.feasible:
+                    feasible[place] = found
+                    senses |= {found.best.named(key): sense for key, sense in found.senses.items()}
         return cls(history.path, cases, senses)
 
     @property
@@ -113,7 +114,9 @@ class SideBySide:
         for values, _, _, neighbour, changes in self.cases:
             if neighbour:
                 former = {name: old for name in values if (old := neighbour.parameters[name]) != values[name]}
-                rows.append((scenario_label(values), scenario_label(former), differences(list(changes)) or "nothing"))
+                changed, others = turnover(changes)
+                text = "; ".join(filter(None, [differences(changed), *others])) or "nothing"
+                rows.append((scenario_label(values), scenario_label(former), text))
         return pl.DataFrame(rows, dict.fromkeys(("with", "against", "what changed"), pl.String), orient="row")
 
     @property
@@ -146,9 +149,7 @@ def case_of(history: History, scenario: dict[str, Any], found: Findings, neighbo
     figures |= {("variable", name): best.variables[name] for name, each in found.variables.items() if each["single"]}
     if neighbour is None:
         return Case(values, best, figures)
-    return Case(
-        values, best, figures, neighbour.best, found.changes(found.carried(history, neighbour.best.run_id), best)
-    )
+    return Case(values, best, figures, neighbour.best, changes_between(history, neighbour, found))
 
 
 def sweep(

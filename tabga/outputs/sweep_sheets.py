@@ -13,10 +13,10 @@ def sweep_sheets(book: Book, found: SideBySide) -> None:
     sheet, count = book.add_frame("What if", found.brief_table, list(found.objectives))
     book.contents[sheet.name] = found.title
     write_cell(sheet, count + 2, 0, found.exactness, book.style(italic=True))
-    for place, name in enumerate(found.objectives if any(case.figures for case in found.cases) else ()):
+    for place, name in enumerate(found.objectives):
         sheet.insert_chart(count + 4 + place * CHART_ROWS, 0, sweep_chart(book, sheet.name, found, place, name))
     if (changes := found.change_table).height:
-        sheet, _ = book.add_frame("What if, changes", changes, look={"text_wrap": True})
+        sheet, _ = book.add_frame("What changed", changes, look={"text_wrap": True})
         book.contents[sheet.name] = "What changed from each value's neighbour"
 
 
@@ -27,11 +27,18 @@ def sweep_chart(book: Book, sheet: str, found: SideBySide, place: int, objective
     kind = {"type": "column"}
     if all(type(value) in (int, float) for value in values):
         kind = {"subtype": "straight_with_markers"} if sorted(values) in (values, values[::-1]) else {}
-    x, y = (name.replace("!", " ") for name in (f"value of {found.axis}", f"{found.objectives[objective]} {objective}"))
+    x, y = (plain_name(name) for name in (f"value of {found.axis}", f"{found.objectives[objective]} {objective}"))
     drawing = chart(book, kind, "What if", x, y)
+    if "type" in kind:
+        drawing.set_x_axis({"name": x, "label_position": "low", "text_axis": True})
     for index, label in enumerate(lines):
         first, last, column = index * len(values) + 1, (index + 1) * len(values), axis + 2 + place
         cells = {"categories": [sheet, first, axis, last, axis], "values": [sheet, first, column, last, column]}
-        drawing.add_series({"name": f"with {label}".replace("!", " "), **cells})
+        drawing.add_series({"name": plain_name(f"with {label}"), **cells})
     drawing.set_legend({"position": "bottom", "none": len(lines) == 1})
     return drawing
+
+
+def plain_name(text: str) -> str:
+    """With a ! it might be read as a cell, and LibreOffice cuts it at a double quote."""
+    return text.replace("!", " ").replace('"', "")
