@@ -3,7 +3,7 @@
 from typing import Any
 
 from tabga.outputs.sheet_charts import chart
-from tabga.outputs.sheets import Book, write_cell
+from tabga.outputs.sheets import TIMES, Book, write_cell
 from tabga.outputs.side_by_side import SideBySide
 
 CHART_ROWS = 21
@@ -30,7 +30,8 @@ def sweep_chart(book: Book, sheet: str, found: SideBySide, place: int, objective
     x, y = (plain_name(name) for name in (f"value of {found.axis}", f"{found.objectives[objective]} {objective}"))
     drawing = chart(book, kind, "What if", x, y)
     if "type" in kind:
-        drawing.set_x_axis({"name": x, "label_position": "low", "text_axis": True})
+        number = TIMES.get(type(values[0]).__name__.replace("datetime", "timestamp"), "General")
+        drawing.set_x_axis({"name": x, "label_position": "low", "text_axis": True, "num_format": number})
     for index, label in enumerate(lines):
         first, last, column = index * len(values) + 1, (index + 1) * len(values), axis + 2 + place
         cells = {"categories": [sheet, first, axis, last, axis], "values": [sheet, first, column, last, column]}
