@@ -3,6 +3,7 @@
 import contextlib
 import json
 import shlex
+import shutil
 import sys
 from datetime import date, time
 from itertools import product
@@ -246,6 +247,17 @@ def test_an_interrupted_sweep_of_two_lists_goes_on_to_the_same_table(tmp_path, m
     ]
 
 
+def test_rows_that_a_parameter_picks_are_counted_as_new_and_gone(tmp_path):
+    problem = one_number(
+        lambda take: take.sum(),
+        {"light": True},
+        tables={"items": ITEMS, "some": {"sql": "FROM items WHERE (kg < 4) = light"}},
+        variables={"take": tabga.Bool(per="some")},
+    )
+    swept = tabga.sweep(problem, {"light": [True, False]}, tmp_path / "p.duckdb", evaluations=4)
+    assert swept.change_table["what changed"].to_list() == ["2 new; 2 gone"]
+
+
 def test_a_sweep_refuses_a_value_that_makes_no_problem_before_any_run(tmp_path):
     problem = one_number("x", {"top": 5}, variables={"x": tabga.Int(1, "top")})
     with pytest.raises(TabgaError, match="top = 0: Variable x: min 1 is above max 0"):
@@ -253,9 +265,7 @@ def test_a_sweep_refuses_a_value_that_makes_no_problem_before_any_run(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_a_sweep_with_nothing_feasible_exits_with_3(tmp_path):
-    write_pack(tmp_path)
-    result = cli(tmp_path, "run pack.toml --set room=-2,-1 --algorithm sga --population 4 --evaluations 4")
-    assert (
-        result.exit_code == 3 and result.stdout.count("none found yet") == 2 and "No result is proved" in result.stdout
-    )
+def test_a_sweep_with_nothing_feasible_exits_with_3(swept, tmp_path):
+    shutil.copytree(swept[0], tmp_path, dirs_exist_ok=True)
+    result = cli(tmp_path, "run pack.toml --set room=-1,-1 --resume")
+    assert result.exit_code == 3 and "impossible" in result.stdout

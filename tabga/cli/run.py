@@ -138,7 +138,8 @@ def run_sweep(problem: Path, options: dict[str, Any]) -> None:
         show(f"Interrupted. Go on with:\n  {command_line('run', problem, *words_for(options | {'resume': True}))}")
         sys.exit(INTERRUPTED)
     except TabgaError:
-        show_progress_of(sweep)
+        if sweep.results:
+            show_progress_of(sweep)
         raise
     found = read_sweep(sweep.options.db, key=sweep.key)
     show(sweep_text(found))

@@ -204,7 +204,7 @@ class Problem:
         tabular = [(name, f"the variable {name}") for name in own_tables]
         refuse_repeats([(name, f"the table {name}") for name in tables] + tabular + constants)
         for block in (block for block in blocks if block.name in own_tables):
-            refuse_repeats([(name, f"the column {block.name}.{name}") for name in ("i", *block.columns)] + constants)
+            refuse_repeats([(name, f"the column {block.name}.{name}") for name in {"i", *block.columns}] + constants)
         for table in self.tables.values():
             own = [(block.name, f"the variable {block.name}") for block in blocks if block.cells.table is table]
             columns = [(name, f"the column {table.name}.{name}") for name in table.frame.columns]

@@ -64,7 +64,7 @@ class Catalog:
     """Names are in lower case, as SQL ignores case."""
 
     def __init__(
-        self, tables: Mapping[str, InputTable], blocks: Sequence[Block], constants: Mapping[str, object] = {}
+        self, tables: Mapping[str, InputTable], blocks: Sequence[Block], constants: Mapping[str, object]
     ) -> None:
         self.blocks = blocks
         self.constants = {name.lower(): value for name, value in constants.items()}

@@ -232,7 +232,8 @@ def bound_sql(bound: float | str, own: Query, per: Query, unit: str | None, role
     if not sides and unit and bound[:1].isdigit():
         return f"epoch({literal(bound)}::{'interval' if is_like(unit, 'interval') else unit})"
     if not sides:
-        raise TabgaError(f"{unknown(f'column for {role}', bound, own.columns | per.columns)} The query must select it.")
+        missing = unknown(f"column for {role}", bound, own.columns | per.columns)
+        raise TabgaError(f"{missing} The query must select it, or [parameters] have it.")
     found = [as_double(*side, unit) for side in sides]
     _, query, name = sides[0]
     return or_stand_in(found[0] if len(found) == 1 else f"coalesce({', '.join(found)})", query.traces[name].stand_in)
