@@ -10,6 +10,7 @@ from tabga.model import algebra, logic
 from tabga.model.encoding import Encoding
 from tabga.model.graph import FALSE
 from tabga.model.probes import BASE, NO_LABEL
+from tabga.scoring.sizes import MOST_LEEWAY
 from tabga.table import Array, Floats, Ints, Mask, Table
 
 AGREEMENT = 1e-7
@@ -61,12 +62,12 @@ class LinearFit:
         return np.where(self.label == NO_LABEL, cells, cells == self.label)
 
     def agrees(self, codes: Array, columns: Floats, is_slack: Mask) -> Mask:
-        """Which columns are as predicted in some results. A row that is met may give 0, however much room it has."""
+        """Which columns are as predicted in some results. A row that is met, or very nearly, may give 0."""
         moves = self.features(codes) - self.origin
         predicted = self.levels + (self.weights @ moves.T).T
         noise = RESULT_ROUNDING * np.abs(self.levels) * (1 + np.abs(moves / self.steps).sum(axis=1, keepdims=True))
         room = AGREEMENT * (self.sizes @ np.abs(moves.T)).T + 8 * noise
-        is_clamped = is_slack & (columns == 0) & (predicted >= 0)
+        is_clamped = is_slack & (columns == 0) & (predicted >= -MOST_LEEWAY)
         return np.asarray((is_clamped | (np.abs(columns - predicted) <= room) | ~np.isfinite(room)).all(axis=0))
 
     def nodes(self, encoding: Encoding, names: list[str], roles: Ints, is_linear: Mask) -> Learned:
