@@ -20,7 +20,7 @@ from tabga.history.reader import reading
 from tabga.problem.constraints import Constraint
 from tabga.problem.distances import distance_from, least_distance
 from tabga.problem.problem import Problem
-from tabga.problem.tallies import CHANGE_LIMIT, Tally, changes_since, counting, limited
+from tabga.problem.tallies import CHANGE_LIMIT, Tally, changes_since, counting, limited, within
 from tabga.scoring.scorer import Scorer
 from tabga.search.engine.settings import FEWEST, Limits, check_max_changes
 from tabga.table import Table
@@ -85,10 +85,8 @@ class Replanning:
             return Session(problem, given, self.errand(COUNTING))
         limit = notes.get("fewest", self.limit)
         errand = self.errand(notes=notes, is_hopeless=limit is not None and limit < self.changes.least)
-        return Session(self.within(limit), self.given, errand)
-
-    def within(self, limit: int | None) -> Problem:
-        return self.problem if limit is None else limited(self.problem, CHANGE_LIMIT, self.changes, max=limit)
+        problem = self.problem if limit is None else within(self.problem, self.changes, limit, "is_least" in notes)
+        return Session(problem, self.given, errand)
 
     def after_counting(self, session: Session) -> Session | None:
         """The search for the best of the plans with that many changes."""
@@ -97,7 +95,9 @@ class Replanning:
             return None
         notes = {"fewest": round(-leader["score"][0]), "counted_in": Result(self.db, session.search).run_id}
         given = self.asked | {"seed": session.settings.seed, "resume": False, "run": None}
-        return Session(self.within(notes["fewest"]), given, self.errand(seeds=leader["genome"], notes=notes))
+        notes |= {"is_least": True} if session.loop.stops.reasons[0] in ("optimal", "target") else {}
+        problem = within(self.problem, self.changes, notes["fewest"], "is_least" in notes)
+        return Session(problem, given, self.errand(seeds=leader["genome"], notes=notes))
 
     # The runs that serve it.
 

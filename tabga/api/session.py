@@ -32,7 +32,7 @@ from tabga.history.writer import Writer, withdrawal
 from tabga.problem.problem import Problem
 from tabga.scoring.calls.reach import Value
 from tabga.scoring.scorer import Scorer
-from tabga.search.engine.algorithm import EARLIER
+from tabga.search.engine.algorithm import EARLIER, proposals
 from tabga.search.engine.loop import Loop
 from tabga.search.engine.ranking import best_row
 from tabga.search.engine.records import Snapshot, Step
@@ -236,14 +236,18 @@ class Session:
 
         It takes its turn if the run goes on, and the history shows it meanwhile.
         """
-        run = self.leader()["run"].item()
+        loop, run = self.loop, self.leader()["run"].item()
         with self.writer.gate:
-            if not waiting(self.loop, run, genome).height:
-                self.loop.insert(genome, EARLIER, is_known=True, run=run)
-        if (batch := waiting(self.loop, run, genome)).height and not self.inbox.has(batch).any():
-            results = self.scorer(batch["genome"], batch["ticket"])
-            with self.writer.gate:
-                self.inbox.add(batch, results.add(wins_ties=np.ones(batch.height, bool)))
+            batch = loop.budget.number(proposals(np.array([run * self.settings.islands]), genome, EARLIER))
+            if batch["is_new"][0] and not waiting(loop, run, genome).height:
+                loop.insert(genome, EARLIER, is_known=True, run=run)
+        batch = loop.budget.ticketed(waiting(loop, run, genome) if batch["is_new"][0] else batch)
+        results = self.scorer(batch["genome"], batch["ticket"]).add(wins_ties=np.ones(1, bool))
+        with self.writer.gate:
+            if batch["individual_id"][0] <= loop.context.evaluations[run]:
+                loop.leaders.enter(loop.budget.joined(batch, loop.sizes.judge(batch["run"], results)))
+            elif not self.inbox.has(batch).any():
+                self.inbox.add(batch, results)
 
     @property
     def was_called_off(self) -> bool:
@@ -312,7 +316,7 @@ def waiting(loop: Loop, run: int, genome: Genomes) -> Table:
     if not (pending := loop.pending()).height:
         return pending
     rows = np.flatnonzero((pending["run"] == run) & (pending["genome"] == genome).all(axis=1))
-    return loop.budget.ticketed(pending.take(rows[:1]))
+    return pending.take(rows[:1])
 
 
 def digests(values: dict[str, Value]) -> dict[str, str]:

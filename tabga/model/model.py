@@ -11,6 +11,7 @@ from tabga.model.circuit import Circuit
 from tabga.model.encoding import Encoding
 from tabga.model.graph import FALSE, TRUE, Graph
 from tabga.model.learning import NOT_LEARNED, Learned
+from tabga.model.locality import Locality
 from tabga.model.operations import ABS
 from tabga.model.reading.measures import Sketch
 from tabga.model.rows import RowBounds
@@ -31,6 +32,8 @@ class Model:
         self.doubts = {name: each.doubt for name, each in sketches.items() if each.doubt}
         self.can_prove = self.is_complete and not self.doubts
         """Whether a bound on the model holds for the measures, if those that were learned are as they seem."""
+        self.locality: Locality | None = None
+        """Where a best candidate lies, if that is known."""
         self.has_hazards = any(each.hazard != FALSE for each in sketches.values())
         rows = RowBounds(self.graph)
         encoding.require_validity(rows)

@@ -11,6 +11,7 @@ from tabga.database import confine, connect, literal
 from tabga.model.checking import Checker, varied_codes
 from tabga.model.encoding import Encoding
 from tabga.model.graph import Graph, TooLarge, Unreadable
+from tabga.model.locality import locality
 from tabga.model.model import Model
 from tabga.model.reading.measures import Sketch, sketch
 from tabga.model.reading.plan import plan_of
@@ -19,6 +20,7 @@ from tabga.model.reading.sources import Sources
 from tabga.model.reading.steps import Interpreter
 from tabga.model.reading.workbench import Workbench
 from tabga.problem.problem import Problem
+from tabga.problem.tallies import CHANGE_LIMIT
 from tabga.scoring.queries import Queries
 from tabga.scoring.queries.binding import Binder
 from tabga.table import Array
@@ -105,7 +107,11 @@ class Reader:
         names = frozenset(self.names).difference(self.obstacles, dropped)
         if (names or self.has_routes) and names not in self.models:
             sketches = {name: each for name, each in self.sketches.items() if name in names}
-            self.models[names] = Model(self.problem, self.encoding, sketches)
+            self.models[names] = model = Model(self.problem, self.encoding, sketches)
+            if (anchor := self.problem.anchor) and anchor.is_least and model.is_complete:
+                rules = self.problem.constraints.keys() - {CHANGE_LIMIT}
+                own = {name: each for name, each in sketches.items() if name in rules}
+                model.locality = locality(Model(self.problem, self.encoding, own), anchor)
         return self.models.get(names)
 
 

@@ -129,9 +129,13 @@ def count_moved_stops(tally: Tally, block: Block, rounds: Rounds, former: list[A
 def limited(problem: Problem, name: str, tally: Tally, **bounds: float) -> Problem:
     """The problem with a constraint on a tally."""
     constraint = Constraint(sql=tally.sql, **bounds)  # type: ignore[arg-type]
-    twin = amended(problem, tally, problem.objectives, problem.constraints | {name: constraint})
-    if name == CHANGE_LIMIT:
-        twin.anchor = Anchor(problem.space, tally.moorings, int(bounds["max"]) - tally.least)
+    return amended(problem, tally, problem.objectives, problem.constraints | {name: constraint})
+
+
+def within(problem: Problem, changes: Tally, limit: int, is_least: bool) -> Problem:
+    """The problem with a limit on changes, which may be known to be the least that leaves any plan."""
+    twin = limited(problem, CHANGE_LIMIT, changes, max=limit)
+    twin.anchor = Anchor(problem.space, changes.moorings, limit - changes.least, is_least)
     return twin
 
 
@@ -139,7 +143,7 @@ def counting(problem: Problem, tally: Tally, constraints: Mapping[str, Constrain
     """The problem of making a tally as low as it can be under some constraints. Wishes and outputs play no part."""
     rules = {name: constraint for name, constraint in constraints.items() if not constraint.is_wish}
     twin = amended(problem, tally, {"fitness": Measure(sql=tally.sql)}, rules)
-    twin.anchor = problem.anchor or Anchor(problem.space, tally.moorings, None)
+    twin.anchor = Anchor(problem.space, tally.moorings, problem.anchor and problem.anchor.allowance, is_least=True)
     twin.objective_name, twin.has_only_wishes = tally.name, False
     twin.signs, twin.outputs, twin.measures = {"fitness": -1.0}, {}, {**twin.objectives, **rules}
     return twin

@@ -27,6 +27,8 @@ class Anchor:
     moorings: dict[str, Mooring]
     allowance: int | None
     """How many of those cells may change."""
+    is_least: bool = False
+    """Whether only plans with the fewest changes are wanted."""
 
     def pull(self, genomes: Genomes, noise: Noise) -> Genomes:
         """A real that only rounding has moved goes back. So do the smallest changes, while there are too many."""

@@ -56,6 +56,8 @@ class BranchAndBound(ModelSearcher):
         settings, program, is_bounding = self.settings, workshop.program, has_goal(workshop)
         assert program
         matrix, before, bound = program.weighted(np.ones(1)) if is_bounding else program.matrix, 0.0, -np.inf
+        if workshop.model.locality:
+            matrix = program.restricted(matrix, *workshop.model.locality)
         if len(matrix.row) > settings.large and matrix.is_whole.any():
             relaxed = replace(matrix, is_whole=np.zeros_like(matrix.is_whole))
             for progress in solver.solve(relaxed, settings.relaxation, {}, interval=self.interval):
