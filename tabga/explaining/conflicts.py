@@ -57,16 +57,13 @@ class ConflictSearch:
         members, present = defaultdict(list), set(rows.tolist())
         for row in filter(present.__contains__, groups):
             members[groups[row]].append(row)
+        if len(members) < 2 or not (self.wants_proof or len(members) <= MOST_UNPROVED):
+            return rows
         left = np.setdiff1d(rows, list(groups))
-        if len(members) > 1 and (self.wants_proof or len(members) <= MOST_UNPROVED):
-            if not (len(left) and self.is_conflict(left)):
-                left = np.union1d(left, quick_xplain(left, list(map(np.array, members.values())), self.is_conflict))
-            if (
-                len(left) < len(rows)
-                and not self.inquiry.meet(left, self.inquiry.effort.used + CONFIRMING_EFFORT).witness
-            ):
-                return left
-        return rows
+        if not (len(left) and self.is_conflict(left)):
+            left = np.union1d(left, quick_xplain(left, list(map(np.array, members.values())), self.is_conflict))
+        mark = self.inquiry.effort.used + CONFIRMING_EFFORT
+        return rows if len(left) == len(rows) or self.inquiry.meet(left, mark).witness else left
 
     def smallest(self, conflict: Ints, among: Ints) -> Ints:
         """Every conflict has a row that each candidate breaks. The fewest such are one, or show a new candidate."""

@@ -28,6 +28,14 @@ class Explainer:
         return self.inquiry.witness_for(self.everything) is not None
 
     def explanation(self) -> Explanation:
+        """After Ctrl-C between two searches, the steps are taken again with no effort, from what is known."""
+        try:
+            return self.steps()
+        except KeyboardInterrupt:
+            self.effort.is_interrupted = True
+            return self.steps()
+
+    def steps(self) -> Explanation:
         """Without its objective a problem may be easier to meet. So may a search that allows a little more."""
         if not self.reasons and self.rows.count:
             self.inquiry.meet(self.everything, self.effort.mark(FEASIBILITY_EFFORT))

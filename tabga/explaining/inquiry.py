@@ -219,14 +219,12 @@ class Inquiry:
 
     def outcome(self, variant: Variant, loop: Loop, readings: Readings) -> Outcome:
         best, stops, witness = loop.leaders.best, loop.stops, None
-        is_feasible = best["violation"][0] == 0
+        is_feasible = bool(best["violation"][0] == 0)
         if best["individual_id"][0] and len(readings) == len(self.problem.constraints):
             rows = self.rows.judge(best["genome"][0], readings)
             if is_feasible:  # The loop has the last word on a function's rows against 0.
                 rows["is_broken"] &= ~variant.is_kept | variant.is_moved
-            witness = Witness(
-                best["genome"][0].copy(), rows, variant.objective, float(best["score"][0]), bool(is_feasible)
-            )
+            witness = Witness(best["genome"][0].copy(), rows, variant.objective, float(best["score"][0]), is_feasible)
             self.witnesses.append(witness)
         is_exhausted = stops.candidates is not None and loop.context.evaluations[0] >= stops.candidates
         is_settled = bool(is_exhausted or stops.optimal()[0] or stops.impossible()[0])

@@ -1,6 +1,7 @@
 """A variant as the model's searchers see it. The SQL is read once, and a function is probed once, for all of them."""
 
 import copy
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -112,11 +113,11 @@ class Modeller:
         """The rows that say so. All but the first say nothing new, but show the solver how little a switch lets by."""
         if not variant.is_one_move:
             return []
-        graph, uses, limits = self.graph, [], []
+        graph, uses, limits = self.graph, defaultdict(list), []
         for flag, excess, row, side in self.excesses(variant):
-            uses.append((logic.both(graph, flag, algebra.is_positive(graph, excess)), 1.0))
+            uses[row].append(logic.both(graph, flag, algebra.is_positive(graph, excess)))
             limits += [(excess, -np.inf, float(variant.moves[row, side]))] * (flag == TRUE)
-        return [(graph.sum(uses), -np.inf, 1.0), *limits]
+        return [(graph.sum([(logic.any_of(graph, flags), 1.0) for flags in uses.values()]), -np.inf, 1.0), *limits]
 
     def moved(self, variant: Variant, name: str) -> Sketch:
         is_kept = variant.is_kept[self.numbers[name]]

@@ -68,7 +68,8 @@ class Variant:
         used = np.zeros(count)
         for name in self.constraints(self.is_moved):
             is_broken = self.rows.scorer.judges[name](readings[name], count).rows.violation > 0
-            used += np.bincount(readings[name].owners, is_broken, count)
+            pairs = readings[name].owners * self.rows.count + self.rows.of(name, readings[name])
+            used += np.bincount(np.unique(pairs[is_broken]) // self.rows.count, minlength=count)
         return used
 
 
