@@ -1,5 +1,7 @@
 """The duals of a variant's linear relaxation. They are no gains, but they say how much a row can gain at most."""
 
+from typing import Any
+
 import numpy as np
 
 from tabga.explaining.modelling import Modeller
@@ -37,7 +39,7 @@ def dual_bounds(modeller: Modeller, variant: Variant) -> tuple[float, Floats] | 
     weight, row, column = np.array([entry for entry in entries if entry[2] != ONE]).reshape(-1, 3).T
     if len(weight) > MOST_ENTRIES:
         return None
-    matrix = csr_array((weight, (row.astype(int), column.astype(int))), (len(sides), len(linear.columns)))
+    matrix: Any = csr_array((weight, (row.astype(int), column.astype(int))), (len(sides), len(linear.columns)))
     room = np.array([way * (end - form.get(ONE, 0.0)) for form, way, end in sides])
     bounds = [(low, high) for low, high, _ in linear.columns]
     found = linprog(matrix[[0]].toarray()[0], matrix[1:], room[1:], bounds=bounds, options={"maxiter": MOST_PIVOTS})

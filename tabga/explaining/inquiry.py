@@ -10,7 +10,7 @@ import numpy as np
 
 from tabga.api.wiring import context_for
 from tabga.explaining.effort import Effort
-from tabga.explaining.modelling import Modeller, fleets_moved, narrowed
+from tabga.explaining.modelling import Modeller, fleets_moved, with_measures
 from tabga.explaining.rows import PlacingReader, Readings, RowIndex
 from tabga.explaining.variant import Variant, VariantScorer
 from tabga.model.model import Model
@@ -110,7 +110,7 @@ class Inquiry:
     def search_as_written(self, mark: float) -> Outcome:
         """The first search, which also probes the functions. Of a trade-off it takes the first objective."""
         objective = next(iter(self.problem.objectives))
-        problem, limits = narrowed(self.problem, objective, self.problem.constraints), self.limits(mark)
+        problem, limits = with_measures(self.problem, objective, self.problem.constraints), self.limits(mark)
         algorithm = LearningAuto(context_for(problem, self.settings, limits), problem, self.scorer.queries)
         algorithm.reader = None if self.problem.is_trade_off else self.reader
         loop = Loop(algorithm, limits)

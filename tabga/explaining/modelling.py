@@ -26,7 +26,7 @@ from tabga.table import Ints, Table
 from tabga.variables.route.rounds import Rounds
 from tabga.variables.ticks import NO_LIMIT
 
-ENDS = ("low", "high")
+BOUND_COLUMNS = ("low", "high")
 
 
 class Modeller:
@@ -84,7 +84,7 @@ class Modeller:
         constraints |= {
             name: replace(constraints[name], tolerance=ROUNDING) for name in constraints if name in self.learned.names
         }
-        return narrowed(self.problem, variant.objective, constraints)
+        return with_measures(self.problem, variant.objective, constraints)
 
     @uncollected()
     def model(self, variant: Variant, problem: Problem) -> Model | None:
@@ -122,7 +122,7 @@ class Modeller:
     def moved(self, variant: Variant, name: str) -> Sketch:
         is_kept = variant.is_kept[self.numbers[name]]
         table, moves = Table(self.sketches[name].rows.filter(is_kept)), variant.moves[self.numbers[name][is_kept]]
-        for end, shifts in zip(ENDS, (OUTWARDS * moves).T, strict=True):
+        for end, shifts in zip(BOUND_COLUMNS, (OUTWARDS * moves).T, strict=True):
             pairs = zip(table[end].tolist(), np.where(np.isinf(shifts), 0, shifts).tolist(), strict=True)
             table[end] = np.array([self.graph.scaled(node, 1, shift) for node, shift in pairs], np.int64)
             table[f"{end}_odd"] = table[f"{end}_odd"] + np.where(np.isinf(shifts), shifts, 0)
@@ -132,14 +132,14 @@ class Modeller:
         """For each side that is moved: the flag that its row is there, how far past its bound it is, row and side."""
         for name in variant.constraints(variant.is_moved):
             table, numbers = self.sketches[name].rows, self.numbers[name]
-            for side, (end, way) in enumerate(zip(ENDS, OUTWARDS.tolist(), strict=True)):
+            for side, (end, way) in enumerate(zip(BOUND_COLUMNS, OUTWARDS.tolist(), strict=True)):
                 is_moved = (variant.moves[numbers, side] > 0) & (table[f"{end}_odd"] == 0) & (table["value_odd"] == 0)
                 columns = (each[is_moved].tolist() for each in (table["there"], table["value"], table[end], numbers))
                 for flag, value, bound, row in zip(*columns, strict=True):
                     yield flag, self.graph.sum([(value, way), (bound, -way)]), row, side
 
 
-def narrowed(whole: Problem, objective: str | None, constraints: dict[str, Constraint]) -> Problem:
+def with_measures(whole: Problem, objective: str | None, constraints: dict[str, Constraint]) -> Problem:
     """For a search, with those measures alone. With no objective it minimises a variant's cost."""
     problem = copy.copy(whole)
     problem.objectives = {objective: whole.objectives[objective]} if objective else {"fitness": Measure(sql="")}

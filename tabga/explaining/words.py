@@ -11,10 +11,10 @@ from tabga.outputs.limits import amount
 from tabga.outputs.proofs import NOT_FOUND_YET, PROVED_IMPOSSIBLE
 from tabga.outputs.text import counted, first_few, grid, printable, shown
 
-Line: TypeAlias = list[str | None]
+CellTexts: TypeAlias = list[str | None]
 Listed = TypeVar("Listed", bound=NamedRow | BoundMove)
 
-LISTED_ROWS = 12
+MOST_OF_ONE = 12
 """The most that is shown of one constraint in one list."""
 
 
@@ -41,7 +41,7 @@ def conflict_sections(found: Explanation) -> Iterator[str]:
             yield "\n  ".join([heading, *map(way_text, ways)])
     if found.relaxation:
         which = "The least relaxation" if found.relaxation.exact else "The least relaxation found"
-        moves = listing(found.relaxation.moves, ["bound", "from", "to"], move_cells)
+        moves = rows_grid(found.relaxation.moves, ["bound", "from", "to"], move_cells)
         yield f"{which} with which every constraint can be met:\n{moves}"
 
 
@@ -51,7 +51,7 @@ def conflict_text(conflict: Conflict) -> str:
         lines = ["This row cannot be met:" if count == 1 else f"These {count:,} rows cannot be met together:"]
     else:
         lines = ["No search has met this row:" if count == 1 else f"No search has met these {count:,} rows together:"]
-    lines.append(listing(conflict.rows, ["min", "max"], bound_cells))
+    lines.append(rows_grid(conflict.rows, ["min", "max"], bound_cells))
     if not conflict.irreducible:
         lines.append("Some of them may play no part.")
     elif count > 1:
@@ -67,25 +67,25 @@ def way_text(way: Relaxation) -> str:
     return f"{way.moves[0].constraint}: {first_few(moves)}" + " (less may do)" * (not way.exact)
 
 
-def bound_cells(row: NamedRow) -> Line:
+def bound_cells(row: NamedRow) -> CellTexts:
     return [amount(row.min, row.unit), amount(row.max, row.unit)]
 
 
-def move_cells(move: BoundMove) -> Line:
+def move_cells(move: BoundMove) -> CellTexts:
     return [move.bound, amount(move.before, move.unit), amount(move.after, move.unit)]
 
 
-def cost_cells(cost: LimitCost) -> Line:
+def cost_cells(cost: LimitCost) -> CellTexts:
     return [*move_cells(cost), shown(cost.gain), "exact" if cost.exact else "estimate"]
 
 
-def listing(rows: Sequence[Listed], names: list[str], cells: Callable[[Listed], Line]) -> str:
+def rows_grid(rows: Sequence[Listed], names: list[str], cells: Callable[[Listed], CellTexts]) -> str:
     """A table without its empty columns. A long stretch of one constraint's rows is cut short."""
-    lines: list[Line] = []
+    lines: list[CellTexts] = []
     for constraint, stretch in groupby(rows, lambda row: row.constraint):
-        own: list[Line] = [[constraint, row.row, *cells(row)] for row in stretch]
-        if len(own) > LISTED_ROWS + 1:
-            own[LISTED_ROWS:] = [[constraint, f"and {len(own) - LISTED_ROWS:,} more", *[None] * len(names)]]
+        own: list[CellTexts] = [[constraint, row.row, *cells(row)] for row in stretch]
+        if len(own) > MOST_OF_ONE + 1:
+            own[MOST_OF_ONE:] = [[constraint, f"and {len(own) - MOST_OF_ONE:,} more", *[None] * len(names)]]
         lines += own
     names = ["constraint", "row", *names]
     kept = [index for index in range(len(names)) if any(line[index] for line in lines)]
@@ -99,7 +99,7 @@ def cost_sections(found: Explanation) -> Iterator[str]:
         ending = f" is {shown(best)}, which is proved." if found.proved else f" found is {shown(best)}."
         yield f"The best{name}{ending}"
         if costs := [cost for cost in found.costs if cost.objective == objective]:
-            table = listing(costs, ["bound", "from", "to", "gain", "figure"], cost_cells)
+            table = rows_grid(costs, ["bound", "from", "to", "gain", "figure"], cost_cells)
             yield f"What it gains if one bound alone moves by {shown(float(found.by))}%:\n{table}"
         else:
             verb = "gains" if found.proved and not found.untried else "was found to gain"
