@@ -77,10 +77,11 @@ class Sweep:
         mark = {"key": self.key, "lists": as_json_values(self.lists)}
         options: dict[str, Any] = {**self.given, "resume": False, "sweep": mark}
         if self.resumed and (run := self.resumed.run_at(as_json_values(scenario))):
-            return Search(problem, **dict(options, resume=True, run=run["run_id"], from_run=None))
-        if neighbour := self.neighbour():
+            options |= {"resume": True, "run": run["run_id"], "from_run": None}
+        elif neighbour := self.neighbour():
+            warm: dict[str, Any] = options | {"from_run": neighbour.run_id}
             with suppress(TabgaError):  # The parameter may pick other rows altogether. Other errors recur.
-                return Search(problem, **dict(options, from_run=neighbour.run_id))
+                return Search(problem, **warm)
         return Search(problem, **options)
 
     def neighbour(self) -> Result | None:

@@ -128,7 +128,7 @@ class SideBySide:
     @property
     def exactness(self) -> str:
         proved = sum(answer.proved for answer in self.answers)
-        if proved == len(self.answers):
+        if 0 < proved == len(self.answers):
             return "Every result is proved, so the objectives and gains are exact. Other plans may be just as good."
         some = f"{proved:,} of {len(self.answers):,} results are proved, and exact. For the others, a"
         return f"{some if proved else 'No result is proved. A'} longer search may do better, and so change the gains."

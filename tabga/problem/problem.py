@@ -135,7 +135,8 @@ class Problem:
         found = problem if isinstance(problem, Problem) else cls.load(problem, sheet)
         if not (values := one_value_each(found.parameters, {} if set is None else set)):
             return found
-        changed = cls(**dict(found.keys, parameters=found.parameters | values))
+        keys: dict[str, Any] = found.keys | {"parameters": found.parameters | values}
+        changed = cls(**keys)
         changed.path, changed.text = found.path, found.text
         return changed
 
