@@ -39,7 +39,8 @@ def run_listing(history: History, run_id: int | None) -> pl.DataFrame:
     statuses = [status(history.path, *row) for row in runs.select("status", "search").iter_rows()]
     proofs = [proof_label(run["best"], run["bound"], run["feasible"], is_proved(run)) for run in runs.to_dicts()]
     runs.insert_column(runs.get_column_index("feasible") + 1, pl.Series("proof", proofs, pl.String))
-    given = history.connection.execute(f"select parameters from runs {where} order by run_id").fetchall()
+    versions = f"tabga_store.runs join tabga_store.problems using (problem_schema) {where} order by run_id"
+    given = history.connection.execute(f"select description -> 'parameters' from {versions}").fetchall()
     if any(labels := [stored and scenario_label(json.loads(stored)) for (stored,) in given]):
         runs = runs.with_columns(parameters=pl.Series(labels, dtype=pl.String))
     return runs.with_columns(status=pl.Series(statuses, dtype=pl.String)).drop("search", "violation", "bound")
