@@ -1,6 +1,7 @@
 """Parameters, lists of their values side by side, and two answers compared."""
 
 import contextlib
+import csv
 import json
 import shlex
 import shutil
@@ -125,7 +126,6 @@ def test_variables_take_their_bounds_and_conditions_from_parameters():
     [
         ({"X": 1}, {}, "parameter X has the same name as the variable x"),
         ({"kg": 1}, {}, "same name as the column items.kg"),
-        ({"load": 1}, {}, "same name as the constraint load"),
         ({"items": 1}, {}, "same name as the table items"),
         ({"half": 1}, {}, "gives the name half, which a parameter has"),
         ({"cap": "kg"}, {}, "max must be a number or a time, but the parameter cap is 'kg'"),
@@ -269,3 +269,15 @@ def test_a_sweep_with_nothing_feasible_exits_with_3(swept, tmp_path):
     shutil.copytree(swept[0], tmp_path, dirs_exist_ok=True)
     result = cli(tmp_path, "run pack.toml --set room=-1,-1 --resume")
     assert result.exit_code == 3 and "impossible" in result.stdout
+
+
+@pytest.mark.usefixtures("hurried")
+def test_a_constraint_may_be_named_as_the_parameter_that_bounds_it(tmp_path):
+    write_pack(tmp_path)
+    (tmp_path / "pack.toml").write_text(PACK.replace("load =", "room ="))
+    assert cli(tmp_path, "run pack.toml --set room=2,30 --seed 1").exit_code == 0
+    query = "select room_parameter, room from solutions semi join answers using (run_id, individual_id) order by 1"
+    assert sql(tmp_path / "pack.duckdb", query) == [(2, 1), (30, 13)]
+    assert json.loads(cli(tmp_path, "best pack.duckdb --format json").stdout)["parameters"]["room"] == 30
+    (row,) = csv.DictReader(cli(tmp_path, "best pack.duckdb --format csv").stdout.splitlines())
+    assert (float(row["room_parameter"]), float(row["room"])) == (30, 13)

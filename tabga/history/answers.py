@@ -141,7 +141,7 @@ def assemble(
         outputs=outputs | json.loads(stored["output_details"] or "{}"),
         objectives={name: finite(measures.get((name, "value"), row["fitness"])) for name in description["objectives"]},
         samples=run["samples"] if is_answer else None,
-        parameters={name: row[name] for name in description.get("parameters", ())},
+        parameters={name: row[column] for name, column in description.get("parameter_columns", {}).items()},
         bound=run["bound"],
         unbounded=tuple(
             name for name, each in description["variables"].items() if is_endless(row[name], each.get("far"))

@@ -70,6 +70,7 @@ def describe(problem: Problem, taken: list[str]) -> dict[str, Any]:
         **({"only_wishes": True} if problem.has_only_wishes else {}),
         "outputs": list(problem.outputs),
         **({"parameters": as_json_values(problem.parameters)} if problem.parameters else {}),
+        **({"parameter_columns": problem.parameter_columns} if problem.parameters else {}),
         **({"derived": list(problem.derived)} if problem.derived else {}),
         **({"output_details": True} if has_output_details(problem) else {}),
         "measures": measure_columns(problem),
@@ -172,7 +173,8 @@ def problem_views(problem: Problem, schema: str, chosen: str = "getvariable('run
 
 
 def parameter_columns(problem: Problem) -> str:
-    return "".join(f", {literal(value)} as {identifier(name)}" for name, value in problem.parameters.items())
+    columns = problem.parameter_columns
+    return "".join(f", {literal(value)} as {identifier(columns[name])}" for name, value in problem.parameters.items())
 
 
 def sweep_views(problem: Problem, schema: str, run_id: int) -> dict[str, str]:
@@ -240,7 +242,7 @@ def install(connection: Connection, problem: dict[str, Any], frames: dict[str, p
     own_columns = [name for variable in description["variables"].values() for name in variable.get("columns", ())]
     comments = dict.fromkeys([*own_columns, *description["variables"]], "A variable.")
     comments |= {name: "A measure; of a constraint, its tightest row." for name, _ in description["measures"]}
-    comments |= dict.fromkeys(description.get("parameters", ()), "A parameter.")
+    comments |= dict.fromkeys(description.get("parameter_columns", {}).values(), "A parameter.")
     comments |= {BEFORE_WISHES: "The objective without the penalties of the wishes."}
     users = [*description["tables"], *(ROWS_PREFIX + name for name in description.get("derived", ()))]
     columns = {column: "A column of your table." for name in users for column in frames[name].columns} | OWN_COMMENTS

@@ -92,10 +92,11 @@ def as_csv(found: Findings) -> str:
     """One row an individual, the answer first."""
     individuals = [found.best, *(each for each in found.others if not is_best(found, each))]
     individuals += [] if found.others else found.errands.plans
+    parameter_columns = found.run["description"].get("parameter_columns", {})
     rows = [
         {key: getattr(each, key) for key in ("run_id", "individual_id", "fitness", "violation")}
         | each.objectives
-        | each.parameters
+        | {column: each.parameters[name] for name, column in parameter_columns.items()}
         | {name: np.asarray(value).tolist() for name, value in each.variables.items()}
         | {name: each.constraints[name]["value"] for name in found.best.constraints}
         | {name: json.dumps(cell) if isinstance(cell, list | dict) else cell for name, cell in each.outputs.items()}

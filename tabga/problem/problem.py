@@ -144,6 +144,12 @@ class Problem:
         return lambda words: parse(filled(words, self.parameters))
 
     @property
+    def parameter_columns(self) -> dict[str, str]:
+        """Each parameter's name in the history's views, where a measure of the same name comes first."""
+        taken = {name.lower() for name in self.measures}
+        return {name: f"{name}_parameter" if name.lower() in taken else name for name in self.parameters}
+
+    @property
     def is_solver_model(self) -> bool:
         """Then its `text` is the model in words."""
         return self.path is not None and self.path.suffix.lower() in WORKBOOK_SUFFIXES
@@ -199,7 +205,7 @@ class Problem:
             + [(name, f"the built-in constraint {name}") for name in sorted(self.own_constraints)]
             + [(name, f"the constraint {name}") for name in self.constraints]
             + [(name, f"the output {name}") for name in self.outputs]
-            + constants
+            + [(column, f"the parameter {name}") for name, column in self.parameter_columns.items()]
         )
         own_tables = [block.name for block in blocks if not (block.cells.single or block.cells.table)]
         tabular = [(name, f"the variable {name}") for name in own_tables]
