@@ -65,7 +65,11 @@ def test_of_equally_good_plans_the_answer_has_the_fewest_changes_even_after_a_re
         best = shown(van)
         assert (best["fitness"], best["proved"]) == (WORTHS.max(), True)
         assert len(best["start"]["changes"]) == CHANGES[WORTHS.max() == WORTHS].min()
-    assert sql(van.with_suffix(".duckdb"), "select purpose, serves from runs") == [(None, None), ("fewer changes", 1)]
+    assert sql(van.with_suffix(".duckdb"), "select purpose, serves from runs") == [
+        ("fewest changes", None),
+        (None, None),
+        ("fewer changes", 2),
+    ]
 
 
 def test_each_alternative_is_the_best_that_differs_in_more_than_an_idle_cell_and_every_output_has_it(van):

@@ -6,6 +6,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from typing import Any
 
+import numpy as np
+
 from tabga.api.errands import NO_ERRAND, Errand
 from tabga.api.evolution import Evolution, Watch
 from tabga.api.options import KEYS, Options, Place
@@ -15,15 +17,16 @@ from tabga.api.surveying import decisions, relabellings
 from tabga.errors import TabgaError
 from tabga.history import resume
 from tabga.history.errands import ALTERNATIVE, COUNTING, STEADYING
-from tabga.history.founders import earlier_plans
+from tabga.history.founders import earlier_plans, mended
 from tabga.history.reader import reading
 from tabga.problem.constraints import Constraint
 from tabga.problem.distances import distance_from, least_distance
 from tabga.problem.problem import Problem
-from tabga.problem.tallies import CHANGE_LIMIT, Tally, changes_since, counting, limited, within
+from tabga.problem.tallies import CHANGE_LIMIT, changes_since, counting, limited, within
 from tabga.scoring.scorer import Scorer
 from tabga.search.engine.settings import FEWEST, Limits, check_max_changes
 from tabga.table import Table
+from tabga.variables.genomes import Genomes
 
 STEADYING_SHARE = 0.25
 """The search for a plan that is as good with fewer changes gets this share of the run's time and evaluations."""
@@ -41,30 +44,32 @@ class Replanning:
         self.asked = dict(self.saved.options.get("asked", {}) if self.saved else {}) | options.given
         settled = self.saved.options if self.saved else options.written | options.given
         self.limit, self.count = settled.get("max_changes"), (options.written | self.asked).get("alternatives", 1)
+        self.is_told = any(measure.told for measure in problem.measures.values())
         check_max_changes(self.limit)
         self.refuse_unfit()
-        self.changes = Tally("") if self.limit is None else self.tally(settled.get("from_run"))
+        if self.limit is not None:
+            self.plan = self.earlier_plan(settled.get("from_run"))
+            self.changes = changes_since(problem, self.plan)
 
     def refuse_unfit(self) -> None:
         if self.count > 1 and self.problem.is_trade_off:
             raise TabgaError("A trade-off's front is its alternatives. Leave the option out, and use best --top.")
-        if (self.limit == FEWEST or self.count > 1) and any(each.told for each in self.problem.measures.values()):
+        if (self.limit == FEWEST or self.count > 1) and self.is_told:
             option = "alternatives" if self.count > 1 else f"max_changes = {FEWEST}"
             raise TabgaError(f"{option} takes several runs, and a told measure is told to one. Leave it out.")
         if self.limit is not None and CHANGE_LIMIT in map(str.lower, [*self.problem.measures, *self.problem.variables]):
             raise TabgaError(f"The option adds a constraint named {CHANGE_LIMIT}. Rename the problem's own.")
 
-    def tally(self, run_id: int | None) -> Tally:
+    def earlier_plan(self, run_id: int | None) -> dict[str, list[Any] | None]:
         if run_id is None and not self.problem.space.has_start:
             raise TabgaError("max_changes needs a plan to count from. Give the variables a start, or add --from-run.")
         if run_id is None:
-            return changes_since(self.problem, {block.name: block.start_plan for block in self.problem.space.blocks})
+            return {block.name: block.start_plan for block in self.problem.space.blocks}
         with reading(self.db) as history:
             run = history.run(run_id)
             if run["best_individual_id"] is None:
                 raise TabgaError(f"Run {run_id} has no answer to count changes from. Name another run.")
-            (plan,) = earlier_plans(history, run, self.problem, [run["best_individual_id"]])
-        return changes_since(self.problem, plan)
+            return dict(earlier_plans(history, run, self.problem, [run["best_individual_id"]])[0])
 
     def errand(self, purpose: str | None = None, **keys: Any) -> Errand:
         if self.limit is None and self.count == 1:
@@ -75,29 +80,44 @@ class Replanning:
     # The run that the caller asked for.
 
     def open(self) -> Session:
-        """Or else, for the fewest changes, the run that counts them, which comes first."""
-        notes = self.saved.options.get("notes", {}) if self.saved else {}
-        if self.limit == FEWEST and "fewest" not in notes:
-            given = {key: value for key, value in self.given.items() if key not in ("target", "runs", "known")}
-            given |= {} if self.saved else {"target": self.changes.least, "runs": 1}
-            problem = counting(self.problem, self.changes, self.problem.constraints)
-            problem.search = {key: value for key, value in problem.search.items() if key != "known"}
-            return Session(problem, given, self.errand(COUNTING))
-        limit = notes.get("fewest", self.limit)
-        errand = self.errand(notes=notes, is_hopeless=limit is not None and limit < self.changes.least)
-        problem = self.problem if limit is None else within(self.problem, self.changes, limit, "is_least" in notes)
-        return Session(problem, self.given, errand)
+        """Or else the run that counts the changes that are needed, which comes first."""
+        if self.limit is None:
+            return Session(self.problem, self.given, self.errand())
+        notes = self.saved.options["notes"] if self.saved else {}
+        problem = counting(self.problem, self.changes, self.problem.constraints)
+        if not ("least" in notes if self.saved else self.needs_counting(problem)):
+            return self.within_limit(self.given, notes)
+        given = {key: value for key, value in self.given.items() if key not in ("target", "runs", "known")}
+        enough = self.changes.least if self.limit == FEWEST else max(self.limit, self.changes.least)
+        given |= {} if self.saved else {"target": enough, "runs": 1}
+        problem.search = {key: value for key, value in problem.search.items() if key != "known"}
+        return Session(problem, given, self.errand(COUNTING, notes={"least": self.changes.least}))
+
+    def needs_counting(self, problem: Problem) -> bool:
+        """Not if the earlier plan, as it is repaired, meets every constraint within the limit."""
+        if self.limit == FEWEST or self.is_told:
+            return not self.is_told
+        space = problem.space
+        codes = [block.rest if (own := self.plan[block.name]) is None else mended(block, own) for block in space.blocks]
+        with closing(Scorer(problem)) as scorer:
+            scores = scorer(space.genomes(np.concatenate(codes)[None]), np.zeros(1, np.int64))
+        return not (scores["violation"][0] == 0 and scores["fitness"][0] <= self.limit)
 
     def after_counting(self, session: Session) -> Session | None:
-        """The search for the best of the plans with that many changes."""
         leader = session.leader()
         if session.errand.purpose != COUNTING or leader["violation"][0] or session.was_called_off:
             return None
-        notes = {"fewest": round(-leader["score"][0]), "counted_in": Result(self.db, session.search).run_id}
+        fewest = round(-leader["score"][0])
+        notes = {"counted_in": Result(self.db, session.search).run_id, "fewest": fewest}
+        notes["needed"] = fewest if session.loop.stops.optimal()[0] else self.changes.least
         given = self.asked | {"seed": session.settings.seed, "resume": False, "run": None}
-        notes |= {"is_least": True} if session.loop.stops.reasons[0] in ("optimal", "target") else {}
-        problem = within(self.problem, self.changes, notes["fewest"], "is_least" in notes)
-        return Session(problem, given, self.errand(seeds=leader["genome"], notes=notes))
+        return self.within_limit(given, notes, leader["genome"])
+
+    def within_limit(self, given: dict[str, Any], notes: dict[str, Any], seeds: Genomes | None = None) -> Session:
+        """`notes` may have the `fewest` changes that were found, and how many are proved to be `needed`."""
+        limit, needed = notes["fewest"] if self.limit == FEWEST else self.limit, notes.get("needed", self.changes.least)
+        problem = within(self.problem, self.changes, limit, is_least=limit == needed)
+        return Session(problem, given, self.errand(seeds=seeds, notes=notes, is_hopeless=limit < needed))
 
     # The runs that serve it.
 
@@ -106,27 +126,21 @@ class Replanning:
         if session.errand is NO_ERRAND or session.errand.purpose or session.was_called_off:
             return
         session.loop.algorithm.release()
-        leader = session.leader()
-        if isinstance(self.limit, int) and leader["individual_id"][0]:
-            (self.count_needed if leader["violation"][0] else self.steady)(session, watch)
-        if self.count > 1 and not session.leader()["violation"][0]:
+        if session.leader()["violation"][0]:
+            return
+        if isinstance(self.limit, int):
+            self.steady(session, watch)
+        if self.count > 1:
             self.find_alternatives(session, watch)
-
-    def count_needed(self, session: Session, watch: Watch | None) -> None:
-        problem = counting(self.problem, self.changes, self.problem.constraints)
-        with self.serving(session, problem, COUNTING, watch, target=self.changes.least) as helper:
-            found = helper.leader()
-        if not found["violation"][0] and -found["score"][0] <= self.limit:  # The run only failed to find it.
-            session.offer(found["genome"])
 
     def steady(self, session: Session, watch: Watch | None) -> None:
         """Look for a plan as good as the answer with fewer changes, unless the objective must be paid for."""
         problem, leader = session.problem, session.leader()
         if problem.is_trade_off or not all(measure.sql for measure in problem.objectives.values()):
             return
-        if (made := changes_in(session, leader)) == self.changes.least:
+        if (made := changes_in(session, leader)) == session.errand.notes.get("needed", self.changes.least):
             return
-        limits: dict[str, Any] = shortened(session.limits)
+        limits, notes = shortened(session.limits), {}
         fitness = float(leader["score"][0] * problem.signs["fitness"])
         if problem.wishes:
             price = CHANGES_PRICE * (abs(fitness) or 1) / made
@@ -135,8 +149,8 @@ class Replanning:
             bound = {"min" if problem.signs["fitness"] > 0 else "max": fitness}
             held = Constraint.of({"sql": problem.objectives["fitness"].sql, **bound})
             problem = counting(problem, self.changes, problem.constraints | {"as_good_as_the_answer": held})
-            limits["target"] = self.changes.least
-        with self.serving(session, problem, STEADYING, watch, **limits) as helper:
+            limits["target"] = notes["least"] = self.changes.least
+        with self.serving(session, problem, STEADYING, watch, notes, **limits) as helper:
             found = helper.leader()
         if not found["violation"][0] and changes_in(session, found) < made:
             session.offer(found["genome"])

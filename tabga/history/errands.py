@@ -5,6 +5,7 @@ from typing import Self
 
 from tabga.history.answers import Answer, Run, answer
 from tabga.history.reader import History
+from tabga.search.engine.settings import FEWEST
 
 COUNTING, STEADYING, ALTERNATIVE = "fewest changes", "fewer changes", "alternative"
 """Purposes: the fewest changes of any plan, those of one as good as the answer, and a plan unlike the others."""
@@ -25,17 +26,17 @@ class Errands:
     def read(cls, history: History, run: Run) -> Self:
         found = history.records("from alternatives where run_id = ? and feasible is not null", [run["run_id"]])
         plans = [answer(history, each["plan_run_id"]) for each in found]
-        query = """select purpose, max(run_id) from tabga_store.runs
-            where serves = ? and objective_name = 'changes' and best is not null group by purpose"""
-        counts = dict(history.connection.execute(query, [run["run_id"]]).fetchall())
-        ids = run["settings"].get("counted_in", counts.get(COUNTING)), counts.get(STEADYING)
+        query = "select max(run_id) from tabga_store.runs where serves = ? and purpose = ? and best is not null"
+        ((later,),) = history.connection.execute(query, [run["run_id"], STEADYING]).fetchall()
+        is_asked = run["violation"] != 0 or run["settings"].get("max_changes") == FEWEST
+        ids = run["settings"].get("counted_in") if is_asked else None, later
         counting, steadying = (count_in(history, run_id) if run_id else None for run_id in ids)
         dead_end = next((plan for plan in plans if not plan.feasible), None)
         distance = found[0]["least_distance"] if found else 0
         return cls([plan for plan in plans if plan.feasible], distance, dead_end, counting, steadying)
 
 
-def count_in(history: History, run_id: int) -> Answer:
-    """Such a run's target is the changes that every candidate has, so to reach it is a proof too."""
-    found = answer(history, run_id)
-    return replace(found, proved=found.proved or history.run(run_id)["stop_reason"] == "target")
+def count_in(history: History, run_id: int) -> Answer | None:
+    """To have only the changes that every candidate has is a proof too. None if the run did not count them."""
+    found, least = answer(history, run_id), history.run(run_id)["settings"].get("least")
+    return None if least is None else replace(found, proved=found.proved or found.fitness == least)

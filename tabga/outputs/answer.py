@@ -73,7 +73,7 @@ def as_json(found: Findings) -> str:
             fields(each) | {"changes": [change._asdict() for change in found.changes(best, each)]} for each in others
         ]
     if counting := found.errands.counting:
-        record["fewest_changes"] = {"count": counting.fitness if counting.feasible else None, "proved": counting.proved}
+        record["fewest_changes"] = {"count": counting.fitness, "proved": counting.proved}
     return json.dumps(record, default=json_value)
 
 

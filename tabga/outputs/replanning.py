@@ -20,10 +20,7 @@ def fewest_lines(found: Findings) -> Iterator[str]:
     counting, steadying = found.errands.counting, found.errands.steadying
     if steadying and steadying.feasible and steadying.proved:
         yield "It is proved that no plan as good has fewer changes."
-    if counting is None or (found.best.feasible and "fewest" not in found.run["settings"]):
-        return
-    if not counting.feasible:
-        yield f"More changes {'would not help' if counting.proved else 'did not help either'}."
+    if counting is None:
         return
     count = counted(round(counting.fitness or 0), "change")
     if counting.proved:
