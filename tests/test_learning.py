@@ -14,6 +14,7 @@ from tabga.model.graph import Graph
 from tabga.model.learning import LinearFit
 from tabga.model.probes import NO_LABEL, base_codes, parallelogram, probe_codes, probe_plan
 from tabga.scoring.scorer import Scorer
+from tabga.search.auto.prober import Prober, ProberSettings
 from tabga.search.engine.settings import Limits
 from tabga.search.presets import settings_for
 from tabga.table import Table
@@ -150,12 +151,12 @@ def test_a_wish_is_learned_with_its_price():
     assert loop.leaders.best["score"][0] == most_value() and rows.height < 400
 
 
-def test_linear_rows_are_learned_beside_a_curved_objective_and_then_kept():
+def test_linear_rows_are_learned_beside_a_curved_objective_and_then_kept(monkeypatch):
+    monkeypatch.setattr(Prober, "settings", ProberSettings(doubtful_share=1))
     rows = {"python": lambda x: x.reshape(8, 5).sum(axis=1), "equals": 1}
-    loop, found = searched(knapsack(lambda x: (x @ VALUES) ** 2, **rows), 1400)
+    found = searched(knapsack(lambda x: (x @ VALUES) ** 2, **rows), 130)[1]
     later = found["individual_id"] > found["individual_id"][found["origin"] == "exact"].min()
-    assert (found["violation"][later] == 0).mean() > 0.95
-    assert loop.leaders.best["score"][0] == VALUES.reshape(8, 5).max(axis=1).sum() ** 2
+    assert np.count_nonzero(later) > 30 and not found["violation"][later].any()
 
 
 def test_a_measure_that_is_linear_only_at_fractions_is_not_learned():

@@ -77,7 +77,7 @@ class Recalculation(Call):
                     return f"{self.own_formulas.get(cell, cell)} is {cell_phrase(value)}"
             values = [value if isinstance(value, str) else float(value or 0) for value in values]  # type: ignore[arg-type]
         if len(values) == 1 and not gauge.meets_zero:
-            return values[0] if isinstance(values[0], float) else {"value": values[0]}
+            return (values[0] or 0.0) if isinstance(values[0], float) else {"value": values[0]}
         if gauge.takes_text:
             return {"value": values}
         numbers, bounds = np.split(np.array(values), [len(gauge.cells)])

@@ -17,7 +17,7 @@ from tabga.variables.space import Codes
 class SQPSettings:
     weight: float = 6
     prior: float = 2
-    most_numbers: int = 200
+    most_numbers: int = 400
     most_descents: int = 8
     """A descent waits for its results, so there is one for each evaluation in flight, up to this many."""
     fading: float = 30
