@@ -25,7 +25,7 @@ class Tracer(Precedents):
     def __init__(self, book: Book, changing: Collection[Address]) -> None:
         super().__init__(book, changing)
         self.tried: set[Address] = set()
-        """The roaming formulas that are being settled, or cannot be."""
+        """The *roaming* formulas, those with OFFSET or INDIRECT, that are being settled or cannot be."""
 
     def formulas_in(self, places: Iterable[Spot], functions: set[str] | None = None) -> list[Address]:
         """In the sheets' order; or only those that use one of some functions."""
@@ -162,9 +162,8 @@ class CellPath:
 
     def is_outside(self, cell: Address) -> bool:
         """Whether it is no part of a circle. All that read a circle are marked as circular too."""
-        return not is_circular(self.calculator.value(cell)) or cell not in self.tracer.upstream(
-            self.tracer.sources[cell]
-        )
+        is_marked = is_circular(self.calculator.value(cell))
+        return not is_marked or cell not in self.tracer.upstream(self.tracer.sources[cell])
 
     def difference(self, cell: Address) -> str:
         value, book = self.calculator.value(cell), self.book
@@ -183,9 +182,8 @@ class CellPath:
 
 
 def is_foreign(formula: CellFormula) -> bool:
-    return bool(formula.obstacle or formula.functions & CLOCK_FUNCTIONS) or not all(
-        map(has_function, formula.functions)
-    )
+    is_known = all(map(has_function, formula.functions))
+    return bool(formula.obstacle or formula.functions & CLOCK_FUNCTIONS or not is_known)
 
 
 def is_circular(value: CellValue) -> bool:
