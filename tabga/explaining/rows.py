@@ -124,6 +124,7 @@ class RowIndex:
         whole = np.maximum(np.round(steps / grains[:, None], 9) // 1, 1) * grains[:, None]
         return np.asarray(np.where(self.is_whole[:, None] & (steps > 0), whole, steps))
 
+    @np.errstate(invalid="ignore")
     def judge(self, genome: Genomes, readings: Mapping[str, Reading]) -> Table:
         """One candidate against the rows as they were written. A row that it lacks is met; one not read is not."""
         value, slack, bounds = np.full(self.count, np.nan), np.full(self.count, np.inf), self.bounds.copy()
