@@ -7,7 +7,7 @@ from contextlib import closing
 import numpy as np
 import openpyxl
 import pytest
-from kit import batch, sql
+from kit import batch, ones, sql
 from test_outputs import cli, lines
 
 import tabga
@@ -200,3 +200,13 @@ def test_the_fewest_changes_are_looked_for_only_in_the_rows_that_a_broken_rule_t
     problem = within(problem, changes_since(problem, {"hours": [9, 9, 5, 5, 5, None]}), 1, is_least=True)
     with closing(Scorer(problem)) as scorer:
         assert Reader(problem, scorer.queries).model().locality.is_loose.tolist() == [1, 1, 0, 0, 1, 1]
+
+
+def test_an_alternative_that_beats_the_answer_changes_places_with_it(tmp_path):
+    problem = ones(30)
+    options = {"algorithm": "sga", "population": 10, "evaluations": 20, "seed": 1}
+    result = tabga.run(problem, tmp_path / "t.duckdb", alternatives=3, **options)
+    first = result.query("select max(fitness) from solutions where individual_id <= 20").item()
+    others = [plan.fitness for plan in result.alternatives]
+    assert len(others) == 2 and first in others and max(others) <= result.best.fitness > first
+    assert result.query("select sum(value::int) from best_x").item() == result.best.fitness

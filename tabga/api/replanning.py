@@ -22,10 +22,12 @@ from tabga.history.reader import reading
 from tabga.problem.constraints import Constraint
 from tabga.problem.distances import distance_from, least_distance
 from tabga.problem.problem import Problem
-from tabga.problem.tallies import CHANGE_LIMIT, changes_since, counting, limited, within
+from tabga.problem.tallies import CHANGE_LIMIT, Tally, changes_since, counting, limited, within
 from tabga.scoring.scorer import Scorer
+from tabga.search.engine.noise import Noisy
+from tabga.search.engine.ranking import best_row
 from tabga.search.engine.settings import FEWEST, Limits, check_max_changes
-from tabga.table import Table
+from tabga.table import Table, concat
 from tabga.variables.genomes import Genomes
 
 STEADYING_SHARE = 0.25
@@ -157,21 +159,31 @@ class Replanning:
 
     def find_alternatives(self, session: Session, watch: Watch | None) -> None:
         """Each is the best plan that is far enough from all those before it."""
-        problem = session.problem
+        problem, leaders = session.problem, [session.leader()]
         with closing(Scorer(self.problem)) as scorer:
-            answer = plan = decisions(scorer, session.leader()["genome"])
+            answer = decisions(scorer, leaders[0]["genome"])
             distance = least_distance(answer)
-            for place in range(2, self.count + 1):
-                name = f"distance_from_plan_{place - 1}"
+            for number in range(1, self.count):
+                plan = decisions(scorer, leaders[-1]["genome"]) if number > 1 else answer
+                name = f"distance_from_plan_{number}"
                 problem = limited(problem, name, distance_from(plan, name), min=distance)
-                notes = {"plan": place, "distance": distance}
+                notes = {"plan": number + 1, "distance": distance}
                 with self.serving(session, problem, ALTERNATIVE, watch, notes) as helper:
                     if helper.leader()["violation"][0] or helper.was_called_off:
-                        return
+                        break
                     for genome in relabellings(answer, problem.space, helper.leader()["genome"]):
                         helper.offer(genome)
-                    if place < self.count:
-                        plan = decisions(scorer, helper.leader()["genome"])
+                    leaders.append(helper.leader())
+        self.promote_best(session, concat(leaders), {"plan": self.count + 1, "distance": distance})
+
+    def promote_best(self, session: Session, plans: Table, notes: dict[str, Any]) -> None:
+        """A plan that beats the answer changes places with it. The answer gets a run of one evaluation to stand in."""
+        best, scores = best_row(plans), plans["score"]
+        if math.isclose(scores[best], scores[0]) or isinstance(session.loop.leaders, Noisy):
+            return
+        problem = limited(session.problem, "former_answer", Tally(""), min=0)  # Its views must not be the answer's.
+        with self.serving(session, problem, ALTERNATIVE, None, notes | {"place": best + 1}, evaluations=1):
+            session.offer(plans["genome"][[best]])
 
     @contextmanager
     def serving(
@@ -188,7 +200,7 @@ class Replanning:
         session.writer.sync(always=True)
         run_id = Result(self.db, session.search).run_id
         notes = {"answer": int(session.leader()["individual_id"][0]), **(notes or {})}
-        problem.name = f"{self.problem.name}: {purpose} {notes.get('plan', '')}".strip()
+        problem.name = f"{self.problem.name}: {purpose} {notes.get('place', notes.get('plan', ''))}".strip()
         problem.search = {key: value for key, value in self.written.items() if key not in OWN_KEYS}
         given = {key: value for key, value in self.asked.items() if key not in OWN_KEYS}
         given |= dataclasses.asdict(session.limits) | {"target": None} | limits

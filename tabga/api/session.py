@@ -101,7 +101,7 @@ class Session:
         is_noisy = self.scorer.calls.is_noisy
         self.settings, self.limits = self.options.resolve(None, is_noisy, self.scorer.calls.slots())
         self.first_limits = self.limits
-        for note in () if self.settings.ignore_start else self.problem.space.repair_notes():
+        for note in () if self.settings.ignore_start or self.errand.purpose else self.problem.space.repair_notes():
             log.warning(note)
         earlier = self.settings.from_run
         # Without the cache, the books' algorithms pay for every individual.

@@ -54,7 +54,7 @@ def listings(found: Findings) -> list[Listing | Panorama]:
     cells = GRID_CELLS // max(sum(isinstance(each, Crosstab) for each in whole), 1)
     cut = [cut_grid(each, cells) if isinstance(each, Crosstab) else cut_listing(each, rows) for each in whole]
     changes = [cut_listing(exhibit, ROWS) for exhibit in changes_exhibit(found, ROWS)]
-    others = [cut_listing(exhibit, ROWS)._replace(wrapped=DIFFERS) for exhibit in alternatives_exhibit(found)]
+    others = [listing for exhibit in alternatives_exhibit(found) for listing in alternatives_listings(exhibit)]
     return [*cut, *limits_listing(found.best.constraints), *changes, *others]
 
 
@@ -63,6 +63,13 @@ def sweep_listings(sweep: SideBySide) -> list[Listing]:
     broken = [row for row, case in enumerate(sweep.cases) if case.answer and not case.answer.feasible]
     found = [Listing(sweep.title, table, list(sweep.objectives), [], broken, False)]
     return found + [Listing("What changed", changes, [], [], [], False, "what changed")] * bool(changes.height)
+
+
+def alternatives_listings(exhibit: Exhibit) -> Iterator[Listing]:
+    """The long text stands apart from the figures, so that a phone has room for it."""
+    frame = exhibit.frame
+    yield cut_listing(exhibit._replace(frame=frame.drop(DIFFERS)), ROWS)
+    yield Listing("How each differs from the answer", frame[1:].select("plan", DIFFERS), [], [], [], False, DIFFERS)
 
 
 def cut_grid(crosstab: Crosstab, cells: int) -> Panorama:
