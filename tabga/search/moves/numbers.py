@@ -5,6 +5,7 @@ import numpy as np
 from tabga.search.moves.kind import Kind, Part, edited
 from tabga.search.moves.sampler import OPTIONS, Sampler
 from tabga.table import Array, Floats, Ints
+from tabga.variables.numbers import Range
 from tabga.variables.reach import reach
 from tabga.variables.space import Codes
 
@@ -12,6 +13,8 @@ STEP_SIZES = 8
 """A number counts as having no more neighbours than this."""
 NEAR_STEPS = 0.5
 """Between generous bounds, this share of the blind steps go by the number's own size."""
+WHOLE_GIFTS = 0.3
+"""In a wide range, this share of the transfers leave the giver with nothing, which may save a fixed charge."""
 
 
 def signed_steps(cells: Ints, codes: Array, part: Part, sampler: Sampler) -> Ints:
@@ -50,7 +53,21 @@ def transfer(parents: Codes, owners: Ints, part: Part, sampler: Sampler) -> Code
     has, gets = parents[owners, giver], parents[owners, taker]
     most = np.minimum(has, part.levels.take(taker) - 1 - gets)
     amount = np.minimum(np.abs(signed_steps(giver, has, part, sampler)), most)
-    return edited(parents, owners, (giver, has - amount), (taker, gets + amount))
+    total = gets + amount
+    if isinstance(part.domain, Range) and part.domain.is_wide:
+        zero = part.domain.codes(part.domain.origin)[part.domain.levels > 1][giver]
+        amount = np.where(sampler.rng.random(len(owners)) < WHOLE_GIFTS, has - zero, amount)
+        total = topped_up(part.domain, (giver, taker), np.array([has, gets]), amount)
+    return edited(parents, owners, (giver, has - amount), (taker, total))
+
+
+def topped_up(domain: Range, cells: tuple[Ints, Ints], codes: Ints, amount: Ints) -> Ints:
+    """The takers' new codes in a wide range. Its codes are logarithms, so it is the values that must add up."""
+    own = np.flatnonzero(domain.levels > 1)[np.array(cells)]
+    left, step = domain.left[own], (domain.right - domain.left)[own] / domain.top
+    points, curve = left + codes * step, domain.curve
+    total = curve.function(points).sum(axis=0) - curve.function(points[0] - amount * step[0])
+    return np.asarray(np.clip(np.rint((curve.inverse(total) - left[1]) / step[1]), 0, domain.top), np.int64)
 
 
 def swap_numbers(parents: Codes, owners: Ints, part: Part, sampler: Sampler) -> Codes:
