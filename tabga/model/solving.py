@@ -167,7 +167,7 @@ class Solver:
             np.abs(matrix.weight * solution[matrix.column]) * ~matrix.is_whole[matrix.column],
             len(matrix.low),
         )
-        margins = CAUTION * sizes * (matrix.low < matrix.high)
+        margins = np.minimum(CAUTION * sizes, (matrix.high - matrix.low) / 2)
         cautious = replace(exact, low=matrix.low + margins, high=matrix.high - margins)
         solves = (list(self.solve(each, np.inf, {}))[-1] for each in (exact, cautious))
         return [each.solution for each in solves if each.solution is not None] or [solution]
