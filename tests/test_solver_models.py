@@ -4,6 +4,7 @@ import json
 import math
 from pathlib import Path
 
+import numpy as np
 import pytest
 import xlsxwriter
 from click.testing import CliRunner
@@ -16,6 +17,9 @@ import tabga
 from tabga.cli import main
 from tabga.inputs.packages import COMPOUND_FILE, ENCRYPTED_STREAM, read_package
 from tabga.inputs.references import Address, cells_of, reference_to
+from tabga.search.moves import parts_of
+from tabga.search.moves.numbers import transfer
+from tabga.search.moves.sampler import Sampler
 
 CELLS = {"A1": [1, 2, 3], "A2": [4, 5, 6], "A3": "=SUMPRODUCT(A1:C1,A2:C2)", "E1": 7, "E2": 8, "E3": 9}
 INF = math.inf
@@ -81,7 +85,7 @@ def test_constraints_on_changing_cells_become_their_types_and_bounds(path, rules
 def test_a_bound_that_moves_or_leaves_no_value_stays_a_constraint(path, caplog):
     problem = load(path, "@A1 >= @B1", "@C1 <= -1")
     assert kinds(problem)["A1"] == ("Real", 0, INF)
-    assert list(problem.constraints) == ["A1 >= B1", "A1:C1 >= 0"]
+    assert list(problem.constraints) == ["A1 - B1 >= 0", "A1:C1 >= 0"]
     assert "Plan!C1 must be at least 0 and at most -1" in caplog.text
 
 
@@ -205,6 +209,38 @@ def test_headings_are_no_signs_nor_texts_that_the_changing_cells_reach(path):
     edit(path, "xl/worksheets/sheet1.xml", *((f"C{n}</f><v>0", f"C{n}</f><v>about {n}") for n in (2, 3, 4)))
     edit(path, "xl/worksheets/sheet1.xml", *((f'"B{n}"', f'"B{n}" t="str"') for n in (2, 3, 4)))
     assert tabga.Problem.load(path).tables["Order"].frame["Week"].to_list() == ["Week 12", "Week 13", "Week 14"]
+
+
+def test_arcs_are_named_by_both_ends_and_periods_by_their_word_across_blank_changing_cells(path):
+    cells = {"A1": ["From", "To", "Cars", "Vans", "Open"], "A2": ["a", "b"], "A3": ["a", "c"], "A4": ["b", "c"]}
+    cells |= {"A7": ["Month", 1, 2, 3], "A8": "Made", "G1": "=SUM(C2:E4,B8:D8)"}
+    tables = load(path, cells=cells, opt="@G1", adj="@C2:D4,@E2:E4,@B8:D8").tables
+    assert tables["Open"].frame["From, To"].to_list() == ["a, b", "a, c", "b, c"]
+    assert tables["Made"].frame["column"].to_list() == ["Month 1", "Month 2", "Month 3"]
+
+
+def test_an_order_is_shown_as_it_stands_on_the_sheet(path):
+    load(path, "@A1:C1 dif", typ=2)
+    lines = cli("run", path, "--algorithm", "sga", "--generations", 0, "--seed", 1).stdout.splitlines()
+    assert [words for words in map(str.split, lines) if len(words) == 2][2:5] == [["A1", "3"], ["B1", "2"], ["C1", "1"]]
+
+
+def test_weights_in_millionths_meet_an_equality_that_is_loosened_only_for_them(path):
+    cells = {"A3": "=19000000*C1", "A4": "=2300000*A1+2100000*B1", "A5": "=900000*A1+1700000*B1-13000000*C1"}
+    cells |= {"A6": "=A1-3*B1"}
+    problem = load(path, "@A4 = 1", "@A5 >= 0", "@A6 = 0", cells=cells)
+    answer = tabga.run(problem, path.with_suffix(".duckdb"), seed=1, evaluations=40).best
+    assert answer.feasible and answer.fitness == pytest.approx(19 / 13 * 4.4 / 9)
+    assert [each.tolerance for each in problem.constraints.values()] == pytest.approx([4.4e-8, 1e-9, 1e-9])
+
+
+def test_a_transfer_between_cells_without_bounds_keeps_their_sum_and_may_empty_one(path):
+    space, rng = load(path, "@A1 = 1", neg=2).space, np.random.default_rng(1)
+    domain, (part,) = space.blocks[0].domain, parts_of(space)
+    parent = domain.codes(np.array([[1, 90, 120.0]]))
+    values = domain.values(part.apply(transfer, parent, np.zeros(200, int), Sampler(rng)))
+    assert values[np.abs(values).max(axis=1) < 1e6].sum(axis=1) == pytest.approx(211)
+    assert (values == [1, 210, 0]).all(axis=1).any()
 
 
 @settings(max_examples=40, derandomize=True, deadline=None)

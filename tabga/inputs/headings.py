@@ -35,6 +35,8 @@ class Margin(NamedTuple):
     texts: list[str]
     line: int = 0
     """The column, or the row, that holds them. 0 if there are none."""
+    outer: int = 0
+    """The one that holds their first halves, if they are pairs."""
 
 
 class Headings:
@@ -82,17 +84,23 @@ class Headings:
         return self.nearest(lines, len(block.columns))
 
     def nearest(self, lines: Iterable[tuple[int, list[Address]]], count: int) -> Margin:
-        """The first line that tells its cells apart; failing that, the first that has words for most."""
+        """The first line that tells its cells apart; failing that, the first that has words for most.
+
+        Two such lines may tell them apart together, as the origins and the destinations of arcs do.
+        """
         gap, repetitive = 0, Margin([""] * count)
         for line, cells in lines:
-            gap = gap + 1 if all(self.value(cell) == "" for cell in cells) else 0
+            gap = gap + 1 if all(self.value(cell) == "" and not self.varies(cell) for cell in cells) else 0
             if gap > WIDEST_GAP:
                 break
             texts = self.counting(cells) or [self.text(cell) for cell in cells]
             if len(set(texts) - {""}) == count:
                 return Margin(texts, line)
-            if not repetitive.line and texts.count("") < count / 2:
-                repetitive = Margin(texts, line)
+            if texts.count("") >= count / 2 or len(set(repetitive.texts)) == count:
+                continue
+            pairs = [", ".join(filter(None, pair)) for pair in zip(texts, repetitive.texts, strict=True)]
+            if not repetitive.line or len(set(pairs)) == count:
+                repetitive = Margin(pairs, repetitive.line or line, line if repetitive.line else 0)
         return repetitive
 
     def counting(self, cells: list[Address]) -> list[str]:
@@ -129,14 +137,16 @@ class Headings:
             return found
         first, left, above = block.first, self.left_of(block), self.above(block)
         is_grid = len(block.rows) > 1 and len(block.columns) > 1
+        top = above.line or first.row - 1
+        corner = self.text(Address(first.sheet, top, left.line or first.column - 1))
         if len(block.rows) > 1 and (left.line or is_grid):
-            name = self.text(first._replace(row=above.line or first.row - 1, column=left.line))
-            name = name if name.lower() not in ("", "column", "cell") else "row"
-            counted = [f"{name} {text}" if text.isdigit() and name != "row" else text for text in left.texts]
-            texts = told_apart(counted, [f"row {row}" for row in block.rows])
+            name = joined([self.text(Address(first.sheet, top, left.outer)), corner])
+            name = name if left.line and name.lower() not in ("", "column", "cell") else "row"
+            texts = told_apart(numbered(left.texts, corner), [f"row {row}" for row in block.rows])
             found[name] = [texts[cell.row - first.row] for cell in cells]
         if len(block.columns) > 1 and (above.line or is_grid):
-            texts = told_apart(above.texts, [f"column {letters(column - 1)}" for column in block.columns])
+            places = [f"column {letters(column - 1)}" for column in block.columns]
+            texts = told_apart(numbered(above.texts, "" if is_grid else corner), places)
             found["column"] = [texts[cell.column - first.column] for cell in cells]
         return found
 
@@ -155,6 +165,11 @@ def told_apart(texts: list[str], places: list[str]) -> list[str]:
     counts = Counter(texts)
     pairs = zip(texts, places, strict=True)
     return [text if text and counts[text] == 1 else joined([text, place]) for text, place in pairs]
+
+
+def numbered(texts: list[str], word: str) -> list[str]:
+    """Such as "Week 3" for 3."""
+    return [f"{word} {text}".lstrip() if text.isdigit() else text for text in texts]
 
 
 def few(texts: list[str]) -> str:

@@ -120,6 +120,8 @@ class Findings:
 
     def filled(self, name: str) -> Exhibit:
         frame, types = self.table(name), self.variables_of(name)
+        if types.get(name) == "order" and name in self.run["description"].get("workbook", {}).get("changing", ()):
+            types[name] = "int"  # Its cells may list the items, and not their places, so they stay as on the sheet.
         pins = {key: column for key in types if (column := self.variables[key].get("fixed"))}
         title = f"{name}: {counted(frame.height, 'row')}"
         return Exhibit(name, title, frame, list(types), name, types=types, fixed=pins)

@@ -42,7 +42,8 @@ class Tracer(Precedents):
         return self.downstream([*self.changing, *self.formulas_in(within, ROAMING)], within)
 
     def varies(self, cell: Address) -> bool:
-        return bool(self.reached(self.read_by([cell])))
+        sources = self.read_by([cell])
+        return not self.changing.isdisjoint(sources) or bool(self.formulas_in(sources, ROAMING))
 
     def constants(self, cells: list[Address]) -> list[float] | None:
         """Their numbers, unless a changing cell reaches one of them."""

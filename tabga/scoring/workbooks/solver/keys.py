@@ -1,20 +1,28 @@
 """Turns a Solver model into variables, an objective and constraints."""
 
 from collections.abc import Iterable
+from functools import cached_property
 from itertools import chain, count
 from typing import Any
+
+import numpy as np
 
 from tabga.errors import TabgaError
 from tabga.inputs.references import Address, rectangles_around, reference_to
 from tabga.inputs.solver import MEND, USUAL_PRECISION, Rule, SolverModel
 from tabga.problem.constraints import ROUNDING
 from tabga.problem.problem import RESERVED
+from tabga.scoring.workbooks.engine import Patch
 from tabga.scoring.workbooks.solver.changing import ChangingCells
 from tabga.scoring.workbooks.solver.wording import Wording
-from tabga.scoring.workbooks.tracing import Tracer
+from tabga.scoring.workbooks.tracing import CellPath, Tracer
 
 BOUND_KEYS = {"<=": "max", "=": "equals", ">=": "min"}
 TAKEN_NAMES = (*RESERVED, "row", "column")
+FINEST_STEP, NUDGE = 1e-14, 1e-6
+"""Near 0, a real without bounds has values about that far apart. A slope is measured over this."""
+REACHED = 1e-12
+"""A wanted value is reached within this share of it."""
 
 
 class SolverKeys:
@@ -57,12 +65,38 @@ class SolverKeys:
         return keys | bounds | {"type": "real" if kind == "real" else "int"}
 
     def constraint(self, rule: Rule) -> tuple[str, dict[str, Any]]:
+        """Where the right side moves, the rows are the left side less that, and the name says so."""
         keys = {"cell": reference_to(rule.left), BOUND_KEYS[rule.relation]: self.changing.key(rule.right)}
-        # The search uses up whatever tolerance it is given, so it gets none that it can do without.
-        if rule.relation == "=" and self.model.precision > USUAL_PRECISION:
-            size = max(1, *map(abs, self.changing.constants(rule.right) or [1]))
-            keys["tolerance"] = self.model.precision / size
-        return self.free_name(self.wording.comparison(rule, with_places=False), rule.left), keys
+        bounds = self.changing.constants(rule.right)
+        left, right = self.wording.sides(rule, with_places=False)
+        if rule.relation == "=" and (tolerance := self.miss(rule) / max(1, *map(abs, bounds or [1]))) > ROUNDING:
+            keys["tolerance"] = tolerance
+        subtracted = f"({right})" if isinstance(rule.right, str) else right
+        name = f"{left} {rule.relation} {right}" if bounds else f"{left} - {subtracted} {rule.relation} 0"
+        return self.free_name(name, rule.left), keys
+
+    def miss(self, rule: Rule) -> float:
+        """By how much an `=` may miss. The search uses that up, so it gets no more than it was given or needs."""
+        if self.model.precision > USUAL_PRECISION:
+            return self.model.precision
+        steepest = max(self.slopes.get(cell, 0) for cell in rule.left)
+        return min(FINEST_STEP * steepest, self.model.precision / 2)
+
+    @cached_property
+    def slopes(self) -> dict[Address, float]:
+        """Of the left sides of `=`, as all the reals that have no bound leave 0."""
+        cells = self.changing.cells
+        reals = [address for address, cell in cells.items() if cell.kind == "real" and np.isinf(cell.high - cell.low)]
+        sides = [cell for rule in self.changing.rules if rule.relation == "=" for cell in rule.left]
+        if not reals:
+            return {}
+        calculator, readings = CellPath(self.changing.tracer, sides).calculator, []
+        for value in 0.0, NUDGE:
+            Patch(calculator, reals).write(np.full(len(reals), value))
+            calculator.recalculate()
+            readings.append([calculator.value(cell) for cell in sides])
+        pairs = zip(sides, *readings, strict=True)
+        return {cell: abs(b - a) / NUDGE for cell, a, b in pairs if isinstance(a, float) and isinstance(b, float)}
 
     def all_different(self, cells: list[Address]) -> tuple[str, dict[str, Any]]:
         """For cells of which some are in an order already: none of the numbers 1 to n may be missing."""
@@ -84,5 +118,5 @@ class SolverKeys:
         return {
             "objectives": {f"distance of {name} from {model.wanted:.15g}": {"minimize": distance}},
             "outputs": {name: cell},
-            "search": {"target": ROUNDING * abs(model.wanted)},
+            "search": {"target": REACHED * abs(model.wanted)},
         }

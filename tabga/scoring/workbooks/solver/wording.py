@@ -29,8 +29,8 @@ class Wording:
         title = self.headings.title(cells)
         return f"{title} ({self.place(cells)})" if title else self.place(cells)
 
-    def comparison(self, rule: Rule, with_places: bool) -> str:
-        """A heading that both sides share is said once."""
+    def sides(self, rule: Rule, with_places: bool) -> tuple[str, str]:
+        """Of a comparison. A heading that they share is said once."""
         words, right = self.phrase if with_places else self.name, rule.right
         left = self.phrase(rule.left) if len(rule.left) == 1 else words(rule.left)
         if isinstance(right, list):
@@ -39,7 +39,7 @@ class Wording:
             text = self.place(right) if is_same else words(right).removeprefix(f"{shared}, ")
         else:
             text = right.removeprefix("=") if isinstance(right, str) else f"{right:.15g}"
-        return f"{left} {rule.relation} {text}"
+        return left, text
 
     def goal(self) -> str:
         model = self.model
@@ -53,7 +53,7 @@ class Wording:
     def constraints(self) -> Iterator[str]:
         for rule in self.model.rules:
             if rule.right is not None:
-                yield self.comparison(rule, with_places=True)
+                yield f" {rule.relation} ".join(self.sides(rule, with_places=True))
             else:
                 remark = " (ignored, as Solver's options say)" * self.model.ignores_integers
                 yield f"{self.phrase(rule.left)}: {DECLARATIONS[rule.relation].format(count=len(rule.left))}{remark}"
