@@ -210,3 +210,26 @@ def test_an_alternative_that_beats_the_answer_changes_places_with_it(tmp_path):
     others = [plan.fitness for plan in result.alternatives]
     assert len(others) == 2 and first in others and max(others) <= result.best.fitness > first
     assert result.query("select sum(value::int) from best_x").item() == result.best.fitness
+
+
+def test_a_job_that_is_interrupted_in_each_of_its_runs_resumes_to_the_same_plans(tmp_path):
+    few = {"few": batch(lambda x: x.sum(axis=1), max=8)}
+    problem = tabga.Problem(
+        variables={"x": tabga.Bool(size=10, start=True)}, maximize=batch(lambda x: x @ np.arange(10)), constraints=few
+    )
+    options = {"algorithm": "sga", "population": 4, "evaluations": 12, "seed": 1}
+    options |= {"max_changes": "fewest", "alternatives": 2}
+    seen = set()
+
+    def interrupt_once(loop):
+        if (signature := (loop.context.signs[0], loop.context.settings.from_run)) not in seen:
+            seen.add(signature)
+            raise KeyboardInterrupt
+
+    for given in (options, {}, {}):
+        with pytest.raises(KeyboardInterrupt):
+            tabga.Search(problem, tmp_path / "broken.duckdb", resume=True, **given).run(interrupt_once)
+    broken = tabga.run(problem, tmp_path / "broken.duckdb", resume=True)
+    whole = tabga.run(problem, tmp_path / "whole.duckdb", **options)
+    rows = "select run_id, individual_id, genome::varchar, fitness from individuals order by all"
+    assert sql(broken.db, rows) == sql(whole.db, rows)

@@ -10,6 +10,7 @@ import numpy as np
 
 from tabga.api.errands import NO_ERRAND, Errand
 from tabga.api.evolution import Evolution, Watch
+from tabga.api.offers import offer
 from tabga.api.options import KEYS, Options, Place
 from tabga.api.result import Result
 from tabga.api.session import Session
@@ -117,8 +118,10 @@ class Replanning:
 
     def within_limit(self, given: dict[str, Any], notes: dict[str, Any], seeds: Genomes | None = None) -> Session:
         """`notes` may have the `fewest` changes that were found, and how many are proved to be `needed`."""
-        limit, needed = notes["fewest"] if self.limit == FEWEST else self.limit, notes.get("needed", self.changes.least)
+        limit: int = self.limit if isinstance(self.limit, int) else notes["fewest"]
+        needed = notes.get("needed", self.changes.least)
         problem = within(self.problem, self.changes, limit, is_least=limit == needed)
+        problem.anchor = None if limit < needed else problem.anchor  # The plan that was counted comes nearest.
         return Session(problem, given, self.errand(seeds=seeds, notes=notes, is_hopeless=limit < needed))
 
     # The runs that serve it.
@@ -155,7 +158,7 @@ class Replanning:
         with self.serving(session, problem, STEADYING, watch, notes, **limits) as helper:
             found = helper.leader()
         if not found["violation"][0] and changes_in(session, found) < made:
-            session.offer(found["genome"])
+            offer(session, found["genome"])
 
     def find_alternatives(self, session: Session, watch: Watch | None) -> None:
         """Each is the best plan that is far enough from all those before it."""
@@ -172,7 +175,7 @@ class Replanning:
                     if helper.leader()["violation"][0] or helper.was_called_off:
                         break
                     for genome in relabellings(answer, problem.space, helper.leader()["genome"]):
-                        helper.offer(genome)
+                        offer(helper, genome)
                     leaders.append(helper.leader())
         self.promote_best(session, concat(leaders), {"plan": self.count + 1, "distance": distance})
 
@@ -183,7 +186,7 @@ class Replanning:
             return
         problem = limited(session.problem, "former_answer", Tally(""), min=0)  # Its views must not be the answer's.
         with self.serving(session, problem, ALTERNATIVE, None, notes | {"place": best + 1}, evaluations=1):
-            session.offer(plans["genome"][[best]])
+            offer(session, plans["genome"][[best]])
 
     @contextmanager
     def serving(

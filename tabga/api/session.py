@@ -32,15 +32,12 @@ from tabga.history.writer import Writer, withdrawal
 from tabga.problem.problem import Problem
 from tabga.scoring.calls.reach import Value
 from tabga.scoring.scorer import Scorer
-from tabga.search.engine.algorithm import EARLIER, proposals
-from tabga.search.engine.loop import Loop
 from tabga.search.engine.ranking import best_row
 from tabga.search.engine.records import Snapshot, Step
 from tabga.search.engine.settings import Limits
 from tabga.search.engine.snapshots import final_counts, outline_of, snapshot_of, with_early
 from tabga.search.engine.state import UnreadableState
 from tabga.table import Ints, Table
-from tabga.variables.genomes import Genomes
 
 PROOFS = {"optimal": "its answer the best possible", "impossible": "it impossible to meet every constraint"}
 
@@ -231,24 +228,6 @@ class Session:
         best = with_early(self.loop, self.inbox.results)[0].best
         return best.add(run=np.arange(best.height)).take(np.array([best_row(best)]))
 
-    def offer(self, genome: Genomes) -> None:
-        """Give the best run, which has stopped, a candidate that becomes its answer unless it is worse.
-
-        It takes its turn if the run goes on, and the history shows it meanwhile.
-        """
-        loop, run = self.loop, self.leader()["run"].item()
-        with self.writer.gate:
-            batch = loop.budget.number(proposals(np.array([run * self.settings.islands]), genome, EARLIER))
-            if batch["is_new"][0] and not waiting(loop, run, genome).height:
-                loop.insert(genome, EARLIER, is_known=True, run=run)
-        batch = loop.budget.ticketed(waiting(loop, run, genome) if batch["is_new"][0] else batch)
-        results = self.scorer(batch["genome"], batch["ticket"]).add(wins_ties=np.ones(1, bool))
-        with self.writer.gate:
-            if batch["individual_id"][0] <= loop.context.evaluations[run]:
-                loop.leaders.enter(loop.budget.joined(batch, loop.sizes.judge(batch["run"], results)))
-            elif not self.inbox.has(batch).any():
-                self.inbox.add(batch, results)
-
     @property
     def was_called_off(self) -> bool:
         return "callback" in self.loop.stops.reasons
@@ -309,14 +288,6 @@ class Session:
             if individual
         ]
         return pl.concat(frames) if frames else pl.DataFrame()
-
-
-def waiting(loop: Loop, run: int, genome: Genomes) -> Table:
-    """That candidate, if it is among a run's pending ones."""
-    if not (pending := loop.pending()).height:
-        return pending
-    rows = np.flatnonzero((pending["run"] == run) & (pending["genome"] == genome).all(axis=1))
-    return pending.take(rows[:1])
 
 
 def digests(values: dict[str, Value]) -> dict[str, str]:

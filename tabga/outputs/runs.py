@@ -22,7 +22,8 @@ if TYPE_CHECKING:
     from tabga.api import Result
 
 LISTED = (
-    "run_id, problem, algorithm, seed, status, stop_reason, evaluations, failures, generations, best, "
+    "run_id, if(serves is null, concat_ws(': ', problem, purpose), problem) as problem, "
+    "algorithm, seed, status, stop_reason, evaluations, failures, generations, best, "
     "violation = 0 as feasible, round(seconds, 2) as seconds, date_trunc('second', started) as started_utc"
 )
 

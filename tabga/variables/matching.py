@@ -27,7 +27,7 @@ def earlier_rows(frame: pl.DataFrame, earlier: pl.DataFrame) -> Ints:
     for columns in possible_keys(frame, text):
         if columns and all(each.n_unique(columns) == each.height for each in (frame, earlier)):
             rows = rows_by(frame, earlier, columns)
-            if (found := np.count_nonzero(rows != NEW_ROW)) == frame.height == earlier.height:
+            if (found := int(np.count_nonzero(rows != NEW_ROW))) == frame.height == earlier.height:
                 return rows
             is_text = set(columns) <= set(text)  # Ids may have been numbered anew.
             if is_credible(frame.select(columns), found, earlier.height) and (found, is_text) > merit:

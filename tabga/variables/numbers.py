@@ -122,7 +122,7 @@ class Quantity(Domain):
 
     @property
     def blanks(self) -> Array:
-        return self.origin
+        return np.asarray(self.origin)
 
     @property
     def reaches(self) -> Table:

@@ -113,7 +113,7 @@ class Shares(Domain):
         return clipped(value, 0, self.highs[cell])
 
     def filled(self, values: list[Any]) -> Ints:
-        return np.rint(np.nan_to_num(np.array(values, float)) / self.total * self.units).astype(np.int64)
+        return np.asarray(np.rint(np.nan_to_num(np.array(values, float)) / self.total * self.units), np.int64)
 
     def codes(self, values: Array) -> Ints:
         if not math.isclose(values.sum(), self.total, rel_tol=1e-6):
