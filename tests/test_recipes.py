@@ -64,7 +64,7 @@ def test_a_variable_picks_the_run_of_the_best_views(db):
 
 def test_the_columns_that_the_page_lists_exist(db):
     views = dict(re.findall(r"^\| `(\w+)` \| .* \| (`run_id.*) \|$", PAGE, re.M))
-    assert len(views) == 11
+    assert len(views) == 12
     for view, columns in views.items():
         assert set(re.findall(r"`(\w+)`", columns)) <= {name for name, *_ in sql(db, f"describe {view}")}
 
