@@ -147,7 +147,10 @@ class Speller:
             if is_range and not takes_one:
                 within[-1].meet_array()
             for index, sheet in enumerate(sheets):
-                template.pieces += ["," if index else "@" * takes_one, Referent(sheet, *corners, within[-1].takes_key)]
+                template.pieces += [
+                    "," if index else "@" * takes_one,
+                    Referent._make([sheet, *corners, within[-1].takes_key]),
+                ]
         else:
             self.add_name(template, target, next(iter(sheets), origin.sheet), within, names)
 
