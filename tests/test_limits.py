@@ -66,7 +66,7 @@ def test_the_workbook_and_the_report_show_the_same(plant, tmp_path):
     brief = list(book["Constraints in brief"].values)
     assert brief[2][1:] == ("shop =c", 18, None, 18, 0, "limiting", None) and len(brief) == 1 + 5 + 2 + 7
     assert book["Constraints"].max_row == 1 + 19
-    assert ("Constraints", "Met, with 1 wish missed") in book["Summary"].values
+    assert ("Constraints", "Met, with 7 of 7 wishes missed") in book["Summary"].values
 
     with reading(plant[0]) as history:
         listing = listings(Findings.read(history, None))[-1]

@@ -1,6 +1,7 @@
 """What a new search is given: the trials of `known`, and those results of `from_run` that still hold."""
 
 import hashlib
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -8,11 +9,12 @@ import numpy as np
 
 from tabga.api.rescoring import EXACT_VALUES, has_unknown_data, refuse_stale
 from tabga.api.trials import Trials, paid_wants, read_trials
-from tabga.errors import log
+from tabga.errors import TabgaError, log
 from tabga.history import identity, resume
 from tabga.history.earlier import earlier_results
 from tabga.history.founders import moved_rows
 from tabga.history.reader import reading
+from tabga.problem.problem import Problem
 from tabga.scoring.calls.calls import reading_of
 from tabga.scoring.calls.function import DerivedTable, Function, TableArgument
 from tabga.scoring.calls.reach import Value
@@ -86,7 +88,19 @@ class Known:
         are_named = all(problem.measures[want.name].python for want in paid_wants(problem))
         starts += (identity.PARAMETER_PART,) * (not are_named or any(type(each) is DerivedTable for each in arguments))
         changed = resume.changed_parts(saved, problem, record)
-        return [part for part in changed if part in subjects or part.startswith(starts)]
+        harmless = self.rebounded(saved, changed) + [
+            part for part in changed if part.startswith(identity.YARDSTICK_PART)
+        ]
+        return [part for part in changed if (part in subjects or part.startswith(starts)) and part not in harmless]
+
+    def rebounded(self, saved: resume.Saved, changed: list[str]) -> list[str]:
+        """The constraints that differ only by a parameter in a bound. Their stored values are judged anew."""
+        subjects = {identity.subject_of(self.problem, name) for name in self.problem.constraints}.intersection(changed)
+        if subjects and (parameters := saved.description.get("parameters")):
+            with suppress(TabgaError):  # The problem may no longer take those values.
+                as_then = identity.fingerprint(Problem.of(self.problem, parameters))
+                return [part for part in subjects if as_then.get(part) == saved.fingerprint.get(part)]
+        return []
 
     def scored(self, trials: Trials) -> Table:
         """Queries are run again. They cost little, and may have changed."""

@@ -13,6 +13,8 @@ from tabga.problem.constraints import ROUNDING
 from tabga.search.auto.lanes import Lanes
 from tabga.table import Ints
 
+GAIN_DIGITS = 9
+"""Gains that agree in so many digits are tied, and their rows stay in order."""
 MOST_RANKED = 10
 ROW_EFFORT, RECHECK_EFFORT = 0.25, 0.2
 """The share of the effort that is left which one row may take; and which is kept to search the problem itself again."""
@@ -115,6 +117,9 @@ class Ranking:
                 self.exact.update(witness.broken.tolist() * is_proved)
 
     def costs(self, name: str) -> Iterator[LimitCost]:
-        for row, (gain, witness) in self.gains().items():
+        gains = self.gains()
+        rows = self.rows.in_order(np.array(list(gains), np.int64))
+        for row in sorted(rows, key=lambda row: -float(f"{gains[row][0]:.{GAIN_DIGITS}g}")):
+            gain, witness = gains[row]
             move = self.rows.move(witness.rows, row, float(self.steps[row, witness.rows["side"][row]]))
             yield LimitCost(**vars(move), objective=name, gain=gain, exact=self.is_proved and row in self.exact)

@@ -9,6 +9,7 @@ from tabga.explaining.explanation import Conflict, Explanation
 from tabga.explaining.inquiry import Inquiry, Outcome
 from tabga.explaining.loosening import fewest_vehicles, guilty_limits
 from tabga.explaining.variant import Variant
+from tabga.history.answers import with_penalties
 from tabga.table import Ints
 from tabga.variables.route.rounds import Rounds
 
@@ -84,13 +85,15 @@ class Explainer:
 
     def what_it_costs(self) -> Explanation:
         """In a trade-off, for the best of each objective alone."""
-        found, signs = Explanation("feasible", proved=True, by=self.by), self.inquiry.problem.signs
+        problem = self.inquiry.problem
+        found, signs = Explanation("feasible", proved=True, by=self.by), problem.signs
         for index, (objective, sign) in enumerate(signs.items()):
             mark = self.effort.mark(1 / (len(signs) - index))
             if not (best := self.best_for(objective, mark)).witness:
                 found.proved = False
                 continue
             name = objective if index else self.inquiry.scorer.objective_name
+            name = with_penalties(name) if problem.wishes and not problem.has_only_wishes else name
             ranking = Ranking(self.inquiry, objective, self.by / 100, best)
             ranking.rank(mark)
             found.best[name] = sign * ranking.best.score + 0

@@ -227,8 +227,9 @@ class Inquiry:
             witness = Witness(best["genome"][0].copy(), rows, variant.objective, float(best["score"][0]), is_feasible)
             self.witnesses.append(witness)
         is_exhausted = stops.candidates is not None and loop.context.evaluations[0] >= stops.candidates
-        is_settled = bool(is_exhausted or stops.optimal()[0] or stops.impossible()[0])
-        is_proved = is_exhausted or (is_settled and not set(self.modeller.learned.names).intersection(variant.measures))
+        is_concluded = stops.optimal()[0] or stops.impossible()[0]
+        is_learned = set(self.modeller.learned.names).intersection(variant.measures)
+        is_proved = stops.tried_all()[0] or (is_concluded and not is_learned)
         if is_proved and not is_feasible and not variant.objective and not variant.is_moved.any():
             self.impossible.append(np.flatnonzero(variant.is_kept))
-        return Outcome(witness if is_feasible else None, is_settled, bool(is_proved))
+        return Outcome(witness if is_feasible else None, bool(is_exhausted or is_concluded), bool(is_proved))

@@ -100,7 +100,8 @@ def cost_sections(found: Explanation) -> Iterator[str]:
         yield f"The best{name}{ending}"
         if costs := [cost for cost in found.costs if cost.objective == objective]:
             table = rows_grid(costs, ["bound", "from", "to", "gain", "figure"], cost_cells)
-            yield f"What it gains if one bound alone moves by {shown(float(found.by))}%:\n{table}"
+            step = f"{shown(float(found.by))}% (a count by 1 at least)"
+            yield f"What it gains if one bound alone moves by {step}:\n{table}"
         else:
             verb = "gains" if found.proved and not found.untried else "was found to gain"
             yield f"No bound {verb} anything by moving {shown(float(found.by))}% alone."

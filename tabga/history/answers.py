@@ -112,8 +112,12 @@ def itemised(run: Run, found: Answer, terms: dict[str, dict[str, float]]) -> dic
 def objective_name(run: Run) -> str:
     description = run["description"]
     name: str = run["objective_name"] or next(iter(description["objectives"]))
-    is_penalised = has_wishes(description) and name != "fitness" and not description.get("only_wishes")
-    return f"{name} with penalties" if is_penalised else name
+    return with_penalties(name) if has_wishes(description) and not description.get("only_wishes") else name
+
+
+def with_penalties(name: str) -> str:
+    """What an objective is called once its wishes are counted in."""
+    return name if name == "fitness" else f"{name} with penalties"
 
 
 def assemble(

@@ -13,6 +13,7 @@ import polars as pl
 
 from tabga.problem.measures import Measure
 from tabga.problem.problem import Problem
+from tabga.problem.tallies import YARDSTICK_PREFIX
 from tabga.scoring.calls.files import code_files, data_files
 from tabga.scoring.calls.reach import Reach, Value
 
@@ -26,7 +27,7 @@ ORDER_PART, FILE_PART, VALUE_PART, FUNCTION_PART = (
     "'s value ",
     "'s function ",
 )
-PARAMETER_PART = "the parameter "
+PARAMETER_PART, YARDSTICK_PART = "the parameter ", f"the table {YARDSTICK_PREFIX}"
 
 
 def fingerprint(problem: Problem) -> dict[str, str]:

@@ -40,6 +40,7 @@ ROWS, VALUES, FRONT = 200, 1000, 20
 DIFFERENCE_COLUMNS = 60
 DERIVED_ROWS = 60
 """The most of a derived table that is shown as a list: enough for a year of weeks."""
+NAMING = "To name a part, use AS, as in (SELECT sum(cost) AS materials FROM plan)."
 
 
 def as_text(found: Findings) -> str:
@@ -154,7 +155,8 @@ def headline(found: Findings) -> Iterator[str]:
 
 def parts_text(found: Findings) -> Iterator[str]:
     for key, parts in found.best.parts.items():
-        yield grid([f"part of {found.best.named(key)}", "value"], list(parts.items()))
+        hint = f"\n{NAMING}" * any(" from " in name.lower() for name in parts)
+        yield grid([f"part of {found.best.named(key)}", "value"], list(parts.items())) + hint
 
 
 def front_text(found: Findings) -> Iterator[str]:
@@ -295,7 +297,9 @@ def runners_up(found: Findings) -> Iterator[str]:
         notes = ["INFEASIBLE"] * (not each.feasible) + [counted(each.samples, "sample") if each.samples else ""]
         text = "; ".join(filter(None, [*notes, differences(found.changes(found.best, each)) or "rounding"]))
         rows.append([rank, each.fitness, against_best(found, each), wrapped(text)])
-    yield "The next best that were tried:\n" + grid(["rank", found.best.objective_name, "against best", DIFFERS], rows)
+    ranking = grid(["rank", found.best.objective_name, "against best", DIFFERS], rows)
+    caution = "\nThe run ended early with a proof, so it tried few. For good ones, run with --alternatives."
+    yield f"The next best that were tried:\n{ranking}" + caution * (found.run["stop_reason"] == "optimal")
 
 
 def wrapped(text: str) -> str:

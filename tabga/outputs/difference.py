@@ -14,8 +14,9 @@ from tabga.history.answers import Answer
 from tabga.history.reader import History, reading
 from tabga.outputs.answer import ROWS, json_value
 from tabga.outputs.findings import Change, Findings
+from tabga.outputs.limits import ROW_WORDS
 from tabga.outputs.plans import RoutePlan
-from tabga.outputs.proofs import proof_label
+from tabga.outputs.proofs import proof_label, proviso
 from tabga.outputs.text import DIGITS, brief, counted, first_few, gain_text, grid, printable, shown
 
 KINDS = ["parameter", "objective", "part", "output", "constraint"]
@@ -87,10 +88,10 @@ def limits_of(found: Findings) -> dict[tuple[str, str], Any]:
     """A constraint of one row by its value and its status, and any other by how many of its rows are not just met."""
     limits = {}
     for (name,), rows in found.limits().group_by("constraint", maintain_order=True):
-        counts = rows.filter(pl.col("status") != "met")["status"].value_counts().sort("status").rows()
-        summary = ", ".join(f"{count:,} {status}" for status, count in counts) or "all met"
-        alone = f"{shown(rows['value'][0])} ({rows['status'][0]})"
-        limits["constraint", name] = alone if rows.height == 1 else f"{summary} of {rows.height:,}"
+        words = rows["status"].replace(ROW_WORDS)
+        counts = words.filter(words != "met").value_counts().sort("status").rows()
+        summary = ", ".join(f"{count:,} of {rows.height:,} {word}" for word, count in counts) or "all met"
+        limits["constraint", name] = f"{shown(rows['value'][0])} ({words[0]})" if rows.height == 1 else summary
     return limits
 
 
@@ -144,14 +145,14 @@ def edits(history: History, old: Findings, new: Findings) -> list[str]:
     query = "select fingerprint, problem_text from tabga_store.problems where problem_schema = ?"
     (before,), (after,) = (history.records(query, [found.run["problem_schema"]]) for found in (old, new))
     is_same_file = before["problem_text"] == after["problem_text"] is not None
-    implied = (identity.PARAMETER_PART, *("the constraint ", "the variable ") * is_same_file)
+    implied = (identity.PARAMETER_PART, identity.YARDSTICK_PART, *("the constraint ", "the variable ") * is_same_file)
     changed = identity.changes(json.loads(before["fingerprint"]), json.loads(after["fingerprint"]))
     return [part for part in changed if not part.startswith(implied)]
 
 
 def standing_label(answer: Answer) -> str:
     label = proof_label(answer.fitness, answer.bound, answer.feasible, answer.proved)
-    return label or ("not proved" if answer.feasible else "none found yet")
+    return (label or ("not proved" if answer.feasible else "none found yet")) + proviso(answer)
 
 
 def verdict_lines(found: Difference) -> Iterator[str]:

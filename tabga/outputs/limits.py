@@ -20,7 +20,7 @@ LimitLine: TypeAlias = dict[str, Any]
 LISTED_ROWS = 5
 """Beneath a constraint, on a screen."""
 EPOCH = datetime(1970, 1, 1)
-LIMITING = "Limiting means that it stands in the way of a gain from changes that were tried on the answer."
+LIMITING = "Limiting means that it holds the answer back: a better plan close by would break it."
 NOT_JUDGED = {"status": "no rows"}
 """A program is not called for a candidate that a query has ruled out."""
 ROW_WORDS = {"BROKEN": "BROKEN", "missed": "missed", "limiting": "limiting", "binding": "at the limit"}
@@ -89,11 +89,12 @@ def shortfalls(limits: pl.DataFrame) -> Iterator[str]:
 
 
 def verdict_text(constraints: Constraints) -> str:
-    """Of a feasible answer."""
-    wishes = [constraint["status"] for constraint in constraints.values() if "cost" in constraint]
-    if not (missed := wishes.count("missed")):
+    """Of a feasible answer. Each row of a wish is counted, as each request for a day off would be."""
+    wishes = [constraint for constraint in constraints.values() if "cost" in constraint]
+    rows = [row["status"] for wish in wishes for row in wish["rows"] or [wish]]
+    if not (missed := rows.count("missed")):
         return "All met"
-    which = f"{missed:,} of {len(wishes):,} wishes missed" if len(wishes) > 1 else "1 wish missed"
+    which = f"{missed:,} of {len(rows):,} wishes missed" if len(rows) > 1 else "1 wish missed"
     return which if len(wishes) == len(constraints) else f"Met, with {which}"
 
 
@@ -121,9 +122,9 @@ def brief_lines(constraints: Constraints, most: int) -> Iterator[LimitLine]:
 
 def only_counted(constraint: Mapping[str, Any], counts: Counter[str], most: int) -> list[str]:
     """The kinds of row that are too many or too minor to list. A stock that may not be negative is often at 0."""
-    is_floor = (constraint["min"], constraint["max"]) == (0, None)
+    says_little = (constraint["min"], constraint["max"]) == (0, None) or counts["limiting"] == counts.total()
     is_minor = counts["binding"] > LISTED_ROWS or counts["limiting"] > 0
-    return ["binding"] * is_minor + ["limiting"] * (is_floor and counts["limiting"] > most)
+    return ["binding"] * is_minor + ["limiting"] * (says_little and counts["limiting"] > most)
 
 
 def tidied(line: LimitLine) -> LimitLine:

@@ -4,7 +4,8 @@ import math
 from decimal import ROUND_CEILING, Context
 
 from tabga.history.answers import Answer
-from tabga.outputs.text import shown
+from tabga.outputs.text import counted, shown
+from tabga.problem.tallies import CHANGE_LIMIT, DISTANCE_LIMIT
 
 WIDEST_GAP = 0.5
 """A bound that is further than this share from the answer says nothing worth showing."""
@@ -37,10 +38,24 @@ def proof_sentence(answer: Answer) -> str | None:
             "If the objective gains by that, there is no best answer. Add the constraint or the bound that is missing."
         )
     if answer.feasible and answer.proved:
-        return "This is proved to be the best possible."
-    if answer.feasible and (share := gap(answer.fitness, answer.bound)):
-        return f"This is at most {share} from the best possible: no candidate can beat {shown(answer.bound)}."
+        return f"This is proved to be the best possible{proviso(answer)}."
+    if answer.feasible and answer.fitness and answer.bound and (share := gap(answer.fitness, answer.bound)):
+        bound = shown(round_bound(answer.fitness, answer.bound))
+        return f"This is at most {share} from the best possible{proviso(answer)}: no candidate can beat {bound}."
     return None
+
+
+def round_bound(best: float, bound: float) -> float:
+    """Away from the answer, so that it still holds, and with only the decimals that two digits of the gap need."""
+    scale = 10.0 ** max(1 - math.floor(math.log10(abs(bound - best) or 1)), 0)
+    return (math.ceil if bound > best else math.floor)(bound * scale) / scale
+
+
+def proviso(answer: Answer) -> str:
+    """The plans that a proof is about, if an option has ruled others out."""
+    most = answer.constraints.get(CHANGE_LIMIT, {}).get("max")
+    limit = f" with at most {counted(round(most), 'change')}" if isinstance(most, int | float) else ""
+    return limit + " among plans unlike the earlier ones" * (f"{DISTANCE_LIMIT}1" in answer.constraints)
 
 
 def infeasibility(answer: Answer) -> str:

@@ -56,9 +56,9 @@ def alternatives_exhibit(found: Findings) -> Iterator[Exhibit]:
     rows = []
     for number, plan in enumerate([found.best, *found.errands.plans], 1):
         changes, proof = found.changes(found.best, plan), proof_label(plan.fitness, plan.bound, True, plan.proved)
-        figures = plan.fitness, against_best(found, plan), proof or "best found", plan.run_id, len(changes)
+        figures = plan.fitness, against_best(found, plan), proof or "not proved", plan.run_id, len(changes)
         rows.append((number, *figures, differences(changes)))
-    objective, names = found.best.objective_name, ["against best", "proof", "run", "values", DIFFERS]
+    objective, names = found.best.objective_name, ["against best", "proof", "run", "changes", DIFFERS]
     names = ["plan", "objective" if objective in ("plan", *names) else objective, *names]
     title = f"Alternatives, each unlike all above it in at least {counted(found.errands.least_distance, 'decision')}"
     yield Exhibit("Alternatives", title, pl.DataFrame(rows, names, orient="row"), [])

@@ -35,6 +35,13 @@ class Case(NamedTuple):
     """The nearest feasible answer before it, which `changes` and its gain are counted from."""
     changes: Sequence[Change] = ()
 
+    @property
+    def labels(self) -> tuple[str, str]:
+        """Its values, and those in which its neighbour differs."""
+        former = self.neighbour.parameters if self.neighbour else self.values
+        differing = {name: former[name] for name, value in self.values.items() if former[name] != value}
+        return scenario_label(self.values), scenario_label(differing)
+
 
 @dataclass(frozen=True)
 class SideBySide:
@@ -109,14 +116,13 @@ class SideBySide:
 
     @property
     def change_table(self) -> pl.DataFrame:
-        """Each case's values, those in which its neighbour differs, and what changed from there."""
+        """What changed from each case's neighbour, in brief."""
         rows = []
-        for values, _, _, neighbour, changes in self.cases:
-            if neighbour:
-                former = {name: old for name in values if (old := neighbour.parameters[name]) != values[name]}
-                changed, others = turnover(changes)
+        for case in self.cases:
+            if case.neighbour:
+                changed, others = turnover(case.changes)
                 text = "; ".join(filter(None, [differences(changed), *others])) or "nothing"
-                rows.append((scenario_label(values), scenario_label(former), text))
+                rows.append((*case.labels, text))
         return pl.DataFrame(rows, dict.fromkeys(("with", "against", "what changed"), pl.String), orient="row")
 
     @property
@@ -206,11 +212,12 @@ def changes_text(found: SideBySide) -> Iterator[str]:
 
 
 def further_commands(found: SideBySide) -> Iterator[str]:
-    if ids := [answer.run_id for answer in found.answers]:
+    feasible = [answer for answer in found.answers if answer.feasible]
+    if ids := [answer.run_id for answer in feasible or found.answers]:
         db = nearby(found.db)
         commands = [
             ("One answer in full", command_line("best", db, "--run", ids[-1])),
-            ("Two answers compared", command_line("compare", db, ids[0], ids[-1])),
+            *[("Two answers compared", command_line("compare", db, ids[0], ids[-1]))] * (len(ids) > 1),
             ("This table with a chart", command_line("report", db, "--run", ids[-1])),
         ]
         yield "\n".join(f"{purpose}: {command}" for purpose, command in commands)

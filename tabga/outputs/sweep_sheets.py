@@ -2,9 +2,12 @@
 
 from typing import Any
 
+import polars as pl
+
 from tabga.outputs.sheet_charts import chart
 from tabga.outputs.sheets import TIMES, Book, write_cell
 from tabga.outputs.side_by_side import SideBySide
+from tabga.outputs.text import shown
 
 CHART_ROWS = 21
 
@@ -15,8 +18,9 @@ def sweep_sheets(book: Book, found: SideBySide) -> None:
     write_cell(sheet, count + 2, 0, found.exactness, book.style(italic=True))
     for place, name in enumerate(found.objectives):
         sheet.insert_chart(count + 4 + place * CHART_ROWS, 0, sweep_chart(book, sheet.name, found, place, name))
-    if (changes := found.change_table).height:
-        sheet, _ = book.add_frame("What changed", changes, look={"text_wrap": True})
+    if rows := [(*case.labels, *map(shown, change)) for case in found.cases for change in case.changes]:
+        names = ["with", "against", "variable", "row", "before", "after"]
+        sheet, _ = book.add_frame("What changed", pl.DataFrame(rows, names, orient="row"))
         book.contents[sheet.name] = "What changed from each value's neighbour"
 
 

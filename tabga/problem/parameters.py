@@ -118,9 +118,8 @@ def scenarios(lists: Mapping[str, list[Any]]) -> list[dict[str, Any]]:
 
 def scenario_label(scenario: Mapping[str, Any]) -> str:
     """Such as `budget = 900, region = "North"`."""
-    return ", ".join(
-        f"{name} = {json.dumps(value, ensure_ascii=False, default=str)}" for name, value in scenario.items()
-    )
+    texts = {name: json.dumps(value, ensure_ascii=False, default=str) for name, value in scenario.items()}
+    return ", ".join(f"{name} = {text.removesuffix('.0')}" for name, text in texts.items())
 
 
 def as_json_values(values: Mapping[str, Any]) -> dict[str, Any]:

@@ -20,7 +20,9 @@ from tabga.variables.route.rounds import Rounds
 from tabga.variables.route.start import located
 from tabga.variables.space import Block
 
-CHANGE_LIMIT = "max_changes"
+CHANGE_LIMIT, DISTANCE_LIMIT = "max_changes", "distance_from_plan_"
+"""The names of the constraints that options add. The second is followed by the plan's number."""
+YARDSTICK_PREFIX = "tabga_"
 """The name of the constraint that the option of that name adds."""
 
 
@@ -39,7 +41,7 @@ class Tally:
 
     def table(self, block: Block | None, **columns: Any) -> str:
         """Add a table, and give its name. With a variable it has a row for each cell, and their values as `now`."""
-        name = f"tabga_{self.name}_{len(self.tables) + 1}"
+        name = f"{YARDSTICK_PREFIX}{self.name}_{len(self.tables) + 1}"
         self.tables[name] = Yardstick(name, pl.DataFrame(columns), nullable=True, variable=block and block.name)
         return name
 

@@ -18,6 +18,8 @@ from tabga.scoring.queries.syntax import Node
 MOST_PARTS = 20
 """A longer sum is a formula, and no list of costs."""
 NAME_CHARACTERS = 60
+JOINS = re.compile(r"(?i)( (left|right|full|inner|outer|cross|natural))* join .*")
+"""A name ends at its first join, which tells a reader little."""
 
 
 class Summand(NamedTuple):
@@ -123,6 +125,7 @@ class Splitter:
             written = written[: span(subquery)[0]] + own_name(subquery).encode() + written[span(subquery)[1] :]
         text = on_one_line(written[start:])
         text = text[1:-1].strip() if syntax.subquery_type(node) == "SCALAR" else text
+        text = JOINS.sub(" ...", text)
         return text if len(text) <= NAME_CHARACTERS else f"{text[:NAME_CHARACTERS].rsplit(' ', 1)[0]} ..."
 
 

@@ -39,7 +39,7 @@ class Loop(Stateful):
         self.leaders = leaders(context)
         self.budget = Budget(context, limits.cap)
         self.sizes = RowSizes(context)
-        self.stops = Stops(context, limits, self.leaders, algorithm.conclusions)
+        self.stops = Stops(self.budget, limits, self.leaders, algorithm.conclusions)
         self.backlog = Backlog(context)
         self.batch, self.held = Table(), Table()
         """The proposals that are out for evaluation, and those that a limit cut short."""

@@ -48,10 +48,10 @@ def snapshot_of(loop: Loop, is_last: bool = False, early: Table = NOTHING) -> Sn
         "evaluations_to_target": stops.to_target.copy(),
         "generations_to_target": stops.target_generation.copy(),
         "seconds": stops.tick().copy(),
+        "bound": np.where(stops.optimal(), leaders.best["score"], stops.bounds()) * context.signs[0],
         **leaders.answers(),
     }
     if conclusions := loop.algorithm.conclusions:
-        runs["bound"] = np.where(stops.optimal(), leaders.best["score"], stops.bounds()) * context.signs[0]
         runs["trials"] = stops.by_run(conclusions.trials).sum(axis=1)
     state, final = loop.save(), final_counts(loop)
     if is_last and loop.is_done:

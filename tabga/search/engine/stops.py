@@ -6,11 +6,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tabga.search.engine.algorithm import Conclusions, Context
+from tabga.search.engine.algorithm import Conclusions
+from tabga.search.engine.budget import Budget
 from tabga.search.engine.leaders import Leaders
 from tabga.search.engine.settings import Limits
 from tabga.search.engine.state import Stateful
 from tabga.table import Array, Floats, Ints, Mask, Table, constant, starts
+from tabga.variables.numbers import Range
 
 FAILED_STARTS = 100
 """A climber's first population: it gives up if this many starts all fail."""
@@ -25,8 +27,8 @@ PROOF_ROUNDING = 2e-6
 class Stops(Stateful):
     state = ("idle", "seconds", "to_target", "target_generation")
 
-    def __init__(self, context: Context, limits: Limits, leaders: Leaders, conclusions: Conclusions | None) -> None:
-        self.conclusions = conclusions
+    def __init__(self, budget: Budget, limits: Limits, leaders: Leaders, conclusions: Conclusions | None) -> None:
+        self.budget, self.conclusions, context = budget, conclusions, budget.context
         self.context, self.limits, self.leaders, runs = context, limits, leaders, context.settings.runs
         self.going = np.ones(runs, bool)
         self.reasons: list[str | None] = [None] * runs
@@ -44,6 +46,9 @@ class Stops(Stateful):
         )
         countable = context.settings.cache and context.space.magnitude < 6
         self.candidates = round(10**context.space.magnitude) if countable else None
+        domains = [block.domain for block in context.space.blocks]
+        self.is_listable = countable and all(each.can_unrank and not isinstance(each, Range) for each in domains)
+        """Whether those candidates are all that there are: the codes of a range are only a sample of it."""
 
     def enter(self, new: Table) -> None:
         """Note the first evaluation of each run that reached the target."""
@@ -87,21 +92,25 @@ class Stops(Stateful):
         """Whether a run stops once its algorithm finds that it no longer gains."""
         return self.conclusions is not None and not self.limits.has_end
 
+    def tried_all(self) -> Array:
+        """The runs that have scored every candidate, which is a proof. One that failed might have been the best."""
+        if not (self.is_listable and self.candidates):
+            return np.zeros_like(self.going)
+        return np.asarray((self.context.evaluations >= self.candidates) & (self.budget.failures == 0))
+
     def impossible(self) -> Array:
         """The runs that have proved that nothing is feasible."""
-        if not self.conclusions:
-            return np.zeros_like(self.going)
-        return np.asarray(
-            self.by_run(self.conclusions.is_impossible).any(axis=1) & (self.leaders.best["violation"] > 0)
-        )
+        is_concluded = self.by_run(self.conclusions.is_impossible).any(axis=1) if self.conclusions else False
+        return np.asarray((self.tried_all() | is_concluded) & (self.leaders.best["violation"] > 0))
 
     def bounds(self) -> Floats:
         """The score that each run cannot pass, or infinity. One island's answer may refute another's bound."""
-        if not self.conclusions:
-            return np.full(len(self.going), np.inf)
-        best, bounds = self.leaders.best, self.by_run(self.conclusions.bound).min(axis=1)
+        best, conclusions = self.leaders.best, self.conclusions
         reached = np.where(best["violation"] == 0, best["score"], -np.inf)
-        is_met = self.by_run(self.conclusions.is_optimal).any(axis=1) & np.isclose(reached, bounds, PROOF_ROUNDING, 0)
+        is_met = self.tried_all() & (len(self.context.signs) == 1)
+        bounds = self.by_run(conclusions.bound).min(axis=1) if conclusions else np.full(len(reached), np.inf)
+        if conclusions:
+            is_met |= self.by_run(conclusions.is_optimal).any(axis=1) & np.isclose(reached, bounds, PROOF_ROUNDING, 0)
         return np.where(is_met, reached, np.where(reached > bounds, np.inf, bounds))
 
     def optimal(self) -> Array:
