@@ -23,7 +23,7 @@ from tabga.history.reader import reading
 from tabga.problem.constraints import Constraint
 from tabga.problem.distances import distance_from, least_distance
 from tabga.problem.problem import Problem
-from tabga.problem.tallies import CHANGE_LIMIT, Tally, changes_since, counting, limited, within
+from tabga.problem.tallies import CHANGE_LIMIT, DISTANCE_LIMIT, Tally, changes_since, counting, limited, within
 from tabga.scoring.scorer import Scorer
 from tabga.search.engine.noise import Noisy
 from tabga.search.engine.ranking import best_row
@@ -168,7 +168,7 @@ class Replanning:
             distance = least_distance(answer)
             for number in range(1, self.count):
                 plan = decisions(scorer, leaders[-1]["genome"]) if number > 1 else answer
-                name = f"distance_from_plan_{number}"
+                name = f"{DISTANCE_LIMIT}{number}"
                 problem = limited(problem, name, distance_from(plan, name), min=distance)
                 notes = {"plan": number + 1, "distance": distance}
                 with self.serving(session, problem, ALTERNATIVE, watch, notes) as helper:
