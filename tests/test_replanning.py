@@ -3,6 +3,7 @@
 import itertools
 import json
 from contextlib import closing
+from datetime import time
 
 import numpy as np
 import openpyxl
@@ -233,3 +234,13 @@ def test_a_job_that_is_interrupted_in_each_of_its_runs_resumes_to_the_same_plans
     whole = tabga.run(problem, tmp_path / "whole.duckdb", **options)
     rows = "select run_id, individual_id, genome::varchar, fitness from individuals order by all"
     assert sql(broken.db, rows) == sql(whole.db, rows)
+
+
+def test_a_schedule_by_the_clock_keeps_its_starts_where_it_can(tmp_path):
+    tasks = {"task": list("abc"), "takes": [time(1, 40), time(0, 45), time(0, 20)], "saw": ["saw"] * 3}
+    start = [time(0), time(1, 30), time(4)]
+    variables = {"begins": tabga.Schedule(per="tasks", duration="takes", needs="saw", start=start)}
+    finish = "select max(begins + takes) from tasks"
+    problem = tabga.Problem(tables={"tasks": tasks}, variables=variables, minimize=finish)
+    db = tabga.run(problem, tmp_path / "t.duckdb", algorithm="sga", population=4, evaluations=1, max_changes=2).db
+    assert "begins b 01:30 01:40" in lines(cli("best", db))

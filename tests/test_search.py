@@ -191,8 +191,8 @@ def test_climbers_start_from_an_earlier_runs_best(db):
     tabga.run(ones(), db, algorithm="nahc", runs=3, evaluations=30, from_run=1)
     starts = sql(db, "select fitness, origin from individuals where run_id > 1 and individual_id = 1 order by run_id")
     assert starts == sql(db, "select fitness, 'earlier-run' from elite(1, 99, 3)")
-    with pytest.raises(tabga.TabgaError, match="other variables"):
-        tabga.run(ones(25), db, from_run=1)
+    longer = tabga.run(ones(25), db, algorithm="nahc", evaluations=1, from_run=1).best
+    assert (longer.fitness, longer.variables["x"][-1]) == (starts[0][0], False)
 
 
 def test_full_elitism_holds_the_elite_of_everything_tested(db):

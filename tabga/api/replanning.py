@@ -3,7 +3,7 @@
 import dataclasses
 import math
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from typing import Any
 
 import numpy as np
@@ -147,14 +147,12 @@ class Replanning:
             return
         limits, notes = shortened(session.limits), {}
         fitness = float(leader["score"][0] * problem.signs["fitness"])
-        if problem.wishes:
+        if held := holding(problem, self.changes, fitness):
+            problem = held
+            limits["target"] = notes["least"] = self.changes.least
+        else:
             price = CHANGES_PRICE * (abs(fitness) or 1) / made
             problem = limited(problem, "changes_made", self.changes, max=0, penalty=price)
-        else:
-            bound = {"min" if problem.signs["fitness"] > 0 else "max": fitness}
-            held = Constraint.of({"sql": problem.objectives["fitness"].sql, **bound})
-            problem = counting(problem, self.changes, problem.constraints | {"as_good_as_the_answer": held})
-            limits["target"] = notes["least"] = self.changes.least
         with self.serving(session, problem, STEADYING, watch, notes, **limits) as helper:
             found = helper.leader()
         if not found["violation"][0] and changes_in(session, found) < made:
@@ -226,6 +224,18 @@ def saved_search(options: Options) -> resume.Saved | None:
         if options.place.run and (served := history.run(options.place.run)["serves"]):
             raise TabgaError(f"Run {options.place.run} serves run {served}. Resume that one, with --run {served}.")
         return resume.find_search(history, {"name": options.problem.name, "schema": ""}, options.place.run)
+
+
+def holding(problem: Problem, changes: Tally, fitness: float) -> Problem | None:
+    """The fewest changes at that fitness. None with wishes, or an objective that no number bounds, such as a time."""
+    if problem.wishes:
+        return None
+    bound = {"min" if problem.signs["fitness"] > 0 else "max": fitness}
+    as_good = Constraint.of({"sql": problem.objectives["fitness"].sql, **bound})
+    held = counting(problem, changes, problem.constraints | {"as_good_as_the_answer": as_good})
+    with suppress(TabgaError), closing(Scorer(held)):
+        return held
+    return None
 
 
 def changes_in(session: Session, candidate: Table) -> int:

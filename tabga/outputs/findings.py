@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from datetime import timedelta
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -25,7 +26,7 @@ from tabga.outputs.plans import Plan, RoutePlan, SchedulePlan
 from tabga.outputs.text import counted
 from tabga.table import Array
 from tabga.variables.base import constants_name
-from tabga.variables.changes import cell_array, changed_cells
+from tabga.variables.changes import cell_array, changed_cells, span_in
 
 
 class Change(NamedTuple):
@@ -177,7 +178,7 @@ class Findings:
             if variable.get("visits") is not None:
                 return cell_array(as_legs(variable["visits"]))
             for cell, value in variable.get("overruled", ()):
-                cells[cell] = value
+                cells[cell] = span_in(value) if isinstance(cells[cell], timedelta) else value
         return cells
 
     def changes(self, before: Answer, after: Answer) -> list[Change]:

@@ -40,7 +40,7 @@ class Decisions:
 
     @property
     def values(self) -> Array:
-        return self.block.cell_values(self.codes[None])[0]
+        return np.asarray(self.block.cell_values(self.codes[None])[0])
 
     @property
     def counts(self) -> Mask:
@@ -89,7 +89,7 @@ def margins(plan: Decisions) -> Array:
     if isinstance(domain, Quantity):
         free = plan.block.cells.free
         scales[free] = np.minimum(scales[free], domain.high - domain.bottom)
-    return REAL_DIFFERENCE * scales
+    return np.asarray(REAL_DIFFERENCE * scales)
 
 
 def count_leavers(tally: Tally, plan: Decisions) -> None:

@@ -23,7 +23,6 @@ from tabga.variables.space import Block
 CHANGE_LIMIT, DISTANCE_LIMIT = "max_changes", "distance_from_plan_"
 """The names of the constraints that options add. The second is followed by the plan's number."""
 YARDSTICK_PREFIX = "tabga_"
-"""The name of the constraint that the option of that name adds."""
 
 
 @dataclass
@@ -42,7 +41,8 @@ class Tally:
     def table(self, block: Block | None, **columns: Any) -> str:
         """Add a table, and give its name. With a variable it has a row for each cell, and their values as `now`."""
         name = f"{YARDSTICK_PREFIX}{self.name}_{len(self.tables) + 1}"
-        self.tables[name] = Yardstick(name, pl.DataFrame(columns), nullable=True, variable=block and block.name)
+        variable = block.name if block else None
+        self.tables[name] = Yardstick(name, pl.DataFrame(columns), nullable=True, variable=variable)
         return name
 
     def count_cells(self, block: Block, was: Array, counts: Mask, margins: Array | None = None) -> None:
@@ -57,14 +57,14 @@ class Tally:
     def count_stops(self, block: Block, links: Table, kins: Ints) -> None:
         """The stops that follow no `origin` that is listed for them, in a vehicle of the listed `kin`."""
         assert isinstance(block.domain, Rounds)
-        fleet, links = block.domain.fleet, links.frame().unique(maintain_order=True)
-        places = {end: fleet.places.values.gather(links[end]) for end in ("origin", "stop")}
-        listed = self.table(None, **places, kin=links["kin"])
+        fleet, rows = block.domain.fleet, links.frame().unique(maintain_order=True)
+        places = {end: fleet.places.values.gather(rows[end]) for end in ("origin", "stop")}
+        listed = self.table(None, **places, kin=rows["kin"])
         join = f"join {listed} l on l.stop = t.destination and l.origin = t.origin"
         if kins.any():
             vehicles = self.table(None, vehicle=fleet.vehicles.values, kin=kins)
             join += f" join {vehicles} v on v.vehicle = t.vehicle and v.kin = l.kin"
-        self.terms.append(f"select {links['stop'].n_unique()} - count(*) from {identifier(block.name)} t {join}")
+        self.terms.append(f"select {rows['stop'].n_unique()} - count(*) from {identifier(block.name)} t {join}")
 
 
 def changes_since(problem: Problem, plan: Mapping[str, list[Any] | None]) -> Tally:
@@ -145,7 +145,8 @@ def counting(problem: Problem, tally: Tally, constraints: Mapping[str, Constrain
     """The problem of making a tally as low as it can be under some constraints. Wishes and outputs play no part."""
     rules = {name: constraint for name, constraint in constraints.items() if not constraint.is_wish}
     twin = amended(problem, tally, {"fitness": Measure(sql=tally.sql)}, rules)
-    twin.anchor = Anchor(problem.space, tally.moorings, problem.anchor and problem.anchor.allowance, is_least=True)
+    allowance = problem.anchor.allowance if problem.anchor else None
+    twin.anchor = Anchor(problem.space, tally.moorings, allowance, is_least=True)
     twin.objective_name, twin.has_only_wishes = tally.name, False
     twin.signs, twin.outputs, twin.measures = {"fitness": -1.0}, {}, {**twin.objectives, **rules}
     return twin

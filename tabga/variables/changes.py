@@ -1,6 +1,8 @@
 """When a cell has changed since an earlier plan, in which a new row has None."""
 
+import re
 from dataclasses import dataclass
+from datetime import timedelta
 from numbers import Real
 
 import numpy as np
@@ -35,8 +37,16 @@ def changed_cells(kind: str, former: Array, now: Array) -> Ints:
         numbers = as_numbers(former)
         return kept[~(np.abs(numbers - now) <= drifts(kind, numbers))]
     former, now = former.astype(object), now.astype(object)
-    # The history keeps a start's dates and times as text.
+    # The history keeps a start's dates as text.
     return kept[[cell for cell in np.flatnonzero(former != now) if str(former[cell]) != str(now[cell])]]
+
+
+def span_in(stored: object) -> object:
+    """The history keeps a start's span of time as Python prints it."""
+    if not (parts := re.fullmatch(r"(?:(\d+) days?, )?(\d+):(\d+):([\d.]+)", str(stored))):
+        return stored
+    days, hours, minutes, seconds = (float(part or 0) for part in parts.groups())
+    return timedelta(days=days, hours=hours, minutes=minutes, seconds=seconds)
 
 
 def cell_array(values: list[object]) -> Array:
