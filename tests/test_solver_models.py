@@ -234,6 +234,13 @@ def test_weights_in_millionths_meet_an_equality_that_is_loosened_only_for_them(p
     assert [each.tolerance for each in problem.constraints.values()] == pytest.approx([4.4e-8, 1e-9, 1e-9])
 
 
+def test_a_curve_is_fitted_by_its_slopes_where_its_cells_have_no_bounds(path):
+    cells = {"A3": "=(A1*2/(B1+2)-0.01)^2+(A1*6/(B1+6)-0.02)^2"}
+    problem, db = load(path, cells=cells, adj="@A1:B1", typ=2), path.with_suffix(".duckdb")
+    assert tabga.run(problem, db, seed=1, evaluations=20_000, target=1e-12).best.fitness <= 1e-12
+    assert sql(db, "select origin from individuals order by fitness limit 1") == [("sqp",)]
+
+
 def test_a_transfer_between_cells_without_bounds_keeps_their_sum_and_may_empty_one(path):
     space, rng = load(path, "@A1 = 1", neg=2).space, np.random.default_rng(1)
     domain, (part,) = space.blocks[0].domain, parts_of(space)

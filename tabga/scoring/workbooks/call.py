@@ -22,7 +22,8 @@ SLOW_SHEET = 0.1
 CANCELLING = 1e-12
 """A cell and its moving bound are equal if they differ by this share, unless both are whole numbers.
 
-So a row that is held against 0 is 0 if it is that share of the largest number on the path, and `MOST_LEEWAY` at most.
+So a row that is held against 0 is 0 if it is that share of the largest number on the path, and half of
+`MOST_LEEWAY` at most: the search goes to the very edge, and Solver's own check is to pass with room to spare.
 """
 
 
@@ -85,7 +86,7 @@ class Recalculation(Call):
             numbers[list(gauge.less)] = excess(numbers[list(gauge.less)], bounds)
         if gauge.meets_zero and ((numbers != 0) & (np.abs(numbers) < MOST_LEEWAY)).any():
             largest = max(self.largest_constant, largest_number(self.numbers.read()))
-            numbers[np.abs(numbers) < min(CANCELLING * largest, MOST_LEEWAY)] = 0
+            numbers[np.abs(numbers) < min(CANCELLING * largest, MOST_LEEWAY / 2)] = 0
         return numbers if len(numbers) > 1 else float(numbers[0])
 
 
