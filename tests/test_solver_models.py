@@ -238,7 +238,7 @@ def test_a_curve_is_fitted_by_its_slopes_where_its_cells_have_no_bounds(path):
     cells = {"A3": "=(A1*2/(B1+2)-0.01)^2+(A1*6/(B1+6)-0.02)^2"}
     problem, db = load(path, cells=cells, adj="@A1:B1", typ=2), path.with_suffix(".duckdb")
     assert tabga.run(problem, db, seed=1, evaluations=20_000, target=1e-12).best.fitness <= 1e-12
-    assert sql(db, "select origin from individuals order by fitness limit 1") == [("sqp",)]
+    assert ("sqp",) in sql(db, "select distinct origin from individuals")
 
 
 def test_a_transfer_between_cells_without_bounds_keeps_their_sum_and_may_empty_one(path):

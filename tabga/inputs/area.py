@@ -38,3 +38,8 @@ def letters(index: int) -> str:
 
 def column_index(name: str) -> int:
     return (column_index(name[:-1]) + 1) * 26 + ascii_uppercase.index(name[-1]) if name else -1
+
+
+def on_sheet(sheet: str, cells: str) -> str:
+    """As any formula may have it, with the sheet's name always in quotes."""
+    return "'{}'!{}".format(sheet.replace("'", "''"), cells)

@@ -9,7 +9,7 @@ from zipfile import ZipFile
 import polars as pl
 
 from tabga.errors import TabgaError, unknown
-from tabga.inputs.area import Area, column_index
+from tabga.inputs.area import Area, column_index, on_sheet
 from tabga.inputs.source import fold_name
 
 WORKBOOK_PART = "xl/workbook.xml"
@@ -105,4 +105,4 @@ class Xlsx:
                 area = Area.parse(table.attrib["ref"])
                 if area and area.bottom and table.get("headerRowCount") != "0":
                     area = replace(area, bottom=area.bottom - int(table.get("totalsRowCount", 0)))
-                    yield table.attrib["displayName"], None, "'{}'!{}".format(sheet.replace("'", "''"), area)
+                    yield table.attrib["displayName"], None, on_sheet(sheet, str(area))

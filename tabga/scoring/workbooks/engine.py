@@ -9,6 +9,7 @@ import formualizer
 import numpy as np
 
 from tabga.errors import TabgaError
+from tabga.inputs.area import on_sheet
 from tabga.inputs.references import Address, Rectangle, rectangles_around
 from tabga.scoring.workbooks.arrays import EACH, takes_one
 from tabga.scoring.workbooks.formulas import spelled_out
@@ -64,7 +65,7 @@ class Calculator:
 
     def spills(self, cell: Address) -> bool:
         below, beside = cell._replace(row=cell.row + 1), cell._replace(column=cell.column + 1)
-        places = ("'{}'!{}".format(each.sheet.replace("'", "''"), each.local) for each in (below, beside))
+        places = (on_sheet(each.sheet, each.local) for each in (below, beside))
         return any(self.engine.inspect_cell(place).cell.spill for place in places)
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from formualizer import TokenizerError, TokenSubType, TokenType, tokenize
 
 from tabga.errors import TabgaError
-from tabga.inputs.area import letters
+from tabga.inputs.area import letters, on_sheet
 from tabga.inputs.references import LAST_COLUMN, LAST_ROW, Address, Rectangle, only_sheet, sheet_named
 from tabga.inputs.xlsx import Xlsx
 from tabga.scoring.workbooks.arrays import GEOMETRY, Bracket
@@ -89,7 +89,7 @@ def spelled_out(cells: Rectangle, locks: Sequence[str] = ("",) * 4) -> str:
         corners = f"{first}:{last}"
     else:
         corners = f"{first}{locks[0]}{top}" + f":{last}{locks[2]}{bottom}" * (cells.first != cells.last)
-    return "'{}'!{}".format(sheet.replace("'", "''"), corners)
+    return on_sheet(sheet, corners)
 
 
 class Speller:

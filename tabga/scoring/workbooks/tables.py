@@ -5,7 +5,7 @@ from functools import cached_property
 from xml.etree.ElementTree import Element
 
 from tabga.errors import TabgaError
-from tabga.inputs.area import Area, letters
+from tabga.inputs.area import Area, letters, on_sheet
 from tabga.inputs.references import Address
 from tabga.inputs.xlsx import Xlsx
 
@@ -41,8 +41,7 @@ class ExcelTables:
         except (KeyError, ValueError):
             raise TabgaError(f"refers to {text}, which is in none of the workbook's tables") from None
         top, bottom = [origin.row] * 2 if "#this row" in specifiers else [f"${min(rows)}", f"${max(rows)}"]
-        sheet = sheet.replace("'", "''")
-        return f"'{sheet}'!${letters(min(columns))}{top}:${letters(max(columns))}{bottom}"
+        return on_sheet(sheet, f"${letters(min(columns))}{top}:${letters(max(columns))}{bottom}")
 
 
 def header_of(column: Element) -> str:
