@@ -16,7 +16,7 @@ from solver_books import edit, example, parts, repack, save_model, solver_book
 import tabga
 from tabga.cli import main
 from tabga.inputs.packages import COMPOUND_FILE, ENCRYPTED_STREAM, read_package
-from tabga.inputs.references import Address, cells_of, reference_to
+from tabga.inputs.references import Address, addresses_of, reference_to
 from tabga.search.moves import parts_of
 from tabga.search.moves.numbers import transfer
 from tabga.search.moves.sampler import Sampler
@@ -253,4 +253,4 @@ def test_a_transfer_between_cells_without_bounds_keeps_their_sum_and_may_empty_o
 @settings(max_examples=40, derandomize=True, deadline=None)
 @given(st.lists(st.builds(Address, st.just("Plan"), st.integers(1, 3), st.integers(1, 3)), min_size=1))
 def test_a_reference_gives_its_cells_back_in_order(cells):
-    assert cells_of(EXAMPLE_XLSX, reference_to(cells)) == cells
+    assert addresses_of(EXAMPLE_XLSX, reference_to(cells)) == cells

@@ -28,7 +28,7 @@ def answer_rows(scorer: Scorer, genome: Genomes, effort: float) -> pl.DataFrame:
     """`Scorer.limits`, with each row's `findings_of`. `effort` is the share of the usual number of neighbours."""
     rows = scorer.limits(genome)
     with suppress(TabgaError):  # A query may refuse a candidate that the search never met.
-        if (survey := Survey(scorer, genome)).places:
+        if (survey := Neighbourhood(scorer, genome)).places:
             found = survey.findings(int(effort * affordable(scorer, rows.height)))
             rows = rows.join(found, ["name", "place"], "left", maintain_order="left")
     return rows.drop("place")
@@ -43,7 +43,7 @@ def affordable(scorer: Scorer, rows: int) -> int:
     return min(MOST_VALUES // values, MOST_APART) if runner and runner.apart else MOST_VALUES // values
 
 
-class Survey:
+class Neighbourhood:
     """Candidates' `slacks`: of each of the answer's rows, at its lower and its upper bound."""
 
     def __init__(self, scorer: Scorer, genome: Genomes) -> None:

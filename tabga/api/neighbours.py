@@ -8,7 +8,7 @@ from tabga.variables.genomes import Genomes
 from tabga.variables.reach import reach
 from tabga.variables.space import Space
 
-STEPS = 1000
+STEPS_A_RANGE = 1000
 """A number goes up or down by one in so many of its range, or else by one level."""
 TIED_MOVES = 8
 """Random moves for each cell that cannot change alone, as those of an order cannot."""
@@ -35,7 +35,7 @@ def neighbours(space: Space, genome: Genomes, most: int) -> tuple[Table, bool]:
 
 def single_edits(space: Space, codes: Ints, is_tried: Mask) -> list[Table]:
     """Each `cell` that may change alone, with a new `code`."""
-    steps, found = np.ceil(reach(space.reaches, codes) / STEPS).astype(np.int64), []
+    steps, found = np.ceil(reach(space.reaches, codes) / STEPS_A_RANGE).astype(np.int64), []
     for block, own in zip(space.blocks, space.columns, strict=True):
         if block.domain.coupled:
             continue
@@ -43,7 +43,7 @@ def single_edits(space: Space, codes: Ints, is_tried: Mask) -> list[Table]:
         if block.domain.kind != "labels":
             cells, signs = cells.repeat(2), np.tile([-1, 1], len(cells))
             options = codes[cells] + steps[cells] * signs
-            repeats = np.minimum(space.levels[cells] - 1, STEPS)
+            repeats = np.minimum(space.levels[cells] - 1, STEPS_A_RANGE)
         else:
             cells = cells.repeat(space.levels[cells])
             options, repeats = places(cells), np.ones(len(cells), np.int64)

@@ -17,9 +17,9 @@ def offer(session: Session, genome: Genomes) -> None:
     loop, run = session.loop, session.leader()["run"].item()
     with session.writer.gate:
         batch = loop.budget.number(proposals(np.array([run * session.settings.islands]), genome, EARLIER))
-        if batch["is_new"][0] and not waiting(loop, run, genome).height:
+        if batch["is_new"][0] and not pending_offer(loop, run, genome).height:
             loop.insert(genome, EARLIER, is_known=True, run=run)
-    batch = loop.budget.ticketed(waiting(loop, run, genome) if batch["is_new"][0] else batch)
+    batch = loop.budget.ticketed(pending_offer(loop, run, genome) if batch["is_new"][0] else batch)
     results = session.scorer(batch["genome"], batch["ticket"]).add(wins_ties=np.ones(1, bool))
     with session.writer.gate:
         if batch["individual_id"][0] <= loop.context.evaluations[run]:
@@ -28,7 +28,7 @@ def offer(session: Session, genome: Genomes) -> None:
             session.inbox.add(batch, results)
 
 
-def waiting(loop: Loop, run: int, genome: Genomes) -> Table:
+def pending_offer(loop: Loop, run: int, genome: Genomes) -> Table:
     """That candidate, if it is among a run's pending ones."""
     if not (pending := loop.pending()).height:
         return pending

@@ -16,7 +16,7 @@ from tabga.search.engine.settings import DEFAULT_EVALUATIONS, Limits, Settings
 from tabga.search.presets import ALGORITHMS, foreign, settings_for
 
 MAX_WORKERS = 1024
-MAX_ALTERNATIVES = 20
+MAX_PLANS = 20
 IN_FLIGHT_A_WORKER = 2.25
 """Results are used in order, so the others must have work for as long as a slow call takes."""
 
@@ -38,7 +38,7 @@ class Place:
     def __post_init__(self) -> None:
         check_types(self)
         check_range(1, MAX_WORKERS, workers=self.workers)
-        check_range(1, MAX_ALTERNATIVES, alternatives=self.alternatives)
+        check_range(1, MAX_PLANS, alternatives=self.alternatives)
         if self.run is not None and not self.resume:
             raise TabgaError("run names the run to resume. Add resume, or use from_run to start from its best.")
 

@@ -21,9 +21,9 @@ from tabga.history.errands import ALTERNATIVE, COUNTING, STEADYING
 from tabga.history.founders import earlier_plans, mended
 from tabga.history.reader import reading
 from tabga.problem.constraints import Constraint
-from tabga.problem.distances import distance_from, least_distance
+from tabga.problem.distances import distance_from, least_difference
 from tabga.problem.problem import Problem
-from tabga.problem.tallies import CHANGE_LIMIT, DISTANCE_LIMIT, Tally, changes_since, counting, limited, within
+from tabga.problem.tallies import CHANGE_LIMIT, DISTANCE_LIMIT, Tally, changes_since, counting, with_limit, within
 from tabga.scoring.scorer import Scorer
 from tabga.search.engine.noise import Noisy
 from tabga.search.engine.ranking import best_row
@@ -145,14 +145,14 @@ class Replanning:
             return
         if (made := changes_in(session, leader)) == session.errand.notes.get("needed", self.changes.least):
             return
-        limits, notes = shortened(session.limits), {}
+        limits, notes = steadying_limits(session.limits), {}
         fitness = float(leader["score"][0] * problem.signs["fitness"])
         if held := holding(problem, self.changes, fitness):
             problem = held
             limits["target"] = notes["least"] = self.changes.least
         else:
             price = CHANGES_PRICE * (abs(fitness) or 1) / made
-            problem = limited(problem, "changes_made", self.changes, max=0, penalty=price)
+            problem = with_limit(problem, "changes_made", self.changes, max=0, penalty=price)
         with self.serving(session, problem, STEADYING, watch, notes, **limits) as helper:
             found = helper.leader()
         if not found["violation"][0] and changes_in(session, found) < made:
@@ -163,11 +163,11 @@ class Replanning:
         problem, leaders = session.problem, [session.leader()]
         with closing(Scorer(self.problem)) as scorer:
             answer = decisions(scorer, leaders[0]["genome"])
-            distance = least_distance(answer)
+            distance = least_difference(answer)
             for number in range(1, self.count):
                 plan = decisions(scorer, leaders[-1]["genome"]) if number > 1 else answer
                 name = f"{DISTANCE_LIMIT}{number}"
-                problem = limited(problem, name, distance_from(plan, name), min=distance)
+                problem = with_limit(problem, name, distance_from(plan, name), min=distance)
                 notes = {"plan": number + 1, "distance": distance}
                 with self.serving(session, problem, ALTERNATIVE, watch, notes) as helper:
                     if helper.leader()["violation"][0] or helper.was_called_off:
@@ -182,7 +182,7 @@ class Replanning:
         best, scores = best_row(plans), plans["score"]
         if math.isclose(scores[best], scores[0]) or isinstance(session.loop.leaders, Noisy):
             return
-        problem = limited(session.problem, "former_answer", Tally(""), min=0)  # Its views must not be the answer's.
+        problem = with_limit(session.problem, "former_answer", Tally(""), min=0)  # Its views must not be the answer's.
         with self.serving(session, problem, ALTERNATIVE, None, notes | {"place": best + 1}, evaluations=1):
             offer(session, plans["genome"][[best]])
 
@@ -243,7 +243,7 @@ def changes_in(session: Session, candidate: Table) -> int:
     return int(session.scorer.queries.read(values, 1)[CHANGE_LIMIT].values[0])
 
 
-def shortened(limits: Limits) -> dict[str, Any]:
+def steadying_limits(limits: Limits) -> dict[str, Any]:
     counts = {key: getattr(limits, key) for key in ("evaluations", "generations")}
     counts = {key: count and math.ceil(count * STEADYING_SHARE) for key, count in counts.items()}
     return counts | {"time": limits.time and limits.time * STEADYING_SHARE}

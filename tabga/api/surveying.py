@@ -6,7 +6,7 @@ import numpy as np
 
 from tabga.problem.distances import Decisions
 from tabga.problem.likeness import kins
-from tabga.problem.relabelling import LEAST_RING, aligned_codes, renamed, rotation
+from tabga.problem.relabelling import LEAST_RING, aligned_codes, relabelled_codes, rotation
 from tabga.scoring.scorer import Scorer
 from tabga.table import Array, Floats, Ints, Mask
 from tabga.variables.genomes import Genomes
@@ -19,11 +19,11 @@ MOST_TRIED_CELLS, TRIED_AT_ONCE = 5000, 200
 def decisions(scorer: Scorer, genome: Genomes) -> list[Decisions]:
     problem, found = scorer.problem, []
     (codes,) = problem.space.codes(genome)
-    survey = Survey(scorer, codes)
+    survey = Sounding(scorer, codes)
     for block, columns in zip(problem.space.blocks, problem.space.columns, strict=True):
         own, kind = codes[columns], block.domain.kind
         plan = Decisions(block, own, np.ones(len(own), bool), kins(problem, block))
-        if plan.has_alike_labels and not survey.is_idle(columns, renamed(plan, rotation(plan.kins))[None]):
+        if plan.has_alike_labels and not survey.is_idle(columns, relabelled_codes(plan, rotation(plan.kins))[None]):
             plan = replace(plan, kins=np.arange(len(plan.kins)))
         if kind == "order" and len(own) >= LEAST_RING and not block.fixed:
             turns = np.array([(own + 1) % len(own), len(own) - 1 - own])
@@ -34,7 +34,7 @@ def decisions(scorer: Scorer, genome: Genomes) -> list[Decisions]:
     return found
 
 
-class Survey:
+class Sounding:
     def __init__(self, scorer: Scorer, codes: Ints) -> None:
         self.scorer, self.codes = scorer, codes
         self.own: Floats | None = None

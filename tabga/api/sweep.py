@@ -12,7 +12,7 @@ from tabga.api.result import Result
 from tabga.api.search import Search
 from tabga.checks import about
 from tabga.errors import TabgaError
-from tabga.history.problems import sweep_views
+from tabga.history.problem_views import sweep_views
 from tabga.history.reader import reading
 from tabga.history.sweeps import StoredSweep, forerunners, show_together
 from tabga.problem.parameters import as_json_values, scenario_label, scenarios, value_lists

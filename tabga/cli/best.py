@@ -28,7 +28,8 @@ def best(db: Path, top: int | None, run_id: int | None, form: str) -> None:
       tabga best knapsack.duckdb --top 5
     """
     from tabga.history.reader import reading
-    from tabga.outputs.answer import FRONT, as_csv, as_json
+    from tabga.outputs.answer import FRONT
+    from tabga.outputs.answer_data import as_csv, as_json
     from tabga.outputs.findings import Findings
     from tabga.outputs.runs import full_text, mention_better_run
 

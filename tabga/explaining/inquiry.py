@@ -27,7 +27,7 @@ from tabga.search.engine.loop import Loop, OutOfTime
 from tabga.search.engine.settings import Limits, Settings
 from tabga.table import Ints, Table
 from tabga.variables.genomes import Genomes
-from tabga.variables.numbers import is_endless
+from tabga.variables.quantity import is_endless
 
 SETUP_SECONDS, SETUP_A_TERM, STEP_SECONDS, CANDIDATE_SECONDS = 0.02, 2e-6, 0.003, 1e-4
 """Nominal: to make a variant's model, and for each term of the graph; for a step of the loop, and for a candidate."""

@@ -16,7 +16,7 @@ from tabga.history.reader import History
 from tabga.json_text import JsonText
 from tabga.problem.problem import BEFORE_WISHES
 from tabga.search.engine.noise import SURE
-from tabga.variables.numbers import is_endless
+from tabga.variables.quantity import is_endless
 
 Run: TypeAlias = dict[str, Any]
 """What `History.run` gives."""

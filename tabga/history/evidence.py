@@ -17,7 +17,7 @@ from tabga.table import Floats, Mask, Table
 
 Records: TypeAlias = list[dict[str, Any]]
 
-SAMPLES, SAMPLED_VALUES, LATEST = 200, 100_000, 100_000
+MOST_SAMPLED, SAMPLED_VALUES, LATEST = 200, 100_000, 100_000
 """Of each kind of a run's evaluations: how many are read, with how many rows in all, and from how many of its last."""
 SIZING_SAMPLES = 9
 GAIN_ROUNDING = 1e-13
@@ -55,7 +55,7 @@ def stored_evidence(history: History, run: Mapping[str, Any], height: int) -> di
 
     `height` is the number of the answer's rows.
     """
-    description, count = run["description"], min(SAMPLES, SAMPLED_VALUES // (height + 1) + SIZING_SAMPLES)
+    description, count = run["description"], min(MOST_SAMPLED, SAMPLED_VALUES // (height + 1) + SIZING_SAMPLES)
     names = [name for name, written in description["constraints"].items() if "penalty" not in written]
     if not names or run["violation"] != 0:
         return {}

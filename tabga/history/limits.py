@@ -87,7 +87,7 @@ def row_records(
     )
     slack, bound, violation = verdict(values, lows, highs, tolerance, Size(leeway=leeway))
     is_missed = is_wish & (violation > 0) & np.isfinite(slack)
-    is_near = slack <= margins(values, bound, tolerance, np.nan_to_num(sizes, nan=1))
+    is_near = slack <= binding_margins(values, bound, tolerance, np.nan_to_num(sizes, nan=1))
     statuses = np.select([is_missed, violation > 0, is_near], ["missed", "BROKEN", "binding"], "met").tolist()
     with np.errstate(invalid="ignore", over="ignore"):
         costs = np.where(is_missed, prices * shortfalls(values, lows, highs, tolerance), 0).tolist()
@@ -101,7 +101,7 @@ def row_records(
     return records
 
 
-def margins(values: Floats, bound: Floats, tolerance: float, sizes: Floats) -> Floats:
+def binding_margins(values: Floats, bound: Floats, tolerance: float, sizes: Floats) -> Floats:
     """How far inside its bound a row is still at it. Whole numbers have no rounding error."""
     if tolerance > ROUNDING:
         return allowance(bound, tolerance)

@@ -74,12 +74,12 @@ def nameless(variable: Mapping[str, Any], values: Any) -> Hashable:
         stops = [(kins.get(name, name), [leg["destination"] for leg in legs][:-1]) for name, legs in rounds]
         return frozenset((kin, frozenset([tuple(own), tuple(own[::-1])])) for kin, own in stops)
     if variable["type"] == "order" and len(values) >= LEAST_RING:
-        return neighbours(values)
+        return ring_pairs(values)
     firsts: dict[str, int] = {}
     labels = map(str, np.atleast_1d(values).tolist())
     return tuple((kins[name], firsts.setdefault(name, len(firsts))) if name in kins else name for name in labels)
 
 
-def neighbours(positions: Array) -> Hashable:
+def ring_pairs(positions: Array) -> Hashable:
     ring = np.argsort(positions)
     return frozenset(map(frozenset, zip(ring.tolist(), np.roll(ring, 1).tolist(), strict=True)))

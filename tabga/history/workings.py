@@ -35,7 +35,7 @@ class Bookkeeper:
         return bool(self.tables or self.workings.parts)
 
     def blanks(self) -> dict[str, pl.DataFrame]:
-        return {ROWS_PREFIX + name: numbered(table.blank, 0) for name, table in self.tables.items()}
+        return {ROWS_PREFIX + name: with_run_and_place(table.blank, 0) for name, table in self.tables.items()}
 
     def rows(self, runs: Mapping[str, Any], is_thorough: bool) -> dict[str, pl.DataFrame]:
         """For a parcel, from a snapshot's runs. An answer that there is no time for only withdraws the one before."""
@@ -63,14 +63,14 @@ class Bookkeeper:
         for name, table in self.tables.items():
             tables[name] = {"chosen": table.chosen, "error": None}
             try:
-                frames[ROWS_PREFIX + name].append(numbered(self.workings.table(name, values), run))
+                frames[ROWS_PREFIX + name].append(with_run_and_place(self.workings.table(name, values), run))
             except TabgaError as error:
                 tables[name]["error"] = str(error)
         parts = {name: self.workings.amounts(name, values) for name in self.workings.parts}
         return json.dumps({"parts": parts, "tables": tables})
 
 
-def numbered(frame: pl.DataFrame, run: int) -> pl.DataFrame:
+def with_run_and_place(frame: pl.DataFrame, run: int) -> pl.DataFrame:
     return frame.with_row_index(PLACE_COLUMN).with_columns(pl.lit(run, pl.Int32).alias(RUN_COLUMN))
 
 

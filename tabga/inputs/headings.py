@@ -19,7 +19,7 @@ from tabga.inputs.source import is_pattern
 from tabga.inputs.workbook import Workbook, cell_text
 from tabga.inputs.xlsx import Xlsx
 
-WIDEST_GAP = 1
+HEADING_GAP = 1
 """A heading may stand this many empty lines away from its block."""
 LEAST_COUNT = 3
 """So many numbers that count up by one are headings, as weeks or years are."""
@@ -91,7 +91,7 @@ class Headings:
         gap, repetitive = 0, Margin([""] * count)
         for line, cells in lines:
             gap = gap + 1 if all(self.value(cell) == "" and not self.varies(cell) for cell in cells) else 0
-            if gap > WIDEST_GAP:
+            if gap > HEADING_GAP:
                 break
             texts = self.counting(cells) or [self.text(cell) for cell in cells]
             if len(set(texts) - {""}) == count:

@@ -58,7 +58,7 @@ class Rectangle(NamedTuple):
         return f"{quote_sheetname(self.first.sheet)}!{self.local}"
 
 
-def cells_of(xlsx: Xlsx, text: str, sheet: str | None = None) -> list[Address]:
+def addresses_of(xlsx: Xlsx, text: str, sheet: str | None = None) -> list[Address]:
     return [cell for rectangle in rectangles_of(xlsx, text, sheet) for cell in rectangle.cells]
 
 

@@ -12,17 +12,17 @@ from tabga.inputs.xlsx import Xlsx
 
 GOALS = {1: "maximize", 2: "minimize", 3: "value"}
 RELATIONS = {1: "<=", 2: "=", 3: ">=", 4: "int", 5: "bin", 6: "dif"}
-COMPARISONS = ("<=", "=", ">=")
+COMPARISON_SIGNS = ("<=", "=", ">=")
 USUAL_PRECISION = 1e-6
 DEFAULTS = {"typ": 1, "val": 0, "num": 0, "neg": 1, "rlx": 2, "pre": USUAL_PRECISION}
 """What Solver's dialog shows for a setting that was not saved. 1 is yes, and 2 is no."""
-MEND = "Mend it in Excel, under Data > Solver, and save the workbook."
+EXCEL_FIX = "Mend it in Excel, under Data > Solver, and save the workbook."
 
 Side: TypeAlias = float | list[Address] | str | None
 """A number, one cell, a cell for each of the left side's, or a formula. None if the rule is no comparison."""
 
 
-class Rule(NamedTuple):
+class SolverRule(NamedTuple):
     """One line of Solver's list of constraints."""
 
     left: list[Address]
@@ -39,7 +39,7 @@ class SolverModel:
     """What the objective should come closest to, if the goal is "value"."""
     areas: list[Rectangle]
     """The changing cells."""
-    rules: list[Rule]
+    rules: list[SolverRule]
     is_non_negative: bool
     ignores_integers: bool
     precision: float
@@ -79,17 +79,17 @@ class SolverReader:
 
     def text(self, key: str) -> str:
         if not (text := self.names.get(key) or str(DEFAULTS.get(key, ""))):
-            raise TabgaError(f"Solver's model is incomplete, since the name solver_{key} is missing. {MEND}")
+            raise TabgaError(f"Solver's model is incomplete, since the name solver_{key} is missing. {EXCEL_FIX}")
         return text
 
     def number(self, key: str) -> float:
         if (number := as_number(self.text(key))) is None:
-            raise TabgaError(f"the name solver_{key} is {self.text(key)}, and not a number. {MEND}")
+            raise TabgaError(f"the name solver_{key} is {self.text(key)}, and not a number. {EXCEL_FIX}")
         return number
 
     def choice(self, key: str, options: dict[int, str]) -> str:
         if (number := self.number(key)) not in options:
-            raise TabgaError(f"the name solver_{key} is {number:g}, which Excel's Solver does not use. {MEND}")
+            raise TabgaError(f"the name solver_{key} is {number:g}, which Excel's Solver does not use. {EXCEL_FIX}")
         return options[int(number)]
 
     def areas(self, text: str, subject: str) -> list[Rectangle]:
@@ -102,21 +102,21 @@ class SolverReader:
             return None
         first, *others = self.areas(self.names["opt"], "Solver's objective")
         if others or first.first != first.last:
-            raise TabgaError(f"Solver's objective, {self.names['opt']}, is several cells. {MEND}")
+            raise TabgaError(f"Solver's objective, {self.names['opt']}, is several cells. {EXCEL_FIX}")
         return first.first
 
-    def rule(self, index: int) -> Rule:
+    def rule(self, index: int) -> SolverRule:
         subject, relation = f"Solver's constraint {index}", self.choice(f"rel{index}", RELATIONS)
         areas = self.areas(self.text(f"lhs{index}"), subject)
         left = [cell for area in areas for cell in area.cells]
-        if relation not in COMPARISONS:
-            return Rule(left, relation, None)
+        if relation not in COMPARISON_SIGNS:
+            return SolverRule(left, relation, None)
         text = self.text(f"rhs{index}")
         refuse_deleted(text, subject)
         right = self.right_side(text, areas[0])
         if isinstance(right, list) and len(right) not in (1, len(left)):
-            raise TabgaError(f"{subject} compares {len(left):,} cells with the {len(right):,} of {text}. {MEND}")
-        return Rule(left, relation, right)
+            raise TabgaError(f"{subject} compares {len(left):,} cells with the {len(right):,} of {text}. {EXCEL_FIX}")
+        return SolverRule(left, relation, right)
 
     def right_side(self, text: str, left: Rectangle) -> Side:
         if (number := as_number(text)) is not None:
@@ -132,7 +132,7 @@ class SolverReader:
 
 def refuse_deleted(text: str, subject: str) -> None:
     if "#REF!" in text:
-        raise TabgaError(f"{subject}: {text} refers to cells that were deleted. {MEND}")
+        raise TabgaError(f"{subject}: {text} refers to cells that were deleted. {EXCEL_FIX}")
 
 
 def as_number(text: str) -> float | None:

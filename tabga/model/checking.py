@@ -17,12 +17,12 @@ PRECISION = 1e-6
 """Two values agree if they differ by this share of the largest that the measure has."""
 POWERS = (1, 0.1, 10, 1, 1e-12, 1e9, 0.4, 3, 1, 1, 30, 1)
 """Uniform numbers are raised to these, to give codes that are even, mostly high, mostly low, all highest, and so on."""
-FEWEST, TERMS = 3, 3_000_000
+FEWEST_CHECKS, TERMS = 3, 3_000_000
 """A large graph is tried on fewer candidates: about that many terms in all."""
 
 
 def varied_codes(space: Space, size: int) -> Array:
-    powers = np.array(POWERS[: max(TERMS // size, FEWEST)])[:, None]
+    powers = np.array(POWERS[: max(TERMS // size, FEWEST_CHECKS)])[:, None]
     rng = np.random.default_rng(0)
     return space.codes(space.sample(lambda cells: rng.random((len(powers), cells)) ** powers * (1 - 1e-12)))
 

@@ -10,7 +10,7 @@ import numpy as np
 from tabga.model.encoding import Encoding, Stretch
 from tabga.table import Array, Floats, Ints, Table, concat
 from tabga.variables.flags import Flags
-from tabga.variables.numbers import Quantity
+from tabga.variables.quantity import Quantity
 from tabga.variables.share import Shares
 from tabga.variables.space import Space
 

@@ -8,7 +8,7 @@ import numpy as np
 from tabga.model.linear import ONE, Form, Linear, NotLinear
 from tabga.model.model import Model
 from tabga.table import Floats, Ints, Mask
-from tabga.variables.numbers import Quantity
+from tabga.variables.quantity import Quantity
 
 WIDEST_RATIO = 1e8
 """A row is scaled so that no weight is much above this."""

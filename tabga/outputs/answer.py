@@ -1,10 +1,7 @@
-"""A run's answer as text for people, and as JSON and CSV for programs."""
+"""A run's answer as text for people."""
 
-import dataclasses
-import json
 import textwrap
 from collections.abc import Iterator
-from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +10,12 @@ import polars as pl
 
 from tabga.database import identifier
 from tabga.history.answers import Answer
-from tabga.json_text import native
 from tabga.outputs.exhibit import Exhibit, with_short_times
 from tabga.outputs.findings import Findings
 from tabga.outputs.layouts import Crosstab, Display
 from tabga.outputs.layouts.lists import memberships
 from tabga.outputs.layouts.terminal import crosstab_text, memberships_text
-from tabga.outputs.limits import limits_text, shortfalls
+from tabga.outputs.limits import limits_text, shortfall_lines
 from tabga.outputs.proofs import infeasibility, proof_sentence
 from tabga.outputs.replanning import (
     DIFFERS,
@@ -30,8 +26,8 @@ from tabga.outputs.replanning import (
     differences,
     fewest_lines,
 )
-from tabga.outputs.tables import render, rows_of, table
-from tabga.outputs.text import brief, counted, gain_text, grid, nearby, printable, shown, span_text
+from tabga.outputs.tables import rows_of, table
+from tabga.outputs.text import brief, counted, gain_text, grid, nearby, printable, shown
 from tabga.problem.parameters import scenario_label
 from tabga.shell import command_line
 
@@ -60,57 +56,6 @@ def as_text(found: Findings) -> str:
     return printable("\n\n".join(text for section in sections for text in section(found)))
 
 
-def as_json(found: Findings) -> str:
-    best = found.best
-    record = fields(best) | {"failures": found.run["failures"]}
-    record["tables"] = {name: None if each.error else json_rows(each.frame) for name, each in found.derived.items()}
-    if found.start:
-        changes = [change._asdict() for change in found.changes(found.start, best)]
-        record["start"] = fields(found.start) | {"gains": found.gains(found.start), "changes": changes}
-    if found.front_size:
-        record["front"] = [fields(each) | {"balanced": is_best(found, each)} for each in found.others]
-    elif others := found.others or found.errands.plans:
-        record["alternatives"] = [
-            fields(each) | {"changes": [change._asdict() for change in found.changes(best, each)]} for each in others
-        ]
-    if counting := found.errands.counting:
-        record["fewest_changes"] = {"count": counting.fitness, "proved": counting.proved}
-    return json.dumps(record, default=json_value)
-
-
-def json_rows(frame: pl.DataFrame) -> Any:
-    """As `query --format json` has them."""
-    return json.loads(render(frame, "json"))
-
-
-def json_value(value: Any) -> Any:
-    if isinstance(value, timedelta):
-        return span_text(value.total_seconds(), may_be_short=False)
-    return value.tolist() if isinstance(value, np.ndarray) else str(value)
-
-
-def as_csv(found: Findings) -> str:
-    """One row an individual, the answer first."""
-    individuals = [found.best, *(each for each in found.others if not is_best(found, each))]
-    individuals += [] if found.others else found.errands.plans
-    parameter_columns = found.run["description"].get("parameter_columns", {})
-    rows = [
-        {key: getattr(each, key) for key in ("run_id", "individual_id", "fitness", "violation")}
-        | each.objectives
-        | {column: each.parameters[name] for name, column in parameter_columns.items()}
-        | {name: np.asarray(value).tolist() for name, value in each.variables.items()}
-        | {name: each.constraints[name]["value"] for name in found.best.constraints}
-        | {name: json.dumps(cell) if isinstance(cell, list | dict) else cell for name, cell in each.outputs.items()}
-        for each in individuals
-    ]
-    return render(pl.DataFrame(rows, infer_schema_length=None), "csv")
-
-
-def fields(answer: Answer) -> dict[str, Any]:
-    own = {field.name: getattr(answer, field.name) for field in dataclasses.fields(answer)}
-    return own | {"variables": {name: native(value) for name, value in answer.variables.items()}}
-
-
 def is_best(found: Findings, answer: Answer) -> bool:
     return answer.individual_id == found.best.individual_id
 
@@ -136,10 +81,10 @@ def headline(found: Findings) -> Iterator[str]:
         lines.append(f"{'Balanced choice' if found.front_size else 'Best'}: {score}")
         if proof := proof_sentence(best):
             lines.append(proof)
-        if broken := list(shortfalls(found.limits())) if best.samples is None else []:
+        if broken := list(shortfall_lines(found.limits())) if best.samples is None else []:
             lines += ["The version of tabga that made this run allowed more. By today's tolerance:", *broken]
     else:
-        lines += [infeasibility(best), *shortfalls(found.limits())]
+        lines += [infeasibility(best), *shortfall_lines(found.limits())]
         lines.append(f"Its objective: {score}")
     if best.parameters:
         lines.append(wrapped(f"With {scenario_label(best.parameters)}."))

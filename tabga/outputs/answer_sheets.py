@@ -6,19 +6,19 @@ from typing import Any
 from tabga.outputs.exhibit import Exhibit
 from tabga.outputs.layouts import Crosstab, Display
 from tabga.outputs.layouts.sheet import crosstab_sheet
-from tabga.outputs.sheets import BROKEN, TAB, Book, first_cell
+from tabga.outputs.sheets import BROKEN, TAB, OutputBook, first_cell
 
 RULED = {"bottom": 1, "bottom_color": "#D9D9D9"}
 PAGE_ROWS = (31, 43)
 """On a page that lies or stands, of A4 or Letter."""
 
 
-def display_sheet(book: Book, display: Display, is_feasible: bool = True) -> Any:
+def display_sheet(book: OutputBook, display: Display, is_feasible: bool = True) -> Any:
     sheet = crosstab_sheet(book, display) if isinstance(display, Crosstab) else exhibit_sheet(book, display)
     return announced(book, sheet, display.title, is_feasible)
 
 
-def announced(book: Book, sheet: Any, title: str, is_feasible: bool) -> Any:
+def announced(book: OutputBook, sheet: Any, title: str, is_feasible: bool) -> Any:
     """A sheet of the plan has a coloured tab and a line in the Summary. A page of an infeasible one says so."""
     book.contents[sheet.name] = title
     sheet.set_tab_color(TAB if is_feasible else BROKEN["font_color"])
@@ -26,7 +26,7 @@ def announced(book: Book, sheet: Any, title: str, is_feasible: bool) -> Any:
     return sheet
 
 
-def exhibit_sheet(book: Book, exhibit: Exhibit) -> Any:
+def exhibit_sheet(book: OutputBook, exhibit: Exhibit) -> Any:
     frame = exhibit.frame
     sheet, count = book.add_frame(exhibit.name, frame, exhibit.chosen, RULED)
     if exhibit.warning:

@@ -12,14 +12,15 @@ import polars as pl
 from tabga.history import identity
 from tabga.history.answers import Answer
 from tabga.history.reader import History, reading
-from tabga.outputs.answer import ROWS, json_value
+from tabga.outputs.answer import ROWS
+from tabga.outputs.answer_data import json_value
 from tabga.outputs.findings import Change, Findings
 from tabga.outputs.limits import ROW_WORDS
 from tabga.outputs.plans import RoutePlan
 from tabga.outputs.proofs import proof_label, proviso
 from tabga.outputs.text import DIGITS, brief, counted, first_few, gain_text, grid, printable, shown
 
-KINDS = ["parameter", "objective", "part", "output", "constraint"]
+FIGURE_KINDS = ["parameter", "objective", "part", "output", "constraint"]
 
 
 class Figure(NamedTuple):
@@ -50,12 +51,12 @@ class Difference:
         before, after = (figures_of(found.best) | limits_of(found) for found in (old, new))
         figures = [
             Figure(*key, before.get(key), after.get(key), subtracted(after.get(key), before.get(key)))
-            for key in sorted(before | after, key=lambda key: KINDS.index(key[0]))
+            for key in sorted(before | after, key=lambda key: FIGURE_KINDS.index(key[0]))
             if key[0] == "objective" or shown(before.get(key)) != shown(after.get(key))
         ]
         changes = changes_between(history, old, new)
         is_exact = all(found.best.proved and found.best.feasible for found in (old, new))
-        return cls(old.best, new.best, gains(old, new), is_exact, figures, changes, edits(history, old, new))
+        return cls(old.best, new.best, gains(old, new), is_exact, figures, changes, edited_parts(history, old, new))
 
     @property
     def frame(self) -> pl.DataFrame:
@@ -140,7 +141,7 @@ def own_rows(found: Findings, other: Answer) -> Iterator[tuple[str, str, Any]]:
             yield from ((name, row, value) for row, old, value in cells if old is None)
 
 
-def edits(history: History, old: Findings, new: Findings) -> list[str]:
+def edited_parts(history: History, old: Findings, new: Findings) -> list[str]:
     """If the problem file is the same, its constraints and variables differ only through the parameters."""
     query = "select fingerprint, problem_text from tabga_store.problems where problem_schema = ?"
     (before,), (after,) = (history.records(query, [found.run["problem_schema"]]) for found in (old, new))

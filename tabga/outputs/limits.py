@@ -79,7 +79,7 @@ def slack_text(row: Mapping[str, Any], sign: int = 1) -> str:
     return amount(sign * row["slack"], row.get("unit") and "interval") or ""
 
 
-def shortfalls(limits: pl.DataFrame) -> Iterator[str]:
+def shortfall_lines(limits: pl.DataFrame) -> Iterator[str]:
     for (name,), rows in limits.filter(status="BROKEN").group_by("constraint", maintain_order=True):
         worst = rows.sort("slack", maintain_order=True).row(0, named=True)
         fault = "no value" if worst["slack"] is None else f"a shortfall of {slack_text(worst, -1)}"

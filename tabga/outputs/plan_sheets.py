@@ -8,7 +8,7 @@ from tabga.outputs.answer_sheets import announced, display_sheet
 from tabga.outputs.charts import answer_charts
 from tabga.outputs.charts.canvas import FULL_WIDTH, Chart, png, styled
 from tabga.outputs.findings import Findings
-from tabga.outputs.sheets import Book, write_cell
+from tabga.outputs.sheets import OutputBook, write_cell
 
 CAPTION_WIDTH, CAPTION_HEIGHT = 90, 62
 """In characters and points."""
@@ -16,7 +16,7 @@ COLUMN_PIXELS, ROW_HEIGHT = round(100 * FULL_WIDTH), 18
 """A picture is stretched with its cells by another font, unless it lies in one column and in rows of a set height."""
 
 
-def plan_sheets(book: Book, history: History, found: Findings) -> None:
+def plan_sheets(book: OutputBook, history: History, found: Findings) -> None:
     with styled():
         for plan, chart in zip(found.plans.values(), answer_charts(history, found), strict=True):
             announced(book, chart_sheet(book, chart), plan.summary, found.best.feasible)
@@ -24,7 +24,7 @@ def plan_sheets(book: Book, history: History, found: Findings) -> None:
                 display_sheet(book, exhibit, found.best.feasible)
 
 
-def chart_sheet(book: Book, chart: Chart) -> Any:
+def chart_sheet(book: OutputBook, chart: Chart) -> Any:
     """A picture, since Excel's own charts keep no proportions, and cannot put several bars in a named row."""
     figure, sheet = chart.draw(FULL_WIDTH), book.sheet(chart.title)
     sheet.hide_gridlines(2)

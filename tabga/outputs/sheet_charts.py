@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from tabga.outputs.sheets import Book
+from tabga.outputs.sheets import OutputBook
 
 COLOURS = ("#1F3864", "#ED7D31", "#A5A5A5")
 
 
-def chart(book: Book, kind: dict[str, str], title: str, x: str, y: str) -> Any:
+def chart(book: OutputBook, kind: dict[str, str], title: str, x: str, y: str) -> Any:
     """Its words are tabga's own, or start with them: xlsxwriter reads a name such as =A1 as a formula."""
     drawing = book.workbook.add_chart({"type": "scatter", **kind})
     drawing.set_title({"name": title, "name_font": {"size": 13}})

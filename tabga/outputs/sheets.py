@@ -24,7 +24,9 @@ EXCEL_DIGITS = 15
 WIDTH_ROWS = 1000
 """The rows that set the widths. A longer table keeps the General format, which suits numbers of any size."""
 WIDEST, HEADER_ROOM, CELL_ROOM = 70, 5, 4
-FIRST_YEAR = 1900
+LINE_HEIGHT = 15
+"""In points."""
+EXCEL_FIRST_YEAR = 1900
 """Excel's calendar has nothing before it, and is wrong in it."""
 PAGE_MARGIN, PORTRAIT_WIDTH = 0.4, 100
 """In inches; the characters across a table that prints upright."""
@@ -35,7 +37,7 @@ TIMES = {
     "time_ns": "hh:mm:ss",
     "interval": "[hh]:mm:ss",
 }
-TRUTHS = '"TRUE";"TRUE";"FALSE"'
+TRUTH_FORMAT = '"TRUE";"TRUE";"FALSE"'
 """Without it, LibreOffice shows a bool as 1 or 0."""
 NATIVE = NUMERIC_TYPES | {"boolean"}
 HEADER = {"bold": True, "font_color": "#FFFFFF", "bg_color": "#1F3864"}
@@ -50,7 +52,7 @@ TEXT_LOOK, NUMBER_LOOK, OVER_NUMBERS = (
 """The indents keep text off the number before it, and a header off its filter button."""
 
 
-class Book:
+class OutputBook:
     def __init__(self, workbook: Any) -> None:
         self.workbook = workbook
         self.contents: dict[str, str] = {}
@@ -162,7 +164,7 @@ def moment(value: Any, kind: str | None) -> Any:
 def column_look(name: str, kind: str, sample: list[Any], own: Mapping[str, Any]) -> tuple[int, dict[str, Any]]:
     """A column's width and style."""
     look: dict[str, Any] = {
-        "num_format": TRUTHS if kind == "boolean" else TIMES.get(kind, "General"),
+        "num_format": TRUTH_FORMAT if kind == "boolean" else TIMES.get(kind, "General"),
         **(NUMBER_LOOK if kind in NUMERIC_TYPES else TEXT_LOOK),
     }
     sizes = [abs(value) for value in sample if isinstance(value, float) and 0 < abs(value) < math.inf]
@@ -190,7 +192,7 @@ def write_cell(sheet: Any, row: int, column: int, value: Any, style: Any) -> Non
             sheet.write_number(row, column, value, style)
         case Decimal() if abs(value) < 10**EXCEL_DIGITS and Decimal(f"{value:.{EXCEL_DIGITS}g}") == value:
             sheet.write_number(row, column, float(value), style)
-        case datetime.date() if value.year <= FIRST_YEAR or getattr(value, "tzinfo", None):
+        case datetime.date() if value.year <= EXCEL_FIRST_YEAR or getattr(value, "tzinfo", None):
             write_text(sheet, row, column, str(value), style)
         case datetime.date() | datetime.time() | datetime.timedelta():
             sheet.write_datetime(row, column, value, style)
@@ -211,13 +213,13 @@ def write_text(sheet: Any, row: int, column: int, text: str, style: Any) -> None
 
 
 @contextmanager
-def new_book(file: IO[bytes]) -> Iterator[Book]:
+def new_book(file: IO[bytes]) -> Iterator[OutputBook]:
     import xlsxwriter
 
     with tempfile.TemporaryDirectory() as folder:
         workbook = xlsxwriter.Workbook(file, {"constant_memory": True, "tmpdir": folder, "use_zip64": True})
         try:
-            yield Book(workbook)
+            yield OutputBook(workbook)
             workbook.close()
         except xlsxwriter.exceptions.FileCreateError as error:
             raise error.args[0] from None

@@ -178,11 +178,11 @@ def read_sweep(db: Path, **which: Any) -> SideBySide:
 
 
 def sweep_text(found: SideBySide) -> str:
-    sections = [table_text(found), *bars_text(found), *changes_text(found), *further_commands(found)]
+    sections = [fitted_text(found), *bars_text(found), *changes_text(found), *further_commands(found)]
     return printable("\n\n".join(sections))
 
 
-def table_text(found: SideBySide) -> str:
+def fitted_text(found: SideBySide) -> str:
     """Turned on its side, if it is too wide and that makes it narrower."""
     frame = found.brief_table
     upright = grid(frame.columns, frame.rows())

@@ -6,16 +6,16 @@ from typing import Any, TypeAlias
 
 from tabga.outputs.answer import start_lines
 from tabga.outputs.findings import Findings
-from tabga.outputs.limits import shortfalls, verdict_text
+from tabga.outputs.limits import shortfall_lines, verdict_text
 from tabga.outputs.proofs import infeasibility, proof_sentence
 from tabga.outputs.runs import status
-from tabga.outputs.sheets import BROKEN, HEADER, Book, column_look, write_cell
+from tabga.outputs.sheets import BROKEN, HEADER, LINE_HEIGHT, OutputBook, column_look, write_cell
 from tabga.outputs.text import brief, shown, width
 
 Facts: TypeAlias = list[tuple[str, Any]]
 LINK = {"font_color": "#0563C1", "underline": True}
-WIDTHS, LINE_HEIGHT = (46, 80), 15
-"""Of the labels and the values, in characters; of a line, in points."""
+WIDTHS = 46, 80
+"""Of the labels and the values, in characters."""
 
 
 def facts(found: Findings) -> Iterator[tuple[str, Facts]]:
@@ -31,7 +31,7 @@ def facts(found: Findings) -> Iterator[tuple[str, Facts]]:
         answer.append(("Trade-off", f"The balanced choice of {found.front_size:,} candidates on the front"))
     if best.constraints:
         answer.append(("Constraints", verdict_text(best.constraints) if best.feasible else infeasibility(best)))
-        answer += [("", line.strip()) for line in shortfalls(found.limits())]
+        answer += [("", line.strip()) for line in shortfall_lines(found.limits())]
     answer += [("", table.error) for table in found.derived.values() if table.error]
     answer += [("", line) for line in (start_lines(found, found.start) if found.start else ())]
     yield "Answer", answer
@@ -60,7 +60,7 @@ def search_facts(found: Findings) -> Facts:
     return list(search.items())
 
 
-def write_summary(book: Book, sheet: Any, found: Findings) -> None:
+def write_summary(book: OutputBook, sheet: Any, found: Findings) -> None:
     """It ends with a link to each sheet of the plan."""
     from xlsxwriter.utility import quote_sheetname
 
@@ -76,7 +76,7 @@ def write_summary(book: Book, sheet: Any, found: Findings) -> None:
         write_fact(book, sheet, place, (name, title), LINK, {})
 
 
-def write_facts(book: Book, sheet: Any, top: int, title: str, pairs: Facts, look: Mapping[str, Any]) -> None:
+def write_facts(book: OutputBook, sheet: Any, top: int, title: str, pairs: Facts, look: Mapping[str, Any]) -> None:
     sheet.hide_gridlines(2)
     for column, (text, size) in enumerate(zip((title, ""), WIDTHS, strict=True)):
         sheet.set_column(column, column, size)
@@ -85,7 +85,7 @@ def write_facts(book: Book, sheet: Any, top: int, title: str, pairs: Facts, look
         write_fact(book, sheet, row, pair, look, look)
 
 
-def write_fact(book: Book, sheet: Any, row: int, pair: tuple[str, Any], *looks: Mapping[str, Any]) -> None:
+def write_fact(book: OutputBook, sheet: Any, row: int, pair: tuple[str, Any], *looks: Mapping[str, Any]) -> None:
     """The row gets its height here, since not every program fits it to wrapped text."""
     lines = max(math.ceil(width(shown(cell)) / size) for cell, size in zip(pair, WIDTHS, strict=True))
     sheet.set_row(row, LINE_HEIGHT * max(lines, 1) + 2)

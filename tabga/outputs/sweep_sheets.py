@@ -5,14 +5,14 @@ from typing import Any
 import polars as pl
 
 from tabga.outputs.sheet_charts import chart
-from tabga.outputs.sheets import TIMES, Book, write_cell
+from tabga.outputs.sheets import TIMES, OutputBook, write_cell
 from tabga.outputs.side_by_side import SideBySide
 from tabga.outputs.text import shown
 
 CHART_ROWS = 21
 
 
-def sweep_sheets(book: Book, found: SideBySide) -> None:
+def sweep_sheets(book: OutputBook, found: SideBySide) -> None:
     sheet, count = book.add_frame("What if", found.brief_table, list(found.objectives))
     book.contents[sheet.name] = found.title
     write_cell(sheet, count + 2, 0, found.exactness, book.style(italic=True))
@@ -24,14 +24,14 @@ def sweep_sheets(book: Book, found: SideBySide) -> None:
         book.contents[sheet.name] = "What changed from each value's neighbour"
 
 
-def sweep_chart(book: Book, sheet: str, found: SideBySide, place: int, objective: str) -> Any:
+def sweep_chart(book: OutputBook, sheet: str, found: SideBySide, place: int, objective: str) -> Any:
     """The table begins with the parameters, the proof and the objectives. Only points in order are joined."""
     lines, axis = found.lines, len(found.cases[0].values) - 1
     values = [case.values[found.axis] for case in next(iter(lines.values()))]
     kind = {"type": "column"}
     if all(type(value) in (int, float) for value in values):
         kind = {"subtype": "straight_with_markers"} if sorted(values) in (values, values[::-1]) else {}
-    x, y = (plain_name(name) for name in (f"value of {found.axis}", f"{found.objectives[objective]} {objective}"))
+    x, y = (series_name(name) for name in (f"value of {found.axis}", f"{found.objectives[objective]} {objective}"))
     drawing = chart(book, kind, "What if", x, y)
     if "type" in kind:
         number = TIMES.get(type(values[0]).__name__.replace("datetime", "timestamp"), "General")
@@ -39,11 +39,11 @@ def sweep_chart(book: Book, sheet: str, found: SideBySide, place: int, objective
     for index, label in enumerate(lines):
         first, last, column = index * len(values) + 1, (index + 1) * len(values), axis + 2 + place
         cells = {"categories": [sheet, first, axis, last, axis], "values": [sheet, first, column, last, column]}
-        drawing.add_series({"name": plain_name(f"with {label}"), **cells})
+        drawing.add_series({"name": series_name(f"with {label}"), **cells})
     drawing.set_legend({"position": "bottom", "none": len(lines) == 1})
     return drawing
 
 
-def plain_name(text: str) -> str:
+def series_name(text: str) -> str:
     """With a ! it might be read as a cell, and LibreOffice cuts it at a double quote."""
     return text.replace("!", " ").replace('"', "")

@@ -14,7 +14,7 @@ from tabga.outputs.layouts import reshaped
 from tabga.outputs.limit_sheets import limit_sheets
 from tabga.outputs.replanning import DIFFERS, alternatives_exhibit, count_line
 from tabga.outputs.sheet_charts import COLOURS, chart
-from tabga.outputs.sheets import CHARACTERS, CHOSEN, Book, column_look, new_book
+from tabga.outputs.sheets import CHARACTERS, CHOSEN, OutputBook, column_look, new_book
 from tabga.outputs.side_by_side import SideBySide
 from tabga.outputs.summary import search_facts, write_facts, write_summary
 from tabga.outputs.sweep_sheets import sweep_sheets
@@ -52,7 +52,7 @@ def write_workbook(history: History, run_id: int, file: IO[bytes]) -> list[str]:
         return [sheet.name for sheet in book.workbook.worksheets()]
 
 
-def answer_tables(book: Book, found: Findings) -> list[Exhibit]:
+def answer_tables(book: OutputBook, found: Findings) -> list[Exhibit]:
     """Each in its shape. Gives those that have another sheet to come: every row in the user's order, to paste back."""
     planned = {exhibit.source for plan in found.plans.values() for exhibit in plan.exhibits()}
     long_forms = []
@@ -67,7 +67,7 @@ def answer_tables(book: Book, found: Findings) -> list[Exhibit]:
     return long_forms
 
 
-def alternatives_sheets(book: Book, found: Findings) -> None:
+def alternatives_sheets(book: OutputBook, found: Findings) -> None:
     for exhibit in alternatives_exhibit(found):
         display_sheet(book, exhibit._replace(frame=exhibit.frame.drop(DIFFERS)))
         plans = enumerate(found.errands.plans, 2)
@@ -76,7 +76,7 @@ def alternatives_sheets(book: Book, found: Findings) -> None:
         changes_sheet(book, "Differences", "How each alternative differs from the answer", names, rows)
 
 
-def changes_sheet(book: Book, name: str, title: str, names: list[str], rows: Sequence[tuple[Any, ...]]) -> None:
+def changes_sheet(book: OutputBook, name: str, title: str, names: list[str], rows: Sequence[tuple[Any, ...]]) -> None:
     """Not a frame, since the values have several types."""
     looks = [column_look(column, "any", [row[index] for row in rows], {}) for index, column in enumerate(names)]
     texts = (tuple(shown(cell) if isinstance(cell, timedelta) else cell for cell in row) for row in rows)
@@ -84,7 +84,7 @@ def changes_sheet(book: Book, name: str, title: str, names: list[str], rows: Seq
     book.contents[sheet.name] = title
 
 
-def front_sheet(book: Book, history: History, found: Findings) -> None:
+def front_sheet(book: OutputBook, history: History, found: Findings) -> None:
     best, schema = found.best, identifier(found.run["problem_schema"])
     singles = [name for name, variable in found.variables.items() if variable["single"]]
     columns = ", ".join(map(identifier, [*found.senses, *best.outputs, *best.constraints, *singles]))
@@ -109,7 +109,7 @@ def front_sheet(book: Book, history: History, found: Findings) -> None:
     book.contents[sheet.name] = f"{counted(found.front_size, 'choice')} that no other beats on every objective"
 
 
-def generations_sheet(book: Book, history: History, found: Findings) -> None:
+def generations_sheet(book: OutputBook, history: History, found: Findings) -> None:
     usual = ["generation", "evaluations", "best_so_far", "best", "mean", "stddev", "diversity"]
     extra = ["feasible_members", "least_violation"] * bool(found.best.constraints)
     names = usual + extra + ["hypervolume"] * bool(found.front_size)
@@ -128,7 +128,7 @@ def generations_sheet(book: Book, history: History, found: Findings) -> None:
     sheet.set_landscape()
 
 
-def population_sheet(book: Book, history: History, found: Findings) -> None:
+def population_sheet(book: OutputBook, history: History, found: Findings) -> None:
     """The book's table. A genome too long for a cell goes on in further columns."""
     run, starts = found.run, range(0, found.run["bits"], CHARACTERS)
     parts = [

@@ -10,7 +10,7 @@ from tabga.problem.likeness import labels_of
 from tabga.problem.tallies import Tally
 from tabga.table import Array, Ints, Mask, Table, concat
 from tabga.variables.flags import Flags
-from tabga.variables.numbers import Quantity
+from tabga.variables.quantity import Quantity
 from tabga.variables.route.rounds import Rounds
 from tabga.variables.schedule.timetable import Timetable
 from tabga.variables.space import Block
@@ -58,7 +58,7 @@ class Decisions:
         return int(np.count_nonzero(self.values[self.counts] if is_amount else self.counts))
 
 
-def least_distance(plan: list[Decisions]) -> int:
+def least_difference(plan: list[Decisions]) -> int:
     size = sum(each.size for each in plan)
     return max(math.ceil(REAL_DIFFERENCE * size), 2 if size > FEW_DECISIONS else 1)
 
@@ -76,13 +76,13 @@ def distance_from(plan: list[Decisions], name: str) -> Tally:
         elif each.has_alike_labels:
             count_leavers(tally, each)
         elif domain.kind in ("numbers", "shares"):
-            tally.count_cells(each.block, each.values, each.counts, margins(each))
+            tally.count_cells(each.block, each.values, each.counts, least_moves(each))
         else:
             tally.count_cells(each.block, each.values, each.counts)
     return tally
 
 
-def margins(plan: Decisions) -> Array:
+def least_moves(plan: Decisions) -> Array:
     """A tenth of the variable's largest value, or of the cell's range if that is less."""
     domain, largest = plan.block.domain, np.abs(plan.values[plan.counts]).max(initial=0)
     scales = np.full(len(plan.values), float(largest or 1))

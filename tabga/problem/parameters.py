@@ -127,7 +127,7 @@ def as_json_values(values: Mapping[str, Any]) -> dict[str, Any]:
     return dict(json.loads(json.dumps(values, default=str)))
 
 
-def filled(words: Any, parameters: Parameters) -> Any:
+def with_values(words: Any, parameters: Parameters) -> Any:
     """A constraint or a variable, with its value in place of each parameter that it names."""
     by_name = {name.lower(): value for name, value in parameters.items()}
 

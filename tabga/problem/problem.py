@@ -15,7 +15,7 @@ from tabga.inputs.source import is_pattern
 from tabga.problem.constraints import Constraint
 from tabga.problem.measures import Measure
 from tabga.problem.mentions import mentioned_names
-from tabga.problem.parameters import Parameter, filled, one_value_each, parameter
+from tabga.problem.parameters import Parameter, one_value_each, parameter, with_values
 from tabga.problem.toml import read_toml
 from tabga.scoring.queries import derive
 from tabga.variables import TYPES, Variable
@@ -141,7 +141,7 @@ class Problem:
         return changed
 
     def filling(self, parse: Callable[[Any], Any]) -> Callable[[Any], Any]:
-        return lambda words: parse(filled(words, self.parameters))
+        return lambda words: parse(with_values(words, self.parameters))
 
     @property
     def parameter_columns(self) -> dict[str, str]:

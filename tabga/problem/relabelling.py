@@ -43,7 +43,7 @@ def labels_in(plan: Decisions) -> Ints:
     return np.arange(len(rounds)).repeat(list(map(len, rounds)))[np.concatenate(rounds).argsort()]
 
 
-def renamed(plan: Decisions, names: Ints) -> Ints:
+def relabelled_codes(plan: Decisions, names: Ints) -> Ints:
     if not isinstance(plan.block.domain, Rounds):
         return names[plan.codes]
     rounds = rounds_in(plan)
@@ -61,7 +61,7 @@ def aligned_codes(answer: Decisions, codes: Ints, may_turn: bool) -> Ints:
     if answer.has_alike_labels:
         shared = np.where(answer.kins[:, None] == answer.kins, 0, -np.inf)
         np.add.at(shared, (labels_in(plan), labels_in(answer)), 1)
-        plan = replace(plan, codes=renamed(plan, linear_sum_assignment(shared, maximize=True)[1]))
+        plan = replace(plan, codes=relabelled_codes(plan, linear_sum_assignment(shared, maximize=True)[1]))
     if may_turn and isinstance(answer.block.domain, Rounds):
         is_backwards = [np.sign(np.diff(answer.codes[own])).sum() < 0 for own in rounds_in(plan)]
         pairs = zip(rounds_in(plan), is_backwards, strict=True)

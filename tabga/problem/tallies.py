@@ -15,7 +15,7 @@ from tabga.problem.problem import Problem
 from tabga.table import Array, Ints, Mask, Table
 from tabga.variables.anchor import Anchor, Mooring
 from tabga.variables.base import ranks
-from tabga.variables.changes import Yardstick, as_numbers, cell_array, changed_cells, drifts
+from tabga.variables.changes import Yardstick, cell_array, changed_cells, drifts, numbers_or_nan
 from tabga.variables.route.rounds import Rounds
 from tabga.variables.route.start import located
 from tabga.variables.space import Block
@@ -76,7 +76,7 @@ def changes_since(problem: Problem, plan: Mapping[str, list[Any] | None]) -> Tal
         if isinstance(block.domain, Rounds):
             count_moved_stops(tally, block, block.domain, former)
         elif block.domain.kind == "order":
-            count_moved_rows(tally, block, as_numbers(cell_array(former)))
+            count_moved_rows(tally, block, numbers_or_nan(cell_array(former)))
         else:
             count_changed_cells(tally, block, former)
     return tally
@@ -94,7 +94,7 @@ def count_changed_cells(tally: Tally, block: Block, former: list[Any]) -> None:
     is_real = domain.dtype.is_float() and domain.kind in ("numbers", "shares")
     if domain.kind != "schedule":
         codes = domain.filled(was[free].tolist())
-        rounding = drifts(domain.kind, as_numbers(was))[free] if is_real else None
+        rounding = drifts(domain.kind, numbers_or_nan(was))[free] if is_real else None
         tally.moorings[block.name] = Mooring(codes, counts[free], rounding)
     if is_real:  # As the genome holds them, so that they can be equal.
         was[free] = domain.values(codes[None])[0]
@@ -128,7 +128,7 @@ def count_moved_stops(tally: Tally, block: Block, rounds: Rounds, former: list[A
     tally.count_stops(block, links.add(origin=origins.ravel()), np.arange(rounds.vehicles))
 
 
-def limited(problem: Problem, name: str, tally: Tally, **bounds: float) -> Problem:
+def with_limit(problem: Problem, name: str, tally: Tally, **bounds: float) -> Problem:
     """The problem with a constraint on a tally."""
     constraint = Constraint(sql=tally.sql, **bounds)  # type: ignore[arg-type]
     return amended(problem, tally, problem.objectives, problem.constraints | {name: constraint})
@@ -136,7 +136,7 @@ def limited(problem: Problem, name: str, tally: Tally, **bounds: float) -> Probl
 
 def within(problem: Problem, changes: Tally, limit: int, is_least: bool) -> Problem:
     """The problem with a limit on changes, which may be known to be the least that leaves any plan."""
-    twin = limited(problem, CHANGE_LIMIT, changes, max=limit)
+    twin = with_limit(problem, CHANGE_LIMIT, changes, max=limit)
     twin.anchor = Anchor(problem.space, changes.moorings, limit - changes.least, is_least)
     return twin
 

@@ -86,10 +86,10 @@ class Judge:
         slacks = np.hstack([self.columns(reading, side, count) for side in self.side_slacks(reading, slack)])
         penalty = None
         if self.is_wish:
-            penalty = np.minimum(totals(reading, self.row_penalties(reading, found), count), LARGEST)
+            penalty = np.minimum(candidate_sums(reading, self.row_penalties(reading, found), count), LARGEST)
             violation = np.where(slack == -np.inf, violation, 0)  # A row that has no value has no price either.
         tightest = tightest_rows(reading, found, size, count)
-        return Judgement(*tightest, totals(reading, violation, count), slacks, found, penalty)
+        return Judgement(*tightest, candidate_sums(reading, violation, count), slacks, found, penalty)
 
     @np.errstate(invalid="ignore", over="ignore")
     def row_penalties(self, reading: Reading, found: Verdict) -> Floats:
@@ -128,7 +128,7 @@ class Judge:
         return columns
 
 
-def totals(reading: Reading, amounts: Floats, count: int) -> Floats:
+def candidate_sums(reading: Reading, amounts: Floats, count: int) -> Floats:
     """For each candidate, the sum over its rows."""
     return amounts if reading.candidates is None else np.bincount(reading.candidates, amounts, count).astype(float)
 

@@ -11,7 +11,7 @@ from tabga.inputs import InputTable
 from tabga.table import Array, Floats, Ints
 from tabga.variables.base import ranks
 
-DRIFT = 1e-8
+UNCHANGED_SHARE = 1e-8
 """A real that has moved by no more than this share of its size has only been rounded."""
 
 
@@ -19,10 +19,10 @@ def drifts(kind: str, former: Floats) -> Floats:
     """How far each of a variable's reals may move and still be unchanged."""
     sizes = np.abs(np.nan_to_num(former))
     least = sizes.sum() if kind.startswith("share") else min(sizes.max(initial=0), 1)
-    return np.asarray(DRIFT * np.maximum(sizes, least))
+    return np.asarray(UNCHANGED_SHARE * np.maximum(sizes, least))
 
 
-def as_numbers(values: Array) -> Floats:
+def numbers_or_nan(values: Array) -> Floats:
     """NaN for what is none."""
     return np.array([value if isinstance(value, Real) else np.nan for value in values.tolist()], float)
 
@@ -32,9 +32,9 @@ def changed_cells(kind: str, former: Array, now: Array) -> Ints:
     kept = np.flatnonzero(np.not_equal(former.astype(object), np.array(None)))
     former, now = former[kept], now[kept]
     if kind == "order":
-        former, now = ranks(np.array([as_numbers(former), now]))
+        former, now = ranks(np.array([numbers_or_nan(former), now]))
     if now.dtype.kind == "f":
-        numbers = as_numbers(former)
+        numbers = numbers_or_nan(former)
         return kept[~(np.abs(numbers - now) <= drifts(kind, numbers))]
     former, now = former.astype(object), now.astype(object)
     # The history keeps a start's dates as text.

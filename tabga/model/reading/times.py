@@ -13,9 +13,9 @@ from tabga.model.reading.columns import Attribute, Cases, Computed, Relation, ea
 from tabga.model.reading.conversions import as_numbers
 from tabga.model.reading.formulas import Formula, column_at, held_type
 from tabga.model.reading.workbench import Workbench
+from tabga.scoring.queries.shapes import DAY
 
 TIME_TYPES = ("DATE", "TIMESTAMP", "INTERVAL", "TIME")
-DAY = 86_400
 SECONDS = {"to_seconds": 1, "to_minutes": 60, "to_hours": 3600, "to_days": DAY, "to_weeks": 7 * DAY, "epoch": 1}
 CLOCK_PARTS = {"second": (1, 60), "minute": (60, 3600), "hour": (3600, DAY)}
 """The seconds in each, and in the next larger one."""

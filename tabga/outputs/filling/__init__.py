@@ -11,7 +11,7 @@ from tabga.errors import TabgaError, log
 from tabga.history.answers import Answer, Run, answer
 from tabga.history.reader import History
 from tabga.history.workbooks import stored_workbook
-from tabga.inputs.references import Address, cells_of
+from tabga.inputs.references import Address, addresses_of
 from tabga.outputs.filling.package import Package
 from tabga.outputs.filling.sheet import SheetPatch
 from tabga.outputs.text import counted
@@ -27,7 +27,7 @@ def write_filled(history: History, run: Run, individual: int | None, suffix: str
     book = Book(Path(PureWindowsPath(stored["path"]).name), content)
     changes = dict(chosen_values(book, stored["changing"], chosen))
     refuse_arrays(book, changes)
-    package = filled(book, changes)
+    package = filled_package(book, changes)
     if suffix == ".xlsx" and package.drop("vbaProject"):
         log.warning(f"An .xlsx file cannot hold the macros of {book.path.name}. To keep them, export to .xlsm.")
     package.declare(suffix)
@@ -40,7 +40,7 @@ def write_filled(history: History, run: Run, individual: int | None, suffix: str
     return f"{book.path.name} with {which} of run {run['run_id']}{verdict} in {counted(len(changes), 'cell')}"
 
 
-def filled(book: Book, changes: dict[Address, CellValue]) -> Package:
+def filled_package(book: Book, changes: dict[Address, CellValue]) -> Package:
     """The formulas' saved values follow, since some viewers never calculate."""
     package = Package(book.xlsx)
     by_sheet: dict[str, dict[Address, CellValue]] = defaultdict(dict)
@@ -63,7 +63,8 @@ def filled(book: Book, changes: dict[Address, CellValue]) -> Package:
 def chosen_values(book: Book, changing: dict[str, str], chosen: Answer) -> Iterator[tuple[Address, CellValue]]:
     """A bool is a 1 or a 0, as in Solver."""
     for name, reference in changing.items():
-        for cell, value in zip(cells_of(book.xlsx, reference), np.ravel(chosen.variables[name]).tolist(), strict=True):
+        values = np.ravel(chosen.variables[name]).tolist()
+        for cell, value in zip(addresses_of(book.xlsx, reference), values, strict=True):
             yield cell, value if isinstance(value, str) else float(value)
 
 

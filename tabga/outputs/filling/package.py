@@ -12,7 +12,7 @@ from lxml import etree
 
 from tabga.inputs.xlsx import WORKBOOK_PART, Xlsx
 
-Node: TypeAlias = etree._Element
+Element: TypeAlias = etree._Element
 
 TYPES_PART, LINKS_PART = "[Content_Types].xml", "xl/_rels/workbook.xml.rels"
 MAIN_TYPES = {
@@ -26,10 +26,10 @@ BEFORE_CALCULATION = ("sheets", "functionGroups", "externalReferences", "defined
 class Package:
     def __init__(self, xlsx: Xlsx) -> None:
         self.xlsx = xlsx
-        self.edited: dict[str, Node] = {}
+        self.edited: dict[str, Element] = {}
         self.dropped: set[str] = set()
 
-    def edit(self, part: str) -> Node:
+    def edit(self, part: str) -> Element:
         if part not in self.edited:
             parser = etree.XMLParser(resolve_entities=False)
             self.edited[part] = etree.fromstring(self.xlsx.archive.read(part), parser)
@@ -76,6 +76,6 @@ class Package:
         return etree.tostring(self.edited[part].getroottree(), xml_declaration=True, encoding="UTF-8", standalone=True)
 
 
-def new_node(beside: Node, tag: str, **attributes: str) -> Node:
+def new_node(beside: Element, tag: str, **attributes: str) -> Element:
     """In the namespace of another, since Strict workbooks have their own."""
     return beside.makeelement(etree.QName(etree.QName(beside).namespace, tag).text, attributes)

@@ -9,7 +9,7 @@ from lxml import etree
 
 from tabga.inputs.area import letters
 from tabga.inputs.references import Address
-from tabga.outputs.filling.package import Node, new_node
+from tabga.outputs.filling.package import Element, new_node
 from tabga.scoring.workbooks.formulas import lines_of
 from tabga.scoring.workbooks.saved import LETTERS_AND_DIGITS, CellValue, cell_phrase, column_of
 
@@ -18,10 +18,10 @@ SAVED_ERRORS = ("#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!")
 
 
 class SheetPatch:
-    def __init__(self, name: str, root: Node) -> None:
+    def __init__(self, name: str, root: Element) -> None:
         self.name, self.root, self.data = name, root, root.findall("{*}sheetData")[0]
-        self.rows: dict[int, Node] = {}
-        self.cells: dict[int, dict[int, Node]] = {}
+        self.rows: dict[int, Element] = {}
+        self.cells: dict[int, dict[int, Element]] = {}
         """By row and column. A row or a cell that does not say where it is follows the one before."""
         row = 0
         for line in self.data.iterfind("{*}row"):
@@ -48,7 +48,7 @@ class SheetPatch:
             arrange(self.data, self.rows)
             etree.strip_elements(self.root, "{*}dimension")
 
-    def cell(self, address: Address) -> Node:
+    def cell(self, address: Address) -> Element:
         return self.cells[address.row][address.column]
 
     def inherited_style(self, address: Address) -> dict[str, str]:
@@ -83,7 +83,7 @@ class SheetPatch:
                 self.unshare(formula, address)
         return bool(held)
 
-    def unshare(self, shared: Node, origin: Address) -> None:
+    def unshare(self, shared: Element, origin: Address) -> None:
         """Only the first of a formula's copies has its text, so each that remains now needs its own."""
         for formula in self.data.findall("{*}row/{*}c/{*}f[@t='shared']"):
             if formula.get("si") == shared.get("si"):
@@ -92,7 +92,7 @@ class SheetPatch:
                 formula.text = shifted(shared.text or "", int(row) - origin.row, column_of(name) - origin.column)
 
 
-def arrange(parent: Node, children: dict[int, Node]) -> None:
+def arrange(parent: Element, children: dict[int, Element]) -> None:
     """Put these first, in order, whether or not the parent had them."""
     for number in sorted(children, reverse=True):
         parent.insert(0, children[number])

@@ -16,7 +16,7 @@ EASY_COLUMNS, MOST_COLUMNS, MOST_ROWS = 14, 2000, 100_000
 MOST_BACKGROUND = 2
 KEY_COLUMNS = 8
 """Keys are looked for among this many of the first columns."""
-ID = re.compile(r"(^|[\W_])(id|no|nr|row|index)$", re.I)
+ID_WORD = re.compile(r"(^|[\W_])(id|no|nr|row|index)$", re.I)
 
 
 def grid_keys(table: Exhibit) -> list[str]:
@@ -25,7 +25,7 @@ def grid_keys(table: Exhibit) -> list[str]:
         return list(table.keys)
     given = given_columns(table)
     if len(key := key_columns(given)) == 1:
-        if not ID.search(key[0]):
+        if not ID_WORD.search(key[0]):
             return key
         given = without(given, key)
     return fullest_pair(given) or without_spare(given, key_columns(given))
@@ -75,7 +75,8 @@ def other_name(table: Exhibit, key: str, keys: list[str]) -> list[pl.Series]:
     texts = (each for each in given if each.dtype == pl.String and pl.DataFrame([cells, each]).n_unique() == count)
     found = [each for each in texts if each.n_unique() == count or (is_time(each) and each.n_unique() > 1)]
     if not found and (aliases := table.aliases.get(key)):
-        return [pl.Series(f"{ID.sub('', key)} name".strip(), [aliases.get(str(cell)) for cell in cells], pl.String)]
+        name = f"{ID_WORD.sub('', key)} name".strip()
+        return [pl.Series(name, [aliases.get(str(cell)) for cell in cells], pl.String)]
     return found[:1]
 
 
@@ -90,7 +91,7 @@ def background(table: Exhibit, keys: list[str], *places: Ints) -> list[str]:
         for cells in amounts
         if all(pl.DataFrame({"axis": axis, "amount": cells}).n_unique() > count for axis, count in counts)
     ]
-    return [name for name in names if not ID.search(name)][:MOST_BACKGROUND]
+    return [name for name in names if not ID_WORD.search(name)][:MOST_BACKGROUND]
 
 
 def as_choice(table: Exhibit) -> Exhibit:

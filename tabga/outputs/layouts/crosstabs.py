@@ -17,7 +17,7 @@ from tabga.outputs.layouts.shading import BLUES, ORANGES, Colours, decimals_of, 
 from tabga.outputs.text import shown, width
 
 MOST_LAYERS, TICK = 6, "✓"
-LARGEST = 10**15
+LARGEST_AMOUNT = 10**15
 """A number this large is shown with an exponent."""
 
 
@@ -35,7 +35,7 @@ class Layer(NamedTuple):
     """What was given has no colours."""
 
 
-class Cell(NamedTuple):
+class GridCell(NamedTuple):
     value: Any
     text: str
     colour: str | None
@@ -43,12 +43,12 @@ class Cell(NamedTuple):
     is_missing: bool
 
 
-class Line(NamedTuple):
+class GridLine(NamedTuple):
     keys: tuple[Any, ...]
     heads: list[str]
     """The keys as text, on the first of their lines only; then the layer's name, if there are several."""
     layer: Layer
-    cells: list[Cell]
+    cells: list[GridCell]
 
 
 @dataclass(frozen=True)
@@ -108,19 +108,19 @@ class Crosstab:
         names = (f"{key:%a}" if isinstance(key, date) else str(key) for key in self.captions or self.across)
         return [name.lower() in ("sat", "sun", "saturday", "sunday") for name in names]
 
-    def head_widths(self, lines: list[Line]) -> list[int]:
+    def head_widths(self, lines: list[GridLine]) -> list[int]:
         return [max(map(width, column)) for column in zip(self.corner, *(line.heads for line in lines), strict=True)]
 
-    def lines(self, most: int | None = None) -> Iterator[Line]:
+    def lines(self, most: int | None = None) -> Iterator[GridLine]:
         """One for each layer of each row, or of the first rows."""
         down, size, is_missing = self.down[:most], len(self.across), self.rows.is_null().to_list()
         texts = zip(*map(texts_of, down), strict=True)
         for row, (keys, heads) in enumerate(zip(down.iter_rows(), texts, strict=True)):
             for layer in self.layers:
                 parts = layer.values, layer.texts, layer.colours, layer.is_fixed, is_missing
-                cells = list(map(Cell, *(part[row * size : (row + 1) * size] for part in parts)))
+                cells = list(map(GridCell, *(part[row * size : (row + 1) * size] for part in parts)))
                 own = heads if layer is self.layers[0] else [""] * len(heads)
-                yield Line(keys, [*own, *[layer.name] * (len(self.layers) > 1)], layer, cells)
+                yield GridLine(keys, [*own, *[layer.name] * (len(self.layers) > 1)], layer, cells)
 
 
 def crosstab_of(table: Exhibit) -> Crosstab | None:
@@ -162,7 +162,7 @@ def layer_of(table: Exhibit, name: str, rows: pl.Series) -> Layer:
 
 
 def amount_text(number: float | None, decimals: int) -> str:
-    if number is None or abs(number) >= LARGEST:
+    if number is None or abs(number) >= LARGEST_AMOUNT:
         return shown(number)
     return f"{number:,.{decimals}f}" if round(float(number), decimals) else "0"
 

@@ -15,7 +15,7 @@ MONTHS = (
 )
 DATE_FORMS = ("%b %Y", "%B %Y", "%b-%Y", "%b-%y", "%b %y", "%Y %b", "%Y-%m", "%Y-%m-%d", "%H:%M")
 TIME_WORDS = re.compile(r"(^|[\W_])(date|(week)?day|week|month|quarter|year|period|hour|time|slot)s?($|[\W_])", re.I)
-NUMBER = re.compile("([0-9]{1,100})")
+DIGIT_RUN = re.compile("([0-9]{1,100})")
 
 
 def natural_order(keys: pl.Series, listed: Sequence[str] = ()) -> pl.Series:
@@ -34,7 +34,7 @@ def natural_order(keys: pl.Series, listed: Sequence[str] = ()) -> pl.Series:
 
 def by_numbers(text: str) -> list[Any]:
     """A sort key that compares runs of digits as numbers."""
-    return [int(part) if index % 2 else part for index, part in enumerate(NUMBER.split(text))]
+    return [int(part) if index % 2 else part for index, part in enumerate(DIGIT_RUN.split(text))]
 
 
 def is_numbered(keys: list[str]) -> bool:

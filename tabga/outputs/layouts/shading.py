@@ -16,9 +16,9 @@ PASTELS = (
 )
 GOLDEN_TURN, LIGHTNESS, SATURATION = 0.382, 0.84, 0.6
 """Options beyond the pastels get hues that keep far from their neighbours'."""
-NOTHING = {"", "-", "0", "off", "none", "no", "free", "rest", "idle", "closed", "false"}
+BLANK_WORDS = {"", "-", "0", "off", "none", "no", "free", "rest", "idle", "closed", "false"}
 """Options that stay white, so that the work stands out."""
-DIGITS, LEAST_DECIMALS, MOST_DECIMALS = 4, 2, 12
+AMOUNT_DIGITS, LEAST_DECIMALS, MOST_DECIMALS = 4, 2, 12
 
 
 Colours: TypeAlias = list[str | None]
@@ -29,7 +29,8 @@ def option_colours(cells: pl.Series, listed: Sequence[str]) -> Colours:
     """An option that is not used keeps its colour to itself, so that two plans look alike."""
     used = natural_order(cells.drop_nulls(), listed).cast(pl.String).to_list()
     every = dict.fromkeys([*listed, *used] if len(listed) <= len(PASTELS) else used)
-    colours = {text: pastel(rank) for rank, text in enumerate(text for text in every if text.lower() not in NOTHING)}
+    coloured = [text for text in every if text.lower() not in BLANK_WORDS]
+    colours = {text: pastel(rank) for rank, text in enumerate(coloured)}
     return [colours.get(text) for text in cells.cast(pl.String)]
 
 
@@ -54,6 +55,6 @@ def decimals_of(cells: pl.Series) -> int:
     sizes = np.abs(numbers[np.isfinite(numbers)])
     if not sizes.any():
         return 0
-    most = int(np.clip(DIGITS - 1 - np.floor(np.log10(sizes.max())), LEAST_DECIMALS, MOST_DECIMALS))
+    most = int(np.clip(AMOUNT_DIGITS - 1 - np.floor(np.log10(sizes.max())), LEAST_DECIMALS, MOST_DECIMALS))
     parts = (sizes % 1).round(most)
     return next(count for count in range(most + 1) if (parts.round(count) == parts).all())

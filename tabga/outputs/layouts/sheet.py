@@ -9,28 +9,28 @@ from typing import Any
 import polars as pl
 
 from tabga.outputs.layouts.axes import EASY_COLUMNS
-from tabga.outputs.layouts.crosstabs import TICK, Cell, Crosstab, Layer, Line, texts_of
-from tabga.outputs.sheets import HEADER, TEXT_LOOK, TIMES, WIDEST, Book, time_look, write_cell
+from tabga.outputs.layouts.crosstabs import TICK, Crosstab, GridCell, GridLine, Layer, texts_of
+from tabga.outputs.sheets import HEADER, LINE_HEIGHT, TEXT_LOOK, TIMES, WIDEST, OutputBook, time_look, write_cell
 from tabga.outputs.text import width
 
 TITLE_ROW, LEGEND_ROW, HEADER_ROW = 0, 1, 2
 RULES = {"border": 1, "border_color": "#D9D9D9", "valign": "vcenter"}
-FAINT = {"font_color": "#737373"}
+FAINT_FONT = {"font_color": "#737373"}
 FIXED = {"bold": True, "underline": True}
 MISSING = {"bg_color": "#E4E4E4"}
 WEEKEND = {"bg_color": "#5B7199"}
 TICKS = f'"{TICK}";;'
 """A bool is a 1 or a 0 that looks like a tick or nothing, so that it can be summed."""
-ROW_HEIGHT, LINE_HEIGHT = 20, 15
+GRID_ROW_HEIGHT = 20
 """In points."""
-LEAST_WIDTH, WIDEST_CELL, ROOM = 4, 30, 2
-PAGE_WIDTH, POINTS = 200, 7
+NARROWEST_CELL, WIDEST_CELL, ROOM = 4, 30, 2
+PAGE_WIDTH, CHARACTER_POINTS = 200, 7
 """The characters across a landscape page that can still be read once it is shrunk; a character's length upright."""
 
 Style = Callable[..., Any]
 
 
-def crosstab_sheet(book: Book, crosstab: Crosstab) -> Any:
+def crosstab_sheet(book: OutputBook, crosstab: Crosstab) -> Any:
     sheet, style, heads = book.sheet(crosstab.name), cache(book.style), len(crosstab.corner)
     lines = list(crosstab.lines())
     sizes = [min(size + 2 * ROOM, WIDEST) for size in crosstab.head_widths(lines)]
@@ -66,13 +66,13 @@ def column_size(crosstab: Crosstab) -> tuple[int, int]:
         crosstab.across.dtype == pl.Date
     )
     is_upright = len(crosstab.across) > EASY_COLUMNS // 2 and headers > cells + 2 * ROOM
-    size = max(cells if is_upright else max(cells, headers), LEAST_WIDTH - ROOM) + ROOM
+    size = max(cells if is_upright else max(cells, headers), NARROWEST_CELL - ROOM) + ROOM
     return min(size, WIDEST_CELL), min(headers + ROOM, WIDEST_CELL) * is_upright
 
 
 def write_header(sheet: Any, style: Style, crosstab: Crosstab, upright: int) -> None:
     look = HEADER | RULES | {"valign": "bottom"}
-    sheet.set_row(HEADER_ROW, POINTS * upright or ROW_HEIGHT + LINE_HEIGHT * bool(crosstab.captions))
+    sheet.set_row(HEADER_ROW, CHARACTER_POINTS * upright or GRID_ROW_HEIGHT + LINE_HEIGHT * bool(crosstab.captions))
     for column, name in enumerate(crosstab.corner):
         write_cell(sheet, HEADER_ROW, column, name, style(**look, **TEXT_LOOK))
     look |= {"align": "center", "rotation": 90 * bool(upright), "text_wrap": bool(crosstab.captions)}
@@ -89,13 +89,13 @@ def key_look(keys: pl.Series) -> dict[str, str]:
     return time_look(keys) or {"num_format": "ddd " * (kind == "date") + TIMES[kind]}
 
 
-def write_line(sheet: Any, style: Style, row: int, crosstab: Crosstab, line: Line) -> None:
+def write_line(sheet: Any, style: Style, row: int, crosstab: Crosstab, line: GridLine) -> None:
     """Each line has its keys, for filters and look-ups, but only the first of a row shows them in bold."""
-    sheet.set_row(row, ROW_HEIGHT)
+    sheet.set_row(row, GRID_ROW_HEIGHT)
     is_first = line.layer is crosstab.layers[0]
     rules = RULES | ({"top_color": "#595959"} if is_first and len(crosstab.layers) > 1 else {})
     for column, (key, keys) in enumerate(zip(line.keys, crosstab.down, strict=True)):
-        look = {"bold": True} if is_first else FAINT
+        look = {"bold": True} if is_first else FAINT_FONT
         write_cell(sheet, row, column, key, style(**rules, **TEXT_LOOK, **look, **key_look(keys)))
     if len(crosstab.layers) > 1:
         write_cell(sheet, row, len(line.keys), line.layer.name, style(**rules, **TEXT_LOOK))
@@ -111,13 +111,13 @@ def layer_look(layer: Layer) -> dict[str, Any]:
     return {"align": "right", "indent": 1, "num_format": f"{number};-{number};0"}
 
 
-def cell_look(cell: Cell, layer: Layer) -> dict[str, Any]:
-    look = {"bg_color": cell.colour} if cell.colour else FAINT if layer.is_shaded else {}
+def cell_look(cell: GridCell, layer: Layer) -> dict[str, Any]:
+    look = {"bg_color": cell.colour} if cell.colour else FAINT_FONT if layer.is_shaded else {}
     ticks = {"num_format": TICKS} if isinstance(cell.value, bool) else {}
     return MISSING if cell.is_missing else look | ticks | (FIXED if cell.is_fixed else {})
 
 
-def sheet_value(cell: Cell) -> Any:
+def sheet_value(cell: GridCell) -> Any:
     if isinstance(cell.value, bool):
         return int(cell.value)
     return cell.value if isinstance(cell.value, str | Number | None) else cell.text

@@ -6,11 +6,11 @@ import textwrap
 
 import polars as pl
 
-from tabga.outputs.layouts.crosstabs import TICK, Cell, Crosstab, Line
+from tabga.outputs.layouts.crosstabs import TICK, Crosstab, GridCell, GridLine
 from tabga.outputs.text import grid, shown, tinted, width
 
 USUAL_WIDTH, LEAST_WIDTH, GAP = 120, 40, 2
-PLAIN = {TICK: "x", "·": "."}
+PLAIN_MARKS = {TICK: "x", "·": "."}
 """Not every terminal has a tick."""
 
 
@@ -30,7 +30,7 @@ def crosstab_text(crosstab: Crosstab, most: int) -> tuple[str, str]:
     return blocks + note, " and ".join(cuts)
 
 
-def column_spans(crosstab: Crosstab, lines: list[Line]) -> list[range]:
+def column_spans(crosstab: Crosstab, lines: list[GridLine]) -> list[range]:
     """As few as fit the screen, and of equal length, so that four weeks part into two and two."""
     room = screen_width() - sum(size + GAP for size in crosstab.head_widths(lines)) - width(crosstab.across.name) - 1
     columns = range(len(crosstab.across))
@@ -39,17 +39,17 @@ def column_spans(crosstab: Crosstab, lines: list[Line]) -> list[range]:
     return [columns[start : start + length] for start in columns[::length]]
 
 
-def column_widths(crosstab: Crosstab, lines: list[Line], span: range) -> list[int]:
-    columns = ({crosstab.headers[index], *(cell_text(line.cells[index]) for line in lines)} for index in span)
+def column_widths(crosstab: Crosstab, lines: list[GridLine], span: range) -> list[int]:
+    columns = ({crosstab.headers[index], *(terminal_text(line.cells[index]) for line in lines)} for index in span)
     return [max(width(part) for text in column for part in text.split("\n")) for column in columns]
 
 
-def cell_text(cell: Cell) -> str:
-    text = PLAIN[cell.text] if isinstance(cell.value, bool) else cell.text.replace("\n", " ")
+def terminal_text(cell: GridCell) -> str:
+    text = PLAIN_MARKS[cell.text] if isinstance(cell.value, bool) else cell.text.replace("\n", " ")
     return "*" * cell.is_fixed + (text or "." * (not cell.is_missing))
 
 
-def block_text(crosstab: Crosstab, lines: list[Line], span: range) -> str:
+def block_text(crosstab: Crosstab, lines: list[GridLine], span: range) -> str:
     *corner, last = crosstab.corner
     headers = crosstab.headers[span.start : span.stop]
     drop = "\n" * headers[0].count("\n")
@@ -57,7 +57,7 @@ def block_text(crosstab: Crosstab, lines: list[Line], span: range) -> str:
     sizes, rows = column_widths(crosstab, lines, span), []
     for line in lines:
         cells = zip(line.cells[span.start : span.stop], sizes, strict=True)
-        padded = ((" " * (size - width(text := cell_text(cell))) + text, cell.colour) for cell, size in cells)
+        padded = ((" " * (size - width(text := terminal_text(cell))) + text, cell.colour) for cell, size in cells)
         rows.append([*line.heads, *(tinted(text, colour) for text, colour in padded)])
     return grid(names, rows, [False] * len(crosstab.corner) + [True] * len(span))
 

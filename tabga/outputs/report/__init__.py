@@ -16,7 +16,7 @@ from tabga.outputs.charts.canvas import FULL_WIDTH, PHONE_WIDTH, Chart, styled, 
 from tabga.outputs.charts.sweep import sweep_charts
 from tabga.outputs.export import refuse_inputs, whole
 from tabga.outputs.findings import Findings
-from tabga.outputs.limits import shortfalls
+from tabga.outputs.limits import shortfall_lines
 from tabga.outputs.proofs import infeasibility, proof_sentence
 from tabga.outputs.report.listings import cell, listings, sweep_listings
 from tabga.outputs.report.panels import PANELS, Panel
@@ -48,7 +48,7 @@ def report(db: str | Path, out: str | Path | None = None, *, run: int | None = N
 
 def remarks(history: History, found: Findings) -> Iterator[str]:
     if not found.best.feasible:
-        yield from shortfalls(found.limits())
+        yield from shortfall_lines(found.limits())
     yield from (table.error for table in found.derived.values() if table.error)
     if found.start:
         yield from start_lines(found, found.start)

@@ -8,7 +8,7 @@ import polars as pl
 from tabga.outputs.answer import ROWS
 from tabga.outputs.exhibit import Exhibit, with_short_times
 from tabga.outputs.findings import Findings
-from tabga.outputs.layouts.crosstabs import Crosstab, Line
+from tabga.outputs.layouts.crosstabs import Crosstab, GridLine
 from tabga.outputs.layouts.lists import memberships
 from tabga.outputs.limits import LIMITING, LISTED_ROWS, Constraints, brief_frame, has_limiting, slack_text
 from tabga.outputs.replanning import DIFFERS, alternatives_exhibit, changes_exhibit
@@ -40,7 +40,7 @@ class Panorama(NamedTuple):
 
     title: str
     crosstab: Crosstab
-    lines: list[Line]
+    lines: list[GridLine]
     colours: list[str]
     letters: int
     """In the longest cell or header."""

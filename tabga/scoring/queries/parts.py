@@ -17,7 +17,7 @@ from tabga.scoring.queries.syntax import Node
 
 MOST_PARTS = 20
 """A longer sum is a formula, and no list of costs."""
-NAME_CHARACTERS = 60
+PART_CHARACTERS = 60
 JOINS = re.compile(r"(?i)( (left|right|full|inner|outer|cross|natural))* join .*")
 """A name ends at its first join, which tells a reader little."""
 
@@ -126,7 +126,7 @@ class Splitter:
         text = on_one_line(written[start:])
         text = text[1:-1].strip() if syntax.subquery_type(node) == "SCALAR" else text
         text = JOINS.sub(" ...", text)
-        return text if len(text) <= NAME_CHARACTERS else f"{text[:NAME_CHARACTERS].rsplit(' ', 1)[0]} ..."
+        return text if len(text) <= PART_CHARACTERS else f"{text[:PART_CHARACTERS].rsplit(' ', 1)[0]} ..."
 
 
 def has_aggregate(node: Node) -> bool:

@@ -11,7 +11,7 @@ from typing import Any
 
 EACH = "EACH.VALUE"
 """The function that calls another, whose name is its first argument, for each value."""
-FILL = "FILL.RANGE"
+FILL_FUNCTION = "FILL.RANGE"
 """The function that fits an array formula's result to its cells."""
 GEOMETRY = ("ROW", "COLUMN", "ROWS", "COLUMNS")
 """These read no values, so one may name its own cell."""

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from tabga.errors import TabgaError
 from tabga.inputs.packages import read_package, undamaged, unpacked
-from tabga.inputs.references import Address, Rectangle, cells_of
+from tabga.inputs.references import Address, Rectangle, addresses_of
 from tabga.inputs.xlsx import WORKBOOK_PART
-from tabga.scoring.workbooks.arrays import FILL
+from tabga.scoring.workbooks.arrays import FILL_FUNCTION
 from tabga.scoring.workbooks.formulas import CellFormula, Speller
 from tabga.scoring.workbooks.saved import CellValue, SavedSheet, Written, string_of
 
@@ -47,7 +47,7 @@ class Book:
     def cells(self, text: str) -> list[Address]:
         """Those of a reference or a name; or a new one that holds a formula, or a name that stands for one."""
         try:
-            return cells_of(self.xlsx, text)
+            return addresses_of(self.xlsx, text)
         except TabgaError:
             names = {name.lower() for name, _, _ in self.xlsx.defined_names()}
             is_formula = text.startswith("=") and text.strip("= ")
@@ -82,5 +82,5 @@ class Book:
         template, extent = self.template(written.text, written.origin, bool(written.extent)), written.extent
         formula = template.at(cell)
         if extent and not written.can_grow and (template.may_spill or extent.first != extent.last):
-            return formula._replace(text=f"{FILL}({formula.text},{len(extent.rows)},{len(extent.columns)})")
+            return formula._replace(text=f"{FILL_FUNCTION}({formula.text},{len(extent.rows)},{len(extent.columns)})")
         return formula

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tabga.scoring.workbooks.arrays import FILL
+from tabga.scoring.workbooks.arrays import FILL_FUNCTION
 from tabga.scoring.workbooks.saved import error_value
 
 
@@ -33,7 +33,7 @@ def fill_range(result: Any, height: float, width: float) -> Any:
 
 
 MATRIX_FUNCTIONS: dict[str, Callable[..., Any]] = {
-    FILL: fill_range,
+    FILL_FUNCTION: fill_range,
     "MMULT": partial(on_numbers, np.matmul),
     "MINVERSE": partial(on_numbers, np.linalg.inv),
     "MDETERM": partial(on_numbers, np.linalg.det),

@@ -13,7 +13,7 @@ from tabga.checks import about, check_type
 from tabga.errors import TabgaError, log
 from tabga.inputs import InputTable
 from tabga.inputs.headings import Headings
-from tabga.inputs.references import Address, cells_of
+from tabga.inputs.references import Address, addresses_of
 from tabga.problem.constraints import Constraint
 from tabga.problem.measures import Measure
 from tabga.scoring.workbooks.book import OWN_SHEET, Book
@@ -21,7 +21,8 @@ from tabga.scoring.workbooks.call import Gauge, Recalculation
 from tabga.scoring.workbooks.saved import CellValue
 from tabga.scoring.workbooks.tracing import CellPath, Tracer
 from tabga.variables import Cells, Variable
-from tabga.variables.numbers import Number, Quantity
+from tabga.variables.numbers import Number
+from tabga.variables.quantity import Quantity
 
 SIDES = {"min": -np.inf, "max": np.inf, "equals": None}
 """The keys of bounds, and what each is in a row that it does not bind."""
@@ -37,7 +38,7 @@ class Spreadsheet:
         for name, text in ((name, each.cells) for name, each in variables.items() if each.cells is not None):
             with about(f"Variable {name}"):
                 check_type("cells", text, str)
-                self.changing[name] = cells_of(self.book.xlsx, text)
+                self.changing[name] = addresses_of(self.book.xlsx, text)
                 for cell in self.changing[name]:
                     if cell in owners:
                         raise TabgaError(f"{cell} is a cell of {owners[cell]} already. Name each cell once.")

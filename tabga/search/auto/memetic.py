@@ -24,7 +24,7 @@ from tabga.search.auto.workshop import Workshop
 from tabga.search.engine.algorithm import EARLIER, START, Algorithm, Conclusions, Context, proposals
 from tabga.search.engine.ranking import best_row, unfailed
 from tabga.table import Ints, Mask, Table, aligned, concat
-from tabga.variables.numbers import is_endless
+from tabga.variables.quantity import is_endless
 
 MINUTE = 60
 

@@ -13,7 +13,7 @@ from tabga.search.moves.schedule import SCHEDULE_MOVES
 from tabga.search.moves.shares import SHARE_MOVES
 from tabga.table import Ints
 from tabga.variables import Domain
-from tabga.variables.numbers import Quantity
+from tabga.variables.quantity import Quantity
 from tabga.variables.space import Codes, Space
 
 KINDS: dict[str, Kind] = {

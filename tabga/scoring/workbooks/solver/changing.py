@@ -6,10 +6,10 @@ from itertools import cycle
 
 from tabga.errors import TabgaError, log
 from tabga.inputs.references import Address, reference_to
-from tabga.inputs.solver import MEND, USUAL_PRECISION, Rule, Side, SolverModel
+from tabga.inputs.solver import EXCEL_FIX, USUAL_PRECISION, Side, SolverModel, SolverRule
 from tabga.scoring.workbooks.tracing import Tracer
 
-NO_BOUND = 1e30
+SOLVER_INFINITY = 1e30
 """How Solver writes infinity."""
 
 
@@ -25,7 +25,7 @@ class ChangingCell:
 
     def narrow(self, relation: str, bound: float) -> bool:
         """Says whether the bound is kept. One that leaves no value is not, and nor is any on a place in an order."""
-        if abs(bound) >= NO_BOUND and relation == ("<=" if bound > 0 else ">="):
+        if abs(bound) >= SOLVER_INFINITY and relation == ("<=" if bound > 0 else ">="):
             bound = math.copysign(math.inf, bound)
         low = self.low if relation == "<=" else max(self.low, bound)
         high = self.high if relation == ">=" else min(self.high, bound)
@@ -53,7 +53,7 @@ class ChangingCells:
         """The all-different ranges that share no cell."""
         self.crossing: list[list[Address]] = []
         """The others."""
-        self.rules: list[Rule] = []
+        self.rules: list[SolverRule] = []
         """The comparisons that the bounds do not settle."""
         declarations = [rule for rule in model.rules if rule.right is None]
         bounds = [bound for rule in declarations for bound in self.declare(rule)]
@@ -61,11 +61,11 @@ class ChangingCells:
             self.narrow(rule)
         if model.is_non_negative:
             free = [address for address, cell in self.cells.items() if not cell.has_own_low and cell.kind != "dif"]
-            self.narrow(Rule(free, ">=", 0.0))
+            self.narrow(SolverRule(free, ">=", 0.0))
         if clashes := [f"{address} must be {cell.clash}" for address, cell in self.cells.items() if cell.clash]:
             log.warning(f"{clashes[0]}, so no values can meet every constraint.")
 
-    def declare(self, rule: Rule) -> list[Rule]:
+    def declare(self, rule: SolverRule) -> list[SolverRule]:
         """Give cells their kind, and return the bounds that come with it."""
         addresses = self.declared(rule)
         cells = [self.cells[address] for address in addresses]
@@ -83,18 +83,18 @@ class ChangingCells:
         if rule.relation == "int":
             return []
         if rule.relation == "bin":
-            return [Rule(addresses, ">=", 0.0), Rule(addresses, "<=", 1.0)]
+            return [SolverRule(addresses, ">=", 0.0), SolverRule(addresses, "<=", 1.0)]
         loose = [address for address, cell in zip(addresses, cells, strict=True) if cell.kind != "dif"]
-        return [Rule(loose, ">=", 1.0), Rule(loose, "<=", float(len(cells)))]
+        return [SolverRule(loose, ">=", 1.0), SolverRule(loose, "<=", float(len(cells)))]
 
-    def declared(self, rule: Rule) -> list[Address]:
+    def declared(self, rule: SolverRule) -> list[Address]:
         """The range may still cover cells that have stopped being changing cells."""
         others = [address for address in rule.left if address not in self.cells]
         if others and (rule.relation == "dif" or any(map(self.tracer.varies, others))):
-            raise TabgaError(f"{others[0]} has the constraint {rule.relation}, but it is no changing cell. {MEND}")
+            raise TabgaError(f"{others[0]} has the constraint {rule.relation}, but it is no changing cell. {EXCEL_FIX}")
         return [address for address in dict.fromkeys(rule.left) if address in self.cells]
 
-    def narrow(self, rule: Rule) -> None:
+    def narrow(self, rule: SolverRule) -> None:
         """Keep a rule as bounds where that can be done, and else as a constraint."""
         left, relation = rule.left, rule.relation
         bounds = self.constants(rule.right) if any(address in self.cells for address in left) else None
@@ -115,7 +115,7 @@ class ChangingCells:
         origin = Address(self.model.sheet, 1, 1)
         formula = self.book.template(side.removeprefix("="), origin, True).at(origin)
         if formula.obstacle:
-            raise TabgaError(f"the right side {side} of a constraint {formula.obstacle}. {MEND}")
+            raise TabgaError(f"the right side {side} of a constraint {formula.obstacle}. {EXCEL_FIX}")
         return f"={formula.text}"
 
     def groups(self) -> list[list[Address]]:

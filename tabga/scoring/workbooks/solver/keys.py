@@ -9,7 +9,7 @@ import numpy as np
 
 from tabga.errors import TabgaError
 from tabga.inputs.references import Address, rectangles_around, reference_to
-from tabga.inputs.solver import MEND, USUAL_PRECISION, Rule, SolverModel
+from tabga.inputs.solver import EXCEL_FIX, USUAL_PRECISION, SolverModel, SolverRule
 from tabga.problem.constraints import ROUNDING
 from tabga.problem.problem import RESERVED
 from tabga.scoring.workbooks.engine import Patch
@@ -33,7 +33,7 @@ class SolverKeys:
 
     def keys(self) -> dict[str, Any]:
         if self.model.objective is None and not self.model.rules:
-            raise TabgaError(f"Solver's model has neither an objective nor a constraint. {MEND}")
+            raise TabgaError(f"Solver's model has neither an objective nor a constraint. {EXCEL_FIX}")
         tables, variables = {}, {}
         for cells in self.changing.groups():
             table = self.wording.headings.table(cells)
@@ -64,7 +64,7 @@ class SolverKeys:
         bounds = {key: each if len(set(each)) > 1 else each[0] for key, each in (("min", lows), ("max", highs))}
         return keys | bounds | {"type": "real" if kind == "real" else "int"}
 
-    def constraint(self, rule: Rule) -> tuple[str, dict[str, Any]]:
+    def constraint(self, rule: SolverRule) -> tuple[str, dict[str, Any]]:
         """Where the right side moves, the rows are the left side less that, and the name says so."""
         keys = {"cell": reference_to(rule.left), BOUND_KEYS[rule.relation]: self.changing.key(rule.right)}
         bounds = self.changing.constants(rule.right)
@@ -75,7 +75,7 @@ class SolverKeys:
         name = f"{left} {rule.relation} {right}" if bounds else f"{left} - {subtracted} {rule.relation} 0"
         return self.free_name(name, rule.left), keys
 
-    def miss(self, rule: Rule) -> float:
+    def miss(self, rule: SolverRule) -> float:
         """By how much an `=` may miss. The search uses that up, so it gets no more than it was given or needs."""
         if self.model.precision > USUAL_PRECISION:
             return self.model.precision

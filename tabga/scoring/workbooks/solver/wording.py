@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from tabga.inputs.headings import Headings
 from tabga.inputs.references import Address, rectangles_around
-from tabga.inputs.solver import Rule, SolverModel
+from tabga.inputs.solver import SolverModel, SolverRule
 from tabga.scoring.workbooks.tracing import Tracer
 
 DECLARATIONS = {"int": "whole numbers", "bin": "0 or 1", "dif": "all different, from 1 to {count:,}"}
@@ -29,7 +29,7 @@ class Wording:
         title = self.headings.title(cells)
         return f"{title} ({self.place(cells)})" if title else self.place(cells)
 
-    def sides(self, rule: Rule, with_places: bool) -> tuple[str, str]:
+    def sides(self, rule: SolverRule, with_places: bool) -> tuple[str, str]:
         """Of a comparison. A heading that they share is said once."""
         words, right = self.phrase if with_places else self.name, rule.right
         left = self.phrase(rule.left) if len(rule.left) == 1 else words(rule.left)
