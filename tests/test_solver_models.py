@@ -241,6 +241,12 @@ def test_a_curve_is_fitted_by_its_slopes_where_its_cells_have_no_bounds(path):
     assert ("sqp",) in sql(db, "select distinct origin from individuals")
 
 
+def test_a_real_is_at_a_price_break_or_past_it_by_more_than_a_spreadsheet_overlooks(path):
+    domain = load(path, "@A1 <= 2500", adj="@A1").space.blocks[0].domain
+    values = domain.values(domain.codes(np.array([1500.0])) + np.arange(-1000, 1000)[:, None])
+    assert np.abs(values[values != 1500] / 1500 - 1).min() > 1e-14
+
+
 def test_a_transfer_between_cells_without_bounds_keeps_their_sum_and_may_empty_one(path):
     space, rng = load(path, "@A1 = 1", neg=2).space, np.random.default_rng(1)
     domain, (part,) = space.blocks[0].domain, parts_of(space)

@@ -28,7 +28,7 @@ START_ERROR = 1e-9
 FAR_REAL, FAR_STEPS = 1e15, 1e9
 """What stands in for a bound that is left out: that number, or this many steps."""
 ROUND_SCALE, ROUND_ERROR = 1e6, 1e-13
-"""Without a bound, a real that misses a number of six decimals by this share is that number."""
+"""Without a bound, or in a workbook, a real that misses a number of six decimals by this share is that number."""
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,8 @@ class Real(Number):
             raise TabgaError("give log or step, not both.")
         if self.step is not None:
             return Steps(self, cells, pl.Float64())
-        return OpenRange(self, cells) if is_open else Range(self, cells)
+        # A spreadsheet takes 1500.000000000001 for 1500, so a search must not find that it is more.
+        return RoundedRange(self, cells) if is_open or self.cells else Range(self, cells)
 
 
 class Steps(Quantity):
@@ -226,8 +227,8 @@ class Range(Quantity):
         return codes
 
 
-class OpenRange(Range):
-    """Its last digits are lost to its width, so it gives 300 for 299.99999999999, and 0 for 1e-15."""
+class RoundedRange(Range):
+    """Its width, or a spreadsheet, loses its last digits, so it gives 300 for 299.99999999999, and 0 for 1e-15."""
 
     def values(self, codes: Array) -> Array:
         values = super().values(codes)

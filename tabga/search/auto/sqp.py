@@ -10,7 +10,7 @@ from tabga.search.auto.searcher import Searcher, Setup, Status, Terms, head
 from tabga.search.auto.sqp_descent import ENDED, SQPDescent, SQPDescentSettings
 from tabga.search.moves import mutants
 from tabga.table import Table
-from tabga.variables.numbers import OpenRange
+from tabga.variables.numbers import Range
 from tabga.variables.space import Codes
 
 
@@ -64,7 +64,8 @@ class SQP(Searcher):
     @classmethod
     def suits(cls, setup: Setup) -> bool:
         """Reals without bounds have no known scale, so many short descents do more there than a few long ones."""
-        is_needed = setup.is_constrained or any(isinstance(block.domain, OpenRange) for block in setup.space.blocks)
+        domains = (block.domain for block in setup.space.blocks)
+        is_needed = setup.is_constrained or any(isinstance(each, Range) and each.far for each in domains)
         return is_needed and setup.fine_share > 0 and len(setup.numeric) <= cls.settings.most_numbers
 
     def terms(self) -> Terms:
