@@ -131,8 +131,8 @@ def test_a_wrong_model_is_dropped_with_its_bound(db, monkeypatch):
 
     monkeypatch.setattr(Reader, "__init__", misread)
     best = tabga.run(knapsack(10), db, seed=1, evaluations=1500).best
-    assert (best.fitness, best.bound, best.proved) == (most_worth(10)[-1], None, False)
-    assert sql(db, "select stop_reason from runs") == [("exhausted",)]
+    assert best.fitness == best.bound == most_worth(10)[-1]  # Proved only by trying every candidate.
+    assert sql(db, "select stop_reason, evaluations from runs") == [("exhausted", 2**10)]
 
 
 def test_nothing_is_proved_while_a_constraint_is_not_read(db, monkeypatch):
