@@ -1,5 +1,9 @@
+import signal
+
 import pytest
 from models import hurry
+
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell starts a background job with Ctrl-C ignored.
 
 
 @pytest.fixture
