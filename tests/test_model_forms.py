@@ -17,7 +17,7 @@ def test_a_rare_form_is_read_and_agrees_with_its_query():
     forms = {f"form{index}": sql for index, sql in enumerate(BATCHED) if any(word in sql for word in RARE)}
     with closing(sampled(1, maximize="x", outputs=forms)[0]) as scorer:
         as_objectives = SimpleNamespace(
-            objectives=forms, constraints={}, own_constraints={}, outputs={}, space=scorer.problem.space
+            wishes=[], objectives=forms, constraints={}, own_constraints={}, outputs={}, space=scorer.problem.space
         )
         reader = Reader(as_objectives, scorer.queries)
     assert {forms[name]: obstacle for name, obstacle in reader.obstacles.items()} == {}
