@@ -187,7 +187,8 @@ def test_several_models_are_listed_and_each_resumes_its_own_run(path):
 
 def test_check_and_the_answer_read_like_the_sheet(path):
     example(path)
-    assert parts(path) == parts(EXAMPLE)
+    written = {name: part.replace(b"\r\n", b"\n") for name, part in parts(path).items()}  # As on Windows.
+    assert written == parts(EXAMPLE)
     checked, answer = cli("check", path).stdout, cli("run", path, "--evaluations", 1, "--algorithm", "sga").stdout
     assert "Maximize Profit (B16)\nby changing 12 cells\n  Units to make (B5:D8)\n" in checked
     assert "  Hours used (B12:D14) <= Hours available (I12:K14)\n" in checked
