@@ -12,7 +12,7 @@ from tabga.api.session import Session
 from tabga.errors import TabgaError
 from tabga.scoring.queries.failures import interruptible
 from tabga.search.engine.loop import Loop, OutOfTime
-from tabga.table import Table, concat
+from tabga.table import Table
 
 Watch: TypeAlias = Callable[[Loop], bool | None]
 
@@ -78,14 +78,7 @@ class Evolution:
         return True
 
     def score_in_time(self, batch: Table) -> Table:
-        """Score the first rows of a batch, as many as there is time for. A run that goes on needs them all."""
-        parts, deadline = [self.score_piece(batch)], self.scorer.calls.deadline
-        while (done := sum(part.height for part in parts)) < batch.height and time.monotonic() < deadline:
-            parts.append(self.score_piece(batch.split(done)[1]))
-        return concat(parts)
-
-    def score_piece(self, batch: Table) -> Table:
-        """As many rows as the last pace allows."""
+        """Score the first rows of a batch, as many as there is time for."""
         seconds = max(self.scorer.calls.deadline - time.monotonic(), 0) + OVERTIME
         if batch.height * self.pace > seconds:
             batch = batch.take(np.arange(math.ceil(seconds / self.pace)))
