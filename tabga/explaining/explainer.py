@@ -108,6 +108,6 @@ class Explainer:
             best = inquiry.search(Variant.of(self.rows, objective=objective), self.effort.mark(BEST_EFFORT, mark))
         if not best.witness and inquiry.error:
             raise TabgaError(f"Every candidate that meets the constraints has failed. The error: {inquiry.error}")
-        if best.witness and (endless := inquiry.endless_variables(best.witness)):
+        if best.witness and (endless := inquiry.problem.space.endless_variables(best.witness.genome[None])):
             raise TabgaError(f"The objective gains without end as {endless[0]} runs off. Give that a bound or a limit.")
         return best

@@ -27,7 +27,6 @@ from tabga.search.engine.loop import Loop, OutOfTime
 from tabga.search.engine.settings import Limits, Settings
 from tabga.table import Ints, Table
 from tabga.variables.genomes import Genomes
-from tabga.variables.quantity import is_endless
 
 SETUP_SECONDS, SETUP_A_TERM, STEP_SECONDS, CANDIDATE_SECONDS = 0.02, 2e-6, 0.003, 1e-4
 """Nominal: to make a variant's model, and for each term of the graph; for a step of the loop, and for a candidate."""
@@ -148,11 +147,6 @@ class Inquiry:
 
     def is_impossible(self, rows: Ints) -> bool:
         return any(np.isin(proved, rows).all() for proved in self.impossible)
-
-    def endless_variables(self, witness: Witness) -> list[str]:
-        space = self.problem.space
-        values = space.decode(witness.genome[None])
-        return [each.name for each in space.blocks if is_endless(values[each.name], getattr(each.domain, "far", None))]
 
     def nearest(self, variant: Variant) -> Witness:
         def distance(witness: Witness) -> tuple[int, int, float]:

@@ -22,6 +22,7 @@ from tabga.variables import Cells, Noise, Variable
 from tabga.variables.changes import cell_array, changed_cells
 from tabga.variables.conditions import Conditions
 from tabga.variables.genomes import Fields, Genomes, words
+from tabga.variables.quantity import is_endless
 from tabga.variables.reach import random_decades
 
 Values: TypeAlias = dict[str, Array]
@@ -174,6 +175,11 @@ class Space:
     def magnitude(self) -> float:
         """log10 of the number of candidates."""
         return sum(block.domain.magnitude for block in self.blocks)
+
+    def endless_variables(self, genomes: Genomes) -> list[str]:
+        """Those that have run off towards the stand-in for an open bound. What is best only there is no optimum."""
+        values = self.decode(genomes)
+        return [each.name for each in self.blocks if is_endless(values[each.name], getattr(each.domain, "far", None))]
 
     def decode(self, genomes: Genomes) -> Values:
         return {block.name: block.values(genomes) for block in self.blocks}

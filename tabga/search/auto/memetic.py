@@ -24,7 +24,6 @@ from tabga.search.auto.workshop import Workshop
 from tabga.search.engine.algorithm import EARLIER, START, Algorithm, Conclusions, Context, proposals
 from tabga.search.engine.ranking import best_row, unfailed
 from tabga.table import Ints, Mask, Table, aligned, concat
-from tabga.variables.quantity import is_endless
 
 MINUTE = 60
 
@@ -247,7 +246,7 @@ class Memetic(Algorithm):
             self.dropped[group] = True
             lanes.restart()
             bound = -np.inf
-        if is_unbounded := is_optimal and self.has_run_off(lanes.best["codes"]):
+        if is_unbounded := is_optimal and bool(self.space.endless_variables(self.space.genomes(lanes.best["codes"]))):
             bound, is_optimal = -np.inf, False
         conclusions.bound[group], conclusions.trials[group] = -bound, lanes.trials
         conclusions.is_optimal[group], conclusions.is_impossible[group] = is_optimal, bound == np.inf
@@ -257,11 +256,6 @@ class Memetic(Algorithm):
         else:
             is_stale = self.is_stale(group, workshop) and self.suffices(workshop)
             conclusions.is_finished[group] = is_stale or is_unbounded
-
-    def has_run_off(self, codes: Ints) -> bool:
-        """What is best only within the stand-ins for open bounds is no optimum."""
-        values = self.space.decode(self.space.genomes(codes))
-        return any(is_endless(values[each.name], getattr(each.domain, "far", None)) for each in self.space.blocks)
 
     def take_over(self, runs: Table) -> None:
         super().take_over(runs)
