@@ -117,7 +117,7 @@ def connect_to(path: Path, **config: str | int) -> Connection:
     refuse_links(path)
     connection = connect(**config)
     connection.execute(f"set allowed_paths = {literal([path, *(beside(path, log) for log in LOGS)])}")
-    connection.execute("set allowed_configs = ['max_vacuum_tasks', 'disabled_compression_methods']")
+    connection.execute("set allowed_configs = ['threads', 'max_vacuum_tasks', 'disabled_compression_methods']")
     confine(connection)
     return connection
 

@@ -28,7 +28,7 @@ class Load(IntEnum):
     LARGE = auto()
     """Merging would write every row twice."""
     FULL = auto()
-    """The writer's buffer has filled. The system is told to reuse the memory in which it keeps the file's pages."""
+    """The writer's buffer has filled. It takes a second thread, and the system may reuse the file's pages in memory."""
     BEHIND = auto()
     """It filled during the commit before. Unpacked integers save a quarter of the time, for 11 bytes an evaluation."""
 
@@ -65,6 +65,7 @@ class Store:
 
     def commit(self, parcel: Parcel, load: Load) -> None:
         connection = self.connection
+        connection.execute(f"set threads = {2 if load >= Load.FULL else 1}")
         connection.execute(f"set max_vacuum_tasks = {2 if load == Load.LIGHT else 0}")
         connection.execute(f"set disabled_compression_methods = '{'bitpacking' if load == Load.BEHIND else ''}'")
         file.create(self.path)

@@ -21,7 +21,7 @@ from tabga.search.engine.records import Outline, Snapshot, Step
 COMMIT_SECONDS = 1.0
 PACK_BYTES = 5_000_000
 """Steps are turned into rows once they take about this much, while the processor's cache still holds them."""
-BUFFER_BYTES = 40_000_000
+BUFFER_BYTES = 80_000_000
 """The search waits for the disk when its rows take this much."""
 LARGE_BYTES = 5_000_000
 """Rows that take more fill most of one of DuckDB's row groups."""
@@ -124,11 +124,10 @@ class Writer:
     def take(self, snapshot: Callable[[], Snapshot]) -> tuple[Buffer, Snapshot]:
         buffer, self.buffer = self.buffer, Buffer(self.outline, self.constants["origins"])
         if buffer.is_full:
-            self.load = Load.BEHIND if self.is_behind else Load.FULL
-        elif buffer.row_bytes > LARGE_BYTES or (self.closing and self.load > Load.LIGHT):
-            self.load = Load.LARGE
+            load = Load.BEHIND if self.is_behind else Load.FULL
         else:
-            self.load = Load.LIGHT
+            load = Load.LARGE if buffer.row_bytes > LARGE_BYTES else Load.LIGHT
+        self.load = max(load, self.load) if self.closing else load  # The last buffer is cut short.
         start = time.thread_time()
         taken = snapshot()
         # The search stands still for this, which takes long if it has a very large front.
