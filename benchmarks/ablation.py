@@ -84,7 +84,6 @@ VARIANTS = {
     "annealing: later descents": (patched(annealing, PATIENCE=math.inf), DISCRETE),
     "annealing: merged moves": (patched(climbers.Climbers, plan_merges=skip), (*DISCRETE[1:], f.tight_knapsack)),
     "annealing: random merges on plateaus": (patched(annealing, PLATEAU_PARTS=NEVER), (f.royal_road,)),
-    "annealing: following the best": (patched(auto.SimulatedAnnealing, follow=skip), REAL),
     "annealing: replacing the worst climbers": (patched(annealing, REPLACED_PARTS=NEVER), DISCRETE[1:]),
     "annealing: shares of moves by gain": (patched(operator_selection, RESERVE=1), DISCRETE[1:]),
     "annealing: the moves' memory": (patched(sampler, LEARNING_RATE=0), DISCRETE[1:]),

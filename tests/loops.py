@@ -12,6 +12,7 @@ from tabga.database import Stream
 from tabga.history.rows import frames
 from tabga.scoring.scorer import Scorer
 from tabga.search.engine.records import Stored
+from tabga.search.engine.resuming import from_state
 from tabga.search.engine.snapshots import outline_of
 from tabga.table import Table, concat
 
@@ -43,7 +44,7 @@ class Played:
         self.steps, scorer = [*earlier.steps] if earlier else [], Scorer(problem)
         if earlier:
             unmet = Table(dict.fromkeys(("to_target", "target_generation"), np.zeros(settings.runs, int)))
-            loop.resume(earlier.loop.save(), Stored(unmet, earlier.individuals, Table(), Table()))
+            from_state(loop, earlier.loop.save(), Stored(unmet, earlier.individuals, Table(), Table()))
         while not loop.is_done:
             asked = loop.ask()
             self.steps.append(loop.tell(scorer(asked["genome"], asked["ticket"])))

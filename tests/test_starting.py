@@ -52,7 +52,7 @@ def test_the_solver_starts_ahead_only_for_auto_on_sql(monkeypatch):
     warming.warm_up_solver(ones(), {})
     warming.warm_up_solver(knapsack(5), {"algorithm": "sga"})
     assert not started
-    warming.warm_up_solver(knapsack(5), {"algorithm": None})
+    warming.warm_up_solver(knapsack(5), {})
     assert started
 
 

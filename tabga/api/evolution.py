@@ -9,13 +9,14 @@ import numpy as np
 
 from tabga.api.pipeline import Pipeline
 from tabga.api.progress import Watcher
+from tabga.api.sequels import can_foresee, score_until_kept, sequels_of
 from tabga.api.session import Session
 from tabga.errors import TabgaError
 from tabga.scoring.queries.failures import interruptible
 from tabga.search.engine.loop import Loop, OutOfTime
 from tabga.search.engine.records import NOTHING
 from tabga.stopwatch import stopwatch
-from tabga.table import Table, concat
+from tabga.table import Table
 
 Watch: TypeAlias = Callable[[Loop], bool | None]
 
@@ -25,8 +26,6 @@ SECONDS_A_CELL = 3e-6
 """What queries are taken to need for a candidate, until they have been timed."""
 OVERTIME = 0.25
 """A batch of queries is cut short if it would pass the time limit by more seconds than this."""
-SEQUEL_SECONDS = 0.02
-"""A step takes in a climber's further trials for this long at most. That has no bearing on any row."""
 
 
 class Evolution:
@@ -43,6 +42,7 @@ class Evolution:
         calls, is_first = self.scorer.calls, True
         calls.deadline = self.loop.stops.deadline()
         has_callback = isinstance(watch, Watcher) and watch.callback is not None  # It may stop after any trial.
+        looks_ahead = can_foresee(self.loop) and not has_callback
         while not self.loop.is_done:
             if self.loop.has_preparations and not self.prepare():
                 continue
@@ -53,9 +53,9 @@ class Evolution:
             is_cut, is_ahead = scored < len(batch["run"]), self.pipeline is not None and self.pipeline.has_started
             self.session.has_unused_calls = is_ahead or (is_cut and len(calls.calls) > 1)
             self.loop.stops.has_calls_in_hand = is_ahead and not is_cut
-            sequels = self.loop.sequels() if scored == 1 and not has_callback else NOTHING
+            sequels = sequels_of(self.loop) if looks_ahead and scored == 1 else NOTHING
             if sequels:
-                results = self.follow(results, sequels, min(began + SEQUEL_SECONDS, calls.deadline))
+                results = score_until_kept(self.session, results, sequels, began)
             self.session.tell(results, sequels)
             if calls.calls and scored:
                 self.count_failures(batch, results)
@@ -101,17 +101,6 @@ class Evolution:
         results = pipeline.score(batch) if pipeline else self.scorer(batch["genome"], batch["ticket"])
         self.interrupts.allowed = False
         return results
-
-    def follow(self, first: Table, sequels: Table, deadline: float) -> Table:
-        """Score a climber's next trials one by one until it keeps one. That spares each a step of the loop."""
-        results = [first]
-        self.interrupts.allow()
-        for genome, ticket in zip(sequels["genome"][:, None], sequels["ticket"][:, None], strict=True):
-            if stopwatch.now() > deadline or not self.loop.rejects(results[-1]):
-                break
-            results.append(self.scorer(genome, ticket))
-        self.interrupts.allowed = False
-        return concat(results)
 
     def count_failures(self, batch: Table, results: Table) -> None:
         """Stop the search if its candidates keep failing, and the best one, which once worked, now fails too."""

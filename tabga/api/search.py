@@ -43,8 +43,8 @@ class Search:
     def __init__(self, problem: Problem | str | Path, db: str | Path | None = None, **options: Any) -> None:
         warm_up_databases()
         self.problem = Problem.of(problem, options.pop("set", None), options.pop("sheet", None))
-        warm_up_solver(self.problem, options)
         self.replanning = Replanning(self.problem, {"db": db, **options})
+        warm_up_solver(self.problem, self.replanning.written | self.replanning.given)
         self.session = self.replanning.open()
         weakref.finalize(self, self.session.close)
         self.wants = [Want.of(self.problem, name) for name, measure in self.problem.measures.items() if measure.told]

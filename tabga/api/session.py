@@ -34,6 +34,7 @@ from tabga.scoring.calls.reach import Value
 from tabga.scoring.scorer import Scorer
 from tabga.search.engine.ranking import best_row
 from tabga.search.engine.records import NOTHING, Snapshot, Step
+from tabga.search.engine.resuming import from_rows, from_state
 from tabga.search.engine.settings import Limits
 from tabga.search.engine.snapshots import final_counts, outline_of, snapshot_of, with_early
 from tabga.search.engine.state import UnreadableState
@@ -156,14 +157,14 @@ class Session:
         try:
             # A search in which everything failed has no population to go on with.
             if saved.has_answer or "failed" not in saved.stop_reasons:
-                return loop.resume(saved.arrays(), stored)
+                return from_state(loop, saved.arrays(), stored)
         except UnreadableState:
             log.warning(
                 f"The saved state of run {saved.first_run} is another version's, or damaged, "
                 "so the search goes on from its stored history. No row is lost."
             )
         fittest = resume.fittest(history, saved, loop.algorithm.size * self.settings.islands)
-        loop.take_over(stored, resume.contenders(history, saved), fittest)
+        from_rows(loop, stored, resume.contenders(history, saved), fittest)
 
     def claim(self, search: str) -> None:
         """Only one process may go on with a search."""

@@ -30,8 +30,7 @@ def open_databases() -> None:
 
 
 def warm_up_solver(problem: Problem, options: Mapping[str, Any]) -> None:
-    algorithm = options.get("algorithm") or problem.search.get("algorithm", "auto")
-    if algorithm == "auto" and all(objective.sql for objective in problem.objectives.values()):
+    if options.get("algorithm", "auto") == "auto" and all(objective.sql for objective in problem.objectives.values()):
         from tabga.model import solving  # It brings in the model.
 
         solving.warm_up()

@@ -51,6 +51,9 @@ class LearningAuto(MemeticAuto):
         """Whether that showed it to have no feasible answer."""
         self.wish_columns = 0
         self.learned: dict[tuple[bytes, ...], Workshop] = {}
+        if problem.workbook:
+            by_time, by_size = WORKBOOK_SECONDS / problem.workbook.seconds, PATIENCE_A_CELL * len(self.space.levels)
+            self.conclusions.patience = max(by_time, by_size)
 
     @cached_property
     def encoding(self) -> Encoding:
@@ -195,23 +198,8 @@ class LearningAuto(MemeticAuto):
             if rows.height:
                 self.probers[group].observe(rows.select("individual_id", "codes", "score", "violation", "columns"))
 
-    def accept(self, scored: Table, active: Ints) -> Ints:
-        """A workbook's run is finished once it has had its `patience`, and the later half of it has brought no gain."""
-        ended = self.accept_step(scored, active)
-        for group in active.tolist() if self.problem.workbook else ():
-            elite = self.portfolios[group].elite
-            gained = elite["individual_id"][0] if elite.height else 0
-            if self.context.evaluations[self.context.run_of[group]] > max(self.patience, 2 * gained):
-                self.conclusions.is_finished[group] = True
-        return ended
-
-    @cached_property
-    def patience(self) -> float:
-        assert self.problem.workbook
-        return max(WORKBOOK_SECONDS / self.problem.workbook.seconds, PATIENCE_A_CELL * len(self.space.levels))
-
     @np.errstate(all="ignore")
-    def accept_step(self, scored: Table, active: Ints) -> Ints:
+    def accept(self, scored: Table, active: Ints) -> Ints:
         is_in_use = any(each.phase or each.is_out for each in self.probers) or any(map(len, self.linear_columns))
         if not (self.has_queries or is_in_use):
             return Auto.accept(self, scored, active)

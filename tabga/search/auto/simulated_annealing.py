@@ -6,7 +6,7 @@ import numpy as np
 
 from tabga.search.auto.climbers import Climbers
 from tabga.search.auto.operator_selection import OperatorSelection
-from tabga.search.auto.searcher import Searcher, Setup, Status, Terms, head
+from tabga.search.auto.searcher import Searcher, Setup, Status, Terms
 from tabga.table import Floats, Mask, Table, concat
 
 MAX_TEMPERATURE = 1e300
@@ -123,8 +123,6 @@ class SimulatedAnnealing(Searcher):
             self.restart(status)
         elif not self.is_greedy:
             self.move_on(status)
-        if not self.base_temperature:
-            self.follow(status.elite)
         count = max(status.batch - self.climbers.merges.height, status.batch // 2)
         return self.climbers.trials(*self.operators.draw(self.climbers.points["codes"], count))
 
@@ -160,12 +158,6 @@ class SimulatedAnnealing(Searcher):
         if self.is_priced and self.progress > ELITE_AFTER:
             rows[kept:] = points.height + self.rng.integers(elite.height, size=replaced)
         self.climbers.place(concat([points, elite]), rows)
-
-    def follow(self, elite: Table) -> None:
-        """Move to a better candidate that another searcher has found."""
-        points = self.climbers.points
-        if self.penalty.merit(head(elite))[0] > self.penalty.merit(points).max():
-            self.climbers.place(elite, np.arange(points.height) % elite.height)
 
     def accept(self, scored: Table, elite: Table) -> None:
         gains = self.climbers.gains(scored, self.penalty)

@@ -113,6 +113,8 @@ class Conclusions(Stateful):
         """Whether one of those two may be about to be proved."""
         self.is_finished = np.zeros(groups, bool)
         """Whether it has stopped gaining."""
+        self.patience = np.inf
+        """Past so many evaluations, a run has also stopped gaining if its later half has brought nothing."""
 
 
 class Algorithm(Stateful, ABC):

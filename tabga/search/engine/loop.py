@@ -12,9 +12,8 @@ from tabga.search.engine.budget import Budget
 from tabga.search.engine.islands import migrate
 from tabga.search.engine.leaders import Leaders
 from tabga.search.engine.ranking import best_row
-from tabga.search.engine.records import NOTHING, Step, Stored
+from tabga.search.engine.records import NOTHING, Step
 from tabga.search.engine.row_sizes import RowSizes
-from tabga.search.engine.seeding import seeded
 from tabga.search.engine.settings import Limits
 from tabga.search.engine.state import VERSION, Stateful, UnreadableState, shapes
 from tabga.search.engine.stops import Stops
@@ -98,28 +97,6 @@ class Loop(Stateful):
         is_whole = len(self.due) == len(self.batch["run"])
         return self.budget.ticketed(self.batch if is_whole else self.batch.take(self.due))
 
-    @cached_property
-    def can_foresee(self) -> bool:
-        """Whether a proposal goes to its score as it is, and that score depends on nothing else."""
-        context, settings = self.context, self.context.settings
-        is_changed = context.space.can_break or context.anchor or type(self.leaders) is not Leaders
-        depends_on_others = context.is_constrained or settings.cache or settings.in_flight
-        return context.groups == 1 and not (is_changed or depends_on_others)
-
-    def sequels(self) -> Table:
-        """The candidates that a climber will propose next, for as long as it `rejects` each. There may be none."""
-        if not self.can_foresee or self.backlog.rows or "is_inserted" in self.batch:
-            return NOTHING
-        if not (sequels := self.algorithm.sequels()):
-            return NOTHING
-        sequels = self.budget.number(sequels, self.batch)
-        return self.budget.ticketed(sequels.take(self.budget.due(sequels)))
-
-    def rejects(self, result: Table) -> bool:
-        trial = self.budget.signed(result)
-        trial.update(group=self.active, violation=result["violation"])
-        return self.algorithm.rejects(trial)
-
     def propose(self, groups: Ints, pending: Table = NOTHING) -> Table:
         return self.budget.number(self.leaders.extend(self.algorithm.anchored(self.algorithm.propose(groups))), pending)
 
@@ -163,7 +140,7 @@ class Loop(Stateful):
     def tell(self, results: Table, sequels: Table = NOTHING) -> Step:
         """Take the scorer's results for what was asked, or for its first rows. The rest is held for later.
 
-        Any further results are those of the first `sequels`.
+        Any further results are those of the first `sequels`, the trials that a climber would have made next.
         """
         batch, active, self.batch = self.batch, self.active, Table()
         due = self.due[: results.height]
@@ -267,8 +244,6 @@ class Loop(Stateful):
         arrays = super().save()
         return arrays | {"version": np.array(f"{self.version} {shapes(arrays)}")}
 
-    # What a history gives back.
-
     def restore(self, arrays: Mapping[str, Array]) -> None:
         """Raises UnreadableState before it has changed anything."""
         arrays = dict(arrays)
@@ -277,38 +252,3 @@ class Loop(Stateful):
         super().restore(arrays)
         self.batch, self.held = Table(), concat(aligned([self.held, self.batch]))
         self.held = self.held.sort("group") if self.held else self.held
-
-    def resume(self, state: Mapping[str, Array], stored: Stored) -> None:
-        """Go on exactly where the state was saved."""
-        self.restore(state)
-        self.recall(stored)
-        if (front := self.budget.scored(stored.front)).height:
-            self.leaders.recall(front)
-        self.review_stops()
-
-    def take_over(self, stored: Stored, contenders: Table, fittest: Table) -> None:
-        """Go on from stored rows alone: any that may be an answer, and those to breed from, in order of preference."""
-        context, runs = self.context, stored.runs
-        context.evaluations[:], context.generation[:] = runs["evaluations"], runs["generation"]
-        self.recorded[:], self.budget.failures[:], context.known[:] = runs["recorded"], runs["failures"], runs["known"]
-        self.stops.seconds[:] = runs["seconds"]
-        context.rng.branch(context.evaluations[context.run_of])
-        self.recall(stored)
-        self.algorithm.take_over(runs)
-        self.leaders.take_over(self.budget.scored(contenders), runs)
-        batch = seeded(self.algorithm.propose(np.arange(context.groups)), self.budget.scored(fittest), self.budget)
-        # A group with too few stored rows keeps some of its own proposals, which have yet to be evaluated.
-        self.owing[batch["group"][batch["is_new"]]] = True
-        self.owing = np.isin(context.run_of, context.run_of[self.owing])
-        self.held = batch.filter(self.owing[batch["group"]])
-        if not self.owing.all():
-            self.leaders.review(batch.filter(~self.owing[batch["group"]]), self.algorithm, (~self.owing).nonzero()[0])
-        self.review_stops()
-
-    def recall(self, stored: Stored) -> None:
-        self.stops.excused = self.budget.excuse(stored.outage)
-        self.stops.to_target[:], self.stops.target_generation[:] = (
-            stored.runs["to_target"],
-            stored.runs["target_generation"],
-        )
-        self.budget.recall(stored.recent)

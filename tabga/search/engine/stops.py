@@ -152,6 +152,7 @@ class Stops(Stateful):
             yield "stall", context.generation - self.leaders.improved > limits.stall
         if conclusions and self.ends_by_itself:
             yield "stall", np.asarray(self.by_run(conclusions.is_finished).all(axis=1))
+            yield "stall", context.evaluations > np.maximum(conclusions.patience, 2 * answered)
         yield "exhausted", exhausted
         if limits.time is not None and not self.has_calls_in_hand:
             yield "time", (self.tick() >= limits.time) & (context.evaluations > 0)
