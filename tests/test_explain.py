@@ -233,3 +233,15 @@ def test_a_trade_off_has_costs_for_each_objective():
 def test_what_cannot_be_explained_is_refused(keys, options, words):
     with pytest.raises(tabga.TabgaError, match=words):
         tabga.explain(tabga.Problem(variables={"x": tabga.Int(0, 9)}, **keys), **options)
+
+
+def test_of_two_conflicts_that_overlap_the_smaller_is_named():
+    """a + b <= 3 clashes with the chain of four rules that comes first, and also with the last rule alone."""
+    rules = {"total": ("a + b", "max", 3), "c_over": ("c", "min", 2), "d_over": ("d - c", "min", 0)}
+    rules |= {"a_over": ("a - d", "min", 0), "b_over": ("b - a", "min", 0), "double": ("2 * a + b", "min", 8)}
+    problem = tabga.Problem(
+        variables={name: tabga.Int(0, 9) for name in "abcd"},
+        maximize="SELECT a",
+        constraints={name: {"sql": f"SELECT {sql}", side: bound} for name, (sql, side, bound) in rules.items()},
+    )
+    assert [row.constraint for row in tabga.explain(problem).conflict] == ["total", "double"]

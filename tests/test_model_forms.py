@@ -10,6 +10,7 @@ from tabga.model.reader import Reader
 RARE = (
     *("geomean", "wavg", "right join", "anti join", "> all", "lateral", "intersect", "by name", "materialized"),
     *("qualify", "offset 1", "distinct on", "l[u]", "unnest(range", "(pivot", "from links limit 1", "having k"),
+    "not in (select nullif",
 )
 
 

@@ -1,5 +1,8 @@
 """What an answer claims to have proved, and in which words."""
 
+from itertools import permutations
+
+import numpy as np
 import pytest
 from click.testing import CliRunner
 from kit import sql
@@ -76,3 +79,21 @@ def test_a_proof_says_which_plans_it_is_about(tmp_path, hurried, caplog):
 )
 def test_a_bound_is_rounded_away_from_the_answer(best, bound, rounded):
     assert round_bound(best, bound) == rounded
+
+
+def test_a_small_quadratic_assignment_is_proved_without_trying_every_order(tmp_path):
+    flows, distances = np.random.default_rng(1).integers(0, 9, (2, 6, 6))
+    one, other = np.divmod(np.arange(36), 6)
+    problem = tabga.Problem(
+        tables={
+            "rooms": {"room": range(6)},
+            "flows": {"a": one, "b": other, "flow": flows.ravel()},
+            "ways": {"here": one + 1, "there": other + 1, "distance": distances.ravel()},
+        },
+        variables={"site": tabga.Order(per="rooms")},
+        minimize="SELECT sum(flow * distance) FROM flows JOIN rooms x ON x.room = a JOIN rooms y ON y.room = b "
+        "JOIN ways ON here = x.site AND there = y.site",
+    )
+    result = tabga.run(problem, tmp_path / "a.duckdb", seed=1)
+    assert result.runs["stop_reason"][0] == "optimal" and result.runs["evaluations"][0] < 720
+    assert result.best.fitness == min((flows * distances[np.ix_(at, at)]).sum() for at in permutations(range(6)))

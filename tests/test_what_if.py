@@ -218,6 +218,9 @@ def test_two_answers_are_compared_by_key_though_the_table_has_changed(swept, tmp
     ]
     assert ("parameter", "room", 5, 9, 4) in found.figures
     assert "better by 7 (70.0%)" in cli(tmp_path, "compare pack.duckdb 3 4").stdout
+    assert ("variable", "take", "stove", "false", "true", None) in found.frame.rows()
+    assert "variable,take,stove,false,true," in cli(tmp_path, "compare pack.duckdb 3 4 --format csv").stdout
+    assert json.loads(cli(tmp_path, "compare pack.duckdb 3 4 --format json").stdout)["gains"] == found.gains
     assert not tabga.difference(db, 2, 4).gains
     refusal = cli(tmp_path, "run pack.toml --set room=8 --resume")
     assert refusal.exit_code == 1 and "it had room = 9" in refusal.stderr
