@@ -85,6 +85,11 @@ def places(groups: Ints, first: int = 0) -> Ints:
     return numbers - earlier
 
 
+def sizes_of(groups: Ints, count: int) -> Ints:
+    """How many rows each of `count` groups has."""
+    return constant(1, len(groups)) if count == 1 else np.bincount(groups, minlength=count)
+
+
 def starts(groups: Ints) -> Ints:
     """The first row of each stretch of equal values."""
     if len(groups) == 0:

@@ -32,7 +32,8 @@ class PartName(click.ParamType[str]):
         self.key, self.or_file = key, or_file
 
     def names(self) -> list[str]:
-        from tabga.search.presets import ALGORITHMS, CHOICES
+        with importing():
+            from tabga.search.presets import ALGORITHMS, CHOICES
 
         return list(ALGORITHMS if self.key == "algorithm" else CHOICES[self.key])
 

@@ -63,7 +63,8 @@ def frame_of(columns: Mapping[str, Array]) -> pl.DataFrame:
 
 
 def blobs(genomes: Genomes, bits: int) -> pl.Series:
-    packed = np.ascontiguousarray(to_bytes(genomes)[:, : (bits + 7) // 8])
+    width = (bits + 7) // 8
+    packed = to_bytes(genomes)[:, :width].view(f"V{width}").copy().view(np.uint8)  # Whole rows copy twice as fast.
     return pl.Series("genome", packed).cast(pl.List(pl.UInt8)).cast(pl.Binary)
 
 

@@ -15,7 +15,7 @@ from tabga.search.engine.rng import Draws, Supply
 from tabga.search.rules.elitism import Elitism
 from tabga.search.rules.runner import WHEELS, Weights
 from tabga.search.rules.selection import selection_for
-from tabga.table import Floats, Ints, Mask, Table, concat, starts
+from tabga.table import Floats, Ints, Mask, Table, concat, sizes_of, starts
 from tabga.variables.genomes import Genomes, words
 
 MUTATED, CROSSED = len(ORIGINS), len(ORIGINS) + 1
@@ -121,7 +121,7 @@ class Genetic(Algorithm):
     def matings(self, members: Table, parents: Ints) -> Matings:
         """Parents mate in the order in which they were picked. The odd one of a group is only mutated."""
         groups = members["group"][parents]
-        counts = np.bincount(groups)
+        counts = sizes_of(groups, self.context.groups)
         is_odd = counts & 1
         if np.count_nonzero(is_odd):
             return self.litters(members, np.insert(parents, counts.cumsum()[is_odd > 0], NO_MATE).reshape(-1, 2))

@@ -9,7 +9,7 @@ from tabga.search.engine.cache import Cache
 from tabga.search.engine.records import NOTHING
 from tabga.search.engine.settings import MAX_EVALUATIONS
 from tabga.search.engine.state import Stateful
-from tabga.table import Array, Ints, Table, constant, places
+from tabga.table import Array, Ints, Table, constant, places, sizes_of
 from tabga.variables.genomes import GOLDEN
 
 SERIALS = MAX_EVALUATIONS + 1
@@ -101,7 +101,7 @@ class Budget(Stateful):
         """Count the due rows and fill in the batch's scores. Gives the evaluations, with their results."""
         context, whole = self.context, len(due) == len(batch["run"])
         new = self.joined(batch if whole else batch.take(due), results)
-        context.evaluations += np.bincount(new["run"], minlength=len(context.evaluations))
+        context.evaluations += sizes_of(new["run"], len(context.evaluations))
         if "is_known" in new:
             np.add.at(context.known, new["run"][new["is_known"]], 1)
         if np.count_nonzero(failed := np.isinf(new["violation"])):

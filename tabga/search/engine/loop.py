@@ -18,7 +18,7 @@ from tabga.search.engine.settings import Limits
 from tabga.search.engine.state import VERSION, Stateful, UnreadableState, shapes
 from tabga.search.engine.stops import Stops
 from tabga.stopwatch import stopwatch
-from tabga.table import Array, Ints, Table, aligned, concat, constant
+from tabga.table import Array, Ints, Table, aligned, concat, constant, sizes_of
 from tabga.variables.genomes import Genomes
 
 
@@ -203,7 +203,7 @@ class Loop(Stateful):
             group=groups,
             generation=context.generation[runs],
             evaluations=context.evaluations[runs],
-            size=np.bincount(members["group"], minlength=context.groups)[groups],
+            size=sizes_of(members["group"], context.groups)[groups],
             score=best["score"][runs],
             violation=best["violation"][runs],
             hypervolume=self.leaders.hypervolume[runs],

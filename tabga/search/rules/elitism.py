@@ -4,7 +4,7 @@ import numpy as np
 
 from tabga.search.engine.algorithm import Context
 from tabga.search.rules.runner import MAX_SURVIVORS, OwnRule, Rule, book_rule
-from tabga.table import Table, concat
+from tabga.table import Table, concat, sizes_of
 
 ELITISMS = ("none", "partial", "full")
 
@@ -45,5 +45,5 @@ class Elitism:
         """Whether every group has just enough children, so that there is nothing for a rule to decide."""
         if self.context.groups == 1:
             return children.height == self.size
-        counts = np.bincount(children["group"], minlength=self.context.groups)
+        counts = sizes_of(children["group"], self.context.groups)
         return not np.count_nonzero(counts.take((parents or children)["group"]) - self.size)
