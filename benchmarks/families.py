@@ -54,6 +54,11 @@ def assignment(rng):
     return Case("choice", 30, lambda x: 1.0 * cost[jobs, x].sum(axis=1), load, capacity, high=4, best=UNKNOWN)
 
 
+def long_assignment(rng):
+    """It is given ten times the evaluations."""
+    return assignment(rng)
+
+
 def tour(rng):
     points = rng.random(40) + 1j * rng.random(40)
 
@@ -242,6 +247,25 @@ def tight_assignment(rng):
         variables={"agent": tabga.Choice(list(range(15)), per="jobs")},
         minimize=f"SELECT sum(cost) {taken}",
         constraints={"load": load},
+    )
+
+
+def lot_sizing(rng):
+    """Of 20 products in 20 weeks, on one line. A set-up costs money and takes some of the week's hours."""
+    (product, week), orders = np.divmod(np.arange(400), 20), rng.integers(0, 180, 400)
+    orders[week < 3] *= rng.random(60) < 0.5
+    own = {"setup": rng.integers(200, 1000, 20), "holding": rng.integers(1, 6, 20), "hours": rng.integers(10, 50, 20)}
+    lots = {"product": product, "week": week, "orders": orders} | {name: own[name][product] for name in own}
+    plan = "SELECT *, sum(make - orders) OVER (PARTITION BY product ORDER BY week) AS stock FROM lots"
+    load = "SELECT week, sum(make + if(make > 0, hours, 0)) AS value FROM plan GROUP BY week"
+    return tabga.Problem(
+        tables={"lots": pl.DataFrame(lots), "plan": {"sql": plan}},
+        variables={"make": tabga.Real(0, 1000, per="lots")},
+        minimize="SELECT sum(if(make > 0, setup, 0) + holding * stock) FROM plan",
+        constraints={
+            "stock": {"sql": "SELECT product, week, stock AS value FROM plan", "min": 0},
+            "load": {"sql": load, "max": 2150},
+        },
     )
 
 

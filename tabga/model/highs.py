@@ -73,7 +73,8 @@ def optimise(task: dict[str, Any], send: Callable[[dict[str, Any]], None]) -> tu
         state["solution"] = np.array(highs.getSolution().col_value)
     if outcome == "optimal":
         state["bound"] = info.mip_dual_bound if is_mixed else info.objective_function_value
-    work = {"iterations": max(info.simplex_iteration_count, 0)} if is_mixed else {}
+    # HiGHS does not tell the iterations that it spent on completing a start, which may be all of them.
+    work = {"iterations": info.simplex_iteration_count} if is_mixed and info.simplex_iteration_count > 0 else {}
     return highs.getModelStatus(), state | {"outcome": outcome} | work
 
 

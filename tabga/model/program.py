@@ -7,6 +7,7 @@ import numpy as np
 
 from tabga.model.linear import ONE, Form, Linear, NotLinear
 from tabga.model.model import Model
+from tabga.model.switches import Switches
 from tabga.table import Floats, Ints, Mask
 from tabga.variables.quantity import Quantity
 
@@ -78,6 +79,7 @@ class LinearProgram:
         self.offsets = np.array([form.get(ONE, 0.0) for form in linear.costs])
         row, column, weight, constants = self.sparse([form for form, _, _ in linear.rows])
         self.index_cells(model, linear)
+        self.switches = Switches(linear, model.encoding.is_held)
         self.origins = self.whole_origins(model)
         """A column counts from this value."""
         self.offsets += self.costs @ self.origins
@@ -142,9 +144,9 @@ class LinearProgram:
         )
 
     def start_at(self, cells: Floats) -> Floats:
-        """A candidate as a solution, with NaN for the helper columns."""
+        """A candidate as a solution, with NaN for the helper columns that are not switches."""
         start = np.full(len(self.units), np.nan)
-        start[self.columns] = self.solution_of(cells)
+        start[self.columns], start[self.switches.columns] = self.solution_of(cells), self.switches.values(cells)
         return start
 
     def cells_of(self, solution: Floats) -> Floats:

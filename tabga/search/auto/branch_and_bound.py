@@ -62,13 +62,16 @@ class BranchAndBound(ModelSearcher):
                     before, bound=bound, is_last=progress.outcome == "stopped", is_pivoting=not progress.outcome
                 )
         options = {"mip_rel_gap": GAP * workshop.model.has_reals, "mip_abs_gap": 0.0}
-        for progress in solver.solve(matrix, np.inf, options, None, self.interval, before * CUT_ROUND):
-            bound = max(bound, progress.bound) if is_bounding else bound
-            if progress.outcome == "infeasible":
-                bound = np.inf if self.is_confirmed(solver, matrix, before + progress.seconds) else -np.inf
-            children = workshop.children(solver, matrix, progress.solution)
-            seconds, is_last = before + progress.seconds, bool(progress.outcome)
-            yield JobReport(seconds, children, bound=bound, is_last=is_last, is_pivoting=not matrix.is_whole.any())
+        cut_round = before * CUT_ROUND
+        for stage in [program.switches.relaxed(matrix), matrix] if program.switches.whole_amounts else [matrix]:
+            begin = before
+            for progress in solver.solve(stage, np.inf, options, None, self.interval, cut_round):
+                before, bound = begin + progress.seconds, max(bound, progress.bound) if is_bounding else bound
+                if progress.outcome == "infeasible":
+                    bound = np.inf if self.is_confirmed(solver, stage, before) else -np.inf
+                children = workshop.children(solver, matrix, progress.solution)
+                is_last = bool(progress.outcome) and stage is matrix
+                yield JobReport(before, children, bound=bound, is_last=is_last, is_pivoting=not stage.is_whole.any())
 
     def is_confirmed(self, solver: Solver, matrix: Matrix, seconds: float) -> bool:
         """Presolve is where a solver most often errs, so a second solve without it must not find a solution."""

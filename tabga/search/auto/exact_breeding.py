@@ -87,14 +87,17 @@ class ExactBreeding(ModelSearcher):
     def work(self, job: Job, workshop: Workshop, solver: Solver) -> Iterator[JobReport]:
         program, parents = workshop.program, workshop.cells(job.parents["codes"])
         assert program
-        is_free = ~workshop.model.circuit.whole[: parents.shape[1]]
+        is_free, is_held = np.zeros(parents.shape[1], bool), workshop.model.encoding.is_held
         if job.origin == NEIGHBOURHOOD:
-            is_free |= neighbourhood(workshop, job.parents, NEIGHBOURHOODS[job.shape], job.width, job.seed)
-        is_held = workshop.model.encoding.is_held
-        parents[:, is_held], is_free[is_held] = parents[0, is_held], False
-        matrix = program.restricted(program.weighted(job.weights, job.limits), parents, is_free)
+            is_free = neighbourhood(workshop, job.parents, NEIGHBOURHOODS[job.shape], job.width, job.seed)
+        parents[:, is_held] = parents[0, is_held]
+        switches = program.switches
+        matrix = switches.held(program.weighted(job.weights, job.limits), parents, is_free)
+        is_free |= ~workshop.model.circuit.whole[: len(is_free)]
+        is_free[switches.cells] = True
+        matrix = program.restricted(matrix, parents, is_free & ~is_held)
         options = dict(OPTIONS) | {"random_seed": job.seed % 2**31}
-        (progress,) = solver.solve(matrix, job.seconds, options, program.start_at(parents[0]))
+        (progress,) = solver.solve(switches.relaxed(matrix), job.seconds, options, program.start_at(parents[0]))
         children = workshop.children(solver, matrix, progress.solution)
         children = [np.where(is_held, parents[0], cells) for cells in children]
         yield JobReport(progress.seconds, children, is_solved=progress.outcome != "stopped")

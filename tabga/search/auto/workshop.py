@@ -22,6 +22,7 @@ EVALUATION_SECONDS, SECONDS_A_TERM = 5e-5, 1.5e-8
 """The nominal time that the queries take for a candidate: at least, and for each term of the graph."""
 TERMS_A_DECISION = 100
 """No more than these count towards a problem's size. A join of an order has many terms, but few rows a candidate."""
+ROUNDING_SECONDS = 0.2
 
 
 class Workshop:
@@ -58,8 +59,11 @@ class Workshop:
         return self.model.encoding.cells_of(codes)
 
     def children(self, solver: Solver, matrix: Matrix, solution: Floats | None) -> list[Floats]:
-        """The candidates that a solution stands for."""
+        """The candidates that a solution stands for. It may be one of the matrix with its amounts relaxed."""
         assert self.program
+        if solution is not None and self.program.switches.whole_amounts:
+            (rounding,) = solver.solve(self.program.switches.near(matrix, solution), ROUNDING_SECONDS, {})
+            solution = rounding.solution
         if solution is None:
             return []
         solutions = solver.polished(matrix, solution) if self.model.has_reals else [solution]
