@@ -35,14 +35,14 @@ DISCRETE = (f.traps, f.knapsack, f.assignment, f.tour)
 REAL = (f.ellipsoid, f.rastrigin, f.curve_fit, f.design)
 FRONTS = (f.curved_front, f.rotated_front, f.rugged_front, f.bent_front, f.wells_front)
 WIDE_FRONTS = (f.wide_front, f.wide_rotated_front, f.wide_bent_front)
-LINEAR = (f.roster, f.tight_assignment)
+LINEAR = (f.roster, f.tight_assignment, f.lot_sizing)
 
 SEEDS, MODEL_SEEDS = 10, 6
 EVALUATIONS, FRONT_EVALUATIONS, SECONDS = 10_000, 3000, 1.5
 BUDGETS = {f.royal_road: 100_000, f.tight_knapsack: 2000, f.valley: 300, f.recipe: 60, f.wells_front: 8000}
 BUDGETS |= {f.design: 1000, f.linear_functions: 1000} | dict.fromkeys(WIDE_FRONTS, EVALUATIONS)
-BUDGETS |= {f.narrow_valley: 300, f.wide_ellipsoid: 50_000, f.small_space: 50_000}
-LONGER = {f.roster: 3, f.tight_assignment: 3}
+BUDGETS |= {f.narrow_valley: 300, f.wide_ellipsoid: 50_000, f.small_space: 50_000, f.long_assignment: 100_000}
+LONGER = dict.fromkeys(LINEAR, 3)
 """The families whose runs have another length: in evaluations, and in nominal seconds."""
 NEVER = 10**9
 
@@ -84,7 +84,10 @@ VARIANTS = {
     "annealing: later descents": (patched(annealing, PATIENCE=math.inf), DISCRETE),
     "annealing: merged moves": (patched(climbers.Climbers, plan_merges=skip), (*DISCRETE[1:], f.tight_knapsack)),
     "annealing: random merges on plateaus": (patched(annealing, PLATEAU_PARTS=NEVER), (f.royal_road,)),
-    "annealing: replacing the worst climbers": (patched(annealing, REPLACED_PARTS=NEVER), DISCRETE[1:]),
+    "annealing: replacing the worst climbers": (
+        patched(annealing, REPLACED_PARTS=NEVER),
+        (*DISCRETE[1:], f.long_assignment),
+    ),
     "annealing: shares of moves by gain": (patched(operator_selection, RESERVE=1), DISCRETE[1:]),
     "annealing: the moves' memory": (patched(sampler, LEARNING_RATE=0), DISCRETE[1:]),
     "P3": (without(auto.P3), (f.traps,)),

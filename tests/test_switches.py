@@ -13,6 +13,7 @@ from tabga.model.program import LinearProgram
 from tabga.model.reader import Reader
 from tabga.scoring.scorer import Scorer
 from tabga.search.auto.branch_and_bound import BranchAndBound
+from tabga.search.auto.graph_annealing import GraphAnnealing
 
 pytestmark = pytest.mark.usefixtures("hurried")
 
@@ -39,7 +40,7 @@ def wagner_whitin():
 
 @pytest.mark.parametrize("kind", [tabga.Int, tabga.Real])
 def test_exact_breeding_alone_finds_the_best_set_ups(kind, tmp_path, monkeypatch):
-    leave_out(monkeypatch.setattr, BranchAndBound)
+    leave_out(monkeypatch.setattr, BranchAndBound, GraphAnnealing)
     result = tabga.run(lots(kind), tmp_path / "t.duckdb", seed=1)
     assert result.best.fitness == pytest.approx(wagner_whitin())
     assert sql(result.db, "select count(*) from individuals where origin like 'exact-%' and violation = 0") != [(0,)]

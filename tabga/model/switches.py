@@ -25,7 +25,8 @@ ROUNDING_ROOM = 2
 class Switches:
     def __init__(self, linear: Linear, is_held: Mask) -> None:
         """A cell that only its own searcher moves is no amount."""
-        graph, switches = linear.graph, []
+        graph = linear.graph
+        switches: list[tuple[float, ...]] = []
         entries: list[tuple[int, int, float]] = []
         cells = {cell: index for index, cell in enumerate(graph.cells) if not is_held[index]}
         amounts = {cell for cell in cells if not graph.whole[cell] or graph.high[cell] - graph.low[cell] > AMOUNT_SPAN}
@@ -44,7 +45,7 @@ class Switches:
 
     def values(self, cells: Floats) -> Floats:
         sums = self.constants + np.bincount(self.owners, self.weights * cells[self.cells], len(self.columns))
-        return np.where(self.operations == STEP, sums > 0, np.floor(sums))
+        return np.asarray(np.where(self.operations == STEP, sums > 0, np.floor(sums)))
 
     def held(self, matrix: "Matrix", parents: Floats, is_free: Mask) -> "Matrix":
         """Each switch that has no free cell must be as in one of the parents, or between them."""
