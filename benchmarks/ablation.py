@@ -38,6 +38,9 @@ WIDE_FRONTS = (f.wide_front, f.wide_rotated_front, f.wide_bent_front)
 LINEAR = (f.roster, f.tight_assignment, f.lot_sizing)
 
 SEEDS, MODEL_SEEDS = 10, 6
+MORE_SEEDS = {"merged moves": 40, "worst climbers": 20, "varied restarts": 40, "scaled rows": 40}
+MORE_SEEDS |= {"trade-off: difference": 30, "list annealing": 24}
+"""For the parts whose effect is small."""
 EVALUATIONS, FRONT_EVALUATIONS, SECONDS = 10_000, 3000, 1.5
 BUDGETS = {f.royal_road: 100_000, f.tight_knapsack: 2000, f.valley: 300, f.recipe: 60, f.wells_front: 8000}
 BUDGETS |= {f.design: 1000, f.linear_functions: 1000} | dict.fromkeys(WIDE_FRONTS, EVALUATIONS)
@@ -116,6 +119,7 @@ VARIANTS = {
     "model: job order": (without(breeders.JobBreeder), (f.many_late_jobs,)),
     "model: branch and bound": (without(lanes.BranchAndBound), (f.set_cover,)),
     "model: annealing on the graph": (without(lanes.GraphAnnealing), (f.roster,)),
+    "model: exact breeding": (without(lanes.ExactBreeding), LINEAR),
     "model: exact crossover": (without_exact("exact-crossover"), LINEAR),
     "model: exact neighbourhoods": (without_exact("exact-neighbourhood"), LINEAR),
 }
@@ -202,8 +206,13 @@ def sign_test(worse, better):
     return min(2 * sum(math.comb(pairs, count) for count in range(min(worse, better) + 1)) / 2**pairs, 1)
 
 
+def seeds_for(part):
+    usual = MODEL_SEEDS if part.startswith("model") else SEEDS
+    return next((seeds for word, seeds in MORE_SEEDS.items() if word in part), usual)
+
+
 @click.command(help=__doc__)
-@click.option("--seeds", type=click.IntRange(1), help=f"Default: {SEEDS}, and {MODEL_SEEDS} for the model's parts.")
+@click.option("--seeds", type=click.IntRange(1), help=f"Default: {MODEL_SEEDS} or more, by the part.")
 @click.option("--only", multiple=True, help="The parts whose name holds this.")
 def main(seeds, only):
     row("without", "worse", "same", "better", "p", "loss, by family")
@@ -214,7 +223,7 @@ def main(seeds, only):
             continue
         signs, losses = [], {family.__name__.replace("_", " "): [] for family in families}
         for family, own in zip(families, losses.values(), strict=True):
-            for seed in range(seeds or (MODEL_SEEDS if name.startswith("model") else SEEDS)):
+            for seed in range(seeds or seeds_for(name)):
                 whole = wholes[family, seed] = wholes.get((family, seed)) or outcome(family, seed)
                 part_off = outcome(family, seed, patches)
                 signs.append(int(part_off > whole) - int(part_off < whole))

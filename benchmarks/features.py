@@ -23,7 +23,7 @@ from tabga.cli import main as tabga_command
 from tabga.cli.printing import NOTHING_FEASIBLE
 
 ROOT = Path(__file__).parents[1]
-SEED = 7
+SEED, REPEATS = 7, 3
 KNAPSACK = """
 maximize = "SELECT sum(value) FROM items WHERE take"
 tables.items = "items.csv"
@@ -170,6 +170,11 @@ def timings(make, size, features, clock):
             yield clock() - began
 
 
+def median_timings(make, size, features, clock):
+    """The median also leaves out the first pass, which imports and compiles."""
+    return np.median([list(timings(make, size, features, clock)) for _ in range(REPEATS)], axis=0)
+
+
 @click.command(help=__doc__)
 @click.option("--only", default="", metavar="PATTERN", help="The rows that match, as in 'roster.*report'.")
 @click.option("--cpu", is_flag=True, help="This process's processor time, for a busy machine.")
@@ -180,8 +185,7 @@ def main(only, cpu):
         wanted = [key for key in features if re.search(only, f"{name} {key}")]
         needed = {"run", *wanted, *(NEEDS[key] for key in wanted if key in NEEDS)}
         steps = {key: feature for key, feature in features.items() if wanted and key in needed}
-        sizes = small, small, large, 10 * large  # The first pass imports and compiles.
-        columns = [list(timings(make, size, steps.values(), clock)) for size in sizes if steps][1:]
+        columns = [median_timings(make, size, steps.values(), clock) for size in (small, large, 10 * large) if steps]
         for key, *seconds in zip(steps, *columns, strict=True):
             cells = [f"{name}: {small:,}, {large:,}, {10 * large:,}", key, *(f"{each:.2f}" for each in seconds)]
             if key in wanted:

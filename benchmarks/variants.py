@@ -4,12 +4,11 @@ import tempfile
 import time
 from contextlib import contextmanager
 from pathlib import Path
-from statistics import mean
 from typing import NamedTuple
 
 import click
 from planning import Instance, copied, peak_memory, start_tabga, stored_outcome, trial, value_text
-from quality import row
+from quality import row, with_error
 
 SECONDS, LARGE_SECONDS = 20, 50
 """Loading and storing a large instance must fit into the rest of a minute."""
@@ -30,21 +29,22 @@ def made_up(variant, seed):
         yield Instance(variant.problem.stem, f"instance {seed}", Path(folder), variant.problem)
 
 
-def gap_to_specialist(variant, seconds, seed):
+def gap_to_specialist(variant, seconds, seed, is_large):
     with made_up(variant, seed) as instance:
-        ours, instance.best = (trial(each, instance, seconds, seed).value for each in ("tabga", variant.tool))
+        ours = watched(instance, seconds, seed) if is_large else trial("tabga", instance, seconds, seed).value
+        instance.best = trial(variant.tool, instance, seconds, seed).value
     return 0 if ours is not None and instance.best in (None, ours) else instance.gap(ours)
 
 
-def run_large(name, variant, seconds, seed):
-    with made_up(variant, seed) as instance:
-        with copied(instance) as problem:
-            started = time.monotonic()
-            process = start_tabga(problem, ["--time", seconds, "--seed", seed])
-            peak, elapsed = peak_memory(process), time.monotonic() - started
-            found = value_text(stored_outcome(process, problem).value)
-        click.echo(f"{name}, seed {seed}, tabga: {found} after {elapsed:.1f} s, peak memory {peak / 1e9:.2f} GB")
-        trial(variant.tool, instance, seconds, seed)
+def watched(instance, seconds, seed):
+    """tabga's value, from a process whose time and memory are printed."""
+    with copied(instance) as problem:
+        started = time.monotonic()
+        process = start_tabga(problem, ["--time", seconds, "--seed", seed])
+        peak, elapsed = peak_memory(process), time.monotonic() - started
+        found = stored_outcome(process, problem).value
+    click.echo(f"tabga, seed {seed}: {value_text(found)} after {elapsed:.1f} s, peak memory {peak / 1e9:.2f} GB")
+    return found
 
 
 def command_for(text, variants, large_variants):
@@ -57,19 +57,15 @@ def command_for(text, variants, large_variants):
     def main(only, seconds, instances, first, large):
         seeds, listed = range(first, first + instances), large_variants if large else variants
         chosen = {name: variant for name, variant in listed.items() if name in (only or listed)}
-        if large:
-            for name, variant in chosen.items():
-                for seed in seeds:
-                    run_large(name, variant, seconds or LARGE_SECONDS, seed)
-            return
+        seconds = seconds or (LARGE_SECONDS if large else SECONDS)
         gaps = {
-            name: [gap_to_specialist(variant, seconds or SECONDS, seed) for seed in seeds]
+            name: [gap_to_specialist(variant, seconds, seed, large) for seed in seeds]
             for name, variant in chosen.items()
         }
         click.echo()
         row("problem", "specialist", "mean gap", "worst gap")
         row("---", "---", "--:", "--:")
         for name, found in gaps.items():
-            row(name, chosen[name].tool, f"{mean(found):.2f}", f"{max(found):.2f}")
+            row(name, chosen[name].tool, with_error(found), f"{max(found):.2f}")
 
     return main

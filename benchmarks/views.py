@@ -1,7 +1,8 @@
 """Seconds for every view, macro and recipe of docs/history.md: python benchmarks/views.py [--only TEXT]
 
 Both histories have three short runs and a long fourth, of `sga` with tournaments and a population of 100, on a knapsack
-of 40 items. Each query runs once, in a new connection of a plain DuckDB client, and all of its rows are fetched.
+of 40 items. A query runs in a new connection of a plain DuckDB client, and all of its rows are fetched. A time is the
+median of three.
 """
 
 import random
@@ -15,10 +16,11 @@ from pathlib import Path
 
 import click
 import duckdb
+import numpy as np
 
 SIZES = 10_000, 10_000_000
 ITEMS = 40
-MOST_SECONDS = 15
+MOST_SECONDS, REPEATS = 15, 3
 PROBLEM = """
 maximize = { python = "model.py:value", batch = true }
 tables.items = "items.csv"
@@ -94,7 +96,7 @@ def history(folder, evaluations):
 
 
 def seconds(path, query):
-    """On the clock, and of CPU time, as text."""
+    """On the clock, and of CPU time. A query that is cut short takes infinitely long."""
     with duckdb.connect(path, read_only=True) as connection:
         connection.execute("set enable_progress_bar = false")
         (timer := threading.Timer(MOST_SECONDS, connection.interrupt)).start()
@@ -102,10 +104,10 @@ def seconds(path, query):
         try:
             connection.execute(query).fetchnumpy()
         except duckdb.InterruptException:
-            return f"over {MOST_SECONDS}", ""
+            return np.inf, np.inf
         finally:
             timer.cancel()
-        return f"{time.perf_counter() - start:.3f}", f"{time.process_time() - cpu:.3f}"
+        return time.perf_counter() - start, time.process_time() - cpu
 
 
 @click.command(help=__doc__)
@@ -117,8 +119,10 @@ def main(only, keep):
         print(f"| query | {' | '.join(f'{size:,} evaluations' for size in SIZES)} | its CPU time |\n|---|--:|--:|--:|")
         for title, query in (QUERIES | recipes()).items():
             if only in title:
-                (small, _), (large, cpu) = (seconds(path, query) for path in paths)
-                print(f"| {title} | {small} | {large} | {cpu} |", flush=True)
+                (small, _), (large, cpu) = np.median(
+                    [[seconds(path, query) for path in paths] for _ in range(REPEATS)], 0
+                )
+                print(f"| {title} | {small:.3f} | {large:.3f} | {cpu:.3f} |", flush=True)
 
 
 if __name__ == "__main__":

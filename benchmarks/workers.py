@@ -4,6 +4,7 @@ import os
 import tempfile
 import time
 import zlib
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ import tabga
 
 CPU_SECONDS, CPU_EVALUATIONS = 0.05, 960
 SLEEPERS, SIGMA = 16, 0.5
+SEEDS = (1, 2, 3)
 
 
 def cost(x: NDArray[Any]) -> float:
@@ -33,7 +35,7 @@ def timed(problem: tabga.Problem, **options: Any) -> tuple[float, pl.DataFrame]:
     """The seconds of a run, and its solutions with the seconds of their calls."""
     with tempfile.TemporaryDirectory() as folder:
         start = time.perf_counter()
-        result = tabga.run(problem, db=Path(folder) / "workers.duckdb", seed=1, **options)
+        result = tabga.run(problem, db=Path(folder) / "workers.duckdb", **options)
         return time.perf_counter() - start, result.query("from solutions join timings using (run_id, individual_id)")
 
 
@@ -49,8 +51,9 @@ def main(context: click.Context) -> None:
 def cores() -> None:
     """The speed of two workers beside one, on calls that compute."""
     problem = tabga.Problem(variables={"x": tabga.Bool(size=64)}, minimize=compute)
-    one, two = (timed(problem, workers=count, evaluations=CPU_EVALUATIONS)[0] for count in (1, 2))
-    click.echo(f"{CPU_SECONDS} s of CPU a call: 1 worker {one:.1f} s, 2 workers {two:.1f} s, {one / two:.2f} x")
+    for seed in SEEDS:
+        one, two = (timed(problem, workers=count, evaluations=CPU_EVALUATIONS, seed=seed)[0] for count in (1, 2))
+        click.echo(f"{CPU_SECONDS} s of CPU a call: 1 worker {one:.1f} s, 2 workers {two:.1f} s, {one / two:.2f} x")
 
 
 @main.command()
@@ -64,9 +67,10 @@ def busy(median: float, evaluations: int) -> None:
         time.sleep(median * np.random.default_rng(zlib.crc32(x.tobytes())).lognormal(0, SIGMA))
         return {"fitness": cost(x), "began": began, "worker": os.getpid()}
 
-    for name, variable in {"10 reals": tabga.Real(-5, 5, size=10), "100 bools": tabga.Bool(size=100)}.items():
+    variables = {"10 reals": tabga.Real(-5, 5, size=10), "100 bools": tabga.Bool(size=100)}
+    for (name, variable), seed in product(variables.items(), SEEDS):
         problem = tabga.Problem(variables={"x": variable}, minimize=sleep, outputs={"began": sleep, "worker": sleep})
-        took, calls = timed(problem, workers=SLEEPERS, evaluations=evaluations)
+        took, calls = timed(problem, workers=SLEEPERS, evaluations=evaluations, seed=seed)
         ready = calls.group_by("worker").agg(pl.col("began").min())["began"].to_numpy().max()
         began, ended = calls["began"].to_numpy(), (calls["began"] + calls["seconds"]).to_numpy()
         whole = (ended - began).sum() / SLEEPERS / took
