@@ -35,16 +35,18 @@ DISCRETE = (f.traps, f.knapsack, f.assignment, f.tour)
 REAL = (f.ellipsoid, f.rastrigin, f.curve_fit, f.design)
 FRONTS = (f.curved_front, f.rotated_front, f.rugged_front, f.bent_front, f.wells_front)
 WIDE_FRONTS = (f.wide_front, f.wide_rotated_front, f.wide_bent_front)
+SHOPS = (f.late_jobs, f.punctual_jobs, f.deadlines)
 LINEAR = (f.roster, f.tight_assignment, f.lot_sizing)
 
 SEEDS, MODEL_SEEDS = 10, 6
-MORE_SEEDS = {"merged moves": 40, "worst climbers": 20, "varied restarts": 40, "scaled rows": 40}
-MORE_SEEDS |= {"trade-off: difference": 30, "list annealing": 24}
+MORE_SEEDS = {"merged moves": 40, "worst climbers": 20, "varied restarts": 30, "scaled rows": 40}
+MORE_SEEDS |= {"trade-off: difference": 30}
 """For the parts whose effect is small."""
 EVALUATIONS, FRONT_EVALUATIONS, SECONDS = 10_000, 3000, 1.5
 BUDGETS = {f.royal_road: 100_000, f.tight_knapsack: 2000, f.valley: 300, f.recipe: 60, f.wells_front: 8000}
 BUDGETS |= {f.design: 1000, f.linear_functions: 1000} | dict.fromkeys(WIDE_FRONTS, EVALUATIONS)
-BUDGETS |= {f.narrow_valley: 300, f.wide_ellipsoid: 50_000, f.small_space: 50_000, f.long_assignment: 100_000}
+BUDGETS |= {f.narrow_valley: 300, f.wide_ellipsoid: 50_000, f.small_space: 50_000}
+BUDGETS |= {f.long_assignment: 100_000, f.long_curve_fit: 50_000}
 LONGER = dict.fromkeys(LINEAR, 3)
 """The families whose runs have another length: in evaluations, and in nominal seconds."""
 NEVER = 10**9
@@ -102,7 +104,7 @@ VARIANTS = {
     "SQP": (without(auto.SQP), (f.design,)),
     "CMA-ES": (without(auto.CMAES), (f.ellipsoid, f.curve_fit, f.wide_ellipsoid)),
     "CMA-ES: correlations": (patched(cma_es, MAX_CORRELATED=0), (f.wide_ellipsoid,)),
-    "CMA-ES: varied restarts": (patched(cma_es, RESTARTS=("wide",)), (f.curve_fit,)),
+    "CMA-ES: varied restarts": (patched(cma_es, RESTARTS=("wide",)), (f.long_curve_fit,)),
     "portfolio: shares by records": (patched(portfolio, RESERVE=1), (*DISCRETE, *REAL)),
     "portfolio: skewed samples": (patched(portfolio, skewed_sample=portfolio.Setup.sample), (f.tight_knapsack,)),
     "portfolio: scaled rows": (patched(portfolio.RowScaling, observe=skip), (f.knapsack, f.assignment, f.design)),
@@ -115,7 +117,7 @@ VARIANTS = {
     "model: judged tactics": (patched(descent, JUDGED_TACTICS=tactics.PLAIN_TACTICS), (f.late_deliveries,)),
     "model: tabu search": (without(breeders.TabuBreeder, breeders.JustifyingBreeder), (f.job_shop,)),
     "model: forward-backward": (without(breeders.JustifyingBreeder, breeders.AnnealingBreeder), (f.project,)),
-    "model: list annealing": (without(breeders.AnnealingBreeder, breeders.JobBreeder), (f.late_jobs,)),
+    "model: list annealing": (without(breeders.AnnealingBreeder, breeders.JobBreeder), SHOPS),
     "model: job order": (without(breeders.JobBreeder), (f.many_late_jobs,)),
     "model: branch and bound": (without(lanes.BranchAndBound), (f.set_cover,)),
     "model: annealing on the graph": (without(lanes.GraphAnnealing), (f.roster,)),

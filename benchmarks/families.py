@@ -131,6 +131,11 @@ def curve_fit(rng):
     return Case("real", 5, lambda x: ((curve(x) - y) ** 2).sum(axis=1), high=high, best=1e-8)
 
 
+def long_curve_fit(rng):
+    """It is given five times the evaluations."""
+    return curve_fit(rng)
+
+
 def design(rng):
     """The point nearest to 0 in a thin slice of four balls, each measured in units of its own."""
     inside, units = rng.uniform(-3, 3, 5), 10 ** rng.uniform(-4, 4, 4)
@@ -288,7 +293,11 @@ FILES = {
     "project": from_file("schedules/finish", write_shop, jobs=120),
     "late jobs": from_file("schedules/tardiness", write_shop, jobs=10, machines=10, tightness=1.3),
     "many late jobs": from_file("schedules/tardiness", write_shop, jobs=50, machines=10, tightness=1.5),
+    "punctual jobs": from_file("schedules/earliness", write_shop, jobs=10, machines=10, tightness=1.4),
+    "deadlines": from_file("schedules/deadlines", write_shop, jobs=15, machines=10, tightness=1.3),
 }
 for name, family in FILES.items():
     family.__name__ = name
-roster, deliveries, late_deliveries, job_shop, project, late_jobs, many_late_jobs = FILES.values()
+roster, deliveries, late_deliveries, job_shop, project, late_jobs, many_late_jobs, punctual_jobs, deadlines = (
+    FILES.values()
+)
