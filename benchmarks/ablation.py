@@ -40,7 +40,7 @@ LINEAR = (f.roster, f.tight_assignment, f.lot_sizing)
 
 SEEDS, MODEL_SEEDS = 10, 6
 MORE_SEEDS = {"merged moves": 40, "worst climbers": 20, "varied restarts": 30, "scaled rows": 40}
-MORE_SEEDS |= {"trade-off: difference": 30}
+MORE_SEEDS |= {"following": 40, "trade-off: difference": 30}
 """For the parts whose effect is small."""
 EVALUATIONS, FRONT_EVALUATIONS, SECONDS = 10_000, 3000, 1.5
 BUDGETS = {f.royal_road: 100_000, f.tight_knapsack: 2000, f.valley: 300, f.recipe: 60, f.wells_front: 8000}
@@ -89,6 +89,7 @@ VARIANTS = {
     "annealing: later descents": (patched(annealing, PATIENCE=math.inf), DISCRETE),
     "annealing: merged moves": (patched(climbers.Climbers, plan_merges=skip), (*DISCRETE[1:], f.tight_knapsack)),
     "annealing: random merges on plateaus": (patched(annealing, PLATEAU_PARTS=NEVER), (f.royal_road,)),
+    "annealing: following the best": (patched(annealing.SimulatedAnnealing, follow=skip), (f.tight_knapsack,)),
     "annealing: replacing the worst climbers": (
         patched(annealing, REPLACED_PARTS=NEVER),
         (*DISCRETE[1:], f.long_assignment),

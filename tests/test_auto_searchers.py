@@ -55,6 +55,13 @@ def test_annealing_walks_downhill_out_of_local_optima_and_finds_the_best():
     assert downhill.mean() > 0.3
 
 
+def test_climbers_that_stray_beyond_a_tight_limit_come_back_to_the_best():
+    value, weight = np.random.default_rng(0).integers(1, 1000, (2, 500))
+    load = {"load": batch(lambda x: x @ weight, max=2500)}
+    rows = search(Problem(variables={"x": Bool(size=500)}, maximize=batch(lambda x: x @ value), constraints=load), 600)
+    assert rows["fitness"][rows["violation"] == 0].max() > 8000  # Otherwise it stays under 4,000.
+
+
 def test_p3_solves_shuffled_traps():
     assert search(traps(40, 5), 40_000, 40, algorithm=alone(P3))["fitness"].max() == 40
 

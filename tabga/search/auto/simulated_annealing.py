@@ -6,7 +6,7 @@ import numpy as np
 
 from tabga.search.auto.climbers import Climbers
 from tabga.search.auto.operator_selection import OperatorSelection
-from tabga.search.auto.searcher import Searcher, Setup, Status, Terms
+from tabga.search.auto.searcher import Searcher, Setup, Status, Terms, head
 from tabga.table import Floats, Mask, Table, concat
 
 MAX_TEMPERATURE = 1e300
@@ -70,6 +70,8 @@ COOLING = 0.85
 """The share by which the temperature falls, linearly, over a descent."""
 QUENCH = 0.97
 """From this progress on the temperature is 0."""
+FOLLOWING_SHARE = 0.25
+"""Where this share of the cells or more are fine, the climbers gain more by keeping away from the other searchers."""
 
 
 class SimulatedAnnealing(Searcher):
@@ -123,6 +125,8 @@ class SimulatedAnnealing(Searcher):
             self.restart(status)
         elif not self.is_greedy:
             self.move_on(status)
+        if not self.base_temperature and self.setup.fine_share < FOLLOWING_SHARE:
+            self.follow(status.elite)
         count = max(status.batch - self.climbers.merges.height, status.batch // 2)
         return self.climbers.trials(*self.operators.draw(self.climbers.points["codes"], count))
 
@@ -158,6 +162,12 @@ class SimulatedAnnealing(Searcher):
         if self.is_priced and self.progress > ELITE_AFTER:
             rows[kept:] = points.height + self.rng.integers(elite.height, size=replaced)
         self.climbers.place(concat([points, elite]), rows)
+
+    def follow(self, elite: Table) -> None:
+        """Move to the elite if it is better, as when the climbers have strayed far beyond a limit."""
+        points = self.climbers.points
+        if self.penalty.merit(head(elite))[0] > self.penalty.merit(points).max():
+            self.climbers.place(elite, np.arange(points.height) % elite.height)
 
     def accept(self, scored: Table, elite: Table) -> None:
         gains = self.climbers.gains(scored, self.penalty)
