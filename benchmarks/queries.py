@@ -65,7 +65,7 @@ def write_problem(folder, objective):
     (folder / "work.toml").write_text(f'maximize = """{objective}"""{TABLES}')
 
 
-def run(python, work, cores=None):
+def run(python, work, cores):
     """Evaluations a second, and a digest of the stored rows."""
     with tempfile.TemporaryDirectory() as name:
         write_problem(folder := Path(name), work.objective)
@@ -86,15 +86,15 @@ def run(python, work, cores=None):
 @click.option("--only", multiple=True, type=click.Choice(list(WORKS)))
 @click.option("--repeats", default=3, help="Each figure is the median of this many.")
 def main(against, only, repeats):
-    pythons = [sys.executable, *([os.path.abspath(against)] if against else [])]
+    rivals = [(sys.executable, None), (sys.executable, [min(os.sched_getaffinity(0))])]
+    rivals += [(os.path.abspath(against), None)] if against else []
     print("| measure | population | a second | on one core | same rows | the other installation (ratio) |")
     print("|---|--:|--:|--:|---|--:|")
     for name in only or WORKS:
         work = WORKS[name]
-        trials = [[run(python, work) for python in pythons] for _ in range(repeats)]
-        rate, *others = (statistics.median(rate for rate, _ in column) for column in zip(*trials, strict=True))
-        alone, digest = run(sys.executable, work, cores=[min(os.sched_getaffinity(0))])
-        is_same = all(trial[0][1] == digest for trial in trials)
+        trials = [[run(python, work, cores) for python, cores in rivals] for _ in range(repeats)]
+        rate, alone, *others = (statistics.median(rate for rate, _ in column) for column in zip(*trials, strict=True))
+        is_same = len({digest for trial in trials for _, digest in trial[:2]}) == 1
         other = "".join(f"{each:,.0f} ({rate / each:.2f}x)" for each in others)
         print(f"| {name} | {work.population:,} | {rate:,.0f} | {alone:,.0f} | {is_same} | {other} |", flush=True)
 

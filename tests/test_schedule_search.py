@@ -1,5 +1,6 @@
 """Schedules are searched by the user's own objective and rules."""
 
+import threading
 from contextlib import closing
 from datetime import time
 from itertools import product
@@ -13,6 +14,7 @@ from models import retune
 from test_schedule import FINISH, RANDOM_KEYS, is_valid, random_tasks, scheduled
 
 import tabga
+from tabga.cancelling import Cancelled
 from tabga.model.climbing.commission import Commission
 from tabga.model.scheduling.breeders import AnnealingBreeder, JobBreeder, JustifyingBreeder, TabuBreeder
 from tabga.model.scheduling.evolution import costed, evolve, next_members
@@ -99,6 +101,18 @@ def test_the_breeders_find_the_optimum_of_the_users_objective_and_rules(objectiv
     goal, commission = commission_of(problem)
     found = min(bred(goal, commission, breeder) for breeder in BREEDERS.values() if breeder.suits(goal))
     assert goal.bound <= found == enumerated(problem)["fitness"].min()
+
+
+@pytest.mark.parametrize("kind", [TabuBreeder, AnnealingBreeder])
+def test_a_halt_ends_the_search_of_one_child_before_its_work_is_done(kind):
+    goal, commission = commission_of(shop(15, 15))
+    breeder = kind(goal, commission._replace(halt=np.zeros(1, bool)))
+    breeder.improved(breeder.start.copy())  # It compiles.
+    breeder.work = 10**10
+    threading.Timer(0.02, breeder.commission.halt.fill, [True]).start()
+    with pytest.raises(Cancelled):
+        breeder.improved(breeder.start)
+    assert breeder.state["work"][0] < breeder.work
 
 
 def test_the_decoder_is_given_the_rules_that_it_can_keep():

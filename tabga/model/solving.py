@@ -65,16 +65,16 @@ class Solver:
     """The solves of one job, which another thread may cancel."""
 
     def __init__(self) -> None:
-        self.is_cancelled, self.lock = False, threading.Lock()
+        self.halt, self.lock = np.zeros(1, bool), threading.Lock()
         self.busy: list[Process] = []
 
     def check(self) -> None:
-        if self.is_cancelled:
+        if self.halt[0]:
             raise Cancelled
 
     def cancel(self) -> None:
         with self.lock:
-            self.is_cancelled = True
+            self.halt[0] = True
             for process in self.busy:
                 process.kill()
 
@@ -145,7 +145,7 @@ class Solver:
     def release(self, process: Process, is_idle: bool) -> None:
         with self.lock:
             self.busy.remove(process)
-            if is_idle and not self.is_cancelled:
+            if is_idle and not self.halt[0]:
                 SPARE.append(process)
                 return
         with suppress(OSError), process:

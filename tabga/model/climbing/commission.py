@@ -1,12 +1,12 @@
 """What a compiled searcher is to do: lower a weighted sum of the costs, while each keeps to its limit."""
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from tabga.cancelling import NEVER_HALTED, Cancelled
 from tabga.model.climbing.layout import WORK_A_SECOND, Climber
-from tabga.table import Floats, Ints
+from tabga.table import Floats, Ints, Mask
 
 if TYPE_CHECKING:
     from tabga.model.climbing.terrain import Terrain
@@ -20,8 +20,12 @@ class Commission(NamedTuple):
     limits: Floats
     seed: int
     seconds: float = 0
-    check: Callable[[], None] = lambda: None
-    """Called often, so that it can raise an error to end the work."""
+    halt: Mask = NEVER_HALTED
+    """Another thread sets it to end the work."""
+
+    def check(self) -> None:
+        if self.halt[0]:
+            raise Cancelled
 
     @property
     def work(self) -> float:

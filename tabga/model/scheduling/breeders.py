@@ -109,8 +109,10 @@ class TabuBreeder(Breeder):
 
         sequences = sequences_for(self.shop.tasks)
         for row in starts:
+            tabu_search(
+                self.shop.project, self.shop.mirror, sequences, row, self.work, self.state, self.commission.halt
+            )
             self.commission.check()
-            tabu_search(self.shop.project, self.shop.mirror, sequences, row, self.work, self.state)
         return starts
 
     def children(self, members: Ints, pairs: Ints) -> Ints:
@@ -219,8 +221,8 @@ class AnnealingBreeder(Breeder):
         paces = RISE, DRIFT, FALL
         cooling = Cooling(self.work, hot, cold, period, *paces, stops_if_feasible=not len(self.course.costs))
         for row in starts:
+            anneal_list(self.course, self.climber, cooling, row, self.losses, self.commission.halt)
             self.commission.check()
-            anneal_list(self.course, self.climber, cooling, row, self.losses)
         return starts
 
     def improved(self, starts: Ints) -> Ints:

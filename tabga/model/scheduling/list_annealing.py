@@ -21,7 +21,7 @@ from tabga.model.operations import ABS, MAXIMUM
 from tabga.model.scheduling.goal import ScheduleGoal
 from tabga.model.scheduling.list_moves import Floor, TaskList, copy_numbers, floor_for, list_schedule, listing_for, move
 from tabga.model.scheduling.rules import TICK_ROUNDING
-from tabga.table import Floats, Ints
+from tabga.table import Floats, Ints, Mask
 from tabga.variables.schedule.project import FOREVER
 from tabga.variables.schedule.serial_decoder import sort_by
 
@@ -109,7 +109,7 @@ def copy_listing(source: TaskList, target: TaskList) -> None:
 
 
 @entry
-def anneal_list(course: Course, climber: Climber, cooling: Cooling, starts: Ints, losses: Floats) -> None:
+def anneal_list(course: Course, climber: Climber, cooling: Cooling, starts: Ints, losses: Floats, halt: Mask) -> None:
     """Replace a schedule by the best feasible one that is found, or else the last. `losses` gets the latest losses."""
     current, trial, network, state = course.current, course.trial, climber.network, climber.state[0]
     list_schedule(course.floor, current, starts, state)
@@ -121,7 +121,7 @@ def anneal_list(course: Course, climber: Climber, cooling: Cooling, starts: Ints
         if least == math.inf or (state.broken == 0 and state.cost < least):
             least = math.inf if state.broken else state.cost
             copy_numbers(current.starts, starts)
-        if state.work >= begin + cooling.work or (cooling.stops_if_feasible and least < math.inf):
+        if halt[0] or state.work >= begin + cooling.work or (cooling.stops_if_feasible and least < math.inf):
             return
         copy_listing(current, trial)
         task, ticks = wanted_move(course, climber, state)

@@ -12,7 +12,7 @@ import numpy as np
 from tabga.compiling import entry, inline, inner
 from tabga.model.climbing.edits import below
 from tabga.model.climbing.layout import Record
-from tabga.table import Array, Ints
+from tabga.table import Array, Ints, Mask
 from tabga.variables.schedule.project import FOREVER, Project, record_of
 from tabga.variables.schedule.serial_decoder import list_by
 from tabga.variables.schedule.tasks import Tasks
@@ -176,7 +176,7 @@ def link_machines(project: Project, sequences: Sequences, starts: Ints) -> None:
 
 @entry
 def tabu_search(
-    project: Project, mirror: Project, sequences: Sequences, starts: Ints, work: int, states: Array
+    project: Project, mirror: Project, sequences: Sequences, starts: Ints, work: int, states: Array, halt: Mask
 ) -> None:
     """Replace a schedule by the best that is found with that much work."""
     forwards, backwards, _, order, places, path, tabu = sequences
@@ -193,7 +193,7 @@ def tabu_search(
                 starts[task] = forwards[task].head
         origin, target = best_move(sequences, length, record, state)
         state.trials, state.work = state.trials + 1, state.work + 2 * count + last - first
-        if origin == target or state.work > until:
+        if origin == target or state.work > until or halt[0]:
             return
         task, passed, step = path[origin], path[target], 1 if origin < target else -1
         expiry = state.trials + TENURE + below(state, TENURE)

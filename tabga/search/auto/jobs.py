@@ -48,7 +48,7 @@ class Job(Stateful):
 
     def commission(self, workshop: Workshop, solver: Solver) -> Commission:
         cells = workshop.cells(self.parents["codes"][:1])[0]
-        return Commission(workshop.terrain, cells, self.weights, self.limits, self.seed, self.seconds, solver.check)
+        return Commission(workshop.terrain, cells, self.weights, self.limits, self.seed, self.seconds, solver.halt)
 
 
 @dataclass(frozen=True)

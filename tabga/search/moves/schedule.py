@@ -4,6 +4,7 @@ from functools import lru_cache, partial
 
 import numpy as np
 
+from tabga.cancelling import NEVER_HALTED
 from tabga.model.climbing.layout import first_state
 from tabga.model.scheduling.shop import Shop
 from tabga.search.moves.kind import Kind, Move, Part
@@ -49,7 +50,7 @@ def compacted(parents: Codes, owners: Ints, part: Part, sampler: Sampler) -> Int
 
     sequences, state = sequences_for(shop.tasks), first_state(int(sampler.rng.integers(2**62)))
     for row in starts:
-        tabu_search(shop.project, shop.mirror, sequences, row, TABU_WORK, state)
+        tabu_search(shop.project, shop.mirror, sequences, row, TABU_WORK, state, NEVER_HALTED)
     return starts
 
 
